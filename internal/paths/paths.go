@@ -1,0 +1,70 @@
+// Package paths says where Everest keeps its files. The places are the same on
+// Linux and macOS, and the XDG variables move them.
+package paths
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Layout is one user's set of folders. Every path is absolute.
+type Layout struct {
+	Home   string
+	Bin    string
+	Config string
+	State  string
+}
+
+// FromEnv gives the layout of the user who runs this process.
+func FromEnv() (Layout, error) {
+	home, err := os.UserHomeDir()
+	if err == nil {
+		home, err = filepath.Abs(home)
+	}
+	if err != nil {
+		return Layout{}, fmt.Errorf("cannot find your home folder: %w", err)
+	}
+	layout := Under(home)
+	// The XDG specification says to ignore a relative path.
+	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		layout.Config = filepath.Join(dir, "everest")
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		layout.State = filepath.Join(dir, "everest")
+	}
+	if dir := os.Getenv("COMPRESS_BIN_DIR"); dir != "" {
+		if layout.Bin, err = filepath.Abs(dir); err != nil {
+			return Layout{}, fmt.Errorf("COMPRESS_BIN_DIR: %w", err)
+		}
+	}
+	return layout, nil
+}
+
+// Under gives the default layout below a home folder.
+func Under(home string) Layout {
+	return Layout{
+		Home:   home,
+		Bin:    filepath.Join(home, ".local", "bin"),
+		Config: filepath.Join(home, ".config", "everest"),
+		State:  filepath.Join(home, ".local", "state", "everest"),
+	}
+}
+
+// ConfigFile is the settings file.
+func (l Layout) ConfigFile() string { return filepath.Join(l.Config, "config.toml") }
+
+// ShellScript is the script that the shell's start-up file reads.
+func (l Layout) ShellScript() string { return filepath.Join(l.Config, "shell.sh") }
+
+// LogFile is where failures are recorded.
+func (l Layout) LogFile() string { return filepath.Join(l.State, "everest.log") }
+
+// Display writes the home folder in a path as "~".
+func (l Layout) Display(path string) string {
+	if rest, ok := strings.CutPrefix(path, l.Home); ok && (rest == "" || rest[0] == '/') {
+		return "~" + rest
+	}
+	return path
+}

@@ -1,0 +1,94 @@
+// Package tokens counts o200k_base tokens exactly. The vocabulary loads on first
+// use, which takes tens of milliseconds: keep it off a request's path.
+package tokens
+
+// Count gives the number of tokens in text.
+func Count(text string) int {
+	m := merger{vocabulary: o200k()}
+	count := 0
+	for text != "" {
+		size := firstPiece(text)
+		count += m.count(text[:size])
+		text = text[size:]
+	}
+	return count
+}
+
+// A merger runs byte-pair merges over one piece. It keeps the candidates in a
+// heap, since scanning for the best is quadratic on a long unbroken run.
+type merger struct {
+	*vocabulary
+	parts []part   // by starting byte
+	heap  []uint64 // rank<<32 | starting byte, so the leftmost of equal pairs wins
+}
+
+type part struct {
+	previous, next int32
+	pairRank       int32 // of this part joined with the next
+}
+
+func (m *merger) count(piece string) int {
+	if len(piece) == 1 || m.rank(piece) != noRank {
+		return 1
+	}
+	size := int32(len(piece))
+	m.parts, m.heap = m.parts[:0], m.heap[:0]
+	for i := range size {
+		m.parts = append(m.parts, part{previous: i - 1, next: i + 1})
+	}
+	for i := range size {
+		m.offer(piece, i)
+	}
+	count := len(piece)
+	for len(m.heap) > 0 {
+		best := m.pop()
+		at := int32(best & 0xffffffff)
+		left := &m.parts[at]
+		if left.pairRank != int32(best>>32) {
+			continue // a neighbour merged first
+		}
+		right := &m.parts[left.next]
+		right.pairRank = noRank
+		if left.next = right.next; left.next < size {
+			m.parts[left.next].previous = at
+		}
+		count--
+		m.offer(piece, at)
+		if left.previous >= 0 {
+			m.offer(piece, left.previous)
+		}
+	}
+	return count
+}
+
+func (m *merger) offer(piece string, at int32) {
+	p := &m.parts[at]
+	p.pairRank = noRank
+	if int(p.next) < len(piece) {
+		p.pairRank = m.rank(piece[at:m.parts[p.next].next])
+	}
+	if p.pairRank == noRank {
+		return
+	}
+	m.heap = append(m.heap, uint64(p.pairRank)<<32|uint64(at))
+	for i := len(m.heap) - 1; i > 0 && m.heap[i] < m.heap[(i-1)/2]; i = (i - 1) / 2 {
+		m.heap[i], m.heap[(i-1)/2] = m.heap[(i-1)/2], m.heap[i]
+	}
+}
+
+func (m *merger) pop() uint64 {
+	top, last := m.heap[0], len(m.heap)-1
+	m.heap[0] = m.heap[last]
+	m.heap = m.heap[:last]
+	for i := 0; ; {
+		child := 2*i + 1
+		if child+1 < last && m.heap[child+1] < m.heap[child] {
+			child++
+		}
+		if child >= last || m.heap[i] <= m.heap[child] {
+			return top
+		}
+		m.heap[i], m.heap[child] = m.heap[child], m.heap[i]
+		i = child
+	}
+}
