@@ -1,0 +1,205 @@
+package compress
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A line is read as tokens: words, which make its template, values, which vary
+// from line to line, and the punctuation between them.
+type tokenKind uint8
+
+const (
+	tokenEnd tokenKind = iota
+	tokenWord
+	tokenValue
+	tokenMark
+)
+
+const (
+	byteMark   = 0
+	byteSpace  = 1
+	byteLower  = 2
+	byteUpper  = 4
+	byteDigit  = 8
+	byteJoiner = 16 // part of a path or an identifier
+	byteWide   = 32
+)
+
+var byteClass = func() (class [256]uint8) {
+	for c := range class {
+		switch b := byte(c); {
+		case b >= utf8.RuneSelf:
+			class[c] = byteWide
+		case b <= ' ':
+			class[c] = byteSpace
+		case isDigit(b):
+			class[c] = byteDigit
+		case b >= 'a' && b <= 'z':
+			class[c] = byteLower
+		case isLetter(b):
+			class[c] = byteUpper
+		case strings.IndexByte(`_./\-@+~`, b) >= 0:
+			class[c] = byteJoiner
+		}
+	}
+	return class
+}()
+
+// nextToken finds the first token at or after i.
+func nextToken(text string, i int) (kind tokenKind, start, end int) {
+	for i < len(text) && byteClass[text[i]] == byteSpace {
+		i++
+	}
+	if i == len(text) {
+		return tokenEnd, i, i
+	}
+	start = i
+	var classes, camel, previous uint8
+	for i < len(text) {
+		class := byteClass[text[i]]
+		if class == byteWide {
+			r, width := utf8.DecodeRuneInString(text[i:])
+			if isIdeograph(r) || !unicode.IsLetter(r) && !unicode.IsMark(r) {
+				// Scripts without spaces are read a character at a time.
+				if i == start {
+					return tokenMark, start, i + width
+				}
+				break
+			}
+			i, classes, previous = i+width, classes|byteLower, 0
+			continue
+		}
+		if class <= byteSpace {
+			// A colon joins the parts of a time, a place in a file, a URL or a module path.
+			if text[i] != ':' || i == start || i+1 == len(text) || !joinsAfterColon(text[i+1], text[i-1]) {
+				break
+			}
+			class = byteJoiner
+		}
+		camel |= previous & (class >> 1) & byteLower
+		i, classes, previous = i+1, classes|class, class
+	}
+	switch {
+	case i == start:
+		return tokenMark, start, i + 1
+	case classes == byteJoiner:
+		return tokenMark, start, i
+	case classes&byteDigit != 0:
+		return tokenValue, start, i
+	case classes&byteJoiner != 0:
+		if word := strings.TrimRight(text[start:i], "."); !strings.ContainsAny(word, `_./\-@+~:`) && camel == 0 {
+			return tokenWord, start, start + len(word)
+		}
+	case camel == 0:
+		return tokenWord, start, i
+	}
+	if namesException(text[start:i]) {
+		return tokenWord, start, i
+	}
+	return tokenValue, start, i
+}
+
+func joinsAfterColon(next, before byte) bool {
+	return isDigit(next) && before != '"' || next == ':' || next == '/' || before == ':' && byteClass[next] > byteSpace
+}
+
+func isIdeograph(r rune) bool { return r >= 0x2e80 && r < 0xa000 || r >= 0x0e00 && r < 0x0f00 }
+
+func namesException(word string) bool {
+	return strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception")
+}
+
+// These words only ever add a line to what is kept.
+var failureWords = setOf("error errors err fail fails failed failure failures failing fatal panic panicked exception traceback " +
+	"assert assertion expected unexpected cannot unable denied refused rejected invalid missing undefined timeout timed " +
+	"abort aborted killed crash crashed segfault segmentation critical severe conflict nan not")
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+func isFailureWord(word string) bool {
+	var lower [12]byte
+	if len(word) > len(lower) {
+		return namesException(word)
+	}
+	for i := range len(word) {
+		lower[i] = word[i] | 0x20
+	}
+	return failureWords[string(lower[:len(word)])] || namesException(word)
+}
+
+func isFailureMark(mark string) bool {
+	return len(mark) > 1 && strings.Contains("✗ ✘ ✕ ✖ × ❌ ●", mark)
+}
+
+func mentionsFailure(text string) bool { return judge(text) == verdictFailure }
+
+// A verdict is what a line says of itself.
+type verdict uint8
+
+const (
+	verdictNone    verdict = iota
+	verdictPass            // one test that passed, or started
+	verdictSummary         // a tool's own count of outcomes
+	verdictFailure
+)
+
+var outcomeWords = setOf("passed passing failed failing failures errors warnings problems skipped pending tests examples")
+
+// judge reads a line's marks. A pass mark beats a failure word, which is then part of a test's name.
+func judge(text string) verdict {
+	var passed, failed, shouted, counted bool
+	var previous string
+	position := 0 // words so far, outside brackets: runners put tags in front
+	depth := 0
+	for kind, start, end := nextToken(text, 0); kind != tokenEnd && start < 1000; kind, start, end = nextToken(text, end) {
+		token, rest := text[start:end], text[end:]
+		switch {
+		case token == "[":
+			depth++
+		case token == "]":
+			depth = max(0, depth-1)
+		case kind == tokenMark:
+			shouted = shouted || isFailureMark(token)
+			passed = passed || position <= 4 && !failed && (token == "✓" || token == "✔" || token == "√")
+		case kind == tokenWord:
+			switch token {
+			case "FAIL", "FAILED", "ERROR", "FAILURE":
+				shouted = shouted || !passed || previous == "..."
+			case "ok":
+				shouted = shouted || previous == "not"
+				passed = passed || previous == "..." || strings.HasSuffix(text[:start], "... ") ||
+					position <= 4 && !failed && len(rest) > 2 && rest[0] == ' ' && (isDigit(rest[1]) || rest[1] == '-') && !strings.Contains(rest, " # ")
+			case "PASSED":
+				passed = true
+			case "PASS", "RUN", "PAUSE", "CONT":
+				passed = passed || previous == "---" || previous == "=" || token == "PASS" && position == 0 && strings.HasPrefix(rest, " [")
+			case "Passed":
+				passed = passed || position == 0 && strings.HasSuffix(rest, "s]")
+			}
+			afterNumber := previous != "" && leadingDigits(previous) == len(previous)
+			counted = counted || afterNumber && outcomeWords[token]
+			failed = failed || isFailureWord(token) && previous != "0"
+			if depth == 0 {
+				position++
+			}
+		}
+		previous = token
+	}
+	switch {
+	case passed && !shouted:
+		return verdictPass
+	case shouted || failed:
+		return verdictFailure
+	case counted:
+		return verdictSummary
+	}
+	return verdictNone
+}

@@ -1,0 +1,87 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// A statement is one table header or one assignment, with its full key.
+type statement struct {
+	key     []string
+	isTable bool
+	offset  int // of the key's first byte
+}
+
+// statements lists what a TOML text defines, up to its first syntax error.
+func statements(text string) []statement {
+	var parser unstable.Parser
+	parser.Reset([]byte(text))
+	var table []string
+	var all []statement
+	for parser.NextExpression() {
+		node := parser.Expression()
+		found := statement{isTable: node.Kind != unstable.KeyValue, offset: -1}
+		if !found.isTable {
+			found.key = slices.Clone(table)
+		}
+		for parts := node.Key(); parts.Next(); {
+			if found.offset < 0 {
+				found.offset = int(parts.Node().Raw.Offset)
+			}
+			found.key = append(found.key, string(parts.Node().Data))
+		}
+		if found.isTable {
+			table = found.key
+		}
+		all = append(all, found)
+	}
+	return all
+}
+
+// lineOf gives the line that sets key, or the inline table around it.
+func lineOf(text string, key []string) int {
+	offset := 0
+	for _, s := range statements(text) {
+		if len(s.key) <= len(key) && slices.Equal(s.key, key[:len(s.key)]) {
+			offset = s.offset
+		}
+	}
+	return lineAt(text, offset)
+}
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
+
+var wrongType = regexp.MustCompile(`cannot (?:decode|store) TOML (\w+(?: \w+)?) into .*?(\S+)$`)
+
+// describe gives a decoding error its line, in a user's words.
+func describe(err error, text string) error {
+	message := strings.TrimPrefix(err.Error(), "toml: ")
+	if match := wrongType.FindStringSubmatch(message); match != nil {
+		wanted := map[string]string{
+			"int": "a whole number", "float64": "a number", "bool": "true or false",
+			"string": "text in quotes", "[]string": `a list such as ["a", "b"]`,
+		}[strings.TrimPrefix(match[2], "*")]
+		if wanted == "" {
+			wanted = "a table"
+		}
+		message = fmt.Sprintf("expected %s, not this %s", wanted, match[1])
+	}
+	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := decoding.Position()
+		return fmt.Errorf("line %d: %s", line, message)
+	}
+	// Some errors, such as a key set twice, carry no position.
+	all := statements(text)
+	for i, s := range all {
+		if slices.ContainsFunc(all[:i], func(earlier statement) bool { return slices.Equal(earlier.key, s.key) }) {
+			return fmt.Errorf("line %d: %s", lineAt(text, s.offset), message)
+		}
+	}
+	return errors.New(message)
+}

@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/jsonspan"
+)
+
+// Responses is OpenAI's Responses API, over HTTP or WebSocket.
+type Responses struct{}
+
+// IsChatGPTLogin reports whether a request is authorised by a ChatGPT plan.
+func IsChatGPTLogin(header http.Header) bool { return header.Get("Chatgpt-Account-Id") != "" }
+
+// Parse implements API.
+func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
+	request := &Request{Body: body, Subscription: IsChatGPTLogin(header)}
+	var metadata, tools jsonspan.Span
+	var cacheKey string
+	s := jsonspan.NewScanner(body)
+	s.Object(func(key []byte) {
+		switch string(key) {
+		case "model":
+			request.Model = s.Value().Text(body)
+		case "previous_response_id":
+			request.Continues = s.Value().Text(body)
+		case "prompt_cache_key":
+			cacheKey = s.Value().Text(body)
+		case "client_metadata":
+			metadata = s.Value()
+		case "tools":
+			tools = s.Value()
+		case "input":
+			s.Array(func() {
+				if item := responsesItem(s, body); item.Kind != 0 {
+					request.Items = append(request.Items, item)
+				}
+			})
+		}
+	})
+	if err := s.Finish(); err != nil {
+		return nil, err
+	}
+	// A WebSocket's headers go stale, so the body's copy of them comes first.
+	client := gjson.ParseBytes(metadata.In(body))
+	request.Conversation = cmp.Or(client.Get("thread_id").Str, header.Get("Thread-Id"), sessionHeader(header), cacheKey)
+	turn := cmp.Or(client.Get("x-codex-turn-metadata").Str, header.Get("X-Codex-Turn-Metadata"))
+	for workspace := range gjson.Get(turn, "workspaces").ForEach {
+		request.Project = workspace.Str
+		break
+	}
+	if turn != "" || strings.HasPrefix(strings.ToLower(header.Get("Originator")), "codex") {
+		request.Agent = "codex"
+	}
+	request.ReadsFiles = request.Agent != "" || offersFileTool(tools.In(body))
+	return request, nil
+}
+
+func sessionHeader(header http.Header) string {
+	return cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
+}
+
+var fileTool = regexp.MustCompile(`(?i)^(local_shell|shell|shell_command|bash|exec|exec_command|(run|execute)_(\w+_)?(command|cmd|terminal)|terminal|read|(read|view|open)_?file)$`)
+
+func offersFileTool(tools []byte) bool {
+	for _, tool := range gjson.ParseBytes(tools).ForEach {
+		if fileTool.MatchString(cmp.Or(tool.Get("name").Str, tool.Get("function.name").Str, tool.Get("type").Str)) {
+			return true
+		}
+	}
+	return false
+}
+
+func responsesItem(s *jsonspan.Scanner, body []byte) Item {
+	var item Item
+	var kind, role jsonspan.Span
+	s.Object(func(key []byte) {
+		switch string(key) {
+		case "type":
+			kind = s.Value()
+		case "role":
+			role = s.Value()
+		case "call_id":
+			item.CallID = s.Value().Text(body)
+		case "name":
+			item.Name = s.Value()
+		case "namespace":
+			item.Namespace = s.Value()
+		case "arguments", "input", "action":
+			item.Arguments = s.Value()
+		case "output", "content":
+			item.Texts = textSpans(s, body)
+		}
+	})
+	switch name := kind.Text(body); {
+	case name == "function_call_output" || name == "custom_tool_call_output" || name == "local_shell_call_output":
+		item.Kind = ToolResult
+	case name == "function_call" || name == "custom_tool_call":
+		item.Kind = ToolCall
+	case name == "local_shell_call":
+		item.Kind, item.Name = ToolCall, kind
+	case role.Is(body, "user"):
+		item.Kind = UserText
+	case role.Is(body, "assistant") || name == "reasoning" || name == "compaction" || strings.HasSuffix(name, "_call"):
+		item.Kind = ModelText
+	}
+	return item
+}
+
+// textSpans reads a string, or a list of parts of which only the texts count.
+func textSpans(s *jsonspan.Scanner, body []byte) []jsonspan.Span {
+	var texts []jsonspan.Span
+	whole := s.Array(func() {
+		s.Object(func(key []byte) {
+			if string(key) == "text" && s.Peek() == '"' {
+				texts = append(texts, s.Value())
+			}
+		})
+	})
+	if whole.IsString(body) {
+		return []jsonspan.Span{whole}
+	}
+	return texts
+}
+
+// Read implements API.
+func (Responses) Read(event []byte, reply *Reply) {
+	switch gjson.GetBytes(event, "type").Str {
+	case "response.output_item.done":
+		item := []byte(gjson.GetBytes(event, "item").Raw)
+		if parsed := responsesItem(jsonspan.NewScanner(item), item); parsed.Kind == ToolCall {
+			reply.Calls = append(reply.Calls, parsed.Call(item))
+		}
+	case "response.completed", "response.incomplete", "response.done":
+		finishResponse(gjson.GetBytes(event, "response"), reply)
+	case "":
+		if whole := gjson.ParseBytes(event); whole.Get("object").Str == "response" {
+			for _, item := range whole.Get("output").ForEach {
+				Responses{}.Read([]byte(`{"type":"response.output_item.done","item":`+item.Raw+`}`), reply)
+			}
+			finishResponse(whole, reply)
+		}
+	}
+}
+
+func finishResponse(response gjson.Result, reply *Reply) {
+	reply.ID, reply.Model, reply.Done = strings.Clone(response.Get("id").Str), strings.Clone(response.Get("model").Str), true
+	if usage := response.Get("usage"); usage.IsObject() {
+		details := usage.Get("input_tokens_details")
+		cached, written := details.Get("cached_tokens").Int(), details.Get("cache_write_tokens").Int()
+		reply.Usage = &Usage{
+			Uncached: max(0, usage.Get("input_tokens").Int()-cached-written),
+			Cached:   cached, CacheWrite: written, Output: usage.Get("output_tokens").Int(),
+		}
+	}
+}
+
+// StartsResponse reports whether a WebSocket message asks for a response.
+func StartsResponse(message []byte) bool {
+	return gjson.GetBytes(message, "type").Str == "response.create"
+}
