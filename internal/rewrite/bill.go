@@ -1,0 +1,75 @@
+package rewrite
+
+import (
+	"time"
+
+	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/tokens"
+	"everestagi.com/everest/internal/wire"
+)
+
+// A bill is one response's usage, and the decisions that its request carried.
+type bill struct {
+	run          string
+	at           time.Time
+	model        string
+	subscription bool
+	usage        *wire.Usage
+	items        []billItem
+}
+
+type billItem struct {
+	verdict *verdict
+	isNew   bool
+	call    string
+}
+
+// entries turns a bill into ledger lines. Every verdict has been counted.
+func (b bill) entries() []store.Entry {
+	line := func(name string, count int64, tokens wire.Usage) store.Entry {
+		return store.Entry{Run: b.run, At: b.at, Model: b.model, Subscription: b.subscription, Line: name, Count: count, Tokens: tokens}
+	}
+	if b.usage == nil {
+		return []store.Entry{line(store.LineUnmetered, 1, wire.Usage{})}
+	}
+	entries := []store.Entry{line(store.LineUsage, 1, *b.usage)}
+	var fetched, asked int64
+	for _, item := range b.items {
+		name, saved, count := item.verdict.Kind, int64(item.verdict.TokensBefore-item.verdict.TokensAfter), int64(0)
+		if item.verdict.Retrieves != "" {
+			name, saved = store.LineRetrieval, -int64(item.verdict.TokensBefore)
+		}
+		if item.isNew {
+			count = 1
+		}
+		if item.isNew && name == store.LineRetrieval {
+			fetched, asked = fetched-saved, asked+int64(tokens.Count(item.call))
+		}
+		entries = append(entries, line(name, count, b.bucket(saved, item.isNew)))
+	}
+	if fetched == 0 {
+		return entries
+	}
+	// Without Everest this request would not have been made. So it saves nothing,
+	// and all its input is a cost, as is the call that asked for the original.
+	cost := wire.Usage{Uncached: -b.usage.Uncached, Cached: -b.usage.Cached, CacheWrite: -b.usage.CacheWrite, Output: -asked}
+	for i := range entries[1:] {
+		if entry := &entries[i+1]; entry.Line == store.LineRetrieval || entry.Count == 0 {
+			entry.Tokens = wire.Usage{}
+		}
+	}
+	return append(entries, line(store.LineRetrieval, 0, cost))
+}
+
+// bucket says at which price tokens would have been billed. An older result counts
+// as cached whenever the response had any cached tokens, which errs on the low side.
+func (b bill) bucket(tokens int64, isNew bool) wire.Usage {
+	if !isNew && b.usage.Cached > 0 {
+		return wire.Usage{Cached: tokens}
+	}
+	written := int64(0)
+	if fresh := b.usage.Uncached + b.usage.CacheWrite; fresh > 0 {
+		written = tokens * b.usage.CacheWrite / fresh
+	}
+	return wire.Usage{Uncached: tokens - written, CacheWrite: written}
+}

@@ -1,0 +1,39 @@
+package rewrite
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/wire"
+)
+
+// Text is output that reaches Everest outside any request.
+type Text struct {
+	Output   string
+	Command  string // may be empty, and may start with a directive
+	ExitCode *int
+}
+
+// Shorten takes a text the way of a new result. No model has seen it, so each
+// call decides afresh. The decision's Parts are nil if it stays whole.
+func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
+	arguments, _ := json.Marshal(map[string]string{"cmd": text.Command}) // strings always encode
+	s := &step{call: wire.Call{ID: "text:" + text.Command, Name: "text", Arguments: string(arguments)}}
+	if text.ExitCode != nil {
+		s.call.ID += "\x00" + strconv.Itoa(*text.ExitCode)
+	}
+	t := &turn{Rewriter: r, ctx: ctx, request: &wire.Request{ReadsFiles: true}, conversation: &conversation{}, exitCode: text.ExitCode}
+	parts := []string{text.Output}
+	d := t.decide(s, store.KeyOf(s.call.ID, parts), parts)
+	if d.Reason == reasonShort {
+		return d
+	}
+	if err := r.Store.Replace(d); err != nil {
+		r.Log.Warn("a decision could not be recorded", "id", d.Key.ID(), "cause", err)
+	} else if d.Parts != nil {
+		r.books.count(&verdict{Decision: d, original: parts})
+	}
+	return d
+}

@@ -1,0 +1,227 @@
+package rewrite
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"strings"
+	"time"
+
+	"everestagi.com/everest/internal/compress"
+	"everestagi.com/everest/internal/jsonspan"
+	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/unwrap"
+	"everestagi.com/everest/internal/wire"
+)
+
+// A turn is the work on one request. It holds its conversation's lock.
+type turn struct {
+	*Rewriter
+	*conversation
+	ctx     context.Context
+	request *wire.Request
+	run     string
+	// exitCode is for a text that does not state its own.
+	exitCode *int
+
+	firstNew int         // the first step that the model has not seen
+	used     []store.Key // decisions whose expiry is to be put off
+	// storeFailure spares the request's other results the wait for a broken store.
+	storeFailure error
+}
+
+const (
+	maxGoal    = 4000 // characters of the user's last message
+	touchEvery = time.Hour
+)
+
+var fingerprintSeed = maphash.MakeSeed()
+
+// walk lines the request up with the conversation, and gives the edits to make.
+func (t *turn) walk() []jsonspan.Edit {
+	request := t.request
+	position, number := 0, 0
+	if request.Continues != "" {
+		t.resume(request.Continues)
+		if position = len(t.steps); position > 0 {
+			number = t.steps[position-1].turn + 1
+		}
+	}
+	t.readGoal()
+	var edits []jsonspan.Edit
+	firstNewItem, answered := request.FirstNew(), false
+	t.firstNew = position
+	for i, item := range request.Items {
+		if item.FromModel() && answered {
+			number, answered = number+1, false
+		}
+		if item.Kind != wire.ToolResult {
+			continue
+		}
+		fingerprint := t.fingerprint(item)
+		if position == len(t.steps) || t.steps[position].fingerprint != fingerprint {
+			t.truncate(position)
+			s := &step{call: t.callOf(i), fingerprint: fingerprint, turn: number}
+			t.settle(s, item.Decode(request.Body), i >= firstNewItem)
+			t.push(s)
+		}
+		edits = append(edits, t.resend(position, item)...)
+		if position, answered = position+1, true; i < firstNewItem {
+			t.firstNew = position
+		}
+	}
+	t.truncate(position)
+	return edits
+}
+
+func (t *turn) fingerprint(item wire.Item) uint64 {
+	hash := maphash.String(fingerprintSeed, item.CallID)
+	for _, span := range item.Texts {
+		hash = hash*31 + maphash.Bytes(fingerprintSeed, span.In(t.request.Body))
+	}
+	return hash
+}
+
+func (t *turn) readGoal() {
+	for _, item := range slices.Backward(t.request.Items) {
+		if item.Kind == wire.UserText && len(item.Texts) > 0 {
+			text := strings.Join(item.Decode(t.request.Body), "\n")
+			t.goal = strings.Clone(firstCharacters(text, maxGoal))
+			return
+		}
+	}
+}
+
+func firstCharacters(text string, limit int) string {
+	for at := range text {
+		if limit--; limit < 0 {
+			return text[:at]
+		}
+	}
+	return text
+}
+
+// callOf finds a result's call: in the request, or else in what the server sent before.
+func (t *turn) callOf(index int) wire.Call {
+	id := t.request.Items[index].CallID
+	const reach = 4096 // keeps a request of orphaned results linear
+	for _, item := range slices.Backward(t.request.Items[max(0, index-reach):index]) {
+		if item.Kind == wire.ToolCall && item.CallID == id {
+			return item.Call(t.request.Body)
+		}
+	}
+	for _, call := range slices.Backward(t.pending) {
+		if call.ID == id {
+			return call
+		}
+	}
+	return wire.Call{ID: id}
+}
+
+// resend gives a step's edits, and keeps its decision and its original alive.
+func (t *turn) resend(position int, item wire.Item) []jsonspan.Edit {
+	s := t.steps[position]
+	if s.verdict == nil {
+		return nil
+	}
+	if now := t.Now(); now.Sub(s.touched) > touchEvery {
+		s.touched, t.used = now, append(t.used, s.verdict.Key)
+	}
+	if id := s.verdict.Key.ID(); len(s.verdict.Gaps) > 0 && !t.Store.HasOriginal(id) {
+		sections := unwrap.Result(t.actionOf(s, position), item.Decode(t.request.Body))
+		if err := t.Store.SaveOriginal(id, compress.Original(sections)); err != nil {
+			t.Log.Warn("an original could not be written again", "id", id, "cause", err)
+		}
+	}
+	var edits []jsonspan.Edit
+	for i, quoted := range s.quoted {
+		if quoted != nil {
+			edits = append(edits, jsonspan.Edit{Span: item.Texts[i], Value: quoted})
+		}
+	}
+	return edits
+}
+
+// settle fills in what is sent for a result that the conversation does not hold yet.
+func (t *turn) settle(s *step, parts []string, isNew bool) {
+	key := store.KeyOf(s.call.ID, parts)
+	s.sent, s.sentKey = parts, key
+	if !slices.ContainsFunc(parts, unwrap.Eligible) && !t.mayRetrieve(s) {
+		return
+	}
+	if s.verdict = t.decideOnce(s, key, parts, isNew); s.verdict == nil || s.verdict.Parts == nil {
+		return
+	}
+	s.sent, s.sentKey, s.quoted = s.verdict.Parts, s.verdict.SentKey, make([][]byte, len(parts))
+	for i, part := range s.sent {
+		if part != parts[i] {
+			s.quoted[i] = jsonspan.Quote(part)
+		}
+	}
+}
+
+// decideOnce gives the decision that stands for a result, making one if it may.
+func (t *turn) decideOnce(s *step, key store.Key, parts []string, isNew bool) *verdict {
+	for _, v := range t.memo.get(key) {
+		if t.holds(v.Decision) {
+			return v
+		}
+	}
+	// Another process may store the same result between the look-up and the write.
+	for attempt := 0; ; attempt++ {
+		stored, rendering := t.lookUp(key)
+		for _, d := range stored {
+			if t.holds(d) && (d.Parts == nil || len(d.Parts) == len(parts)) {
+				return t.remember(d, parts)
+			}
+		}
+		var d *store.Decision
+		switch known := len(stored) > 0 || len(t.memo.get(key)) > 0; {
+		case !isNew && !known:
+			// The model has seen it whole. Remember that, in case the store was only out of reach.
+			return t.remember(&store.Decision{Key: key, SentKey: key}, nil)
+		case t.storeFailure != nil || attempt > 1:
+			d = t.whole(s, key, parts, "the store could not be used")
+			d.Failed = true
+			return t.remember(d, parts)
+		case rendering:
+			d = t.whole(s, key, parts, reasonOurs)
+		default:
+			d = t.decide(s, key, parts)
+		}
+		d.Variant = len(stored)
+		if won, err := t.Store.Decide(d); err != nil {
+			t.storeBroke(key, err)
+		} else if won {
+			s.touched = t.Now()
+			return t.remember(d, parts)
+		}
+	}
+}
+
+func (t *turn) lookUp(key store.Key) (stored []*store.Decision, rendering bool) {
+	if t.storeFailure != nil {
+		return nil, false
+	}
+	stored, rendering, err := t.Store.Decisions(key)
+	if err != nil {
+		t.storeBroke(key, err)
+		return nil, false
+	}
+	return stored, rendering
+}
+
+func (t *turn) storeBroke(key store.Key, err error) {
+	t.storeFailure = err
+	t.Log.Warn("the store could not be used, so results go whole", "id", key.ID(), "cause", err)
+}
+
+func (t *turn) remember(d *store.Decision, parts []string) *verdict {
+	v := &verdict{Decision: d}
+	if d.TokensBefore == 0 && (d.Parts != nil || d.Retrieves != "") {
+		v.original = parts
+		t.books.count(v)
+	}
+	t.memo.add(v)
+	return v
+}

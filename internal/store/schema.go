@@ -1,0 +1,84 @@
+package store
+
+import (
+	"database/sql"
+	"fmt"
+)
+
+// migrations[n] takes a database from schema version n to n+1. A released entry never changes.
+var migrations = []string{`
+CREATE TABLE decisions (
+	key           BLOB NOT NULL,
+	variant       INTEGER NOT NULL,
+	sent_key      BLOB NOT NULL,
+	created       INTEGER NOT NULL,
+	used          INTEGER NOT NULL,
+	tokens_before INTEGER,
+	tokens_after  INTEGER,
+	run           TEXT NOT NULL,
+	details       TEXT NOT NULL,
+	parts         BLOB,
+	UNIQUE (key, variant)
+);
+CREATE INDEX decisions_by_sent_key ON decisions (sent_key);
+
+CREATE TABLE runs (
+	id        TEXT PRIMARY KEY,
+	agent     TEXT NOT NULL,
+	project   TEXT NOT NULL,
+	pid       INTEGER NOT NULL,
+	started   INTEGER NOT NULL,
+	active    INTEGER NOT NULL,
+	ended     INTEGER,
+	exit_code INTEGER
+) WITHOUT ROWID;
+CREATE INDEX runs_by_activity ON runs (active);
+
+CREATE TABLE ledger (
+	run          TEXT NOT NULL,
+	slot         INTEGER NOT NULL,
+	model        TEXT NOT NULL,
+	subscription INTEGER NOT NULL,
+	line         TEXT NOT NULL,
+	count        INTEGER NOT NULL,
+	uncached     INTEGER NOT NULL,
+	cached       INTEGER NOT NULL,
+	cache_write  INTEGER NOT NULL,
+	output       INTEGER NOT NULL,
+	millis       INTEGER NOT NULL,
+	PRIMARY KEY (run, slot, model, subscription, line)
+) WITHOUT ROWID;
+CREATE INDEX ledger_by_slot ON ledger (slot);
+
+CREATE TABLE marks (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+`}
+
+// migrate brings a database up to date. The caller holds the store's lock.
+func migrate(db *sql.DB) error {
+	var version int
+	if err := db.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
+		return err
+	}
+	if version > len(migrations) || version < 0 {
+		return fmt.Errorf("it has schema version %d, from a newer Everest; update this one", version)
+	}
+	if version == 0 {
+		if _, err := db.Exec(`PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`); err != nil {
+			return err
+		}
+	}
+	for ; version < len(migrations); version++ {
+		tx, err := db.Begin()
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(migrations[version] + fmt.Sprintf("PRAGMA user_version = %d", version+1)); err != nil {
+			_ = tx.Rollback()
+			return err
+		}
+		if err := tx.Commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
