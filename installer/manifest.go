@@ -1,0 +1,49 @@
+package installer
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"everestagi.com/everest/internal/safefile"
+)
+
+// A manifest records what installing has done.
+type manifest struct {
+	Version      int      `json:"version"`
+	Program      string   `json:"program"`
+	Force        bool     `json:"force"`
+	StartupFiles []string `json:"startup_files"`
+	// Files are Everest's own, outside its folders.
+	Files []string `json:"files"`
+	// Created did not exist before. Each is removed again if it is empty by then.
+	Created []string `json:"created"`
+}
+
+func (in *Installer) manifestFile() string { return filepath.Join(in.layout.Config, "install.json") }
+
+// readManifest gives an empty record if there is none that can be read.
+func (in *Installer) readManifest() (record manifest) {
+	if data, err := os.ReadFile(in.manifestFile()); err != nil || json.Unmarshal(data, &record) != nil {
+		return manifest{}
+	}
+	return record
+}
+
+func (in *Installer) writeManifest(record manifest) error {
+	record.Version = 1
+	data, err := json.MarshalIndent(record, "", "  ")
+	if err != nil {
+		return err
+	}
+	return safefile.Write(in.manifestFile(), append(data, '\n'), safefile.PrivateFile)
+}
+
+// noteMissing records the paths, and the folders above them, that do not exist yet.
+func (m *manifest) noteMissing(paths ...string) {
+	for _, path := range paths {
+		for ; !exists(path) && path != filepath.Dir(path); path = filepath.Dir(path) {
+			m.Created = appendOnce(m.Created, path)
+		}
+	}
+}

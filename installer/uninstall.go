@@ -1,0 +1,86 @@
+package installer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/shellint"
+)
+
+// A Removal lists what uninstalling did.
+type Removal struct {
+	Restored []string // start-up files
+	Removed  []string
+}
+
+// Uninstall undoes Install. Settings and history stay, unless purge is set. It
+// does as much as it can, and reports every failure.
+func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
+	record := in.readManifest()
+	for _, file := range in.startupFiles(record) {
+		if restored, failed := removeBlock(file); failed != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", file, failed))
+		} else if restored {
+			done.Restored = append(done.Restored, file)
+		}
+	}
+	if err != nil {
+		return done, err // the program stays, so that the user can try again
+	}
+	remove := func(path string, how func(string) error) {
+		if !exists(path) {
+			return
+		}
+		if failed := how(path); failed != nil {
+			err = errors.Join(err, failed)
+		} else {
+			done.Removed = append(done.Removed, path)
+		}
+	}
+	for _, file := range append(record.Files, in.layout.ShellScript()) {
+		remove(file, os.Remove)
+	}
+	if purge {
+		remove(in.layout.State, os.RemoveAll)
+		remove(in.layout.Config, os.RemoveAll)
+	} else {
+		_ = os.Remove(in.manifestFile())
+	}
+	left := removeEmpty(record.Created)
+	// A later purge should still know which folders were made for Everest.
+	if left = slices.DeleteFunc(left, func(path string) bool { return slices.Contains(record.StartupFiles, path) }); !purge && len(left) > 0 {
+		record = manifest{Created: record.Created}
+		err = errors.Join(err, in.writeManifest(record))
+	}
+	return done, err
+}
+
+func removeBlock(file string) (restored bool, err error) {
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	text, err := shellint.RemoveBlock(string(data))
+	if err != nil || text == string(data) {
+		return false, err
+	}
+	return true, safefile.Edit(file, []byte(text), 0o644)
+}
+
+// removeEmpty removes the empty files and folders among paths, and gives the others.
+func removeEmpty(paths []string) (left []string) {
+	// A child's path is longer than its parent's.
+	for _, path := range slices.SortedFunc(slices.Values(paths), func(a, b string) int { return len(b) - len(a) }) {
+		info, err := os.Lstat(path)
+		if err == nil && (!info.IsDir() && info.Size() > 0 || os.Remove(path) != nil) {
+			left = append(left, path)
+		}
+	}
+	return left
+}

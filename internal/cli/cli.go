@@ -1,0 +1,117 @@
+// Package cli is the command line: parsing and printing, one file a command.
+// Data goes to stdout and messages to stderr.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/version"
+)
+
+// An app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	env            *service.Env // set while a command runs
+}
+
+// An exitCode ends the program with no further message.
+type exitCode int
+
+func (code exitCode) Error() string { return fmt.Sprintf("exit code %d", int(code)) }
+
+// A usageError is a command line that makes no sense.
+type usageError struct{ error }
+
+func usagef(format string, values ...any) error { return usageError{fmt.Errorf(format, values...)} }
+
+// Main runs the command line and gives the exit code: 0, 1 for a failure, or 2 for wrong usage.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	root := a.root()
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	a.say("%s", strings.TrimSpace(err.Error()))
+	// An error from before the command ran is cobra's, about the command line.
+	if _, ok := errors.AsType[usageError](err); ok || a.env == nil {
+		fmt.Fprintf(a.stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+		return 2
+	}
+	return 1
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "everest",
+		Short:         "Shorten a coding agent's tool output before the model sees it",
+		Long:          "Everest shortens a coding agent's tool output before the model sees it.\nThe terminal shows the original, and nothing is lost.\n\nRun 'everest install' once, then type 'codex' as always.",
+		Version:       version.Number,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("everest {{.Version}}\n")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Use", []*cobra.Command{a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand()}},
+		{"Look", []*cobra.Command{a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand()}},
+		{"Set up", []*cobra.Command{a.installCommand(), a.uninstallCommand(), a.doctorCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	// Cobra's own would answer an unknown shell with its help, and exit 0.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
+	}
+	return root
+}
+
+// A runner is a command's body. It finds the user's settings in a.env.
+type runner func(command *cobra.Command, args []string) error
+
+// action runs a command's body, after saying what is wrong with the config file.
+func (a *app) action(body runner) runner {
+	return a.quietAction(func(command *cobra.Command, args []string) error {
+		if a.env.ConfigError != nil {
+			a.say("%v; using the default settings", a.env.ConfigError)
+		}
+		for _, warning := range a.env.Config.Warnings {
+			a.say("%s, %s", a.env.Layout.ConfigFile(), warning)
+		}
+		return body(command, args)
+	})
+}
+
+// quietAction is for a command that reports on the config file itself, or needs none.
+func (a *app) quietAction(body runner) runner {
+	return func(command *cobra.Command, args []string) error {
+		layout, err := paths.FromEnv()
+		if err != nil {
+			a.say("%v; set HOME", err)
+			return exitCode(1)
+		}
+		a.env = service.Open(layout)
+		defer a.env.Close()
+		return body(command, args)
+	}
+}

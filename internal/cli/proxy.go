@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/proxy"
+)
+
+func (a *app) proxyCommand() *cobra.Command {
+	var listen, upstream string
+	command := &cobra.Command{
+		Use:   "proxy",
+		Short: "Run the standing proxy, for editors and other clients",
+		Long: "Run the proxy until it is interrupted. Point a client's base URL at http://HOST:PORT/v1.\n" +
+			"With --upstream http://H/v1, a request for /v1/X goes to http://H/v1/X.",
+		Args: cobra.NoArgs,
+		RunE: a.action(func(command *cobra.Command, _ []string) error {
+			routes := a.env.Routes()
+			if upstream != "" {
+				base, err := config.ParseBaseURL(upstream)
+				if err != nil {
+					return usagef("--upstream %w", err)
+				}
+				routes = routes.AllTo(base)
+			}
+			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			running, err := a.env.StartProxy(cmp.Or(listen, a.env.Config.Proxy.Listen), routes, a.env.RewriteOptions())
+			switch {
+			case errors.Is(err, proxy.ErrNotLoopback) && listen != "":
+				return usageError{err}
+			case err != nil:
+				return fmt.Errorf("%w; choose another address with --listen", err)
+			}
+			a.say("listening on http://%s/v1", running.Address())
+			select {
+			case <-ctx.Done():
+			case err = <-running.Failed():
+			}
+			stop() // a second signal ends the process at once
+			grace, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+			defer cancel()
+			running.Stop(grace, 0)
+			return err
+		}),
+	}
+	command.Flags().StringVar(&listen, "listen", "", "loopback `HOST:PORT` (default: proxy.listen in config.toml, or "+config.Default().Proxy.Listen+")")
+	command.Flags().StringVar(&upstream, "upstream", "", "base `URL` for every request (default: proxy.upstreams in config.toml)")
+	return command
+}

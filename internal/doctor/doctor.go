@@ -1,0 +1,148 @@
+// Package doctor checks an installation and says how to mend what it finds. On
+// the default settings it makes no request to the outside.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/launch"
+	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/version"
+)
+
+// Status is the outcome of one check.
+type Status string
+
+// The outcomes. Only a failure makes the report not OK.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failure Status = "failure"
+)
+
+// A Check is one finding.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// A Report is everything that the doctor found.
+type Report struct {
+	OK       bool      `json:"ok"`
+	Version  string    `json:"version"`
+	Checks   []Check   `json:"checks"`
+	SelfTest *SelfTest `json:"self_test"`
+}
+
+// Run makes every check.
+func Run(ctx context.Context, env *service.Env) Report {
+	report := Report{Version: version.Number}
+	report.Checks = slices.Concat([]Check{checkConfig(env), checkStore(env), checkNetwork(env), checkShell(env)}, checkCodex(ctx, env))
+	var check Check
+	report.SelfTest, check = RunSelfTest(ctx)
+	report.Checks = append(report.Checks, check)
+	report.OK = !slices.ContainsFunc(report.Checks, func(c Check) bool { return c.Status == Failure })
+	return report
+}
+
+func checkConfig(env *service.Env) Check {
+	file := env.Layout.Display(env.Layout.ConfigFile())
+	_, err := os.Stat(env.Layout.ConfigFile())
+	switch {
+	case env.ConfigError != nil:
+		return Check{"config", Failure, env.ConfigError.Error(), "correct that line; until then the default settings apply"}
+	case len(env.Config.Warnings) > 0:
+		return Check{"config", Warning, file + ", " + strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored"}
+	case !config.Enabled(env.Layout):
+		return Check{"config", Warning, "Everest is off", "run: everest on"}
+	case err != nil:
+		return Check{Name: "config", Status: OK, Detail: "default settings"}
+	}
+	return Check{Name: "config", Status: OK, Detail: file}
+}
+
+func checkStore(env *service.Env) Check {
+	dir := env.Layout.Display(env.Layout.State)
+	if err := env.Store.Check(); err != nil {
+		return Check{"store", Failure, err.Error(), "make " + dir + " writable and free some disk space; until then results go whole"}
+	}
+	if aside := env.Store.SetAside(); len(aside) > 0 {
+		return Check{"store", Warning, "a corrupt database was set aside as " + env.Layout.Display(aside[len(aside)-1]), "a new one is in use; delete the old one when you no longer want it"}
+	}
+	count, bytes := env.Store.OriginalsSize()
+	return Check{Name: "store", Status: OK, Detail: fmt.Sprintf("%s, with %s (%.1f MB)", dir, savings.Counted(count, "original"), float64(bytes)/1e6)}
+}
+
+func checkNetwork(env *service.Env) Check {
+	if err := env.Transport().Check(); err != nil {
+		return Check{"network", Failure, "a CA file cannot be used: " + err.Error(), "check CODEX_CA_CERTIFICATE, SSL_CERT_FILE and proxy.extra_ca_files"}
+	}
+	return Check{Name: "network", Status: OK, Detail: "proxy and CA settings can be read"}
+}
+
+func checkShell(env *service.Env) Check {
+	in, err := installer.New()
+	if err != nil {
+		return Check{"shell", Failure, err.Error(), "set HOME"}
+	}
+	status := in.Status()
+	_, programErr := os.Stat(status.Program)
+	switch {
+	case !status.Wired():
+		return Check{"shell", Warning, "typing codex does not go through Everest", "run: everest install"}
+	case status.Program != "" && programErr != nil:
+		return Check{"shell", Failure, "the shell calls " + status.Program + ", which is gone", "run: everest install"}
+	case status.Conflict != nil:
+		c := status.Conflict
+		return Check{"shell", Warning, fmt.Sprintf("%s, line %d, defines its own %s %s", env.Layout.Display(c.File), c.Line, c.Command, c.Kind), "remove it, or run: everest install --force"}
+	}
+	for i, file := range status.StartupFiles {
+		status.StartupFiles[i] = env.Layout.Display(file)
+	}
+	return Check{Name: "shell", Status: OK, Detail: "wired in " + strings.Join(status.StartupFiles, " and ")}
+}
+
+// testedCodex is the version that the test suite drives.
+const testedCodex = "0.169.0"
+
+var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)\.\d+\S*`)
+
+func checkCodex(ctx context.Context, env *service.Env) []Check {
+	agent, _ := launch.Find("codex")
+	if _, err := exec.LookPath(agent.Command); err != nil {
+		return []Check{{"codex", Warning, "Codex is not installed", "run: " + agent.Install}}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	probe := exec.CommandContext(ctx, agent.Command, "--version")
+	probe.WaitDelay = time.Second
+	output, err := probe.Output()
+	found := versionNumber.FindString(string(output))
+
+	program := Check{Name: "codex", Status: OK, Detail: "version " + found}
+	switch obstacle := agent.Obstacle(env); {
+	case err != nil || found == "":
+		program = Check{"codex", Failure, "codex --version did not give a version", "run: " + agent.Install}
+	case obstacle != "":
+		program.Status, program.Detail = Warning, program.Detail+" runs without Everest: "+obstacle
+	case found != testedCodex:
+		program.Detail += " (Everest is tested with " + testedCodex + ")"
+	}
+	login := Check{"login", Warning, "no Codex login found; one in the keyring or a provider's own key also works", "if you have none, run: codex login"}
+	if mode := launch.ReadCodexLogin(launch.CodexHome(env.Layout.Home)).Mode; mode != launch.LoginUnknown {
+		login = Check{Name: "login", Status: OK, Detail: string(mode)}
+	}
+	return []Check{program, login}
+}

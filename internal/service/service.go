@@ -1,0 +1,95 @@
+// Package service puts Everest's parts together for one process: the settings,
+// the store, the rewriter and the proxy.
+package service
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/logfile"
+	"everestagi.com/everest/internal/outbound"
+	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/proxy"
+	"everestagi.com/everest/internal/rewrite"
+	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/store"
+)
+
+// An Env is one user's Everest. Making one writes nothing.
+type Env struct {
+	Layout paths.Layout
+	Config config.Config
+	// ConfigError is set when the config file is broken; Config then holds the defaults.
+	ConfigError error
+	Log         *slog.Logger
+	Store       *store.Store
+}
+
+// Open reads a user's settings.
+func Open(layout paths.Layout) *Env {
+	env := &Env{Layout: layout, Log: logfile.New(layout.LogFile())}
+	env.Config, env.ConfigError = config.Load(layout.ConfigFile())
+	env.Store = store.New(layout.State, env.Log)
+	return env
+}
+
+// Close releases the store.
+func (e *Env) Close() {
+	if err := e.Store.Close(); err != nil {
+		e.Log.Warn("the store could not be closed", "cause", err)
+	}
+}
+
+// Prices gives the price table with the user's overrides.
+func (e *Env) Prices() savings.Prices { return savings.NewPrices(e.Config.Prices) }
+
+// Transport reaches the outside with the user's network settings.
+func (e *Env) Transport() *outbound.Transport {
+	return outbound.New(outbound.Settings{Proxy: e.Config.Proxy.OutboundProxy, ExtraCAFiles: e.Config.Proxy.ExtraCAFiles})
+}
+
+// Routes gives the configured upstreams, under the standard mounts.
+func (e *Env) Routes() proxy.Routes {
+	// Loading the config has checked both.
+	openAI, _ := config.ParseBaseURL(e.Config.Proxy.Upstreams.OpenAI)
+	chatGPT, _ := config.ParseBaseURL(e.Config.Proxy.Upstreams.ChatGPT)
+	return proxy.Routes{OpenAI: openAI, ChatGPT: chatGPT, Mounts: proxy.StandardMounts}
+}
+
+// RewriteOptions set up a rewriter that follows the user's switch and limits.
+func (e *Env) RewriteOptions() rewrite.Options {
+	options := rewrite.Options{Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) }}
+	// The defaults must not delete what a config that is broken for now would keep.
+	if e.ConfigError == nil {
+		options.Limits = store.Limits{
+			Retention: time.Duration(e.Config.Store.RetentionDays) * 24 * time.Hour,
+			MaxBytes:  int64(e.Config.Store.MaxMegabytes) << 20,
+		}
+	}
+	return options
+}
+
+// A Proxy is a running proxy with its rewriter.
+type Proxy struct {
+	*proxy.Server
+	rewriter *rewrite.Rewriter
+}
+
+// StartProxy listens on a loopback address.
+func (e *Env) StartProxy(address string, routes proxy.Routes, options rewrite.Options) (*Proxy, error) {
+	rewriter := rewrite.New(options)
+	server, err := proxy.Listen(address, &proxy.Handler{Routes: routes, Rewriter: rewriter, Transport: e.Transport(), Log: e.Log})
+	if err != nil {
+		rewriter.Close(1)
+		return nil, err
+	}
+	return &Proxy{server, rewriter}, nil
+}
+
+// Stop gives open streams until ctx ends to finish, and then writes the books.
+func (p *Proxy) Stop(ctx context.Context, exitCode int) {
+	p.Close(ctx)
+	p.rewriter.Close(exitCode)
+}
