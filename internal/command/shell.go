@@ -10,13 +10,13 @@ import (
 
 const (
 	maxNesting = 4 // of "sh -c" inside "sh -c"
-	// The parser recurses without a limit, so its input gets one.
-	maxParsed = 256 << 10
+	// The parser recurses without a limit, and a stack overflow cannot be recovered from.
+	maxParsed, maxBrackets = 128 << 10, 4000
 )
 
 // parseSteps lists the pipelines of a shell text, in the order in which they print.
 func (s *Script) parseSteps(text string, nesting int) []Step {
-	if nesting > maxNesting || len(text) > maxParsed {
+	if nesting > maxNesting || len(text) > maxParsed || strings.Count(text, "(")+strings.Count(text, "[") > maxBrackets {
 		return guessSteps(text)
 	}
 	for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangZsh} {

@@ -12,7 +12,8 @@ import (
 const (
 	minRepeats   = 6  // lines of one shape before it counts as routine
 	failureBlock = 60 // rows kept on each side of a failure, at most
-	closingRows  = 2  // the last rows usually say how it ended
+	maxSummaries = 40
+	closingRows  = 2 // the last rows usually say how it ended
 )
 
 // foldLog folds the lines of frequent shapes. A line stays if it is the first of
@@ -50,7 +51,7 @@ func (l *logFolder) verdictOf(i int) verdict {
 
 func (l *logFolder) choose() {
 	shown := make([]bool, len(l.all))
-	failures := map[uint64]bool{}
+	failures, summaries := map[uint64]bool{}, map[int32]int32{}
 	parents := l.parents()
 	for i, r := range l.rows {
 		group := l.groupOf(i)
@@ -69,8 +70,12 @@ func (l *logFolder) choose() {
 		case verdict == verdictPass:
 			l.passes++
 			l.keep[i] = l.keep[i] || family.count < minRepeats
-		case verdict == verdictSummary || family.words == 0:
+		case family.words == 0:
 			l.keep[i] = true
+		case verdict == verdictSummary:
+			// Many of one shape are progress; the last is then the total.
+			summaries[group]++
+			l.keep[i] = l.keep[i] || family.count < maxSummaries || summaries[group] == family.count || l.hasOddValue(i)
 		default:
 			notable = family.count < minRepeats || l.hasOddValue(i)
 		}
@@ -114,6 +119,7 @@ func (l *logFolder) parents() []int32 {
 // keepBlock keeps the rows on both sides of a failure that are indented below it.
 func (l *logFolder) keepBlock(failure int) {
 	indent := indentOf(l.rows[failure].text)
+	l.rows[failure].pinned = true
 	for _, step := range []int{-1, 1} {
 		for i, n := failure+step, 0; i >= 0 && i < len(l.rows) && n < failureBlock; i, n = i+step, n+1 {
 			if l.verdictOf(i) == verdictPass {
@@ -123,6 +129,7 @@ func (l *logFolder) keepBlock(failure int) {
 			if l.keep[i] = l.keep[i] || inside || step < 0 || n == 0 && l.verdictOf(i) != verdictFailure; !inside {
 				break
 			}
+			l.rows[i].pinned = true
 		}
 	}
 }

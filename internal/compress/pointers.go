@@ -33,7 +33,7 @@ func (p *page) pointBack() {
 		number, text := withoutNumbers(r.text)
 		numbers[i], texts[i] = int32(number), text
 	}
-	f := finder{numbers, texts}
+	f := finder{p.rows, numbers, texts}
 	kept := make([]row, 0, len(p.rows))
 	done := 0 // rows before it are in kept
 	keep := func(rows ...row) {
@@ -69,6 +69,7 @@ func (p *page) pointBack() {
 func isEditable(r row) bool { return r.role == roleSource || r.role == roleDiff }
 
 type finder struct {
+	rows    []row
 	numbers []int32
 	texts   []string
 }
@@ -82,7 +83,7 @@ func (f finder) longest(h *History, i, floor int, best match) match {
 	for tried := 0; at >= 0 && tried < maxCandidates; at, tried = h.lines[at].previous, tried+1 {
 		shift := int(at) - i
 		equal := func(n int) bool {
-			if n+shift < 0 || n+shift >= len(h.lines) {
+			if n+shift < 0 || n+shift >= len(h.lines) || f.rows[n].pinned {
 				return false
 			}
 			line := h.lines[n+shift]

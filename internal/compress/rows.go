@@ -26,6 +26,7 @@ type row struct {
 	text        string
 	first, last int32 // the original's lines that it shows or stands for
 	role        role
+	pinned      bool // part of a failure: stays in sight even if it was seen before
 	clipped     bool // holds a gap inside the line
 }
 

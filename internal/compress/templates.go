@@ -71,12 +71,13 @@ func (t *templates) read(text string) (shape uint64, words int32) {
 	shape = hashStart
 	for kind, start, end := nextToken(text, 0); kind != tokenEnd; kind, start, end = nextToken(text, end) {
 		token := text[start:end]
-		if kind == tokenValue {
+		switch kind {
+		case tokenValue:
 			t.values = append(t.values, valueOf(token))
 			if token = "*"; end-start == 1 && text[start] == '0' && end+1 < len(text) && outcomeStarts(text[end+1:]) {
 				token = "0" // "0 failed" and "3 failed" must not share a verdict
 			}
-		} else if kind == tokenWord {
+		case tokenWord:
 			words++
 		}
 		shape = (hashText(shape, token) ^ ' ') * hashPrime

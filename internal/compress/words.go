@@ -63,7 +63,9 @@ func nextToken(text string, i int) (kind tokenKind, start, end int) {
 			r, width := utf8.DecodeRuneInString(text[i:])
 			if isIdeograph(r) || !unicode.IsLetter(r) && !unicode.IsMark(r) {
 				// Scripts without spaces are read a character at a time.
-				if i == start {
+				if i == start && unicode.IsLetter(r) {
+					return tokenWord, start, i + width
+				} else if i == start {
 					return tokenMark, start, i + width
 				}
 				break
@@ -135,9 +137,7 @@ func isFailureWord(word string) bool {
 	return failureWords[string(lower[:len(word)])] || namesException(word)
 }
 
-func isFailureMark(mark string) bool {
-	return len(mark) > 1 && strings.Contains("✗ ✘ ✕ ✖ × ❌ ●", mark)
-}
+var failureMarks = setOf("✗ ✘ ✕ ✖ × ❌ ●")
 
 func mentionsFailure(text string) bool { return judge(text) == verdictFailure }
 
@@ -167,7 +167,7 @@ func judge(text string) verdict {
 		case token == "]":
 			depth = max(0, depth-1)
 		case kind == tokenMark:
-			shouted = shouted || isFailureMark(token)
+			shouted = shouted || len(token) > 1 && failureMarks[token]
 			passed = passed || position <= 4 && !failed && (token == "✓" || token == "✔" || token == "√")
 		case kind == tokenWord:
 			switch token {

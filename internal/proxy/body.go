@@ -75,9 +75,9 @@ func readUpTo(source io.Reader, sizeHint int64) (data []byte, overflow io.Reader
 				readers = append(readers, source)
 			}
 			return nil, io.MultiReader(readers...), nil
-		case err == io.EOF && len(pieces) == 1: //nolint:errorlint // a wrapped EOF is a dropped connection
+		case err == io.EOF && len(pieces) == 1: // a wrapped EOF is a dropped connection
 			return pieces[0], nil, nil
-		case err == io.EOF: //nolint:errorlint // as above
+		case err == io.EOF:
 			return bytes.Join(pieces, nil), nil, nil
 		case err != nil:
 			return nil, nil, err

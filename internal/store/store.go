@@ -185,7 +185,7 @@ func (s *Store) setAside(corrupt os.FileInfo) error {
 	}
 	defer unlock()
 	if now, err := os.Stat(s.Path()); err != nil || !os.SameFile(now, corrupt) {
-		return nil //nolint:nilerr // another process was first
+		return nil // another process was first
 	}
 	aside := s.Path() + ".corrupt-" + time.Now().UTC().Format("20060102-150405.000")
 	for _, suffix := range []string{"-wal", "-shm", ""} {

@@ -1,0 +1,118 @@
+package installer
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/shellint"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newInstaller(t *testing.T) *Installer {
+	home := t.TempDir()
+	return &Installer{paths.Under(home), shellint.Machine{Home: home, OS: "linux", Shell: "/bin/bash"}}
+}
+
+// snapshot gives every file's mode and content, and every link's target.
+func snapshot(t *testing.T, home string) map[string]string {
+	files := map[string]string{}
+	must(t, filepath.Walk(home, func(path string, info fs.FileInfo, err error) error {
+		if err == nil {
+			data, _ := os.ReadFile(path)
+			target, _ := os.Readlink(path)
+			files[strings.TrimPrefix(path, home)] = fmt.Sprintf("%v %s %q", info.Mode(), target, data)
+		}
+		return err
+	}))
+	return files
+}
+
+func program(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "everest")
+	must(t, os.WriteFile(path, []byte("a program"), 0o755))
+	return path
+}
+
+func TestPurgeLeavesTheHomeAsItWas(t *testing.T) {
+	for name, prepare := range map[string]func(rc string){
+		"no start-up file": func(string) {},
+		"an empty one":     func(rc string) { _ = os.WriteFile(rc, nil, 0o644) },
+		"no final newline": func(rc string) { _ = os.WriteFile(rc, []byte("export A=é\r\nB=\xff"), 0o640) },
+		"a symlink": func(rc string) {
+			_ = os.WriteFile(rc+".real", []byte("true\n"), 0o604)
+			_ = os.Symlink(".bashrc.real", rc)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := newInstaller(t)
+			rc := filepath.Join(in.layout.Home, ".bashrc")
+			prepare(rc)
+			before, options := snapshot(t, in.layout.Home), Options{Program: program(t)}
+
+			_, err := in.Install(options)
+			must(t, err)
+			once := snapshot(t, in.layout.Home)
+			again, err := in.Install(options)
+			if err != nil || again.Changed || !maps.Equal(once, snapshot(t, in.layout.Home)) || !in.Status().Wired() {
+				t.Fatalf("a second install: %+v, %v", again, err)
+			}
+			options.Copy = true
+			_, err = in.Install(options)
+			must(t, err)
+
+			_, err = in.Uninstall(true)
+			if after := snapshot(t, in.layout.Home); err != nil || !maps.Equal(before, after) {
+				t.Fatalf("%v\nbefore %v\nafter  %v", err, before, after)
+			}
+		})
+	}
+}
+
+func TestUninstallKeepsSettingsAndHistory(t *testing.T) {
+	in := newInstaller(t)
+	before := snapshot(t, in.layout.Home)
+	_, err := in.Install(Options{Program: program(t), Copy: true})
+	must(t, err)
+	must(t, os.MkdirAll(in.layout.State, 0o700))
+	kept := []string{in.layout.ConfigFile(), filepath.Join(in.layout.State, "everest.db")}
+	for _, file := range kept {
+		must(t, os.WriteFile(file, []byte("mine"), 0o600))
+	}
+	_, err = in.Uninstall(false)
+	if err != nil || !exists(kept[0]) || !exists(kept[1]) || exists(in.layout.Bin) || exists(in.layout.ShellScript()) || in.Status().Wired() {
+		t.Fatalf("%v: %v", err, snapshot(t, in.layout.Home))
+	}
+	_, err = in.Uninstall(true)
+	if after := snapshot(t, in.layout.Home); err != nil || !maps.Equal(before, after) {
+		t.Fatalf("%v: %v", err, after)
+	}
+}
+
+func TestRefusedInstallWritesNothing(t *testing.T) {
+	for want, file := range map[string][2]string{
+		"already defines": {".bash_aliases", "alias codex=x"},
+		"only one of":     {".bashrc", "# >>> everest >>>\n"},
+		"another program": {".local/bin/everest", "#!/bin/sh"},
+	} {
+		in := newInstaller(t)
+		path := filepath.Join(in.layout.Home, file[0])
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must(t, os.WriteFile(path, []byte(file[1]), 0o644))
+		before := snapshot(t, in.layout.Home)
+		if _, err := in.Install(Options{Program: program(t), Copy: true}); err == nil || !strings.Contains(err.Error(), want) || !maps.Equal(before, snapshot(t, in.layout.Home)) {
+			t.Errorf("%s: %v", want, err)
+		}
+	}
+}

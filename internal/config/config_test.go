@@ -1,0 +1,37 @@
+package config
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestErrorsNameTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"[store]\nretention_days = soon":                "line 2: ",
+		"[store]\n\nretention_days = '7'":               "line 3: expected a whole number, not this string",
+		"# a\n[store]\nmax_megabytes = 0":               "line 3: store.max_megabytes must be",
+		"\nproxy = { upstreams = { openai = 'ftp' } }":  "line 2: proxy.upstreams.openai must be an address",
+		"[store]\nretention_days=1\nretention_days=2\n": "line 3: ",
+		"[prices.'a.b']\noutput = -1":                   "line 2: prices.a.b.output must be",
+	} {
+		if _, err := parse(text); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestUnknownSettingsOnlyWarn(t *testing.T) {
+	config, err := parse("[store]\nretension_days = 1\nmax_megabytes = 5\n")
+	if err != nil || config.Store != (Store{30, 5}) || strings.Join(config.Warnings, "") != "line 2: unknown setting store.retension_days" {
+		t.Fatalf("%+v: %v", config, err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("[proxy.upstreams]\nopenai = 'x'\n[[a]]\nb.c = {d = 1}")
+	f.Fuzz(func(t *testing.T, text string) {
+		if config, err := parse(text); err == nil && config.Store.RetentionDays < 1 {
+			t.Fatalf("%+v", config)
+		}
+	})
+}

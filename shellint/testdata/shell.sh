@@ -1,0 +1,32 @@
+# Written by "everest install", which replaces it. "everest uninstall" removes it.
+# shellcheck shell=bash
+
+# Other shells may read ~/.profile too.
+[ -n "${BASH_VERSION:-}${ZSH_VERSION:-}" ] || return 0
+
+if ! command -v everest >/dev/null 2>&1; then
+  PATH="$PATH":'/home/dev/.local/bin'
+fi
+
+function _everest_run {
+  if [ -x '/home/dev/.local/bin/everest' ]; then
+    '/home/dev/.local/bin/everest' run "$@"
+    return
+  fi
+  # Everest is gone: start the agent itself, without Everest's own flags.
+  local arg rest=
+  for arg in "$@"; do
+    shift
+    case "$rest$arg" in
+      --uncompressed | --no-compress) continue ;;
+      --) rest=after ;;
+    esac
+    set -- "$@" "$arg"
+  done
+  command "$@"
+}
+
+# A function of your own with this name stays.
+if ! typeset -f codex >/dev/null; then
+  function codex { _everest_run codex "$@"; }
+fi
