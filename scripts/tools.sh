@@ -7,7 +7,7 @@ tools=$PWD/.tools
 PATH=$tools/bin:$PATH
 mkdir -p "$tools/bin"
 
-agents="@openai/codex@0.169.0"
+agents="@openai/codex@0.169.0 @anthropic-ai/claude-code@2.1.328 opencode-ai@1.18.33"
 linter=2.12.2
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -36,6 +36,7 @@ for_tests() {
   for program in zsh npm; do
     has "$program" || set -- "$@" "$program"
   done
+  has rg || set -- "$@" ripgrep
   [ $# = 0 ] || install_packages "$@"
 
   if [ "$(cat "$tools/agents" 2>/dev/null)" != "$agents" ]; then

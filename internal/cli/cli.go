@@ -73,6 +73,9 @@ func (a *app) root() *cobra.Command {
 		{"Set up", []*cobra.Command{a.installCommand(), a.uninstallCommand(), a.doctorCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, build := range registered[group.title] {
+			group.commands = append(group.commands, build(a))
+		}
 		for _, command := range group.commands {
 			command.GroupID = group.title
 			root.AddCommand(command)
@@ -115,3 +118,6 @@ func (a *app) quietAction(body runner) runner {
 		return body(command, args)
 	}
 }
+
+// registered holds further commands by their group. A command's file adds it in init.
+var registered = map[string][]func(*app) *cobra.Command{}

@@ -17,9 +17,15 @@ import (
 
 // Config is the content of config.toml, with defaults filled in.
 type Config struct {
-	Proxy  Proxy            `toml:"proxy"`
-	Store  Store            `toml:"store"`
-	Prices map[string]Price `toml:"prices"`
+	Compressor Compressor       `toml:"compressor"`
+	Context    Context          `toml:"context"`
+	Hooks      Hooks            `toml:"hooks"`
+	History    History          `toml:"history"`
+	Desktop    Desktop          `toml:"desktop"`
+	Updates    Updates          `toml:"updates"`
+	Proxy      Proxy            `toml:"proxy"`
+	Store      Store            `toml:"store"`
+	Prices     map[string]Price `toml:"prices"`
 
 	// Warnings name the keys that this version does not know, with their lines.
 	Warnings []string `toml:"-"`
@@ -35,8 +41,62 @@ type Proxy struct {
 
 // Upstreams are the base URLs that requests go to, by API and login.
 type Upstreams struct {
-	OpenAI  string `toml:"openai"`
-	ChatGPT string `toml:"chatgpt"`
+	OpenAI    string `toml:"openai"`
+	ChatGPT   string `toml:"chatgpt"`
+	Anthropic string `toml:"anthropic"`
+}
+
+// Compressor names a model-backed engine. With no Endpoint the built-in one is used.
+type Compressor struct {
+	Endpoint       string  `toml:"endpoint"`
+	Model          string  `toml:"model"`
+	APIKeyFile     string  `toml:"api_key_file"`
+	PromptFile     string  `toml:"prompt_file"`
+	TimeoutSeconds float64 `toml:"timeout_seconds"`
+	MaxParallel    int     `toml:"max_parallel"`
+}
+
+// Context holds the settings of the context tools and the gateway.
+type Context struct {
+	AutoGateway bool     `toml:"auto_gateway"`
+	TTLMinutes  int      `toml:"ttl_minutes"`
+	Guidance    Guidance `toml:"guidance"`
+}
+
+// Guidance says which tools an agent is offered, and whose results always pass whole.
+type Guidance struct {
+	MCPTools     bool     `toml:"mcp_tools"`
+	ProtectTools []string `toml:"protect_tools"`
+}
+
+// Hooks says which hooks act, once they have been wired.
+type Hooks struct {
+	PostTool   bool `toml:"post_tool"`
+	PreCompact bool `toml:"pre_compact"`
+}
+
+// History holds the settings of pruning.
+type History struct {
+	Prune                  bool    `toml:"prune"`
+	CompactAtPercent       float64 `toml:"compact_at_percent"`
+	KeepThreshold          float64 `toml:"keep_threshold"`
+	PreserveRecentMessages int     `toml:"preserve_recent_messages"`
+	TruncateHeadChars      int     `toml:"truncate_head_chars"`
+	MinReductionRatio      float64 `toml:"min_reduction_ratio"`
+	MaxStateTokens         int     `toml:"max_state_tokens"`
+	ContextTokens          int     `toml:"context_tokens"` // 0 to go by the model
+	Scorer                 string  `toml:"scorer"`
+	JevURL                 string  `toml:"jev_url"`
+}
+
+// Desktop holds the tray's settings.
+type Desktop struct {
+	Notifications bool `toml:"notifications"`
+}
+
+// Updates says whether Everest looks for a new version by itself.
+type Updates struct {
+	Automatic bool `toml:"automatic"`
 }
 
 // Store limits what is kept on disk.
@@ -60,11 +120,21 @@ func Default() Config {
 		Proxy: Proxy{
 			Listen: "127.0.0.1:8848",
 			Upstreams: Upstreams{
-				OpenAI:  "https://api.openai.com/v1",
-				ChatGPT: "https://chatgpt.com/backend-api/codex",
+				OpenAI:    "https://api.openai.com/v1",
+				ChatGPT:   "https://chatgpt.com/backend-api/codex",
+				Anthropic: "https://api.anthropic.com",
 			},
 		},
-		Store: Store{RetentionDays: 30, MaxMegabytes: 2048},
+		Compressor: Compressor{TimeoutSeconds: 20, MaxParallel: 4},
+		Context:    Context{AutoGateway: true, TTLMinutes: 30, Guidance: Guidance{MCPTools: true}},
+		Hooks:      Hooks{PostTool: true, PreCompact: true},
+		History: History{
+			CompactAtPercent: 60, KeepThreshold: 0.5, PreserveRecentMessages: 6, TruncateHeadChars: 300, MinReductionRatio: 0.25,
+			MaxStateTokens: 25_000, Scorer: "local", JevURL: "https://api.typesafe.ai/v1/systemone",
+		},
+		Desktop: Desktop{Notifications: true},
+		Updates: Updates{Automatic: true},
+		Store:   Store{RetentionDays: 30, MaxMegabytes: 2048},
 	}
 }
 
@@ -99,35 +169,6 @@ func parse(text string) (Config, error) {
 		return config, fmt.Errorf("line %d: %s %w", lineOf(text, key), strings.Join(key, "."), problem)
 	}
 	return config, nil
-}
-
-func (c Config) validate() (key []string, problem error) {
-	addresses := []struct {
-		key   []string
-		value string
-	}{
-		{[]string{"proxy", "upstreams", "openai"}, c.Proxy.Upstreams.OpenAI},
-		{[]string{"proxy", "upstreams", "chatgpt"}, c.Proxy.Upstreams.ChatGPT},
-	}
-	for _, address := range addresses {
-		if _, err := ParseBaseURL(address.value); err != nil {
-			return address.key, err
-		}
-	}
-	if c.Store.RetentionDays < 1 || c.Store.RetentionDays > 36500 {
-		return []string{"store", "retention_days"}, errors.New("must be from 1 to 36500")
-	}
-	if c.Store.MaxMegabytes < 1 || c.Store.MaxMegabytes > 1<<30 {
-		return []string{"store", "max_megabytes"}, errors.New("must be from 1 to 1073741824")
-	}
-	for model, price := range c.Prices {
-		for name, rate := range map[string]*float64{"input": price.Input, "cached": price.Cached, "cache_write": price.CacheWrite, "output": price.Output} {
-			if valid := rate == nil || *rate >= 0 && *rate < 1e6; !valid {
-				return []string{"prices", model, name}, errors.New("must be a price of 0 or more")
-			}
-		}
-	}
-	return nil, nil
 }
 
 // ParseBaseURL checks the address of an API. Its error never repeats the

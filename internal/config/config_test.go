@@ -1,6 +1,9 @@
 package config
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -34,4 +37,29 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%+v", config)
 		}
 	})
+}
+
+func TestSetKeepsTheUsersText(t *testing.T) {
+	days := Change{"store.retention_days", 7}
+	for _, c := range []struct {
+		before string
+		change Change
+		after  string
+	}{
+		{"", days, "[store]\nretention_days = 7\n"},
+		{"# mine\r\n[hooks]", days, "# mine\r\n[hooks]\r\n\r\n[store]\r\nretention_days = 7\r\n"},
+		{"[store]\n  retention_days = 9  # why\n# more\n", days, "[store]\n  retention_days = 7  # why\n# more\n"},
+		{"store.max_megabytes = 5\n[hooks]\n", days, "store.max_megabytes = 5\nstore.retention_days = 7\n[hooks]\n"},
+		{"[proxy]\nextra_ca_files = [\n'a#',\n]\nlisten = 'x'\n", Change{"proxy.extra_ca_files", nil}, "[proxy]\nlisten = 'x'\n"},
+		{"store = {max_megabytes = 5}\n", days, ""},
+		{"[store\n", days, ""},
+		{"[store]\n", Change{"store.retention_days", 0}, ""},
+	} {
+		path := filepath.Join(t.TempDir(), "config.toml")
+		_ = os.WriteFile(path, []byte(c.before), 0o600)
+		err := Set(path, c.change)
+		if got, _ := os.ReadFile(path); string(got) != cmp.Or(c.after, c.before) || (err != nil) != (c.after == "") {
+			t.Errorf("%q became %q: %v", c.before, got, err)
+		}
+	}
 }

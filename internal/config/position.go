@@ -15,6 +15,7 @@ import (
 type statement struct {
 	key     []string
 	isTable bool
+	depth   int // of the table that it stands in
 	offset  int // of the key's first byte
 }
 
@@ -26,7 +27,7 @@ func statements(text string) []statement {
 	var all []statement
 	for parser.NextExpression() {
 		node := parser.Expression()
-		found := statement{isTable: node.Kind != unstable.KeyValue, offset: -1}
+		found := statement{isTable: node.Kind != unstable.KeyValue, depth: len(table), offset: -1}
 		if !found.isTable {
 			found.key = slices.Clone(table)
 		}

@@ -29,6 +29,10 @@ type Options struct {
 	// Run is the launch that every request belongs to. With none, each
 	// conversation is a run until it has been idle for a while.
 	Run *store.Run
+	// Protected names the tools whose results always pass whole.
+	Protected []string
+	// Overhead gives the tokens that the launcher adds to each request. It is called once, off the request's path.
+	Overhead func() int
 	// Engine defaults to compress.Shorten, and has EngineTimeout for each result.
 	Engine        func(compress.Input) compress.Result
 	EngineTimeout time.Duration

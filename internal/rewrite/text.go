@@ -14,6 +14,10 @@ type Text struct {
 	Output   string
 	Command  string // may be empty, and may start with a directive
 	ExitCode *int
+	// Call, if it has a name, is the tool call that gave the text, and takes the place of Command.
+	Call wire.Call
+	// Run is the run that the decision is filed under, if any.
+	Run string
 }
 
 // Shorten takes a text the way of a new result. No model has seen it, so each
@@ -21,10 +25,14 @@ type Text struct {
 func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	arguments, _ := json.Marshal(map[string]string{"cmd": text.Command}) // strings always encode
 	s := &step{call: wire.Call{ID: "text:" + text.Command, Name: "text", Arguments: string(arguments)}}
+	if text.Call.Name != "" {
+		s.call = text.Call
+		s.call.ID = "text:" + s.call.ID
+	}
 	if text.ExitCode != nil {
 		s.call.ID += "\x00" + strconv.Itoa(*text.ExitCode)
 	}
-	t := &turn{Rewriter: r, ctx: ctx, request: &wire.Request{ReadsFiles: true}, conversation: &conversation{}, exitCode: text.ExitCode}
+	t := &turn{Rewriter: r, ctx: ctx, request: &wire.Request{ReadsFiles: true}, conversation: &conversation{}, run: text.Run, exitCode: text.ExitCode}
 	parts := []string{text.Output}
 	d := t.decide(s, store.KeyOf(s.call.ID, parts), parts)
 	if d.Reason == reasonShort {

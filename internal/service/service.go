@@ -50,14 +50,6 @@ func (e *Env) Transport() *outbound.Transport {
 	return outbound.New(outbound.Settings{Proxy: e.Config.Proxy.OutboundProxy, ExtraCAFiles: e.Config.Proxy.ExtraCAFiles})
 }
 
-// Routes gives the configured upstreams, under the standard mounts.
-func (e *Env) Routes() proxy.Routes {
-	// Loading the config has checked both.
-	openAI, _ := config.ParseBaseURL(e.Config.Proxy.Upstreams.OpenAI)
-	chatGPT, _ := config.ParseBaseURL(e.Config.Proxy.Upstreams.ChatGPT)
-	return proxy.Routes{OpenAI: openAI, ChatGPT: chatGPT, Mounts: proxy.StandardMounts}
-}
-
 // RewriteOptions set up a rewriter that follows the user's switch and limits.
 func (e *Env) RewriteOptions() rewrite.Options {
 	options := rewrite.Options{Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) }}

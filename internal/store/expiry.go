@@ -33,6 +33,9 @@ func (s *Store) Claim(task string, now time.Time, every time.Duration) (due bool
 func (s *Store) Sweep(now time.Time, limits Limits) error {
 	cutoff := now.Add(-limits.Retention)
 	return errors.Join(s.sweepOriginals(now, cutoff, limits.MaxBytes), s.use(func(db *database) error {
+		if err := db.exec(`DELETE FROM prunings WHERE used < ?`, cutoff.Unix()); err != nil {
+			return err
+		}
 		// In batches, so that no other process waits long for the write lock.
 		for {
 			rows, err := db.change(`DELETE FROM decisions WHERE rowid IN (SELECT rowid FROM decisions WHERE used < ? LIMIT 500)`, cutoff.Unix())

@@ -26,6 +26,11 @@ const (
 	LineUsage     = "usage"     // what the server reported
 	LineUnmetered = "unmetered" // responses that came with no usage
 	LineRetrieval = "retrieval" // what getting originals back cost; negative
+	LineOverhead  = "overhead"  // what Everest's own tools add to requests; negative
+	LinePruning   = "pruning"   // net of the cache that it rewrote
+	// These two stand apart from the proxy's savings.
+	LineCompressor = "compressor" // a model-backed engine's own tokens and delay
+	LineSnippet    = "snippet"    // Tokens.Uncached holds the bytes that code_snippet saved against the file
 )
 
 // An Entry adds to one line of the ledger. The ledger holds counts, never content.

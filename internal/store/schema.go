@@ -50,6 +50,8 @@ CREATE TABLE ledger (
 ) WITHOUT ROWID;
 CREATE INDEX ledger_by_slot ON ledger (slot);
 
+CREATE TABLE prunings (anchor BLOB PRIMARY KEY, used INTEGER NOT NULL, cuts BLOB NOT NULL);
+
 CREATE TABLE marks (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 `}
 

@@ -5,6 +5,7 @@ package wire
 
 import (
 	"net/http"
+	"time"
 
 	"everestagi.com/everest/internal/jsonspan"
 )
@@ -35,7 +36,11 @@ type Request struct {
 	Agent        string // such as "codex"; empty for a client that is not known
 	Project      string // the agent's workspace, where it says so
 	Subscription bool   // paid by a plan, not by the token
-	ReadsFiles   bool   // the client has a tool that could read an original
+	// BoundThinking is set when the history holds thinking whose signature covers earlier results.
+	BoundThinking bool
+	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
+	CacheLife  time.Duration
+	ReadsFiles bool // the client has a tool that could read an original
 }
 
 // ItemKind says who wrote an item, and what it is.
@@ -53,6 +58,7 @@ const (
 type Item struct {
 	Kind      ItemKind
 	CallID    string
+	IsError   bool // the API marks this result as a failure
 	Name      jsonspan.Span
 	Namespace jsonspan.Span
 	Arguments jsonspan.Span   // a string, or a JSON value

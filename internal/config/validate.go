@@ -1,0 +1,59 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// validate gives the first setting whose value makes no sense.
+func (c Config) validate() (key []string, problem error) {
+	check := func(name string, err error) {
+		if problem == nil && err != nil {
+			key, problem = strings.Split(name, "."), err
+		}
+	}
+	check("proxy.upstreams.openai", address(c.Proxy.Upstreams.OpenAI))
+	check("proxy.upstreams.chatgpt", address(c.Proxy.Upstreams.ChatGPT))
+	check("proxy.upstreams.anthropic", address(c.Proxy.Upstreams.Anthropic))
+	if c.Compressor.Endpoint != "" {
+		check("compressor.endpoint", address(c.Compressor.Endpoint))
+	}
+	check("compressor.timeout_seconds", within(c.Compressor.TimeoutSeconds, 0.01, 600))
+	check("compressor.max_parallel", within(c.Compressor.MaxParallel, 1, 64))
+	check("store.retention_days", within(c.Store.RetentionDays, 1, 36500))
+	check("store.max_megabytes", within(c.Store.MaxMegabytes, 1, 1<<30))
+	check("context.ttl_minutes", within(c.Context.TTLMinutes, 1, 525_600))
+	check("history.compact_at_percent", within(c.History.CompactAtPercent, 1, 100))
+	check("history.keep_threshold", within(c.History.KeepThreshold, 0, 1))
+	check("history.preserve_recent_messages", within(c.History.PreserveRecentMessages, 0, 10_000))
+	check("history.truncate_head_chars", within(c.History.TruncateHeadChars, 0, 100_000))
+	check("history.min_reduction_ratio", within(c.History.MinReductionRatio, 0, 1))
+	check("history.max_state_tokens", within(c.History.MaxStateTokens, 1000, 31_000))
+	check("history.context_tokens", within(c.History.ContextTokens, 0, 100_000_000))
+	check("history.jev_url", address(c.History.JevURL))
+	if c.History.Scorer != "local" && c.History.Scorer != "jev" {
+		check("history.scorer", errors.New(`must be "local" or "jev"`))
+	}
+	for model, price := range c.Prices {
+		for name, rate := range map[string]*float64{"input": price.Input, "cached": price.Cached, "cache_write": price.CacheWrite, "output": price.Output} {
+			if rate != nil && problem == nil {
+				key, problem = []string{"prices", model, name}, within(*rate, 0, 1e6)
+			}
+		}
+	}
+	return key, problem
+}
+
+func address(text string) error {
+	_, err := ParseBaseURL(text)
+	return err
+}
+
+func within[N int | float64](value, low, high N) error {
+	if value >= low && value <= high {
+		return nil
+	}
+	return fmt.Errorf("must be from %v to %s", low, strconv.FormatFloat(float64(high), 'f', -1, 64))
+}
