@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
 	"everestagi.com/everest/internal/wire"
@@ -85,27 +86,37 @@ func readUpTo(source io.Reader, sizeHint int64) (data []byte, overflow io.Reader
 	}
 }
 
-func decode(encoding string, raw []byte) ([]byte, error) {
-	var reader io.Reader
-	var err error
+// decoder undoes a content encoding.
+func decoder(encoding string, raw []byte) (io.ReadCloser, error) {
+	source := bytes.NewReader(raw)
 	switch encoding {
 	case "", "identity":
-		return raw, nil
+		return io.NopCloser(source), nil
 	case "zstd":
-		decoder, failed := zstd.NewReader(bytes.NewReader(raw), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(wire.MaxRequest))
-		if reader, err = decoder, failed; err == nil {
-			defer decoder.Close()
+		reader, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(wire.MaxRequest))
+		if err != nil {
+			return nil, err
 		}
+		return reader.IOReadCloser(), nil
 	case "gzip":
-		reader, err = gzip.NewReader(bytes.NewReader(raw))
+		return gzip.NewReader(source)
 	case "deflate":
-		reader, err = zlib.NewReader(bytes.NewReader(raw))
-	default:
-		err = errors.New("its encoding is not known")
+		return zlib.NewReader(source)
+	case "br":
+		return io.NopCloser(brotli.NewReader(source)), nil
 	}
+	return nil, errors.New("its encoding is not known")
+}
+
+func decode(encoding string, raw []byte) ([]byte, error) {
+	if encoding == "" || encoding == "identity" {
+		return raw, nil
+	}
+	reader, err := decoder(encoding, raw)
 	if err != nil {
 		return nil, err
 	}
+	defer reader.Close()
 	body, overflow, err := readUpTo(reader, min(4*int64(len(raw)), 4<<20))
 	if err != nil {
 		return nil, fmt.Errorf("it is not valid %s: %w", encoding, err)
@@ -131,6 +142,8 @@ func encode(encoding string, body []byte) []byte {
 		writer = gzip.NewWriter(&packed)
 	case "deflate":
 		writer = zlib.NewWriter(&packed)
+	case "br":
+		writer = brotli.NewWriter(&packed)
 	default:
 		return body
 	}

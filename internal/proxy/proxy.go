@@ -42,7 +42,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	target, api := h.Routes.resolve(request)
-	if api != nil && strings.EqualFold(request.Header.Get("Upgrade"), "websocket") {
+	if target == nil {
+		writeError(w, http.StatusNotFound, "this proxy has no upstream for that path")
+		return
+	}
+	if api == (wire.Responses{}) && strings.EqualFold(request.Header.Get("Upgrade"), "websocket") {
 		h.relayWebSocket(w, request, target, api)
 		return
 	}

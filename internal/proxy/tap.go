@@ -46,9 +46,19 @@ func (t *tap) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
+// Close reads what has come, since a client may hang up right after the last event.
+func (t *tap) Close() error {
+	t.finish()
+	return t.ReadCloser.Close()
+}
+
 func (t *tap) finish() {
-	if t.buffered {
-		body, _ := decode(t.encoding, t.whole)
+	if len(t.whole) > 0 {
+		var body []byte
+		if reader, err := decoder(t.encoding, t.whole); err == nil {
+			body, _ = io.ReadAll(io.LimitReader(reader, maxEvent)) // a stream that was cut still has its first events
+			_ = reader.Close()
+		}
 		if t.whole = nil; t.isJSON && len(body) > 0 {
 			t.events.emit(body)
 			return

@@ -21,6 +21,9 @@ type Rates struct {
 	Cached     float64 `toml:"cached" json:"cached"`
 	CacheWrite float64 `toml:"cache_write" json:"cache_write"`
 	Output     float64 `toml:"output" json:"output"`
+
+	// planPaysWrites is set for Claude, nearly all of whose new input is a cache write.
+	planPaysWrites bool
 }
 
 // Prices is a dated table of rates.
@@ -41,7 +44,7 @@ func NewPrices(overrides map[string]config.Price) Prices {
 		if !known && override.Input == nil {
 			continue
 		} else if input := override.Input; !known {
-			rates = Rates{*input, *input, *input, *input}
+			rates = Rates{Input: *input, Cached: *input, CacheWrite: *input, Output: *input}
 		}
 		for rate, value := range map[*float64]*float64{&rates.Input: override.Input, &rates.Cached: override.Cached, &rates.CacheWrite: override.CacheWrite, &rates.Output: override.Output} {
 			if value != nil {
@@ -57,16 +60,28 @@ var dateSuffix = regexp.MustCompile(`-\d{4}-?\d\d-?\d\d$`)
 
 // Of finds a model by its exact name, or else without a date or a gateway's "vendor/".
 func (p Prices) Of(model string) (Rates, bool) {
-	if rates, ok := p.Models[model]; ok {
-		return rates, true
+	rates, ok := p.Models[model]
+	if standard, long := strings.CutSuffix(model, wire.LongCache); long && !ok {
+		rates, ok = p.Of(standard)
+		rates.CacheWrite = longCacheWrite * rates.Input
+	} else if !ok {
+		name := dateSuffix.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")
+		if rates, ok = p.Models[name]; !ok && isClaude(name) {
+			rates, ok = p.Models[strings.ReplaceAll(name, ".", "-")] // gateways write 4-5 as 4.5
+		}
 	}
-	rates, ok := p.Models[dateSuffix.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")]
+	rates.planPaysWrites = ok && isClaude(model)
 	return rates, ok
 }
 
-// Cost prices a count of tokens. A subscription pays nothing for cache writes.
+// A write to Anthropic's one-hour cache costs this many times the input rate.
+const longCacheWrite = 2
+
+func isClaude(model string) bool { return strings.Contains(model, "claude-") }
+
+// Cost prices a count of tokens. A ChatGPT plan pays nothing for cache writes.
 func (r Rates) Cost(tokens wire.Usage, subscription bool) float64 {
-	if subscription {
+	if subscription && !r.planPaysWrites {
 		r.CacheWrite = 0
 	}
 	return (float64(tokens.Uncached)*r.Input + float64(tokens.Cached)*r.Cached +

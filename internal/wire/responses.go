@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -13,9 +12,6 @@ import (
 
 // Responses is OpenAI's Responses API, over HTTP or WebSocket.
 type Responses struct{}
-
-// IsChatGPTLogin reports whether a request is authorised by a ChatGPT plan.
-func IsChatGPTLogin(header http.Header) bool { return header.Get("Chatgpt-Account-Id") != "" }
 
 // Parse implements API.
 func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
@@ -54,26 +50,11 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 		request.Project = workspace.Str
 		break
 	}
-	if turn != "" || strings.HasPrefix(strings.ToLower(header.Get("Originator")), "codex") {
+	if request.Agent = agentOf(header); turn != "" {
 		request.Agent = "codex"
 	}
 	request.ReadsFiles = request.Agent != "" || offersFileTool(tools.In(body))
 	return request, nil
-}
-
-func sessionHeader(header http.Header) string {
-	return cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
-}
-
-var fileTool = regexp.MustCompile(`(?i)^(local_shell|shell|shell_command|bash|exec|exec_command|(run|execute)_(\w+_)?(command|cmd|terminal)|terminal|read|(read|view|open)_?file)$`)
-
-func offersFileTool(tools []byte) bool {
-	for _, tool := range gjson.ParseBytes(tools).ForEach {
-		if fileTool.MatchString(cmp.Or(tool.Get("name").Str, tool.Get("function.name").Str, tool.Get("type").Str)) {
-			return true
-		}
-	}
-	return false
 }
 
 func responsesItem(s *jsonspan.Scanner, body []byte) Item {

@@ -39,9 +39,11 @@ func TestResponsesUsage(t *testing.T) {
 
 func FuzzAPIs(f *testing.F) {
 	f.Add([]byte(responsesRequest))
+	f.Add([]byte(messagesRequest))
+	f.Add([]byte(chatRequest))
 	f.Add([]byte(`{"type":"response.output_item.done","item":{"type":"function_call","arguments":{}}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, api := range []API{Responses{}} {
+		for _, api := range []API{Responses{}, Messages{}, Chat{}} {
 			api.Read(body, &Reply{})
 			request, err := api.Parse(http.Header{}, body)
 			if err != nil {
