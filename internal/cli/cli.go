@@ -70,7 +70,7 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Use", []*cobra.Command{a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand()}},
 		{"Look", []*cobra.Command{a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand()}},
-		{"Set up", []*cobra.Command{a.installCommand(), a.uninstallCommand(), a.doctorCommand()}},
+		{"Set up", []*cobra.Command{a.installCommand(), a.uninstallCommand(), a.doctorCommand(), a.loginCommand(), a.logoutCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, build := range registered[group.title] {
@@ -99,7 +99,7 @@ func (a *app) action(body runner) runner {
 			a.say("%v; using the default settings", a.env.ConfigError)
 		}
 		for _, warning := range a.env.Config.Warnings {
-			a.say("%s, %s", a.env.Layout.ConfigFile(), warning)
+			a.say("%s", warning)
 		}
 		return body(command, args)
 	})

@@ -119,6 +119,9 @@ func (a *app) printCard(report savings.Report) {
 	if len(report.UnknownModels) > 0 {
 		notes = append(notes, fmt.Sprintf("No price is known for %s, which counts in tokens only; see [prices] in the settings.", strings.Join(report.UnknownModels, ", ")))
 	}
+	if s := report.Snippets; s.Calls > 0 {
+		notes = append(notes, fmt.Sprintf("Apart from this, code_snippet saved %s against whole files, in %s.", savings.Counted(s.BytesSaved, "byte"), savings.Counted(s.Calls, "call")))
+	}
 	if totals.Unmetered > 0 {
 		notes = append(notes, fmt.Sprintf("The server gave no usage for %s, which the figures leave out.", savings.Counted(totals.Unmetered, "request")))
 	}
@@ -162,6 +165,10 @@ func (a *app) printDetails(report savings.Report) {
 		}
 		a.printf("\n")
 		a.printTable("lrrrr", rows)
+	}
+	if c := report.Compressor; c.Calls > 0 {
+		a.printf("\nThe compressor itself took %s input and %s output tokens in %s, and %.1f s (%d ms a call).\nIts cost is not subtracted.\n",
+			savings.Count(c.InputTokens), savings.Count(c.OutputTokens), savings.Counted(c.Calls, "call"), float64(c.DelayMillis)/1000, c.DelayMillis/c.Calls)
 	}
 	a.printf("\nUsed tokens are the server's figures. Saved ones are o200k counts: priced as new input on a\n"+
 		"result's first request, and as cached after that. List prices are those of %s.\n", report.PricesAsOf)

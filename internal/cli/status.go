@@ -49,7 +49,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Say whether Everest is on, and what is running",
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
-			s := status{Enabled: config.Enabled(a.env.Layout), Version: version.Number, Engine: "built-in", Running: []store.Run{}}
+			s := status{Enabled: config.Enabled(a.env.Layout), Version: version.Number, Engine: a.env.EngineName(), Running: []store.Run{}}
 			if in, err := installer.New(); err == nil {
 				s.ShellWired = in.Status().Wired()
 			}

@@ -30,6 +30,8 @@ type Input struct {
 	Earlier *History
 	// Lossless allows only the rewrites that hide nothing, and names no file.
 	Lossless bool
+	// Answers are a model's checked judgements, by section. They take the place of the built-in folding.
+	Answers map[int]Answer
 	// ExitCode, if the text does not state it, is added to a result with gaps.
 	ExitCode *int
 }
@@ -85,8 +87,12 @@ func Shorten(in Input) Result {
 	for i, section := range in.Sections {
 		pages[i] = newPage(job, section, line)
 		line += int32(len(pages[i].rows))
-		if !section.Frame {
+		if answer, judged := in.Answers[i]; judged && !answer.Unchanged() {
+			pages[i].follow(answer)
+			pages[i].finish()
+		} else if !section.Frame && !judged {
 			pages[i].shorten()
+			pages[i].finish()
 		}
 	}
 	result := job.render(pages)
@@ -105,16 +111,25 @@ type job struct {
 	bytesByKind map[Kind]int
 }
 
-func (p *page) shorten() {
+// classify gives each row its role, and cleans those that may be cleaned.
+func (p *page) classify() {
 	p.protectReads()
 	p.cleanTerminal()
 	p.markDiffs()
-	p.groupHits()
+	p.markHits()
 	p.protectSource()
 	p.dropCarriageReturns()
+}
+
+func (p *page) shorten() {
+	p.classify()
 	if !p.job.Lossless {
 		p.foldLog()
 	}
+	p.groupHits()
+}
+
+func (p *page) finish() {
 	p.job.bytesByKind[p.kind()] += len(p.Text)
 	p.pointBack()
 }

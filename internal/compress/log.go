@@ -19,13 +19,10 @@ const (
 // foldLog folds the lines of frequent shapes. A line stays if it is the first of
 // its shape, holds an odd value, or belongs to a failure.
 func (p *page) foldLog() {
-	if steps := p.Script; len(steps.Steps) > 0 && !steps.Has(command.Run) && !steps.Has(command.Data) {
+	if !p.mayHoldLog() {
 		return
 	}
-	if !slices.ContainsFunc(p.rows, func(r row) bool { return r.role == rolePlain }) {
-		return
-	}
-	log := &logFolder{rows: p.rows, templates: mine(p.rows), keep: make([]bool, len(p.rows))}
+	log := newLogFolder(p.rows)
 	log.choose()
 	if p.omit(func(i int) bool { return !log.keep[i] }, log.describe) {
 		p.used("repeated lines folded")
@@ -33,6 +30,15 @@ func (p *page) foldLog() {
 			p.found = KindTest
 		}
 	}
+}
+
+func (p *page) mayHoldLog() bool {
+	return (len(p.Script.Steps) == 0 || p.Script.Has(command.Run) || p.Script.Has(command.Data)) &&
+		slices.ContainsFunc(p.rows, func(r row) bool { return r.role == rolePlain })
+}
+
+func newLogFolder(rows []row) *logFolder {
+	return &logFolder{rows: rows, templates: mine(rows), keep: make([]bool, len(rows))}
 }
 
 type logFolder struct {

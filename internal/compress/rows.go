@@ -24,7 +24,8 @@ const (
 // A row is one line of the rendering, without its "\n".
 type row struct {
 	text        string
-	first, last int32 // the original's lines that it shows or stands for
+	first, last int32  // the original's lines that it shows or stands for
+	fileLength  uint16 // of the name that a search hit starts with
 	role        role
 	pinned      bool // part of a failure: stays in sight even if it was seen before
 	clipped     bool // holds a gap inside the line

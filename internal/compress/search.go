@@ -8,15 +8,13 @@ import (
 	"everestagi.com/everest/internal/command"
 )
 
-// groupHits names a file once for each run of its hits, as ripgrep does on a terminal.
-func (p *page) groupHits() {
+// markHits finds the rows that a search printed, and notes how much of each is its file's name.
+func (p *page) markHits() {
 	if !p.Script.Has(command.Search) {
 		return
 	}
 	words := patternWords(p.Script)
-	grouped := make([]row, 0, len(p.rows)+len(p.rows)/8)
-	done := 0
-	for i := 0; i < len(p.rows); i++ {
+	for i, done := 0, 0; i < len(p.rows); i++ {
 		file, numbered := hitFile(p.rows[i].text)
 		// Where a read may have printed the row, only the pattern shows it to be a hit.
 		if role := p.rows[i].role; file == "" || role != rolePlain && (role != roleSource || !numbered || !containsAny(p.rows[i].text[len(file):], words)) {
@@ -33,37 +31,56 @@ func (p *page) groupHits() {
 			p.rows[to].text == "--" && to+1 < len(p.rows) && belongsTo(file, numbered, p.rows[to+1].text)) {
 			to++
 		}
-		grouped = p.appendGroup(append(grouped, p.rows[done:from]...), file, numbered, from, to)
+		for n := from; n < to; n++ {
+			if p.rows[n].role = roleHit; p.rows[n].text != "--" {
+				p.rows[n].fileLength = uint16(len(file))
+			}
+		}
 		done, i = to, to-1
 	}
-	p.rows = append(grouped, p.rows[done:]...)
 }
 
-func (p *page) appendGroup(rows []row, file string, numbered bool, from, to int) []row {
-	group := p.rows[from:to]
-	for i := range group {
-		group[i].role = roleHit
+func (r row) file() string { return r.text[:r.fileLength] }
+
+// groupHits names a file once for each run of its hits, as ripgrep does on a terminal.
+func (p *page) groupHits() {
+	if !slices.ContainsFunc(p.rows, func(r row) bool { return r.fileLength > 0 }) {
+		return
 	}
-	if len(group) < 2 {
-		return append(rows, group...)
-	}
-	p.used("hits grouped by file")
-	rows = append(rows, row{text: file, first: group[0].first, last: group[0].first, role: roleHit})
-	for _, r := range group {
-		// A hit with no line number keeps its colon, which sets it off from a heading.
-		if r.text = strings.TrimPrefix(r.text, file); numbered && r.text != "--" {
-			r.text = r.text[1:]
+	grouped := make([]row, 0, len(p.rows)+len(p.rows)/8)
+	for from, to := 0, 0; from < len(p.rows); from = to {
+		file := p.rows[from].file()
+		inGroup := func(i int) bool { return file != "" && i < len(p.rows) && p.rows[i].file() == file }
+		for to = from + 1; inGroup(to) || inGroup(to+1) && (p.rows[to].text == "--" || p.rows[to].role == roleGap); {
+			to++
 		}
-		rows = append(rows, r)
-	}
-	// Numbered lines that follow must not seem to be this file's.
-	for _, next := range p.rows[to:min(to+2, len(p.rows))] {
-		if number, _ := splitNumber(next.text); number > 0 {
-			last := group[len(group)-1].last
-			return append(rows, row{first: last, last: last, role: roleHit})
+		if to-from < 2 {
+			grouped = append(grouped, p.rows[from])
+			continue
+		}
+		p.used("hits grouped by file")
+		grouped = append(grouped, row{text: file, first: p.rows[from].first, last: p.rows[from].first, role: roleHit})
+		for _, r := range p.rows[from:to] {
+			// A hit with no line number keeps its colon, which sets it off from a heading.
+			if rest := r.text[r.fileLength:]; r.fileLength > 0 && belongsTo(file, true, r.text) {
+				r.text = rest[1:]
+			} else {
+				r.text = rest
+			}
+			r.fileLength = 0
+			grouped = append(grouped, r)
+		}
+		// Numbered lines that follow must not seem to be this file's.
+		if slices.ContainsFunc(p.rows[to:min(to+2, len(p.rows))], isNumbered) {
+			grouped = append(grouped, row{first: p.rows[to-1].last, last: p.rows[to-1].last, role: roleHit})
 		}
 	}
-	return rows
+	p.rows = grouped
+}
+
+func isNumbered(r row) bool {
+	number, _ := splitNumber(r.text)
+	return number > 0
 }
 
 // hitFile gives the file that "file:12:text" or "file:text" names.

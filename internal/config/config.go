@@ -27,7 +27,7 @@ type Config struct {
 	Store      Store            `toml:"store"`
 	Prices     map[string]Price `toml:"prices"`
 
-	// Warnings name the keys that this version does not know, with their lines.
+	// Warnings name the settings that are ignored, with their places.
 	Warnings []string `toml:"-"`
 }
 
@@ -50,6 +50,7 @@ type Upstreams struct {
 type Compressor struct {
 	Endpoint       string  `toml:"endpoint"`
 	Model          string  `toml:"model"`
+	APIKey         string  `toml:"-"` // from the environment alone
 	APIKeyFile     string  `toml:"api_key_file"`
 	PromptFile     string  `toml:"prompt_file"`
 	TimeoutSeconds float64 `toml:"timeout_seconds"`
@@ -150,6 +151,9 @@ func Load(path string) (Config, error) {
 	config, err := parse(textenc.Decode(data))
 	if err != nil {
 		return Default(), fmt.Errorf("%s, %w", path, err)
+	}
+	for i, warning := range config.Warnings {
+		config.Warnings[i] = path + ", " + warning
 	}
 	return config, nil
 }

@@ -20,7 +20,7 @@ func (c Config) validate() (key []string, problem error) {
 	if c.Compressor.Endpoint != "" {
 		check("compressor.endpoint", address(c.Compressor.Endpoint))
 	}
-	check("compressor.timeout_seconds", within(c.Compressor.TimeoutSeconds, 0.01, 600))
+	check("compressor.timeout_seconds", within(c.Compressor.TimeoutSeconds, minTimeout, maxTimeout))
 	check("compressor.max_parallel", within(c.Compressor.MaxParallel, 1, 64))
 	check("store.retention_days", within(c.Store.RetentionDays, 1, 36500))
 	check("store.max_megabytes", within(c.Store.MaxMegabytes, 1, 1<<30))

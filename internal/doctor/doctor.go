@@ -49,7 +49,8 @@ type Report struct {
 // Run makes every check.
 func Run(ctx context.Context, env *service.Env) Report {
 	report := Report{Version: version.Number}
-	report.Checks = slices.Concat([]Check{checkConfig(env), checkStore(env), checkNetwork(env), checkShell(env)}, checkCodex(ctx, env))
+	report.Checks = slices.Concat([]Check{checkConfig(env), checkStore(env), checkNetwork(env), checkCompressor(ctx, env), checkShell(env)},
+		checkCodex(ctx, env), checkRecentFailure(env))
 	var check Check
 	report.SelfTest, check = RunSelfTest(ctx)
 	report.Checks = append(report.Checks, check)
@@ -64,7 +65,7 @@ func checkConfig(env *service.Env) Check {
 	case env.ConfigError != nil:
 		return Check{"config", Failure, env.ConfigError.Error(), "correct that line; until then the default settings apply"}
 	case len(env.Config.Warnings) > 0:
-		return Check{"config", Warning, file + ", " + strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored"}
+		return Check{"config", Warning, strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored"}
 	case !config.Enabled(env.Layout):
 		return Check{"config", Warning, "Everest is off", "run: everest on"}
 	case err != nil:

@@ -18,7 +18,6 @@ import (
 
 	"everestagi.com/everest/internal/compress"
 	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/proxy"
 	"everestagi.com/everest/internal/savings"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/tokens"
@@ -82,7 +81,9 @@ func selfTest(ctx context.Context) (*SelfTest, error) {
 	defer standIn.Close()
 
 	upstream := &url.URL{Scheme: "http", Host: listener.Addr().String(), Path: "/v1"}
-	running, err := env.StartProxy("127.0.0.1:0", proxy.Routes{OpenAI: upstream, Mounts: proxy.StandardMounts}, env.RewriteOptions())
+	options := env.RewriteOptions()
+	options.Compressor = nil // the doctor generates nothing
+	running, err := env.StartProxy("127.0.0.1:0", env.Routes().AllTo(upstream), options)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type billItem struct {
 }
 
 // entries turns a bill into ledger lines. Every verdict has been counted.
-func (b bill) entries() []store.Entry {
+func (b bill) entries(overhead int) []store.Entry {
 	line := func(name string, count int64, tokens wire.Usage) store.Entry {
 		return store.Entry{Run: b.run, At: b.at, Model: b.model, Subscription: b.subscription, Line: name, Count: count, Tokens: tokens}
 	}
@@ -47,7 +47,9 @@ func (b bill) entries() []store.Entry {
 		}
 		entries = append(entries, line(name, count, b.bucket(saved, item.isNew)))
 	}
-	if fetched == 0 {
+	if fetched == 0 && overhead > 0 {
+		return append(entries, line(store.LineOverhead, 0, b.bucket(-int64(overhead), false)))
+	} else if fetched == 0 {
 		return entries
 	}
 	// Without Everest this request would not have been made. So it saves nothing,

@@ -26,6 +26,7 @@ const (
 // the ledger, flushes the disk and sweeps the store.
 type bookkeeper struct {
 	Options
+	overhead func() int
 
 	mu    sync.Mutex
 	queue queue
@@ -43,6 +44,7 @@ type bookkeeper struct {
 
 type queue struct {
 	uncounted []*verdict
+	entries   []store.Entry
 	bills     []bill
 	used      []store.Key
 	runs      map[string]*store.Run // that have changed, by id
@@ -51,6 +53,12 @@ type queue struct {
 func newBookkeeper(options Options) *bookkeeper {
 	b := &bookkeeper{Options: options, runs: map[string]*store.Run{},
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{})}
+	b.overhead = sync.OnceValue(func() int {
+		if options.Overhead == nil {
+			return 0
+		}
+		return options.Overhead()
+	})
 	if options.Run != nil {
 		b.enqueue(func(q *queue) { b.runs[""] = b.begin(q, *options.Run) })
 	}
@@ -104,6 +112,10 @@ func (b *bookkeeper) count(v *verdict) {
 
 func (b *bookkeeper) charge(bill bill) { b.enqueue(func(q *queue) { q.bills = append(q.bills, bill) }) }
 
+func (b *bookkeeper) record(entry store.Entry) {
+	b.enqueue(func(q *queue) { q.entries = append(q.entries, entry) })
+}
+
 func (b *bookkeeper) touch(keys []store.Key) {
 	b.enqueue(func(q *queue) { q.used = append(q.used, keys...) })
 }
@@ -148,7 +160,7 @@ func (b *bookkeeper) flush() {
 	}()
 	b.mu.Lock()
 	q := b.queue
-	batch := store.Batch{Used: q.used}
+	batch := store.Batch{Used: q.used, Entries: q.entries}
 	for _, run := range q.runs {
 		batch.Runs = append(batch.Runs, *run)
 	}
@@ -164,7 +176,7 @@ func (b *bookkeeper) flush() {
 		batch.Counted = append(batch.Counted, v.Decision)
 	}
 	for _, bill := range q.bills {
-		batch.Entries = addEntries(batch.Entries, bill.entries())
+		batch.Entries = addEntries(batch.Entries, bill.entries(b.overhead()))
 	}
 	if len(batch.Runs)+len(batch.Entries)+len(batch.Counted)+len(batch.Used) == 0 {
 		return

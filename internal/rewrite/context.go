@@ -38,7 +38,7 @@ func (c *conversation) actionOf(s *step, position int) unwrap.Action {
 		// A later chunk may start anywhere in the command's output.
 		script.Unordered = true
 		action.Sources[i].Script = script
-		if source.Cell != "" {
+		if action.Tools = slices.Compact(slices.Concat(action.Tools, inherited.Tools)); source.Cell != "" {
 			action.Bare = inherited.Bare
 		}
 	}
@@ -80,19 +80,19 @@ func namesSession(text, id string) bool {
 }
 
 var (
-	retrievalCall = regexp.MustCompile(`everest\\?/ctx\b|everest\W{1,4}(retrieve|show|search)\b|\bctx[/-][0-9a-f]{12}\b`)
+	retrievalCall = regexp.MustCompile(`everest\\?/ctx\b|everest\W{1,4}(retrieve|show|search)\b|context_retrieve|\bctx[/-][0-9a-f]{12}\b`)
 	originalID    = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
 )
 
 // mayRetrieve reports whether a call names an original, or a way to get one.
 func (t *turn) mayRetrieve(s *step) bool {
-	arguments := s.call.Arguments
-	return (strings.Contains(arguments, "everest") || strings.Contains(arguments, "ctx")) && retrievalCall.MatchString(arguments)
+	arguments := s.call.Name + " " + s.call.Arguments
+	return (strings.Contains(arguments, "everest") || strings.Contains(arguments, "ctx") || strings.Contains(arguments, "context_")) && retrievalCall.MatchString(arguments)
 }
 
 // retrieved gives the kind of output whose original a call reads, or "".
 func (t *turn) retrieved(s *step) string {
-	arguments := s.call.Arguments
+	arguments := s.call.Name + " " + s.call.Arguments
 	if s.action.Continues() {
 		arguments += " " + s.action.Script().Text
 	}

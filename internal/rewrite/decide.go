@@ -2,6 +2,8 @@ package rewrite
 
 import (
 	"errors"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +24,9 @@ const (
 	reasonEdit      = "a read after a failed edit"
 	reasonShort     = "no output of 2,048 characters or more"
 	reasonRead      = "a read of source"
+	reasonUnchanged = "the compressor left it unchanged"
+	reasonProtected = "its tool is protected"
+	reasonOurTool   = "a result of Everest's own tools"
 	reasonNoGain    = "not clearly smaller"
 )
 
@@ -67,6 +72,15 @@ func (t *turn) decide(s *step, key store.Key, parts []string) (d *store.Decision
 		Parts: parts, Sections: sections, OriginalPath: t.Store.OriginalPath(key.ID()),
 		Earlier: t.earlier(), Lossless: !t.request.ReadsFiles, ExitCode: t.exitCode,
 	}
+	if asked := t.consulted[key]; asked != nil && asked.err != nil {
+		fail(asked.err)
+		return d
+	} else if asked != nil && asked.allUnchanged() {
+		d.Reason = reasonUnchanged
+		return d
+	} else if asked != nil {
+		input.Answers = asked.answers
+	}
 	result, err := t.runEngine(input)
 	if err == nil && result.Parts != nil {
 		err = t.Store.SaveOriginal(key.ID(), compress.Original(sections))
@@ -88,6 +102,10 @@ func (t *turn) reasonToPass(s *step, d *store.Decision, action unwrap.Action, se
 	switch {
 	case !t.Enabled():
 		return reasonOff
+	case slices.ContainsFunc(action.Tools, ourTool.MatchString):
+		return reasonOurTool
+	case slices.ContainsFunc(action.Tools, t.isProtected):
+		return reasonProtected
 	case script.Raw:
 		d.Retrieves = t.shortenedLastTurn(s, script)
 		return reasonRaw
@@ -106,6 +124,18 @@ func (t *turn) reasonToPass(s *step, d *store.Decision, action unwrap.Action, se
 		return reasonRerun
 	}
 	return ""
+}
+
+// Each agent puts the server's name before a tool's in its own way.
+var ourTool = regexp.MustCompile(`(^|_)everest_+\w|^(context_(crush|externalize|retrieve|search)|code_snippet|trace_path)$`)
+
+// isProtected matches a tool's name, with or without its server's, against the user's patterns.
+func (t *turn) isProtected(tool string) bool {
+	tool = strings.ToLower(tool)
+	return slices.ContainsFunc(t.Protected, func(pattern string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), tool)
+		return matched || strings.HasSuffix(tool, "__"+strings.ToLower(pattern))
+	})
 }
 
 func (t *turn) isOurs(section compress.Section) bool {

@@ -14,6 +14,7 @@ import (
 
 	"everestagi.com/everest/internal/compress"
 	"everestagi.com/everest/internal/jsonspan"
+	"everestagi.com/everest/internal/remote"
 	"everestagi.com/everest/internal/store"
 	"everestagi.com/everest/internal/wire"
 )
@@ -33,6 +34,10 @@ type Options struct {
 	Protected []string
 	// Overhead gives the tokens that the launcher adds to each request. It is called once, off the request's path.
 	Overhead func() int
+	// Compressor gives the model-backed engine, or nil while the built-in one is in use.
+	Compressor func() *remote.Client
+	// SkipCounts spares a short-lived process the tokenizer. Its results then have no token counts.
+	SkipCounts bool
 	// Engine defaults to compress.Shorten, and has EngineTimeout for each result.
 	Engine        func(compress.Input) compress.Result
 	EngineTimeout time.Duration

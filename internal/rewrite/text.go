@@ -34,13 +34,16 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	}
 	t := &turn{Rewriter: r, ctx: ctx, request: &wire.Request{ReadsFiles: true}, conversation: &conversation{}, run: text.Run, exitCode: text.ExitCode}
 	parts := []string{text.Output}
+	if client := t.compressor(); client != nil {
+		t.consult(client, []candidate{{s, parts}})
+	}
 	d := t.decide(s, store.KeyOf(s.call.ID, parts), parts)
 	if d.Reason == reasonShort {
 		return d
 	}
 	if err := r.Store.Replace(d); err != nil {
 		r.Log.Warn("a decision could not be recorded", "id", d.Key.ID(), "cause", err)
-	} else if d.Parts != nil {
+	} else if d.Parts != nil && !r.SkipCounts {
 		r.books.count(&verdict{Decision: d, original: parts})
 	}
 	return d

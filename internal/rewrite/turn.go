@@ -24,8 +24,9 @@ type turn struct {
 	// exitCode is for a text that does not state its own.
 	exitCode *int
 
-	firstNew int         // the first step that the model has not seen
-	used     []store.Key // decisions whose expiry is to be put off
+	firstNew  int         // the first step that the model has not seen
+	used      []store.Key // decisions whose expiry is to be put off
+	consulted map[store.Key]*consultation
 	// storeFailure spares the request's other results the wait for a broken store.
 	storeFailure error
 }
@@ -61,6 +62,9 @@ func (t *turn) walk() []jsonspan.Edit {
 		fingerprint := t.fingerprint(item)
 		if position == len(t.steps) || t.steps[position].fingerprint != fingerprint {
 			t.truncate(position)
+			if i >= firstNewItem && t.consulted == nil {
+				t.consultOnNew(i, number)
+			}
 			s := &step{call: t.callOf(i), fingerprint: fingerprint, turn: number}
 			t.settle(s, item.Decode(request.Body), i >= firstNewItem)
 			t.push(s)
@@ -128,7 +132,8 @@ func (t *turn) resend(position int, item wire.Item) []jsonspan.Edit {
 		s.touched, t.used = now, append(t.used, s.verdict.Key)
 	}
 	if id := s.verdict.Key.ID(); len(s.verdict.Gaps) > 0 && !t.Store.HasOriginal(id) {
-		sections := unwrap.Result(t.actionOf(s, position), item.Decode(t.request.Body))
+		parts, _ := splitReminders(item.Decode(t.request.Body))
+		sections := unwrap.Result(t.actionOf(s, position), parts)
 		if err := t.Store.SaveOriginal(id, compress.Original(sections)); err != nil {
 			t.Log.Warn("an original could not be written again", "id", id, "cause", err)
 		}
@@ -143,10 +148,11 @@ func (t *turn) resend(position int, item wire.Item) []jsonspan.Edit {
 }
 
 // settle fills in what is sent for a result that the conversation does not hold yet.
-func (t *turn) settle(s *step, parts []string, isNew bool) {
+func (t *turn) settle(s *step, texts []string, isNew bool) {
+	parts, reminders := splitReminders(texts)
 	key := store.KeyOf(s.call.ID, parts)
 	s.sent, s.sentKey = parts, key
-	if !slices.ContainsFunc(parts, unwrap.Eligible) && !t.mayRetrieve(s) {
+	if !anyEligible(parts) && !t.mayRetrieve(s) {
 		return
 	}
 	if s.verdict = t.decideOnce(s, key, parts, isNew); s.verdict == nil || s.verdict.Parts == nil {
@@ -155,9 +161,29 @@ func (t *turn) settle(s *step, parts []string, isNew bool) {
 	s.sent, s.sentKey, s.quoted = s.verdict.Parts, s.verdict.SentKey, make([][]byte, len(parts))
 	for i, part := range s.sent {
 		if part != parts[i] {
-			s.quoted[i] = jsonspan.Quote(part)
+			s.quoted[i] = jsonspan.Quote(part + reminders[i])
 		}
 	}
+}
+
+func anyEligible(parts []string) bool { return slices.ContainsFunc(parts, unwrap.Eligible) }
+
+// splitReminders takes off the notes that Claude Code appends to a result. They
+// are no part of its key, and go back unchanged.
+func splitReminders(texts []string) (parts, reminders []string) {
+	parts, reminders = make([]string, len(texts)), make([]string, len(texts))
+	for i, text := range texts {
+		end := len(text)
+		for strings.HasSuffix(strings.TrimRight(text[:end], "\n"), "</system-reminder>") {
+			start := strings.LastIndex(text[:end], "\n<system-reminder>")
+			if start < 0 {
+				break
+			}
+			end = len(strings.TrimSuffix(text[:start], "\n"))
+		}
+		parts[i], reminders[i] = text[:end], text[end:]
+	}
+	return parts, reminders
 }
 
 // decideOnce gives the decision that stands for a result, making one if it may.

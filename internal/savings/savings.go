@@ -38,17 +38,34 @@ func (s Summary) TokensSaved() int64 { return s.Saved.Input() + s.Saved.Output }
 // TokensUsed sums the buckets of Used.
 func (s Summary) TokensUsed() int64 { return s.Used.Input() + s.Used.Output }
 
+// CompressorUse is what a model-backed engine took for itself.
+type CompressorUse struct {
+	Calls        int64 `json:"calls"`
+	InputTokens  int64 `json:"input_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+	DelayMillis  int64 `json:"delay_ms"`
+}
+
+// SnippetUse is what the code_snippet tool saved against reading whole files.
+type SnippetUse struct {
+	Calls      int64 `json:"calls"`
+	BytesSaved int64 `json:"bytes_saved"`
+}
+
 // A Report covers one run, or a span of time.
 type Report struct {
-	Estimate   bool       `json:"estimate"`
-	Run        *store.Run `json:"run"`
-	Since      *time.Time `json:"since"`
-	Totals     Summary    `json:"totals"`
-	Days       []Summary  `json:"by_day"`
-	Projects   []Summary  `json:"by_project"`
-	Kinds      []Summary  `json:"by_kind"`
-	Models     []Summary  `json:"by_model"`
-	PricesAsOf string     `json:"prices_as_of"`
+	Estimate bool       `json:"estimate"`
+	Run      *store.Run `json:"run"`
+	Since    *time.Time `json:"since"`
+	Totals   Summary    `json:"totals"`
+	Days     []Summary  `json:"by_day"`
+	Projects []Summary  `json:"by_project"`
+	Kinds    []Summary  `json:"by_kind"`
+	Models   []Summary  `json:"by_model"`
+	// These two are no part of the totals.
+	Compressor CompressorUse `json:"compressor"`
+	Snippets   SnippetUse    `json:"code_snippets"`
+	PricesAsOf string        `json:"prices_as_of"`
 	// Subscription is set when some of the dollars are list-price equivalents.
 	Subscription  bool             `json:"subscription"`
 	Rates         map[string]Rates `json:"rates"`
@@ -100,6 +117,13 @@ func Summarise(entries []store.Entry, prices Prices) Report {
 	report := Report{Estimate: true, PricesAsOf: prices.AsOf, Rates: map[string]Rates{}, UnknownModels: []string{}}
 	days, projects, kinds, models := groups{}, groups{}, groups{}, groups{}
 	for _, e := range entries {
+		if c := &report.Compressor; e.Line == store.LineCompressor {
+			*c = CompressorUse{c.Calls + e.Count, c.InputTokens + e.Tokens.Input(), c.OutputTokens + e.Tokens.Output, c.DelayMillis + e.Millis}
+			continue
+		} else if s := &report.Snippets; e.Line == store.LineSnippet {
+			*s = SnippetUse{s.Calls + e.Count, s.BytesSaved + e.Tokens.Uncached}
+			continue
+		}
 		rates, priced := report.Rates[e.Model]
 		if !priced && !slices.Contains(report.UnknownModels, e.Model) {
 			if rates, priced = prices.Of(e.Model); priced {

@@ -31,6 +31,7 @@ type Env struct {
 func Open(layout paths.Layout) *Env {
 	env := &Env{Layout: layout, Log: logfile.New(layout.LogFile())}
 	env.Config, env.ConfigError = config.Load(layout.ConfigFile())
+	env.Config.ApplyEnvironment()
 	env.Store = store.New(layout.State, env.Log)
 	return env
 }
@@ -52,7 +53,10 @@ func (e *Env) Transport() *outbound.Transport {
 
 // RewriteOptions set up a rewriter that follows the user's switch and limits.
 func (e *Env) RewriteOptions() rewrite.Options {
-	options := rewrite.Options{Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) }}
+	options := rewrite.Options{
+		Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) },
+		Compressor: e.followCompressor(), Protected: e.Config.Context.Guidance.ProtectTools,
+	}
 	// The defaults must not delete what a config that is broken for now would keep.
 	if e.ConfigError == nil {
 		options.Limits = store.Limits{

@@ -137,7 +137,7 @@ func scanRun(rows *sql.Rows) (r Run, err error) {
 
 // LatestRun gives the last run that reached a model.
 func (s *Store) LatestRun() (Run, error) {
-	runs, err := selectAll(s, scanRun, selectRuns+`WHERE EXISTS (SELECT 1 FROM ledger WHERE run = id) ORDER BY active DESC LIMIT 1`)
+	runs, err := selectAll(s, scanRun, selectRuns+`WHERE EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN ('usage', 'unmetered')) ORDER BY active DESC LIMIT 1`)
 	if err == nil && len(runs) == 0 {
 		err = ErrNotFound
 	}

@@ -24,6 +24,8 @@ type Source struct {
 // An Action is what one tool call does.
 type Action struct {
 	Sources []Source
+	// Tools are the names of the tool, and of those that its script calls.
+	Tools []string
 	// InOrder is set when each source prints one wrapped result, in their order.
 	InOrder bool
 	// Bare is set when the result holds the commands' output with no JSON around it.
@@ -57,6 +59,12 @@ var (
 
 // ParseCall reads a tool call. What it cannot tell gives an empty script.
 func ParseCall(call wire.Call) Action {
+	action := parseArguments(call)
+	action.Tools = append(action.Tools, call.Name)
+	return action
+}
+
+func parseArguments(call wire.Call) Action {
 	if call.Name == "exec" && !gjson.Valid(call.Arguments) {
 		return parseJavaScript(call.Arguments)
 	}

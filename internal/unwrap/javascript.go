@@ -37,6 +37,7 @@ func parseJavaScript(source string) Action {
 			continue
 		}
 		args := literalProperties(tokens[i+4:])
+		action.Tools = append(action.Tools, at(2))
 		switch name := at(2); name {
 		case "exec_command", "shell_command":
 			text, ok := args["cmd"]

@@ -21,8 +21,8 @@ func Eligible(text string) bool {
 
 var (
 	dataURL = regexp.MustCompile(`^data:[\w.+/-]*[;,]`)
-	// What Codex, in its present and older versions, puts before a tool's output.
-	header = regexp.MustCompile(`\A(?:(?:Chunk ID:|Wall time|Process (?:exited|running)|Original token count:|Exit code:|Total output lines:|Script (?:completed|failed|running|terminated))[^\n]*\n)+Output:\n?\n?`)
+	// What Codex, in its present and older versions, and Claude Code put before a tool's output.
+	header = regexp.MustCompile(`\A(?:(?:Chunk ID:|Wall time|Process (?:exited|running)|Original token count:|Exit code:|Total output lines:|Script (?:completed|failed|running|terminated))[^\n]*\n)+Output:\n?\n?|\AExit code \d+\n`)
 	// What it adds when it has cut the output.
 	cutWarning = regexp.MustCompile(`\A(?:(?:Warning: truncated output[^\n]*\n)?Total output lines: \d+\n\n)+`)
 	cutMarker  = regexp.MustCompile(`…\d+ (?:tokens|chars) truncated…`)

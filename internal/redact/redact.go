@@ -1,0 +1,43 @@
+// Package redact masks credential-shaped strings in text that is about to leave
+// the machine. It goes by shape, so it cannot find every secret.
+package redact
+
+import (
+	"regexp"
+	"strings"
+)
+
+const mask = "[masked]"
+
+var (
+	// Either marker may have been cut off, so each form stands alone.
+	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*)|(?:[A-Za-z0-9+/=]{4,}(?:\r?\n|\\n))+-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`)
+	knownToken = regexp.MustCompile(`\b(?:` + strings.Join([]string{
+		`[sr]k[-_][\w-]{16,}`, `gh[pousr]_\w{20,}`, `github_pat_\w{20,}`, `glpat-[\w-]{16,}`, `xox[a-z]-[\w-]{10,}`, `xapp-[\w-]{10,}`,
+		`(?:AKIA|ASIA)[A-Z0-9]{16}`, `AIza[\w-]{30,}`, `ya29\.[\w-]{20,}`, `(?:npm|hf|whsec|dop_v1|shpat)_\w{20,}`, `pypi-[\w-]{30,}`,
+		`SG\.[\w-]{16,}\.[\w-]{16,}`, `eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, `hooks\.slack\.com/services/[\w/]+`,
+	}, "|") + `)`)
+	// In these the first group stays, and what follows it is the secret.
+	labelled = []*regexp.Regexp{
+		regexp.MustCompile(`(://[^\s:/@]*:)[^\s/]+(@)`),
+		regexp.MustCompile(`(?i)(\b(?:bearer|basic|authorization: *token) +)[\w.~+/=-]{8,}()`),
+		regexp.MustCompile(`(?i)(\b(?:set-)?cookie: *)[^\r\n]+()`),
+		regexp.MustCompile(`(\bcurl\b[^\n]*? (?:-u|--user)[ =]["']?[^\s:]*:)[^\s"']+()`),
+		regexp.MustCompile(`(?i)(--` + secretName + ` +)[^\s-]\S{3,}()`),
+		regexp.MustCompile(`(?i)(` + secretName + `\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*)(?:"[^"\n]{4,}"|'[^'\n]{4,}'|\\?["']?[^\s"',;&]{4,})()`),
+	}
+)
+
+const secretName = `[\w-]{0,40}(?:password|passwd|passphrase|_pass|_pwd|secret|token|credentials?|(?:api|access|private|secret|account|signing|encryption|master)[_-]?key)(?:[_-](?:key|base|id|value))*`
+
+// Mask hides secrets and keeps every line in its place.
+func Mask(text string) string {
+	text = privateKey.ReplaceAllStringFunc(text, func(key string) string {
+		return mask + strings.Repeat("\n"+mask, strings.Count(key, "\n"))
+	})
+	text = knownToken.ReplaceAllLiteralString(text, mask)
+	for _, pattern := range labelled {
+		text = pattern.ReplaceAllString(text, "${1}"+mask+"${2}")
+	}
+	return text
+}

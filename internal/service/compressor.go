@@ -1,0 +1,106 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"everestagi.com/everest/internal/auth"
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/remote"
+	"everestagi.com/everest/internal/textenc"
+)
+
+// HostedEndpoint is Everest's own compression service.
+const HostedEndpoint = "https://api.everestagi.com/v1"
+
+// Compressor gives the model-backed engine, or nil if the built-in one is in use.
+func (e *Env) Compressor() *remote.Client { return e.compressorFor(e.Config.Compressor) }
+
+func (e *Env) compressorFor(settings config.Compressor) *remote.Client {
+	endpoint, err := config.ParseBaseURL(settings.Endpoint)
+	if err != nil { // loading has checked it, so there is none
+		return nil
+	}
+	token := auth.TokenSource(e.Layout, endpoint.String())
+	if settings.APIKey != "" || settings.APIKeyFile != "" {
+		token = func(context.Context) (string, error) {
+			return readKey(settings.APIKey, e.userPath(settings.APIKeyFile))
+		}
+	}
+	return remote.New(remote.Settings{
+		Endpoint: endpoint, Model: cmp.Or(settings.Model, remote.HostedModel), Token: token, PromptFile: e.userPath(settings.PromptFile),
+		Timeout: time.Duration(settings.TimeoutSeconds * float64(time.Second)), MaxParallel: settings.MaxParallel, Transport: e.Transport(),
+	})
+}
+
+// userPath resolves "~/", and takes a relative path from the config folder, never from a repository.
+func (e *Env) userPath(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(e.Layout.Home, rest)
+	} else if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(e.Layout.Config, path)
+}
+
+func readKey(key, file string) (string, error) {
+	if key == "" {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return "", fmt.Errorf("the API key file cannot be read: %w", err)
+		}
+		key = textenc.Decode(data)
+	}
+	return cleanToken(key)
+}
+
+func cleanToken(text string) (string, error) {
+	token := strings.TrimSpace(text)
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("the token is empty, or is more than one word")
+	}
+	return token, nil
+}
+
+// followCompressor gives the engine as the settings stand, so that a login or a
+// logout reaches running agents. It costs two stat calls.
+func (e *Env) followCompressor() func() *remote.Client {
+	type stamp struct {
+		config, login time.Time
+		size          int64
+	}
+	var mu sync.Mutex
+	var seen *stamp
+	var client *remote.Client
+	return func() *remote.Client {
+		now := stamp{login: auth.Stamp(e.Layout)}
+		if info, err := os.Stat(e.Layout.ConfigFile()); err == nil {
+			now.config, now.size = info.ModTime(), info.Size()
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if seen == nil || *seen != now {
+			seen, client = &now, Open(e.Layout).Compressor()
+		}
+		return client
+	}
+}
+
+// EngineName says which engine is in use.
+func (e *Env) EngineName() string {
+	if client := e.Compressor(); client != nil {
+		return client.Model + " at " + displayURL(client.Endpoint)
+	}
+	return "built-in"
+}
+
+// displayURL leaves out the parts that may hold a credential.
+func displayURL(address *url.URL) string { return address.Scheme + "://" + address.Host + address.Path }
