@@ -53,10 +53,9 @@ type Client struct {
 
 // New makes a client. It makes no connection.
 func New(settings Settings) *Client {
-	return &Client{
-		Settings: settings, slots: make(chan struct{}, settings.MaxParallel), breaker: breaker{now: time.Now},
-		prompt: sync.OnceValues(func() (*template.Template, error) { return loadPrompt(settings.PromptFile) }),
-	}
+	c := &Client{Settings: settings, slots: make(chan struct{}, settings.MaxParallel), breaker: breaker{now: time.Now}}
+	c.prompt = sync.OnceValues(func() (*template.Template, error) { return loadPrompt(c.PromptFile) })
+	return c
 }
 
 // A Cost is what one question took.
