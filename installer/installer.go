@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,65 +33,91 @@ func New() (*Installer, error) {
 type Options struct {
 	// Program is the everest executable that the shell should call.
 	Program string
-	// Copy first copies Program into the user's bin folder.
+	// Desktop is the tray's executable, or "" to install the command line alone.
+	Desktop string
+	// Copy first copies the programs into the user's bin folder, or their macOS
+	// bundle into ~/Applications.
 	Copy bool
 	// Shell defaults to the user's login shell.
 	Shell shellint.Shell
+	// Agents are the commands to wrap. The default is the earlier choice, or else Codex alone.
+	Agents []string
 	// Force displaces an alias or function with an agent's name.
 	Force bool
 }
 
-// A Result says where things went.
+// A Result says where things go.
 type Result struct {
 	Program     string
+	Desktop     string
 	Script      string
 	StartupFile string
-	Changed     bool // the start-up file was edited
+	// LoginItem is set when this install makes the tray start at login.
+	LoginItem string
+	Agents    []string
+	Changed   bool // the start-up file was edited
 }
 
-// Install wires the shell. It can be repeated, and it checks before it writes.
-func (in *Installer) Install(options Options) (result Result, err error) {
-	if options.Shell == "" {
-		if options.Shell, err = in.machine.DefaultShell(); err != nil {
-			return result, err
-		}
+// Plan says where Install would put things. It writes nothing.
+func (in *Installer) Plan(options Options) (result Result, err error) {
+	shell, err := in.shell(options)
+	if err != nil {
+		return result, err
 	}
 	record := in.readManifest()
-	record.Force = record.Force || options.Force
-	result = Result{Program: options.Program, Script: in.layout.ShellScript(), StartupFile: in.machine.StartupFile(options.Shell)}
-	commands := []string{"codex"}
-	for _, command := range commands {
-		if conflict := in.machine.FindConflict(options.Shell, command, result.Script); conflict != nil && !record.Force {
-			return result, conflict
-		}
+	result = Result{Script: in.layout.ShellScript(), StartupFile: in.machine.StartupFile(shell), Agents: options.Agents}
+	if len(result.Agents) == 0 {
+		result.Agents = record.agents()
+	}
+	result.Program, result.Desktop = in.destinations(options)
+	// Only the first time: a login item that the user has switched off stays off.
+	if options.Desktop != "" && (record.Desktop == "" || in.StartsAtLogin()) {
+		result.LoginItem = in.loginItem()
+	}
+	return result, nil
+}
+
+func (in *Installer) shell(options Options) (shellint.Shell, error) {
+	if options.Shell != "" {
+		return options.Shell, nil
+	}
+	return in.machine.DefaultShell()
+}
+
+// Install wires the shell and sets up the tray. It can be repeated, and it checks before it writes.
+func (in *Installer) Install(options Options) (result Result, err error) {
+	if result, err = in.Plan(options); err != nil {
+		return result, err
+	}
+	shell, _ := in.shell(options) // Plan has checked it
+	record := in.readManifest()
+	record.Force, record.Program, record.Agents = record.Force || options.Force, result.Program, result.Agents
+	if conflict := in.conflict(shell, record); conflict != nil {
+		return result, conflict
 	}
 	line := shellint.SourceLine(result.Script, in.layout.Home)
 	before, after, err := withBlock(result.StartupFile, line)
 	if err != nil {
 		return result, err
 	}
-
-	// The record comes first, so that an install that is cut short can be undone.
 	record.noteMissing(in.layout.Config, in.layout.State, result.StartupFile)
 	record.StartupFiles = appendOnce(record.StartupFiles, result.StartupFile)
-	if options.Copy {
-		result.Program = filepath.Join(in.layout.Bin, "everest")
-		if err := checkReplaceable(result.Program); err != nil {
-			return result, err
-		}
-		record.noteMissing(in.layout.Bin)
-		record.Files = appendOnce(record.Files, result.Program)
+	steps, err := in.planCopies(&record, options, result)
+	if err != nil {
+		return result, err
 	}
-	record.Program = result.Program
+	steps = append(steps, in.planDesktop(&record, result)...)
+
+	// The record comes first, so that an install that is cut short can be undone.
 	if err := in.writeManifest(record); err != nil {
 		return result, err
 	}
-	if options.Copy {
-		if err := copyProgram(options.Program, result.Program); err != nil {
+	for _, step := range steps {
+		if err := step(); err != nil {
 			return result, err
 		}
 	}
-	if err := safefile.Write(result.Script, []byte(shellint.Script(result.Program, commands, record.Force)), safefile.PrivateFile); err != nil {
+	if err := in.writeScript(record); err != nil {
 		return result, err
 	}
 	if result.Changed = after != before; result.Changed {
@@ -102,6 +127,47 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 	}
 	return result, nil
 }
+
+// A step is one write of an install that has passed its checks.
+type step func() error
+
+// Wrap changes which commands an installed shell.sh wraps.
+func (in *Installer) Wrap(agents []string) error {
+	record := in.readManifest()
+	if record.Agents = agents; len(agents) == 0 {
+		return errors.New("choose at least one agent")
+	} else if record.Program == "" {
+		return errors.New("the shell is not wired yet; install Everest first")
+	}
+	for _, shell := range []shellint.Shell{shellint.Bash, shellint.Zsh} {
+		if conflict := in.conflict(shell, record); conflict != nil && slices.Contains(record.StartupFiles, in.machine.StartupFile(shell)) {
+			return conflict
+		}
+	}
+	if err := in.writeManifest(record); err != nil {
+		return err
+	}
+	return in.writeScript(record)
+}
+
+func (in *Installer) writeScript(record manifest) error {
+	return safefile.Write(in.layout.ShellScript(), []byte(shellint.Script(record.Program, record.agents(), record.Force)), safefile.PrivateFile)
+}
+
+func (in *Installer) conflict(shell shellint.Shell, record manifest) *shellint.Conflict {
+	if record.Force {
+		return nil
+	}
+	for _, command := range record.agents() {
+		if conflict := in.machine.FindConflict(shell, command, in.layout.ShellScript()); conflict != nil {
+			return conflict
+		}
+	}
+	return nil
+}
+
+// DefaultShell gives the shell that Install wires unless it is told another.
+func (in *Installer) DefaultShell() (shellint.Shell, error) { return in.machine.DefaultShell() }
 
 func withBlock(file, line string) (before, after string, err error) {
 	data, err := os.ReadFile(file)
@@ -124,6 +190,8 @@ type Status struct {
 	HasScript    bool
 	// Program is the executable that shell.sh calls.
 	Program string
+	// Agents are the commands that it wraps.
+	Agents []string
 	// Conflict is a definition of the user's that may hide Everest's.
 	Conflict *shellint.Conflict
 }
@@ -134,14 +202,14 @@ func (s Status) Wired() bool { return s.HasScript && len(s.StartupFiles) > 0 }
 // Status reads the user's files.
 func (in *Installer) Status() Status {
 	record := in.readManifest()
-	status := Status{Program: record.Program, HasScript: exists(in.layout.ShellScript())}
+	status := Status{Program: record.Program, Agents: record.agents(), HasScript: exists(in.layout.ShellScript())}
 	for _, file := range in.startupFiles(record) {
 		if data, err := os.ReadFile(file); err == nil && shellint.HasBlock(string(data)) {
 			status.StartupFiles = append(status.StartupFiles, file)
 		}
 	}
-	if shell, err := in.machine.DefaultShell(); err == nil && !record.Force {
-		status.Conflict = in.machine.FindConflict(shell, "codex", in.layout.ShellScript())
+	if shell, err := in.machine.DefaultShell(); err == nil {
+		status.Conflict = in.conflict(shell, record)
 	}
 	return status
 }

@@ -14,6 +14,12 @@ type manifest struct {
 	Program      string   `json:"program"`
 	Force        bool     `json:"force"`
 	StartupFiles []string `json:"startup_files"`
+	// Agents are the commands that shell.sh wraps. None means Codex alone.
+	Agents []string `json:"agents,omitempty"`
+	// Desktop is the tray's program, once it has been set up.
+	Desktop string `json:"desktop,omitempty"`
+	// Bundle is a macOS application that was copied into the home.
+	Bundle string `json:"bundle,omitempty"`
 	// Files are Everest's own, outside its folders.
 	Files []string `json:"files"`
 	// Created did not exist before. Each is removed again if it is empty by then.
@@ -46,4 +52,22 @@ func (m *manifest) noteMissing(paths ...string) {
 			m.Created = appendOnce(m.Created, path)
 		}
 	}
+}
+
+func (m *manifest) agents() []string {
+	if len(m.Agents) == 0 {
+		return []string{"codex"}
+	}
+	return m.Agents
+}
+
+// NoteFolders records which of Everest's folders, and of those given, do not exist yet.
+// A program calls it before it first writes there, so that a purge can remove them.
+func (in *Installer) NoteFolders(others ...string) error {
+	record := in.readManifest()
+	known := len(record.Created)
+	if record.noteMissing(append(others, in.layout.Config, in.layout.State)...); len(record.Created) == known {
+		return nil
+	}
+	return in.writeManifest(record)
 }

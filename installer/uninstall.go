@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"everestagi.com/everest/internal/instance"
 	"everestagi.com/everest/internal/safefile"
 	"everestagi.com/everest/shellint"
 )
@@ -15,6 +16,8 @@ import (
 type Removal struct {
 	Restored []string // start-up files
 	Removed  []string
+	// StoppedTray is set if the tray was running.
+	StoppedTray bool
 }
 
 // Uninstall undoes Install. Settings and history stay, unless purge is set. It
@@ -31,6 +34,9 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	if err != nil {
 		return done, err // the program stays, so that the user can try again
 	}
+	if done.StoppedTray, err = instance.Stop(in.layout); err != nil {
+		return done, err
+	}
 	remove := func(path string, how func(string) error) {
 		if !exists(path) {
 			return
@@ -41,8 +47,11 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 			done.Removed = append(done.Removed, path)
 		}
 	}
-	for _, file := range append(record.Files, in.layout.ShellScript()) {
+	for _, file := range append(record.Files, in.loginItem(), in.layout.ShellScript()) {
 		remove(file, os.Remove)
+	}
+	if record.Bundle != "" {
+		remove(record.Bundle, os.RemoveAll)
 	}
 	if purge {
 		remove(in.layout.State, os.RemoveAll)

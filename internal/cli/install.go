@@ -1,26 +1,35 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/doctor"
+	"everestagi.com/everest/internal/instance"
 	"everestagi.com/everest/internal/launch"
+	"everestagi.com/everest/internal/paths"
 	"everestagi.com/everest/shellint"
+	"everestagi.com/everest/updater"
 )
 
 func (a *app) installCommand() *cobra.Command {
 	var options installer.Options
 	var shell string
+	var noDesktop bool
 	command := &cobra.Command{
 		Use:   "install",
 		Short: "Make 'codex' go through Everest in new terminals",
-		Long:  "Write shell.sh and one marked block in the shell's start-up file, then run the self-test.\nNone of the agent's own files is touched. It is safe to repeat.",
-		Args:  cobra.NoArgs,
+		Long: "Write shell.sh and one marked block in the shell's start-up file, then run the self-test.\n" +
+			"If everest-desktop is beside this program, it is set to start at login, and started.\nNone of the agent's own files is touched. It is safe to repeat.",
+		Args: cobra.NoArgs,
 		RunE: a.action(func(command *cobra.Command, _ []string) error {
 			switch options.Shell = shellint.Shell(shell); options.Shell {
 			case "auto":
@@ -29,17 +38,41 @@ func (a *app) installCommand() *cobra.Command {
 			default:
 				return usagef("--shell takes auto, bash or zsh, not %q", shell)
 			}
-			return a.install(command, options)
+			var err error
+			if options.Agents, err = parseAgents(options.Agents, command.Flags().Changed("agents")); err != nil {
+				return err
+			}
+			return a.install(command, options, !noDesktop)
 		}),
 	}
 	command.Flags().StringVar(&shell, "shell", "auto", "the `SHELL` to wire: auto, bash or zsh")
 	command.Flags().BoolVar(&options.Force, "force", false, "take the place of an alias or function with an agent's name")
-	command.Flags().BoolVar(&options.Copy, "copy", false, "first copy this program into ~/.local/bin, or COMPRESS_BIN_DIR")
+	command.Flags().BoolVar(&options.Copy, "copy", false, "first copy the programs into ~/.local/bin, or COMPRESS_BIN_DIR")
+	command.Flags().StringSliceVar(&options.Agents, "agents", nil, "the `COMMANDS` to wrap, from "+strings.Join(agentCommands(), ",")+" (default: the earlier choice, or codex)")
+	command.Flags().BoolVar(&noDesktop, "no-desktop", false, "leave the tray out")
+	_ = command.RegisterFlagCompletionFunc("agents", cobra.FixedCompletions(agentCommands(), cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("shell", cobra.FixedCompletions([]string{"auto", "bash", "zsh"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
-func (a *app) install(command *cobra.Command, options installer.Options) error {
+// parseAgents gives each named agent once.
+func parseAgents(names []string, given bool) (agents []string, err error) {
+	choices := strings.Join(agentCommands(), ", ")
+	if given && len(names) == 0 {
+		return nil, usagef("--agents takes one or more of %s", choices)
+	}
+	for _, name := range names {
+		agent, ok := launch.Find(strings.ToLower(strings.TrimSpace(name)))
+		if !ok {
+			return nil, usagef("--agents takes one or more of %s, not %q", choices, name)
+		} else if !slices.Contains(agents, agent.Command) {
+			agents = append(agents, agent.Command)
+		}
+	}
+	return agents, nil
+}
+
+func (a *app) install(command *cobra.Command, options installer.Options, withDesktop bool) error {
 	in, err := installer.New()
 	if err != nil {
 		return err
@@ -47,8 +80,14 @@ func (a *app) install(command *cobra.Command, options installer.Options) error {
 	if options.Program, err = ownPath(); err != nil {
 		return err
 	}
+	if withDesktop {
+		options.Desktop = a.findDesktop(command.Context())
+	}
 	result, err := in.Install(options)
 	if err != nil {
+		return err
+	}
+	if err := updater.RecordOptOut(a.env.Layout); err != nil {
 		return err
 	}
 	display := a.env.Layout.Display
@@ -66,12 +105,55 @@ func (a *app) install(command *cobra.Command, options installer.Options) error {
 	if check.Status != doctor.OK {
 		return exitCode(1)
 	}
-	agent := launch.Agents[0]
-	if _, err := exec.LookPath(agent.Command); err != nil {
-		a.say("%s is not installed yet. Get it with: %s", agent.Title, agent.Install)
+	if result.Desktop != "" {
+		a.startDesktop(result, options.Copy)
 	}
-	a.say("ready. Open a new terminal and type %s as always.", agent.Command)
+	for _, name := range result.Agents {
+		agent, known := launch.Find(name)
+		if _, err := exec.LookPath(name); err != nil && known {
+			a.say("%s is not installed yet. Get it with: %s", agent.Title, agent.Install)
+		}
+	}
+	a.say("ready. Open a new terminal and type %s as always.", strings.Join(result.Agents, " or "))
 	return nil
+}
+
+// findDesktop gives the tray that came with this program, if it can run here.
+func (a *app) findDesktop(ctx context.Context) string {
+	own, err := paths.OwnPrograms()
+	if err != nil || !own.HasDesktop() {
+		return ""
+	}
+	if _, err := updater.VersionOf(ctx, own.Desktop()); err != nil {
+		a.say("the tray is left out: %v", err)
+		if runtime.GOOS == "linux" {
+			a.say("it needs the packages libgl1 and libx11-6 (on Fedora, libglvnd-glx and libX11)")
+		}
+		return ""
+	}
+	return own.Desktop()
+}
+
+func (a *app) startDesktop(result installer.Result, replaced bool) {
+	if result.LoginItem != "" {
+		a.say("the tray starts at login, through %s", a.env.Layout.Display(result.LoginItem))
+	}
+	if !instance.HasDisplay() {
+		a.say("there is no desktop here, so the tray was not started")
+		return
+	}
+	var err error
+	if replaced {
+		_, err = instance.Stop(a.env.Layout)
+	}
+	if err == nil && instance.Find(a.env.Layout) == nil {
+		if err = instance.Detach(result.Desktop, "--background"); err == nil {
+			a.say("started the tray")
+		}
+	}
+	if err != nil {
+		a.say("the tray could not be started: %v", err)
+	}
 }
 
 // ownPath prefers the name on PATH, which outlives the versioned folders that package managers link to.
@@ -102,6 +184,9 @@ func (a *app) uninstallCommand() *cobra.Command {
 			}
 			hadHistory, display := a.env.Store.Exists(), a.env.Layout.Display
 			done, err := in.Uninstall(purge)
+			if done.StoppedTray {
+				a.say("stopped the tray")
+			}
 			for _, file := range done.Restored {
 				a.say("restored %s", display(file))
 			}

@@ -39,6 +39,7 @@ func (a *app) runCommand() *cobra.Command {
 			if !ok {
 				return usagef("%q is not an agent that Everest can start; choose %s", args[0], names)
 			}
+			a.startDailyCheck()
 			exit, err := agent.Run(a.env, args[1:], a.stderr, isTerminal(a.stderr))
 			if err != nil {
 				return err

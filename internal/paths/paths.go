@@ -15,6 +15,8 @@ type Layout struct {
 	Bin    string
 	Config string
 	State  string
+	// Data is not Everest's own folder: it holds every program's desktop entry and icon.
+	Data string
 }
 
 // FromEnv gives the layout of the user who runs this process.
@@ -34,6 +36,9 @@ func FromEnv() (Layout, error) {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		layout.State = filepath.Join(dir, "everest")
 	}
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		layout.Data = dir
+	}
 	if dir := os.Getenv("COMPRESS_BIN_DIR"); dir != "" {
 		if layout.Bin, err = filepath.Abs(dir); err != nil {
 			return Layout{}, fmt.Errorf("COMPRESS_BIN_DIR: %w", err)
@@ -49,6 +54,7 @@ func Under(home string) Layout {
 		Bin:    filepath.Join(home, ".local", "bin"),
 		Config: filepath.Join(home, ".config", "everest"),
 		State:  filepath.Join(home, ".local", "state", "everest"),
+		Data:   filepath.Join(home, ".local", "share"),
 	}
 }
 

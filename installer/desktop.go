@@ -1,0 +1,94 @@
+package installer
+
+import (
+	"errors"
+	"fmt"
+	"html"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"everestagi.com/everest/internal/appfiles"
+	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/safefile"
+)
+
+// planDesktop makes the tray start at login and, on Linux, lists it among the applications.
+func (in *Installer) planDesktop(record *manifest, result Result) (steps []step) {
+	if result.Desktop == "" {
+		return nil
+	}
+	record.Desktop = result.Desktop
+	write := func(path string, data []byte) {
+		record.noteMissing(filepath.Dir(path))
+		record.Files = appendOnce(record.Files, path)
+		steps = append(steps, func() error { return safefile.Write(path, data, 0o644) })
+	}
+	if result.LoginItem != "" {
+		write(result.LoginItem, in.loginItemText(result.Desktop))
+	}
+	// A package brings its own entry.
+	if in.machine.OS != "darwin" && !paths.Programs(filepath.Dir(result.Desktop)).Managed() {
+		const size = 256
+		write(filepath.Join(in.layout.Data, appfiles.EntryPath), appfiles.DesktopEntry(result.Desktop))
+		write(filepath.Join(in.layout.Data, appfiles.IconPath(size)), appfiles.AppIcon(size))
+	}
+	return steps
+}
+
+func (in *Installer) loginItem() string {
+	if in.machine.OS == "darwin" {
+		return filepath.Join(in.layout.Home, "Library", "LaunchAgents", paths.AppID+".plist")
+	}
+	return filepath.Join(filepath.Dir(in.layout.Config), "autostart", paths.AppID+".desktop")
+}
+
+const launchAgent = `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+	<key>Label</key><string>%[1]s</string>
+	<key>AssociatedBundleIdentifiers</key><string>%[1]s</string>
+	<key>ProgramArguments</key><array><string>%[2]s</string><string>--background</string></array>
+	<key>RunAtLoad</key><true/>
+	<key>ProcessType</key><string>Interactive</string>
+	<key>LimitLoadToSessionType</key><string>Aqua</string>
+</dict>
+</plist>
+`
+
+func (in *Installer) loginItemText(desktop string) []byte {
+	if in.machine.OS == "darwin" {
+		return fmt.Appendf(nil, launchAgent, paths.AppID, html.EscapeString(desktop))
+	}
+	return appfiles.DesktopEntry(desktop, "--background")
+}
+
+// A desktop's own settings switch an entry off in place.
+var switchedOff = regexp.MustCompile(`(?mi)^\s*(Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)\s*$`)
+
+// StartsAtLogin reports whether the tray has a login item that is switched on.
+func (in *Installer) StartsAtLogin() bool {
+	data, err := os.ReadFile(in.loginItem())
+	return err == nil && !switchedOff.Match(data)
+}
+
+// SetStartAtLogin makes or removes the login item: an XDG autostart entry, or a LaunchAgent.
+func (in *Installer) SetStartAtLogin(on bool, desktop string) error {
+	record := in.readManifest()
+	if !exists(record.Desktop) {
+		record.Desktop = desktop
+	}
+	record.noteMissing(in.layout.Config, filepath.Dir(in.loginItem()))
+	if err := in.writeManifest(record); err != nil {
+		return err
+	}
+	if on {
+		return safefile.Write(in.loginItem(), in.loginItemText(record.Desktop), 0o644)
+	}
+	if err := os.Remove(in.loginItem()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package appfiles
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/png"
+	"math"
+)
+
+// A Mood is what the tray's icon says. Each differs in shape as well as colour.
+type Mood int
+
+// The moods.
+const (
+	On Mood = iota
+	Off
+	Attention
+)
+
+// Blue is Everest's colour.
+var Blue = color.NRGBA{0x25, 0x63, 0xeb, 0xff}
+
+var (
+	white = color.NRGBA{0xff, 0xff, 0xff, 0xff}
+	black = color.NRGBA{A: 0xff}
+	grey  = color.NRGBA{0x73, 0x79, 0x85, 0xff}
+	amber = color.NRGBA{0xf5, 0x9e, 0x0b, 0xff}
+)
+
+// A picture gives the colour at a point of the unit square.
+type picture func(x, y float64) color.NRGBA
+
+// AppIcon draws the application's icon as a PNG.
+func AppIcon(size int) []byte {
+	const margin = 0.08
+	return render(size, 3, zoom(tile(On), 1-2*margin))
+}
+
+// TrayIcon draws a tile that stands out on light and dark panels. It is large and
+// has hard edges, because the tray library garbles pixels that are partly clear.
+func TrayIcon(mood Mood) []byte { return render(128, 1, tile(mood)) }
+
+// TemplateIcon draws a black shape for the macOS menu bar, which colours it itself.
+func TemplateIcon(mood Mood) []byte {
+	shape := zoom(func(x, y float64) color.NRGBA {
+		if inMountain(x, y, mood == Off) {
+			return black
+		}
+		return color.NRGBA{}
+	}, 1.3)
+	return render(44, 4, badged(shape, mood, black, 0.15))
+}
+
+func tile(mood Mood) picture {
+	const corner = 0.22
+	return badged(func(x, y float64) color.NRGBA {
+		switch {
+		case math.Hypot(max(0, math.Abs(x-0.5)-0.5+corner), max(0, math.Abs(y-0.5)-0.5+corner)) > corner:
+			return color.NRGBA{}
+		case inMountain(x, y, mood == Off):
+			return white
+		case mood == Off:
+			return grey
+		}
+		return Blue
+	}, mood, amber, 0.21)
+}
+
+func badged(under picture, mood Mood, badge color.NRGBA, radius float64) picture {
+	return func(x, y float64) color.NRGBA {
+		switch distance := math.Hypot(x-1+radius, y-radius); {
+		case mood != Attention || distance > radius+0.06:
+			return under(x, y)
+		case distance > radius:
+			return color.NRGBA{}
+		}
+		return badge
+	}
+}
+
+// inMountain draws two peaks, the higher with a snow line; hollow leaves only their outline.
+func inMountain(x, y float64, hollow bool) bool {
+	const base, slope, line = 0.75, 1.65, 0.065
+	depth := y - min(0.23+slope*math.Abs(x-0.44), 0.44+slope*math.Abs(x-0.69))
+	if depth < 0 || y > base {
+		return false
+	}
+	if hollow {
+		return depth < line*math.Hypot(1, slope) || y > base-line
+	}
+	snowLine := 0.45 + 0.75*math.Abs(math.Mod(math.Abs(x-0.44)+0.065, 0.13)-0.065)
+	return x > 0.615 || math.Abs(y-snowLine) > 0.026
+}
+
+func zoom(p picture, factor float64) picture {
+	return func(x, y float64) color.NRGBA { return p(0.5+(x-0.5)/factor, 0.5+(y-0.5)/factor) }
+}
+
+// render averages samples×samples points for each pixel.
+func render(size, samples int, p picture) []byte {
+	canvas := image.NewRGBA(image.Rect(0, 0, size, size))
+	points, scale := samples*samples, float64(size*samples)
+	for pixel := range size * size {
+		var sum [4]uint32
+		for point := range points {
+			x, y := pixel%size*samples+point%samples, pixel/size*samples+point/samples
+			r, g, b, a := p((float64(x)+0.5)/scale, (float64(y)+0.5)/scale).RGBA()
+			sum = [4]uint32{sum[0] + r, sum[1] + g, sum[2] + b, sum[3] + a}
+		}
+		for channel, total := range sum {
+			canvas.Pix[4*pixel+channel] = uint8(total / uint32(points) >> 8)
+		}
+	}
+	var encoded bytes.Buffer
+	_ = png.Encode(&encoded, canvas) // a buffer takes every write
+	return encoded.Bytes()
+}

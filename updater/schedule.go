@@ -1,0 +1,144 @@
+package updater
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/safefile"
+)
+
+const checkEvery = 24 * time.Hour
+
+// A Record is what every process knows about the last check.
+type Record struct {
+	Checked time.Time `json:"checked"`
+	// Available is a newer version that was found and not installed.
+	Available string `json:"available,omitempty"`
+	// Installed is the last version that an update put into Programs.
+	Installed   string         `json:"installed,omitempty"`
+	InstalledAt time.Time      `json:"installed_at,omitzero"`
+	Programs    paths.Programs `json:"programs,omitempty"`
+	// Rejected says why the last download failed its verification.
+	Rejected string `json:"rejected,omitempty"`
+}
+
+func recordFile(layout paths.Layout) string { return filepath.Join(layout.State, "update.json") }
+
+// ReadRecord gives an empty record if there is none that can be read.
+func ReadRecord(layout paths.Layout) (record Record) {
+	if data, err := os.ReadFile(recordFile(layout)); err != nil || json.Unmarshal(data, &record) != nil {
+		return Record{}
+	}
+	return record
+}
+
+func (r *Record) write(layout paths.Layout) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return safefile.Write(recordFile(layout), data, safefile.PrivateFile)
+}
+
+// due also holds for a check far in the future, which a wrong clock leaves.
+func (r *Record) due() bool { return time.Since(r.Checked).Abs() >= checkEvery }
+
+func (r *Record) note(outcome Outcome, err error, programs paths.Programs) {
+	if outcome.Latest == "" {
+		return // being offline is no news
+	}
+	r.Available, r.Rejected = "", ""
+	switch {
+	case outcome.Installed:
+		r.Installed, r.InstalledAt, r.Programs = outcome.Latest, time.Now(), programs
+	case errors.Is(err, ErrUnverified):
+		r.Rejected = err.Error()
+	case outcome.Available:
+		r.Available = outcome.Latest
+	}
+}
+
+func lock(ctx context.Context, layout paths.Layout) (unlock func(), err error) {
+	if err := os.MkdirAll(layout.State, safefile.PrivateDir); err != nil {
+		return nil, err
+	}
+	file := flock.New(filepath.Join(layout.State, "update.lock"))
+	if _, err := file.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("wait for another update: %w", err)
+	}
+	return func() { _ = file.Unlock() }, nil
+}
+
+// Due reports whether it is time for the daily check, and the user allows it. It contacts nobody.
+// A config file that cannot be read might hold an opt-out, so it counts as one.
+func Due(layout paths.Layout, settings config.Config, settingsError error) bool {
+	if address() == "" || settingsError != nil || !Automatic(layout, settings) {
+		return false
+	}
+	record := ReadRecord(layout)
+	return record.due()
+}
+
+func optOutFile(layout paths.Layout) string { return filepath.Join(layout.Config, "no-auto-update") }
+
+// variable reads COMPRESS_AUTO_UPDATE.
+func variable() (on, set bool) {
+	switch strings.ToLower(strings.TrimSpace(os.Getenv("COMPRESS_AUTO_UPDATE"))) {
+	case "0", "false", "no", "off":
+		return false, true
+	case "1", "true", "yes", "on":
+		return true, true
+	}
+	return false, false
+}
+
+// Automatic reports whether neither the variable, its record nor the setting stops automatic checks.
+func Automatic(layout paths.Layout, settings config.Config) bool {
+	if on, set := variable(); set {
+		return on && settings.Updates.Automatic
+	}
+	_, err := os.Stat(optOutFile(layout))
+	return settings.Updates.Automatic && err != nil
+}
+
+// SetAutomatic changes the setting. Switching it on also drops a recorded opt-out.
+func SetAutomatic(layout paths.Layout, on bool) error {
+	if allowed, set := variable(); on && set && !allowed {
+		return errors.New("COMPRESS_AUTO_UPDATE=0 is set, which stops automatic updates")
+	}
+	if err := config.Set(layout.ConfigFile(), config.Change{Key: "updates.automatic", Value: on}); err != nil || !on {
+		return err
+	}
+	return dropOptOut(layout)
+}
+
+// RecordOptOut keeps the value of COMPRESS_AUTO_UPDATE, if it has one, for a tray
+// that starts at login and sees no shell variables.
+func RecordOptOut(layout paths.Layout) error {
+	on, set := variable()
+	if on {
+		return dropOptOut(layout)
+	} else if _, err := os.Stat(optOutFile(layout)); !set || err == nil {
+		return nil
+	}
+	const text = "Everest makes no automatic update check while this file exists. COMPRESS_AUTO_UPDATE=0 made it.\n"
+	return safefile.WriteUnsynced(optOutFile(layout), []byte(text), safefile.PrivateFile)
+}
+
+func dropOptOut(layout paths.Layout) error {
+	if err := os.Remove(optOutFile(layout)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
