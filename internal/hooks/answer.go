@@ -1,0 +1,132 @@
+package hooks
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/compress"
+	"everestagi.com/everest/internal/rewrite"
+	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/unwrap"
+	"everestagi.com/everest/internal/wire"
+)
+
+// SkipVariable is set by the launcher, as a list with commas. "claude" switches
+// that agent's hooks off. "opencode/ID" and "claude/" leave the results of one
+// provider to the proxy, which also sees the history and the bill.
+const SkipVariable = "EVEREST_SKIP_HOOKS"
+
+// An agent waits this long for a hook, and then goes on without it.
+const hookSeconds = 30
+
+func skipped(name string) bool {
+	return slices.Contains(strings.Split(os.Getenv(SkipVariable), ","), name)
+}
+
+// Answer reads one call of an agent's hook, and gives what to print. After any
+// failure that is nothing, which leaves the agent's result as it was.
+func Answer(ctx context.Context, env *service.Env, agent string, stdin io.Reader) []byte {
+	question, err := io.ReadAll(io.LimitReader(stdin, wire.MaxRequest))
+	var answer []byte
+	switch {
+	case err != nil || skipped(agent):
+	case agent == Claude:
+		answer, err = answerClaude(ctx, env, question)
+	case agent == OpenCode:
+		answer, err = answerOpenCode(ctx, env, question)
+	}
+	if err != nil {
+		env.Log.Warn("a hook changed nothing", "agent", agent, "cause", err)
+		return nil
+	}
+	return answer
+}
+
+// summaryRequest is what the model is told before it sums a conversation up.
+func summaryRequest(env *service.Env) string {
+	if !env.Config.Hooks.PreCompact {
+		return ""
+	}
+	return "Everest has parked the originals of some tool results. Each is named by an id (ctx-ID) or by a file, " + env.Store.OriginalPath("ID") +
+		". Keep every such id and path that may still be needed in the summary, exactly as written, with a few words on what it holds."
+}
+
+// A result is one text that a tool gave.
+type result struct {
+	rewrite.Text
+	agent, session, project string
+	limit                   int // if set, the size above which a rendering is of no use
+}
+
+// shorten gives the text to put in a result's place, or "".
+func shorten(ctx context.Context, env *service.Env, r result) (string, error) {
+	if !env.Config.Hooks.PostTool || !unwrap.Eligible(r.Output) {
+		return "", nil
+	}
+	// An agent that repeats the call that was shortened last is asking for the rest.
+	lastFile, digest := filepath.Join(env.Layout.State, "last-hook"), r.digest()
+	last, _ := os.ReadFile(lastFile)
+	if _ = os.Remove(lastFile); string(last) == digest {
+		return "", nil
+	}
+
+	options := env.RewriteOptions()
+	r.Run = shortHash(r.session)
+	options.Run = &store.Run{ID: r.Run, Agent: r.agent, Project: r.project}
+	options.Engine, options.SkipCounts = r.fitted(options.Engine), true
+	rewriter := rewrite.New(options)
+	defer rewriter.Close(0)
+	d := rewriter.Shorten(ctx, r.Text)
+	if d.Parts == nil {
+		return "", nil
+	}
+	if len(d.Gaps) > 0 {
+		_ = safefile.WriteUnsynced(lastFile, []byte(digest), safefile.PrivateFile) // without it, a repeat is shortened again
+	}
+	return d.Parts[0], nil
+}
+
+// fitted makes an engine's every rendering name its original. The transcript is
+// about to lose that, and a proxy further on knows our text by the notice.
+func (r result) fitted(engine func(compress.Input) compress.Result) func(compress.Input) compress.Result {
+	if engine == nil {
+		engine = compress.Shorten
+	}
+	return func(input compress.Input) compress.Result {
+		out := engine(input)
+		if out.Parts == nil {
+			return out
+		}
+		if len(compress.NamedOriginals(out.Parts[0])) == 0 {
+			out.Parts[0] = "[everest: reformatted from the original, " + input.OriginalPath + "]\n" + out.Parts[0]
+		}
+		if size := len(out.Parts[0]); size >= len(r.Output) || r.limit > 0 && size > r.limit {
+			return compress.Result{Kind: out.Kind}
+		}
+		return out
+	}
+}
+
+// digest leaves out the output's numbers, since times differ on every run.
+func (r result) digest() string {
+	output := strings.Map(func(c rune) rune {
+		if c >= '0' && c <= '9' {
+			return -1
+		}
+		return c
+	}, r.Output)
+	return shortHash(r.session + "\x00" + unwrap.ParseCall(r.Call).Script().Text + "\x00" + output)
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}
