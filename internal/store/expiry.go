@@ -30,9 +30,10 @@ func (s *Store) Claim(task string, now time.Time, every time.Duration) (due bool
 }
 
 // Sweep removes what has expired, and then the oldest originals that are over the cap.
+// Their words leave the search index with them.
 func (s *Store) Sweep(now time.Time, limits Limits) error {
 	cutoff := now.Add(-limits.Retention)
-	return errors.Join(s.sweepOriginals(now, cutoff, limits.MaxBytes), s.use(func(db *database) error {
+	return errors.Join(s.sweepOriginals(now, cutoff, limits.MaxBytes), s.sweepIndex(), s.sweepHolds(now), s.use(func(db *database) error {
 		if err := db.exec(`DELETE FROM prunings WHERE used < ?`, cutoff.Unix()); err != nil {
 			return err
 		}
@@ -51,13 +52,23 @@ func (s *Store) Sweep(now time.Time, limits Limits) error {
 
 func (s *Store) sweepOriginals(now, cutoff time.Time, maxBytes int64) error {
 	files, err := s.originals()
+	// Asked second, since a hold is written with its file, and an unread hold must not cost the only copy.
+	holds, holdsErr := s.holds(now)
+	if holdsErr != nil {
+		return errors.Join(err, holdsErr)
+	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
+	for _, file := range files {
+		if holds[file.Name()].keeps(file, cutoff) {
+			total += file.Size()
+		}
+	}
 	for _, file := range files {
 		var remove bool
 		if strings.HasPrefix(file.Name(), safefile.TempPrefix) {
 			remove = now.Sub(file.ModTime()) > time.Hour // its writer was killed
-		} else if _, ours := ParseID(file.Name()); ours {
+		} else if _, ours := ParseID(file.Name()); ours && !holds[file.Name()].keeps(file, cutoff) {
 			total += file.Size()
 			remove = total > maxBytes || file.ModTime().Before(cutoff)
 		}

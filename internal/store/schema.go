@@ -52,6 +52,15 @@ CREATE INDEX ledger_by_slot ON ledger (slot);
 
 CREATE TABLE prunings (anchor BLOB PRIMARY KEY, used INTEGER NOT NULL, cuts BLOB NOT NULL);
 
+CREATE TABLE pins (id TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE filings (
+	id         TEXT NOT NULL,
+	project    TEXT NOT NULL,
+	kept_until INTEGER NOT NULL,
+	PRIMARY KEY (id, project)
+) WITHOUT ROWID;
+
 CREATE TABLE marks (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 `}
 

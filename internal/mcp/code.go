@@ -1,0 +1,78 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"everestagi.com/everest/internal/excerpt"
+	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/symbols"
+	"everestagi.com/everest/internal/wire"
+)
+
+const (
+	defaultSnippetLines = 300
+	maxDocBytes         = 2000
+)
+
+type snippetResult struct {
+	Symbol    string `json:"symbol"`
+	File      string `json:"file"`
+	StartLine int    `json:"start_line"`
+	EndLine   int    `json:"end_line"`
+	Doc       string `json:"doc,omitempty"`
+	Body      string `json:"body"`
+	FileBytes int    `json:"file_bytes"`
+	Note      string `json:"note,omitempty"`
+}
+
+func (s *server) snippet(ctx context.Context, args arguments) (string, error) {
+	found, err := s.code.Snippet(ctx, args["symbol"])
+	if err != nil {
+		return candidatesOr(err)
+	}
+	body, rest, err := excerpt.Selection{First: 1, Last: excerpt.CountLines(found.Body)}.Page(found.Body,
+		excerpt.Size{Bytes: pageBytes - maxDocBytes, Lines: args.count("max_lines", defaultSnippetLines)})
+	if err != nil {
+		return "", err
+	}
+	notes := found.Notes
+	if rest != nil {
+		notes = append(notes, fmt.Sprintf("cut short: the rest is lines %d-%d of the file", found.StartLine+rest.First-1, found.EndLine))
+	}
+	if fits, _ := excerpt.Fit(found.Doc, maxDocBytes); fits < len(found.Doc) {
+		found.Doc = found.Doc[:fits] + "…"
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(snippetResult{
+		found.Name, found.File, found.StartLine, found.EndLine, found.Doc, strings.TrimSuffix(body, "\n"), found.FileBytes, strings.Join(notes, "; "),
+	}); err != nil {
+		return "", err
+	}
+	result := strings.TrimSuffix(text.String(), "\n")
+	s.recordSaving(found.FileBytes - len(result))
+	return result, nil
+}
+
+// recordSaving takes a negative number too: a small file is cheaper to read whole.
+func (s *server) recordSaving(bytes int) {
+	now := time.Now()
+	entry := store.Entry{Run: s.Run, At: now, Line: store.LineSnippet, Count: 1, Tokens: wire.Usage{Uncached: int64(bytes)}}
+	if err := s.env.Store.Write(store.Batch{Entries: []store.Entry{entry}}, now); err != nil {
+		s.env.Log.Warn("a snippet's saving could not be recorded", "cause", err)
+	}
+}
+
+// candidatesOr answers an ambiguous name with its candidates, which is no failure.
+func candidatesOr(err error) (string, error) {
+	if ambiguous, ok := errors.AsType[*symbols.AmbiguousError](err); ok {
+		return ambiguous.Error(), nil
+	}
+	return "", err
+}

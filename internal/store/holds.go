@@ -1,0 +1,79 @@
+package store
+
+import (
+	"database/sql"
+	"io/fs"
+	"time"
+)
+
+// Pin exempts an original from the size cap until a time. It still expires when
+// it has gone unused for the retention period. A pin is never shortened.
+func (s *Store) Pin(id string, until time.Time) error {
+	return s.use(func(db *database) error {
+		return db.exec(`INSERT INTO pins VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until = max(until, ?2)`, id, until.Unix())
+	})
+}
+
+// Park stores a text as an original of a project. Neither the cap nor expiry removes it before until.
+func (s *Store) Park(text, project string, until time.Time) (id string, err error) {
+	id = KeyOf("parked", []string{text}).ID()
+	if err := s.file(id, project, until.Unix()); err != nil {
+		return "", err
+	}
+	return id, s.SaveOriginal(id, text)
+}
+
+// File makes an original searchable in a project. One whose decision has a run needs no filing.
+func (s *Store) File(id, project string) error { return s.file(id, project, 0) }
+
+func (s *Store) file(id, project string, keptUntil int64) error {
+	return s.use(func(db *database) error {
+		return db.exec(`INSERT INTO filings VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET kept_until = max(kept_until, ?3)`, id, project, keptUntil)
+	})
+}
+
+// A hold is what protects an original from a sweep.
+type hold int
+
+const (
+	pinned hold = iota + 1
+	parked
+)
+
+func (h hold) keeps(file fs.FileInfo, cutoff time.Time) bool {
+	return h == parked || h == pinned && !file.ModTime().Before(cutoff)
+}
+
+func (s *Store) holds(now time.Time) (map[string]hold, error) {
+	holds := map[string]hold{}
+	_, err := selectAll(s, func(rows *sql.Rows) (id string, err error) {
+		var h hold
+		err = rows.Scan(&id, &h)
+		holds[id] = max(holds[id], h)
+		return id, err
+	}, `SELECT id, ?2 FROM pins WHERE until >= ?1 UNION ALL SELECT id, ?3 FROM filings WHERE kept_until >= ?1`, now.Unix(), pinned, parked)
+	return holds, err
+}
+
+// sweepHolds forgets the pins that have run out, and the pins and filings of originals that are gone.
+func (s *Store) sweepHolds(now time.Time) error {
+	ids, err := selectAll(s, func(rows *sql.Rows) (id string, err error) { err = rows.Scan(&id); return id, err },
+		`SELECT id FROM pins UNION SELECT id FROM filings`)
+	if err != nil {
+		return err
+	}
+	return s.use(func(db *database) error {
+		for _, id := range ids {
+			if s.HasOriginal(id) {
+				continue
+			}
+			if err := db.exec(`DELETE FROM pins WHERE id = ?`, id); err != nil {
+				return err
+			}
+			if err := db.exec(`DELETE FROM filings WHERE id = ? AND kept_until < ?`, id, now.Unix()); err != nil {
+				return err
+			}
+		}
+		return db.exec(`DELETE FROM pins WHERE until < ?`, now.Unix())
+	})
+}

@@ -1,0 +1,257 @@
+package symbols
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxCandidates = 20
+	// Once a name is known to be ambiguous, no more than this is parsed to lengthen the list.
+	candidateBytes = 200 << 10
+)
+
+// A reference is a symbol as a caller writes it: [PATH:][QUALIFIER.]NAME[:LINE], or PATH:LINE.
+type reference struct {
+	written    string
+	place      string
+	qualifiers []string
+	name       string
+	line       int
+}
+
+var (
+	lineSuffix   = regexp.MustCompile(`:(\d+)(?:-\d+)?$`)
+	keywordStart = regexp.MustCompile(`^(?:func|def|fn|function|class|struct|type|interface|enum)\s+`)
+	decoration   = regexp.MustCompile(`<.*>|\[.*\]|\([^()]*\)$|^\(\w+ |[(*)!\s]`)
+)
+
+func (p *Project) parseReference(written string) (r reference, err error) {
+	r.written = strings.TrimSpace(written)
+	text := strings.ReplaceAll(r.written, "::", "\x00")
+	if match := lineSuffix.FindStringSubmatch(text); match != nil {
+		r.line, _ = strconv.Atoi(match[1]) // too many digits give a line that no file has
+		text = strings.TrimSuffix(text, match[0])
+	}
+	first, rest, _ := strings.Cut(strings.ReplaceAll(text, "#", "\x00"), "\x00")
+	switch colon, slash := strings.LastIndexByte(text, ':'), strings.LastIndexByte(text, '/'); {
+	case colon >= 0:
+		r.place, text = text[:colon], text[colon+1:]
+	case languageOf(first) != nil && (r.line > 0 || rest != ""):
+		r.place, text = first, rest
+	case slash >= 0 && languageOf(text) == nil && strings.Contains(text[slash:], "."): // net/http.Get
+		dot := slash + strings.IndexByte(text[slash:], '.')
+		r.place, text = text[:dot], text[dot+1:]
+	}
+	if r.place != "" {
+		if r.place, err = p.inside(r.place); err != nil {
+			return r, err
+		}
+	}
+	text = strings.Replace(keywordStart.ReplaceAllString(text, ""), ") ", ").", 1)
+	names := strings.FieldsFunc(decoration.ReplaceAllString(text, ""), func(c rune) bool { return c == '.' || c == '#' || c == 0 })
+	if len(names) > 1 && names[0] == "crate" {
+		names = names[1:]
+	}
+	if len(names) > 0 {
+		r.qualifiers, r.name = names[:len(names)-1], names[len(names)-1]
+	} else if r.line == 0 || r.place == "" {
+		return r, fmt.Errorf("%q names no symbol; write name, Type.name, file:name or file:line", written)
+	}
+	return r, nil
+}
+
+// pathWords are the names by which a file's path can qualify its declarations.
+func pathWords(f *file) []string {
+	return strings.Split(strings.ReplaceAll(strings.TrimSuffix(f.path, path.Ext(f.path)), "-", "_"), "/")
+}
+
+func (r reference) fitsScope(d *declaration) bool {
+	scope := strings.Split(d.scope, ".")
+	return len(r.qualifiers) <= len(scope) && slices.Equal(r.qualifiers, scope[len(scope)-len(r.qualifiers):])
+}
+
+// looseness gives 0 for a declaration that is just what was written, more for
+// one that could be meant, and -1 for any other.
+func (r reference) looseness(d *declaration, root string) int {
+	if strings.TrimPrefix(d.name, "#") != r.name || r.line > 0 && (r.line < d.startLine || r.line > d.endLine) {
+		return -1
+	}
+	var scope []string
+	if d.scope != "" {
+		scope = strings.Split(d.scope, ".")
+	}
+	rest := r.qualifiers
+	for len(rest) > 0 && len(scope) > 0 && rest[len(rest)-1] == scope[len(scope)-1] {
+		rest, scope = rest[:len(rest)-1], scope[:len(scope)-1]
+	}
+	folders := append([]string{path.Base(root)}, pathWords(d.file)...)
+	for _, qualifier := range rest {
+		if !slices.Contains(folders, qualifier) {
+			return -1
+		}
+	}
+	switch {
+	case len(r.qualifiers) == 0 && r.place == "":
+		return 0
+	case len(scope) > 0:
+		return 2
+	case len(rest) > 0 && !slices.Contains(folders[len(folders)-2:], rest[len(rest)-1]):
+		return 1
+	}
+	return 0
+}
+
+// filesAt gives the files at a path from the root, or else at any path that ends in it.
+func (p *Project) filesAt(place string) []*file {
+	if place == "" || place == "." {
+		return slices.Clone(p.files)
+	}
+	if files := p.filesWhere(func(f *file) bool { return f.path == place || strings.HasPrefix(f.path, place+"/") }); len(files) > 0 {
+		return files
+	}
+	return p.filesWhere(func(f *file) bool { return strings.Contains("/"+f.path+"/", "/"+place+"/") })
+}
+
+func (p *Project) filesWhere(wanted func(*file) bool) (files []*file) {
+	for _, f := range p.files {
+		if wanted(f) {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// load parses those of the files that need it.
+func (p *Project) load(ctx context.Context, files []*file, withUses bool) error {
+	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.outline != nil && (f.outline.hasUses || !withUses) })
+	each(files, func(f *file) {
+		if ctx.Err() == nil {
+			source := p.source(f)
+			f.outline = parse(f, source, withUses)
+		}
+	})
+	return ctx.Err()
+}
+
+// find gives the one declaration that a reference means.
+func (p *Project) find(ctx context.Context, written string) (*declaration, error) {
+	r, err := p.parseReference(written)
+	if err != nil {
+		return nil, err
+	}
+	files := p.filesAt(r.place)
+	if len(files) == 0 {
+		return nil, p.noSource(r.place)
+	}
+	if r.name != "" {
+		name := hashOf(r.name)
+		files = slices.DeleteFunc(files, func(f *file) bool {
+			return !f.words.mayDeclare(name) || slices.ContainsFunc(r.qualifiers, func(qualifier string) bool {
+				return !f.words.mayMention(hashOf(qualifier)) && !slices.Contains(pathWords(f), qualifier) && qualifier != path.Base(p.root)
+			})
+		})
+	}
+	slices.SortStableFunc(files, func(a, b *file) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Count(a.path, "/")-strings.Count(b.path, "/"))
+	})
+	var matches []*declaration
+	var parsed int64
+	for len(files) > 0 {
+		if best := r.best(matches, p.root); len(best) > maxCandidates || len(best) > 1 && parsed > candidateBytes && r.looseness(best[0], p.root) == 0 && best[0].kind != kindSignature {
+			break
+		}
+		batch := files[:min(len(files), 2)]
+		if err := p.load(ctx, batch, false); err != nil {
+			return nil, err
+		}
+		for _, f := range batch {
+			matches, parsed = append(matches, r.matchesIn(f, p.root)...), parsed+f.stamp.size
+		}
+		files = files[len(batch):]
+	}
+	switch matches = r.best(matches, p.root); len(matches) {
+	case 0:
+		return nil, p.notFound(r)
+	case 1:
+		return matches[0], nil
+	}
+	return nil, &AmbiguousError{r.written, matches, len(files)}
+}
+
+func (r reference) matchesIn(f *file, root string) (matches []*declaration) {
+	for _, d := range f.outline.declarations {
+		if r.name == "" && d.startLine <= r.line && r.line <= d.endLine {
+			matches = []*declaration{d} // the innermost comes last
+		} else if r.name != "" && r.looseness(d, root) >= 0 {
+			matches = append(matches, d)
+		}
+	}
+	return matches
+}
+
+// best keeps the closest matches. A body beats its prototype, and a type its constructors.
+func (r reference) best(matches []*declaration, root string) (best []*declaration) {
+	cost := func(d *declaration) int {
+		cost := 2 * r.looseness(d, root)
+		if d.kind == kindSignature || d.parent != nil && d.parent.kind == kindType && d.parent.name == d.name {
+			cost++
+		}
+		return cost
+	}
+	for _, d := range matches {
+		if len(best) == 0 || cost(d) < cost(best[0]) {
+			best = []*declaration{d}
+		} else if cost(d) == cost(best[0]) {
+			best = append(best, d)
+		}
+	}
+	return best
+}
+
+func (p *Project) noSource(place string) error {
+	return fmt.Errorf("no source at %s; the code tools read %s, and skip ignored files and symbolic links", path.Join(p.root, place), languageNames)
+}
+
+func (p *Project) notFound(r reference) error {
+	advice := "names are matched exactly, so try grep"
+	if name := hashOf(r.name); (r.place != "" || len(r.qualifiers) > 0) && slices.ContainsFunc(p.files, func(f *file) bool { return f.words.mayDeclare(name) }) {
+		advice = fmt.Sprintf("try %q alone", r.name)
+	}
+	return fmt.Errorf("no declaration of %s in the project's %s source; %s", r.written, languageNames, strings.Join(append([]string{advice}, p.limits()...), "; "))
+}
+
+// An AmbiguousError lists the declarations that a name could mean, each in a form that names it alone.
+type AmbiguousError struct {
+	written    string
+	candidates []*declaration
+	unread     int // files that may hold more
+}
+
+func (e *AmbiguousError) Error() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s is ambiguous. Ask again with one of:", e.written)
+	for _, d := range e.candidates[:min(len(e.candidates), maxCandidates)] {
+		fmt.Fprintf(&text, "\n%s:%s:%d (%s, %s)", d.file.path, d.qualified(), d.startLine, d.kind, counted(d.endLine-d.startLine+1, "line"))
+	}
+	if more := len(e.candidates) - maxCandidates; more > 0 {
+		fmt.Fprintf(&text, "\n[%d more]", more)
+	}
+	if e.unread > 0 {
+		fmt.Fprintf(&text, "\n[%s may declare it too; narrow it as folder:name or Type.name]", counted(e.unread, "more file"))
+	}
+	return text.String()
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

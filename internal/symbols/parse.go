@@ -1,0 +1,236 @@
+//go:build cgo
+
+package symbols
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	sitter "github.com/smacker/go-tree-sitter"
+	cgrammar "github.com/smacker/go-tree-sitter/c"
+	gogrammar "github.com/smacker/go-tree-sitter/golang"
+	javagrammar "github.com/smacker/go-tree-sitter/java"
+	jsgrammar "github.com/smacker/go-tree-sitter/javascript"
+	pythongrammar "github.com/smacker/go-tree-sitter/python"
+	rustgrammar "github.com/smacker/go-tree-sitter/rust"
+	"github.com/smacker/go-tree-sitter/typescript/tsx"
+	"github.com/smacker/go-tree-sitter/typescript/typescript"
+)
+
+// Available reports whether this build has the parsers.
+const Available = true
+
+// Error recovery can be very slow on a file that is not what its name says.
+const parseTimeoutMicroseconds = 10_000_000
+
+// In a query, a capture named for a kind is a declaration, and @name its name. @receiver and @owner
+// qualify it, @declarator is a C declarator round the name, and @import is an imported path.
+//
+//go:embed queries
+var queries embed.FS
+
+// A grammar compiles its queries on first use, which takes tens of milliseconds.
+type grammar struct {
+	language            func() *sitter.Language
+	declarations, names func() *sitter.Query
+}
+
+var grammars = map[string]grammar{
+	"go":         newGrammar(gogrammar.GetLanguage, "identifier field_identifier type_identifier", "go"),
+	"python":     newGrammar(pythongrammar.GetLanguage, "identifier", "python"),
+	"javascript": newGrammar(jsgrammar.GetLanguage, scriptNames, "script", "javascript"),
+	"typescript": newGrammar(typescript.GetLanguage, scriptNames+" type_identifier", "script", "typescript"),
+	"tsx":        newGrammar(tsx.GetLanguage, scriptNames+" type_identifier", "script", "typescript"),
+	"rust":       newGrammar(rustgrammar.GetLanguage, "identifier field_identifier type_identifier", "rust"),
+	"java":       newGrammar(javagrammar.GetLanguage, "identifier type_identifier", "java"),
+	"c":          newGrammar(cgrammar.GetLanguage, "identifier field_identifier type_identifier", "c"),
+}
+
+const scriptNames = "identifier property_identifier private_property_identifier shorthand_property_identifier"
+
+func newGrammar(language func() *sitter.Language, nameNodes string, queryFiles ...string) grammar {
+	compile := func(text []byte) *sitter.Query {
+		query, err := sitter.NewQuery(text, language())
+		if err != nil {
+			panic(fmt.Sprintf("the embedded query %v is wrong: %v", queryFiles, err))
+		}
+		return query
+	}
+	return grammar{
+		language: language,
+		declarations: sync.OnceValue(func() *sitter.Query {
+			var text []byte
+			for _, name := range queryFiles {
+				part, _ := queries.ReadFile("queries/" + name + ".scm") // embedded
+				text = append(text, part...)
+			}
+			return compile(text)
+		}),
+		names: sync.OnceValue(func() *sitter.Query {
+			return compile([]byte("[(" + strings.ReplaceAll(nameNodes, " ", ") (") + ")] @name"))
+		}),
+	}
+}
+
+// parse accepts a partial tree: real C seldom parses without an error.
+func parse(f *file, source []byte, withUses bool) *outline {
+	g := grammars[f.language.grammar]
+	parser := sitter.NewParser()
+	defer parser.Close()
+	parser.SetLanguage(g.language())
+	parser.SetOperationLimit(parseTimeoutMicroseconds)
+	o := &outline{hasUses: withUses}
+	tree, err := parser.ParseCtx(context.Background(), nil, source)
+	if err != nil {
+		return o
+	}
+	defer tree.Close()
+
+	var found []*declaration
+	eachMatch(g.declarations(), tree, func(captures []sitter.QueryCapture) {
+		nodes := map[string]*sitter.Node{}
+		for _, capture := range captures {
+			nodes[g.declarations().CaptureNameForId(capture.Index)] = capture.Node
+		}
+		text := func(capture string) string {
+			if nodes[capture] == nil {
+				return ""
+			}
+			return nodes[capture].Content(source)
+		}
+		if nodes["import"] == nil {
+			if d := declarationOf(f, source, nodes, text); d != nil {
+				found = append(found, d)
+			}
+		} else if nodes["callee"] == nil || text("callee") == "require" {
+			o.imports = append(o.imports, imported{strings.Trim(text("import"), "\"'`<>"), text("alias")})
+		}
+	})
+	o.declarations = nest(found, source)
+	if withUses {
+		o.uses = usesIn(g, tree, source, found)
+	}
+	return o
+}
+
+func eachMatch(query *sitter.Query, tree *sitter.Tree, visit func([]sitter.QueryCapture)) {
+	cursor := sitter.NewQueryCursor()
+	defer cursor.Close()
+	cursor.Exec(query, tree.RootNode())
+	for match, ok := cursor.NextMatch(); ok; match, ok = cursor.NextMatch() {
+		visit(match.Captures)
+	}
+}
+
+var (
+	goReceiver = regexp.MustCompile(`^\(\s*(?:([\pL\pN_]+)[\s*]+)?[\s*(]*([\pL\pN_]+)`)
+	typeName   = regexp.MustCompile(`([\pL\pN_]+)[^\pL\pN_<]*(?:<|$)`)
+	kinds      = []kind{kindFunction, kindMethod, kindSignature, kindType, kindModule, kindValue, kindMacro, kindTest, kindScope}
+)
+
+func declarationOf(f *file, source []byte, nodes map[string]*sitter.Node, text func(string) string) *declaration {
+	d := &declaration{file: f, kind: kinds[slices.IndexFunc(kinds, func(k kind) bool { return nodes[string(k)] != nil })]}
+	node, name := nodes[string(d.kind)], nodes["name"]
+	if declarator := nodes["declarator"]; declarator != nil {
+		var isFunction bool
+		if name, isFunction = declaredBy(declarator); isFunction && d.kind == kindValue {
+			d.kind = kindSignature
+		}
+	}
+	if name == nil || name.StartByte() == name.EndByte() {
+		return nil
+	}
+	d.name, d.nameAt, d.damaged = name.Content(source), int(name.StartByte()), node.HasError()
+	d.member = d.kind == kindMethod
+	switch {
+	case d.kind == kindTest && text("callee") != "it" && text("callee") != "test":
+		return nil
+	case d.kind == kindScope:
+		if match := typeName.FindStringSubmatch(d.name); match != nil {
+			d.name = match[1]
+		}
+	case nodes["receiver"] != nil:
+		if match := goReceiver.FindStringSubmatch(text("receiver")); match != nil {
+			d.self, d.scope = match[1], match[2]
+		}
+	case nodes["owner"] != nil:
+		if owner := strings.TrimSuffix(text("owner"), ".prototype"); owner != "exports" && owner != "module.exports" && owner != "module" {
+			d.scope, d.member = owner, true
+		}
+	}
+	first, last := widen(node, f.language.family)
+	d.start, d.startLine = int(first.StartByte()), int(first.StartPoint().Row)+1
+	// A C directive ends after its newline.
+	d.end = len(bytes.TrimRight(source[:last.EndByte()], " \t\r\n"))
+	d.endLine = int(last.EndPoint().Row) + 1 - bytes.Count(source[d.end:last.EndByte()], []byte("\n"))
+	return d
+}
+
+// declaredBy finds the name inside a C declarator.
+func declaredBy(node *sitter.Node) (name *sitter.Node, isFunction bool) {
+	for node != nil && strings.HasSuffix(node.Type(), "declarator") {
+		inner := node.ChildByFieldName("declarator")
+		if inner == nil {
+			inner = node.NamedChild(0)
+		}
+		if node.Type() != "parenthesized_declarator" {
+			isFunction = node.Type() == "function_declarator"
+		}
+		node = inner
+	}
+	return node, isFunction
+}
+
+// widen takes in what belongs to a declaration but is outside its node: export, decorators and attributes.
+func widen(node *sitter.Node, f family) (first, last *sitter.Node) {
+	if f != python && f != javascript && f != rust {
+		return node, node
+	}
+	for parent := node.Parent(); parent != nil && f != rust; parent = node.Parent() {
+		wrapper := parent.Type()
+		alone := (wrapper == "lexical_declaration" || wrapper == "variable_declaration") && parent.NamedChildCount() == 1
+		if !alone && wrapper != "decorated_definition" && wrapper != "export_statement" && wrapper != "ambient_declaration" {
+			break
+		}
+		node = parent
+	}
+	first = node
+	for before := node.PrevNamedSibling(); before != nil && (before.Type() == "attribute_item" || before.Type() == "decorator"); before = before.PrevNamedSibling() {
+		first = before
+	}
+	return first, node
+}
+
+func usesIn(g grammar, tree *sitter.Tree, source []byte, declarations []*declaration) (uses []use) {
+	declaredAt := map[int]bool{}
+	for _, d := range declarations {
+		declaredAt[d.nameAt] = d.kind != kindScope
+	}
+	interned := map[string]string{}
+	intern := func(word []byte) string {
+		text, known := interned[string(word)]
+		if !known {
+			text = string(word)
+			interned[text] = text
+		}
+		return text
+	}
+	line, counted := 1, 0
+	eachMatch(g.names(), tree, func(captures []sitter.QueryCapture) {
+		start, end := int(captures[0].Node.StartByte()), int(captures[0].Node.EndByte())
+		if start < counted || start == end || declaredAt[start] {
+			return
+		}
+		line, counted = line+bytes.Count(source[counted:start], []byte("\n")), start
+		u := useAt(source, start, end, intern)
+		u.line = int32(line)
+		uses = append(uses, u)
+	})
+	return slices.Clone(uses)
+}
