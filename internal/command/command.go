@@ -19,6 +19,7 @@ const (
 	Search             // lines that match a pattern
 	Diff               // changes or history
 	List               // names of files
+	Fetch              // a page from the web
 	Echo               // text that the command itself spells out
 )
 
@@ -28,6 +29,8 @@ type Step struct {
 	Files []string
 	// Patterns are what a search or a filter looks for.
 	Patterns []string
+	// Builds is set for a compiler, a test runner or the like, which prints no source of its own accord.
+	Builds bool
 	// MaxLines bounds the lines printed; 0 when no bound is known.
 	MaxLines int
 }
@@ -118,6 +121,14 @@ func (s Script) Only(kinds ...Kind) bool {
 		}
 	}
 	return found
+}
+
+// PrintsNoSource reports whether every step is known to print something else.
+func (s Script) PrintsNoSource() bool {
+	return len(s.Steps) > 0 && !slices.ContainsFunc(s.Steps, func(step Step) bool {
+		// A part of a lock file is read with care; the whole of it is bulk.
+		return !step.Builds && step.Kind != List && (step.Kind != Data || step.MaxLines > 0 || len(step.Patterns) > 0)
+	})
 }
 
 // Files lists the files that steps of the kind name.

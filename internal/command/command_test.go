@@ -9,7 +9,7 @@ import (
 func outline(script Script) string {
 	var steps []string
 	for _, step := range script.Steps {
-		text := []string{Run: "run", Read: "read", Data: "data", Search: "search", Diff: "diff", List: "list", Echo: "echo"}[step.Kind]
+		text := []string{Run: "run", Read: "read", Data: "data", Search: "search", Diff: "diff", List: "list", Fetch: "fetch", Echo: "echo"}[step.Kind]
 		if step.MaxLines > 0 {
 			text += fmt.Sprint(step.MaxLines)
 		}

@@ -17,10 +17,11 @@ var (
 	// Launchers run a command that stands somewhere among their arguments.
 	launchers = []string{"sudo", "env", "command", "exec", "nice", "nohup", "time", "timeout", "stdbuf", "xargs", "busybox", "ssh", "docker", "podman", "kubectl", "uv", "poetry", "direnv"}
 
-	interpreter = regexp.MustCompile(`^(python[\d.]*|node|deno|bun|ruby|perl|php|lua|sh|bash|zsh)$`)
-	opensAFile  = regexp.MustCompile(`\bopen\s*\(|read_text|readFile|readTextFile|File\.(read|foreach)|file_get_contents|getsource|fileinput`)
-	parsesData  = regexp.MustCompile(`json\.load|JSON\.parse|csv\.`)
-	lineRange   = regexp.MustCompile(`^\s*(\d+)(?:,(\+?)(\d+))?\s*p\s*$`)
+	interpreter  = regexp.MustCompile(`^(python[\d.]*|node|deno|bun|ruby|perl|php|lua|sh|bash|zsh)$`)
+	opensAFile   = regexp.MustCompile(`\bopen\s*\(|read_text|readFile|readTextFile|File\.(read|foreach)|file_get_contents|getsource|fileinput`)
+	parsesData   = regexp.MustCompile(`json\.load|JSON\.parse|csv\.`)
+	buildCommand = regexp.MustCompile(`^((npx|bunx|python3? -m|(uv|poetry) run|bundle exec) )?(pytest|unittest|jest|vitest|mocha|rspec|tsc|eslint|mypy|mvnw?|gradlew?|ctest|(go|cargo|dotnet|npm|pnpm|yarn|bun|make|swift)( run)? (test|build|check|clippy|vet|install|ci|lint)\S*) `)
+	lineRange    = regexp.MustCompile(`^\s*(\d+)(?:,(\+?)(\d+))?\s*p\s*$`)
 )
 
 func isInterpreter(word string) bool { return interpreter.MatchString(programName(word)) }
@@ -47,6 +48,8 @@ func (w walker) program(args []string, upstream []Step) []Step {
 		return gitSteps(args)
 	case name == "diff" || name == "gh" && slices.Contains(args, "diff"):
 		return []Step{{Kind: Diff}}
+	case name == "curl" || name == "wget" || name == "lynx" || name == "w3m":
+		return []Step{{Kind: Fetch}}
 	case name == "base64":
 		return []Step{{Kind: Read}}
 	case name == "find" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-exec") }):
@@ -70,7 +73,7 @@ func (w walker) program(args []string, upstream []Step) []Step {
 	if slices.Contains(args, "watch") || slices.Contains(args, "--watch") {
 		w.script.Polls = true
 	}
-	return []Step{{Kind: Run}}
+	return []Step{{Kind: Run, Builds: buildCommand.MatchString(name + " " + strings.Join(args[:min(len(args), 3)], " ") + " ")}}
 }
 
 // launched finds a command that prints files among a launcher's arguments.

@@ -89,9 +89,9 @@ func holdsHits(text string) bool {
 
 // follow applies a checked answer. Reads, failures and the tool's own summary survive it.
 func (p *page) follow(answer Answer) {
-	firstLine := p.rows[0].first
+	firstLine := p.firstLine
 	p.classify()
-	log := newLogFolder(p.rows)
+	log := newLogFolder(p)
 	if p.mayHoldLog() {
 		log.choose()
 	}
@@ -101,7 +101,7 @@ func (p *page) follow(answer Answer) {
 		for at < len(answer.Omit) && answer.Omit[at].Last < line {
 			at++
 		}
-		survives := p.rows[i].pinned || log.keep[i] && log.verdictOf(i) >= verdictSummary || p.rows[i].role == roleSource && p.Script.Question == ""
+		survives := p.rows[i].pinned || log.keep[i] && log.verdictOf(i) >= verdictTrouble || p.rows[i].role == roleSource && p.Script.Question == ""
 		if !survives && (answer.Summary != "" || at < len(answer.Omit) && answer.Omit[at].First <= line) {
 			omission[i] = at + 1
 		}

@@ -6,6 +6,7 @@
 package compress
 
 import (
+	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/command"
@@ -28,6 +29,10 @@ type Input struct {
 	OriginalPath string
 	// Earlier is what the model has been sent. Nil means no pointers.
 	Earlier *History
+	// Goal is the start of the user's last message.
+	Goal string
+	// Fetched lists the kinds of output that the agent has had to ask for again. They are folded less.
+	Fetched []Kind
 	// Lossless allows only the rewrites that hide nothing, and names no file.
 	Lossless bool
 	// Answers are a model's checked judgements, by section. They take the place of the built-in folding.
@@ -41,14 +46,16 @@ type Kind string
 
 // The kinds of output.
 const (
-	KindRead    Kind = "read"
-	KindSearch  Kind = "search"
-	KindDiff    Kind = "diff"
-	KindListing Kind = "listing"
-	KindTest    Kind = "test"
-	KindLog     Kind = "log"
-	KindJSON    Kind = "json"
-	KindOther   Kind = "other"
+	KindRead        Kind = "read"
+	KindSearch      Kind = "search"
+	KindDiff        Kind = "diff"
+	KindListing     Kind = "listing"
+	KindTest        Kind = "test"
+	KindLog         Kind = "log"
+	KindDiagnostics Kind = "diagnostics"
+	KindWeb         Kind = "web"
+	KindJSON        Kind = "json"
+	KindOther       Kind = "other"
 )
 
 // A Range is a run of the original's lines, counted from 1 and inclusive.
@@ -81,7 +88,16 @@ func Original(sections []Section) string {
 
 // Shorten rewrites one result.
 func Shorten(in Input) Result {
-	job := &job{Input: in, own: &History{}, bytesByKind: map[Kind]int{}}
+	result := shorten(in, false)
+	if len(result.Gaps) > 0 && slices.Contains(in.Fetched, result.Kind) {
+		in.Earlier = nil
+		return shorten(in, true)
+	}
+	return result
+}
+
+func shorten(in Input, gentle bool) Result {
+	job := &job{Input: in, gentle: gentle, own: &History{}, bytesByKind: map[Kind]int{}}
 	pages := make([]*page, len(in.Sections))
 	line := int32(1)
 	for i, section := range in.Sections {
@@ -105,6 +121,7 @@ func Shorten(in Input) Result {
 // A job holds what the sections of one result share.
 type job struct {
 	Input
+	gentle      bool
 	own         *History // the rows of this result that are visible so far
 	methods     []string
 	targets     []int
@@ -115,22 +132,38 @@ type job struct {
 func (p *page) classify() {
 	p.protectReads()
 	p.cleanTerminal()
+	p.takeStamps()
 	p.markDiffs()
 	p.markHits()
+	p.markJSON()
 	p.protectSource()
 	p.dropCarriageReturns()
 }
 
+// shorten runs the passes that know a structure first, and leaves the rest to the templates.
 func (p *page) shorten() {
 	p.classify()
+	p.compactJSON()
 	if !p.job.Lossless {
+		p.outlineSource()
+		p.foldWebPage()
+		p.foldGeneratedDiffs()
+		p.foldAlikeHits()
+		p.foldDiagnostics()
+		p.foldLibraryFrames()
 		p.foldLog()
+		p.narrowToQuestion()
 	}
+	if !p.job.Lossless && !p.job.gentle {
+		p.clipLines()
+	}
+	p.groupPaths()
 	p.groupHits()
 }
 
 func (p *page) finish() {
 	p.job.bytesByKind[p.kind()] += len(p.Text)
+	p.noteStamps()
 	p.pointBack()
 }
 

@@ -1,51 +1,63 @@
 package compress
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"everestagi.com/everest/internal/command"
 )
 
 const (
 	minRepeats   = 6  // lines of one shape before it counts as routine
+	maxSummaries = 40 // of one shape; more are progress, and the last is the total
 	failureBlock = 60 // rows kept on each side of a failure, at most
-	maxSummaries = 40
-	closingRows  = 2 // the last rows usually say how it ended
+	closingRows  = 2  // the last rows usually say how it ended
 )
 
 // foldLog folds the lines of frequent shapes. A line stays if it is the first of
-// its shape, holds an odd value, or belongs to a failure.
+// its shape, holds an odd value, belongs to a failure, or is in the focus.
 func (p *page) foldLog() {
 	if !p.mayHoldLog() {
 		return
 	}
-	log := newLogFolder(p.rows)
+	log := newLogFolder(p)
 	log.choose()
 	if p.omit(func(i int) bool { return !log.keep[i] }, log.describe) {
 		p.used("repeated lines folded")
-		if p.found = KindLog; log.passes*4 > len(log.rows) {
+		switch {
+		case log.passes*4 > len(log.rows):
 			p.found = KindTest
+		case p.found == "" && !p.Script.Only(command.List, command.Diff):
+			p.found = KindLog
 		}
 	}
 }
 
 func (p *page) mayHoldLog() bool {
-	return (len(p.Script.Steps) == 0 || p.Script.Has(command.Run) || p.Script.Has(command.Data)) &&
-		slices.ContainsFunc(p.rows, func(r row) bool { return r.role == rolePlain })
-}
-
-func newLogFolder(rows []row) *logFolder {
-	return &logFolder{rows: rows, templates: mine(rows), keep: make([]bool, len(rows))}
+	plain := 0
+	for _, r := range p.rows {
+		if r.role == rolePlain {
+			plain++
+		}
+	}
+	if s := p.Script; len(s.Steps) == 0 || s.Has(command.Run) || s.Has(command.Data) || s.Has(command.Fetch) {
+		return plain > 0
+	}
+	return plain >= longListing
 }
 
 type logFolder struct {
 	*templates
-	rows   []row
-	keep   []bool
-	passes int
+	rows    []row
+	focus   *focus
+	keep    []bool
+	routine []bool // rows of a CI step that is over; nil if there is none
+	parents []int32
+	passes  int
+}
+
+func newLogFolder(p *page) *logFolder {
+	return &logFolder{rows: p.rows, focus: p.focus(), templates: mine(p.rows), keep: make([]bool, len(p.rows))}
 }
 
 func (l *logFolder) verdictOf(i int) verdict {
@@ -58,44 +70,46 @@ func (l *logFolder) verdictOf(i int) verdict {
 func (l *logFolder) choose() {
 	shown := make([]bool, len(l.all))
 	failures, summaries := map[uint64]bool{}, map[int32]int32{}
-	parents := l.parents()
+	l.routine, l.parents = routineSteps(l.rows), parentsOf(l.rows, indentOf)
+	l.openAroundFailures()
 	for i, r := range l.rows {
 		group := l.groupOf(i)
 		if group < 0 {
-			l.keep[i] = l.keep[i] || r.role != rolePlain || !isBlank(r.text)
+			l.keep[i] = l.keep[i] || r.role != rolePlain || !isBlank(r.text) && !l.isRoutine(i)
 			continue
 		}
-		notable := false
-		switch family, verdict := l.all[group], l.verdictOf(i); {
-		case verdict == verdictFailure:
+		notable := l.focus.lines[r.first]
+		switch family, verdict := &l.all[group], l.verdictOf(i); {
+		case l.isRoutine(i) && verdict < verdictSummary || isTimingMark(r.text):
+			l.keep[i] = l.keep[i] || notable && l.focus.asked
+			continue
+		case l.isRoutine(i):
+			// The step got over it, so the line is enough.
 			signature := l.signature(i)
-			notable = !failures[signature] || family.count < minRepeats
-			if failures[signature] = true; notable {
+			l.keep[i], failures[signature] = l.keep[i] || !failures[signature], true
+			continue
+		case verdict >= verdictTrouble && verdict != verdictSummary:
+			signature := l.signature(i)
+			// Lines that only sound like trouble, and come by the dozen, are a tool's chatter.
+			isNew := family.count < minRepeats || !failures[signature] && (verdict == verdictFailure || family.count < maxSummaries || l.hasOddValue(i))
+			if failures[signature] = true; isNew {
+				notable = true
 				l.keepBlock(i)
 			}
 		case verdict == verdictPass:
 			l.passes++
 			l.keep[i] = l.keep[i] || family.count < minRepeats
-		case family.words == 0:
-			l.keep[i] = true
+		case family.words == 0 && l.inListOfNames(i):
+			l.keep[i] = true // a list of names is no repetition
 		case verdict == verdictSummary:
-			// Many of one shape are progress; the last is then the total.
 			summaries[group]++
 			l.keep[i] = l.keep[i] || family.count < maxSummaries || summaries[group] == family.count || l.hasOddValue(i)
 		default:
-			notable = family.count < minRepeats || l.hasOddValue(i)
+			notable = notable || family.count < minRepeats || l.hasOddValue(i)
 		}
-		l.keep[i] = l.keep[i] || notable || !shown[group]
-		shown[group] = true
-		if !notable {
-			continue
-		}
-		// What stands before an unusual line, and what it is nested under, say what it is about.
-		if i > 0 && l.verdictOf(i-1) != verdictPass {
-			l.keep[i-1] = true
-		}
-		for parent := parents[i]; parent >= 0 && !l.keep[parent]; parent = parents[parent] {
-			l.keep[parent] = true
+		l.keep[i], shown[group] = l.keep[i] || notable || !shown[group], true
+		if notable {
+			l.keepContext(i)
 		}
 	}
 	for i, left := len(l.rows)-1, closingRows; i >= 0 && left > 0; i-- {
@@ -105,37 +119,74 @@ func (l *logFolder) choose() {
 	}
 }
 
-// parents gives, for each row, the nearest row before it that is indented less.
-func (l *logFolder) parents() []int32 {
-	parents, indents := make([]int32, len(l.rows)), make([]int32, len(l.rows))
-	last := int32(-1)
-	for i, r := range l.rows {
-		if parents[i] = -1; l.ofRow[i] < 0 {
-			continue
+// openAroundFailures treats the rows near a failure as any others, since a failed step may be closed too.
+func (l *logFolder) openAroundFailures() {
+	const before, after = 8, 24
+	for i, done := 0, 0; i < len(l.routine); i++ {
+		if l.verdictOf(i) == verdictFailure && announcesFailure(l.rows[i].text) {
+			for done = max(done, i-before); done < min(len(l.rows), i+after); done++ {
+				l.routine[done] = false
+			}
 		}
-		indents[i] = int32(indentOf(r.text))
-		for last >= 0 && indents[last] >= indents[i] {
-			last = parents[last]
-		}
-		parents[i], last = last, int32(i)
 	}
-	return parents
+}
+
+// inListOfNames reports whether a row is one of several bare names in a row. Hundreds that are counted off are progress.
+func (l *logFolder) inListOfNames(i int) bool {
+	id := l.ofRow[i]
+	if text := strings.TrimLeft(l.rows[i].text, " ["); !l.all[id].names || l.all[id].own > 2*longListing && leadingDigits(text) > 0 && strings.Contains(text, " ") {
+		return false
+	}
+	isName := func(n int) bool { return n >= 0 && n < len(l.rows) && l.ofRow[n] >= 0 && l.all[l.ofRow[n]].names }
+	return isName(i-1) || isName(i+1)
+}
+
+func (l *logFolder) isRoutine(i int) bool { return l.routine != nil && l.routine[i] }
+
+// keepContext keeps what says what an unusual line is about: the line before it, the
+// lines that it is nested under, its commit, and the lines around a changed one.
+func (l *logFolder) keepContext(i int) {
+	if i > 0 && l.verdictOf(i-1) != verdictPass && !isTimingMark(l.rows[i-1].text) && !l.isRoutine(i-1) {
+		l.keep[i-1] = true
+	}
+	if text := strings.TrimLeft(l.rows[i].text, " "); strings.HasPrefix(text, "-  ") || strings.HasPrefix(text, "+  ") {
+		for n := max(0, i-5); n < min(len(l.rows), i+4); n++ {
+			l.keep[n] = true
+		}
+	}
+	top := int32(i)
+	for parent, depth := l.parents[i], 0; parent >= 0 && depth < 32; parent, depth = l.parents[parent], depth+1 {
+		l.keep[parent], top = true, parent
+	}
+	if strings.HasPrefix(l.rows[top].text, "Date: ") && !l.keep[max(0, top-2)] {
+		for n := int(top) - 1; n >= max(0, int(top)-4); n-- {
+			if l.keep[n] = true; strings.HasPrefix(l.rows[n].text, "commit ") {
+				break
+			}
+		}
+	}
+	// "ls -R" puts a folder's name at the start of its paragraph.
+	if text := l.rows[i].text; len(text) > 10 && strings.Trim(text[:10], "-dlrwxst") == "" {
+		for n := i; n >= max(0, i-1000) && l.rows[n].text != ""; n-- {
+			l.keep[n] = l.keep[n] || strings.HasSuffix(l.rows[n].text, ":")
+		}
+	}
 }
 
 // keepBlock keeps the rows on both sides of a failure that are indented below it.
 func (l *logFolder) keepBlock(failure int) {
-	indent := indentOf(l.rows[failure].text)
-	l.rows[failure].pinned = true
+	indent, pins := indentOf(l.rows[failure].text), l.verdictOf(failure) == verdictFailure
+	l.rows[failure].pinned = l.rows[failure].pinned || pins
 	for _, step := range []int{-1, 1} {
 		for i, n := failure+step, 0; i >= 0 && i < len(l.rows) && n < failureBlock; i, n = i+step, n+1 {
 			if l.verdictOf(i) == verdictPass {
 				break
 			}
-			inside := isBlank(l.rows[i].text) || indentOf(l.rows[i].text) > indent
+			inside := isBlank(l.rows[i].text) || indentOf(l.rows[i].text) > indent || step > 0 && leadsToNativeFrame(l.rows[i:])
 			if l.keep[i] = l.keep[i] || inside || step < 0 || n == 0 && l.verdictOf(i) != verdictFailure; !inside {
 				break
 			}
-			l.rows[i].pinned = true
+			l.rows[i].pinned = l.rows[i].pinned || pins
 		}
 	}
 }
@@ -144,7 +195,6 @@ func (l *logFolder) keepBlock(failure int) {
 func (l *logFolder) describe(from, to int) string {
 	const named, sampled = 2, 16
 	type kind struct {
-		id      int32
 		count   int
 		samples []string
 	}
@@ -152,12 +202,14 @@ func (l *logFolder) describe(from, to int) string {
 	byID := map[int32]*kind{}
 	for i := from; i < to; i++ {
 		id := l.groupOf(i)
-		if id < 0 {
+		if l.isRoutine(i) {
+			return "a CI step that ran to its end"
+		} else if id < 0 {
 			continue
 		}
 		k := byID[id]
 		if k == nil {
-			k = &kind{id: id}
+			k = &kind{}
 			byID[id], kinds = k, append(kinds, k)
 		}
 		// Ever sparser samples, the last of them always the latest line.
@@ -173,39 +225,13 @@ func (l *logFolder) describe(from, to int) string {
 	slices.SortStableFunc(kinds, func(a, b *kind) int { return b.count - a.count })
 	var patterns []string
 	for _, k := range kinds[:min(len(kinds), named)] {
-		patterns = append(patterns, `"`+commonPattern(k.samples)+`"`)
+		if len(patterns) == 0 || k.count*4 > kinds[0].count && to-from > 10 {
+			patterns = append(patterns, `"`+commonPattern(k.samples)+`"`)
+		}
 	}
-	note := fmt.Sprintf("%s like %s", plural(to-from, "more line"), strings.Join(patterns, ", "))
-	if len(kinds) > named {
+	note := plural(to-from, "more line") + " like " + strings.Join(patterns, ", ")
+	if len(kinds) > len(patterns) {
 		note += " and others above"
 	}
 	return note
-}
-
-// commonPattern gives the last line with "…" for the fields that the others lack.
-func commonPattern(lines []string) string {
-	// Passing tests are one family, but "=== RUN" and "--- PASS" have nothing in common.
-	lead := func(line string) string { return strings.Map(dropAlphanumeric, clip(strings.TrimSpace(line), 2)) }
-	last := lead(lines[len(lines)-1])
-	lines = slices.DeleteFunc(lines, func(line string) bool { return lead(line) != last })
-	var pattern []string
-	for field := range strings.FieldsSeq(clip(lines[len(lines)-1], 300)) {
-		if slices.ContainsFunc(lines, func(line string) bool { return !strings.Contains(line, field) }) {
-			field = "…"
-		}
-		if field != "…" || len(pattern) == 0 || pattern[len(pattern)-1] != "…" {
-			pattern = append(pattern, field)
-		}
-	}
-	if text := strings.Join(pattern, " "); len(text) > len("… [ …") {
-		return clip(text, 72)
-	}
-	return clip(strings.Join(strings.Fields(clip(lines[len(lines)-1], 300)), " "), 72)
-}
-
-func dropAlphanumeric(r rune) rune {
-	if unicode.IsLetter(r) || unicode.IsDigit(r) {
-		return -1
-	}
-	return r
 }

@@ -107,7 +107,13 @@ func (f finder) longest(h *History, i, floor int, best match) match {
 
 // withoutContext trims a match to the rows that a pointer may stand for.
 func (p *page) withoutContext(m match) (from, to int) {
-	from, to = m.from+contextRows, m.to-contextRows
+	context := contextRows
+	if m.to > m.from && p.rows[m.from].role == roleJSON && len(p.rows[m.from].text) > longString {
+		return m.from, m.to // the pointer quotes its start
+	} else if m.to > m.from && !isEditable(p.rows[m.from]) && p.rows[m.from].role != roleHit {
+		context = 1
+	}
+	from, to = m.from+context, m.to-context
 	if from >= to {
 		return 0, 0
 	}
@@ -146,6 +152,9 @@ func (p *page) pointer(m match, from, to int, numbers []int32) row {
 	what := "same"
 	if first, last := numbers[from], numbers[to-1]; first > 0 && int(last-first) == to-1-from {
 		what = fmt.Sprintf("the file's lines %d-%d, same", first, last)
+	}
+	if from == m.from {
+		what = clip(p.rows[from].text, 60) + " and so on, same"
 	}
 	return gapRow(p.rows[from:to], rolePointer, what+" as "+where)
 }

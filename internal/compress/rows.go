@@ -11,13 +11,14 @@ import (
 type role uint8
 
 const (
-	rolePlain   role = iota // may be cleaned and folded
-	roleSource              // may be edited by the agent: stays byte for byte
-	roleHit                 // a search hit, or the heading of a group of them
-	roleDiff                // part of a patch
-	roleJSON                // part of a JSON document
-	roleGap                 // ours: stands for lines that were left out
-	rolePointer             // ours: stands for lines that are visible earlier
+	rolePlain      role = iota // may be cleaned and folded
+	roleSource                 // may be edited by the agent: stays byte for byte
+	roleHit                    // a search hit, or the heading of a group of them
+	roleDiff                   // part of a patch
+	roleJSON                   // part of a JSON document
+	roleDiagnostic             // a compiler's or a linter's message
+	roleGap                    // ours: stands for lines that were left out
+	rolePointer                // ours: stands for lines that are visible earlier
 	roles
 )
 
@@ -34,13 +35,16 @@ type row struct {
 // A page is one section on its way through the passes.
 type page struct {
 	Section
-	job   *job
-	rows  []row
-	found Kind // set by a pass that recognised the text
+	job       *job
+	rows      []row
+	firstLine int32
+	stamps    []stamp
+	focused   *focus
+	found     Kind // set by a pass that recognised the text
 }
 
 func newPage(job *job, section Section, firstLine int32) *page {
-	p := &page{Section: section, job: job, rows: make([]row, 0, strings.Count(section.Text, "\n")+1)}
+	p := &page{Section: section, job: job, firstLine: firstLine, rows: make([]row, 0, strings.Count(section.Text, "\n")+1)}
 	for text := range strings.SplitSeq(strings.TrimSuffix(section.Text, "\n"), "\n") {
 		line := firstLine + int32(len(p.rows))
 		p.rows = append(p.rows, row{text: text, first: line, last: line})
@@ -83,14 +87,21 @@ func (p *page) omit(drop func(i int) bool, note func(from, to int) string) (omit
 		for to < len(p.rows) && drop(to) {
 			to++
 		}
+		// Folding less means leaving both ends of each run in sight.
+		const margin = 15
+		end := to
+		if p.job.gentle && to > from {
+			start := min(from+margin, to)
+			kept, from, to = append(kept, p.rows[from:start]...), start, max(start, to-margin)
+		} else if to == from {
+			end++
+		}
 		if run := p.rows[from:to]; size(run) > 2*minGapGain {
 			if gap := gapRow(run, roleGap, note(from, to)); size(run) >= len(gap.text)+minGapGain {
 				kept, from, omitted = append(kept, gap), to, true
-				continue
 			}
 		}
-		to = max(to, from+1)
-		kept, from = append(kept, p.rows[from:to]...), to
+		kept, from = append(kept, p.rows[from:end]...), end
 	}
 	p.rows = kept
 	return omitted

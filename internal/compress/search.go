@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -135,4 +136,46 @@ func containsAny(text string, lowerWords []string) bool {
 	}
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(lowerWords, func(word string) bool { return strings.Contains(text, word) })
+}
+
+// foldAlikeHits folds hits only where scores of them have one shape. Their files and lines stay.
+func (p *page) foldAlikeHits() {
+	const alike = 40
+	if len(p.rows) < alike || !p.Script.Only(command.Search) {
+		return
+	}
+	bodies := make([]row, len(p.rows))
+	for i, r := range p.rows {
+		if bodies[i].role = roleHit; r.fileLength > 0 && r.text[r.fileLength] == ':' {
+			if number, body := splitNumber(r.text[r.fileLength+1:]); number > 0 {
+				bodies[i] = row{text: body}
+			}
+		}
+	}
+	t := mine(bodies)
+	drop, shown := make([]bool, len(p.rows)), map[int32]int{}
+	for i, id := range t.ofRow {
+		// A shape with hardly a word in it says too little of its lines.
+		if id >= 0 && t.all[id].own >= alike && t.all[id].words >= 2 {
+			shown[id]++
+			drop[i] = shown[id] > 3 && !t.hasOddValue(i) && !p.focus().lines[p.rows[i].first]
+		}
+	}
+	if p.omit(func(i int) bool { return drop[i] }, func(from, to int) string {
+		var places strings.Builder
+		for i, file := from, ""; i < to; i++ {
+			if r := p.rows[i]; r.file() != file {
+				file = r.file()
+				places.WriteString(" " + file + ":")
+			} else {
+				places.WriteString(",")
+			}
+			number := p.rows[i].text[len(file)+1:]
+			places.WriteString(number[:leadingDigits(number)])
+		}
+		return fmt.Sprintf("%s like %q at%s", plural(to-from, "more hit"), clip(strings.TrimSpace(bodies[from].text), 72), places.String())
+	}) {
+		p.used("alike hits listed by place")
+		p.found = KindSearch
+	}
 }

@@ -2,6 +2,7 @@ package compress
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -91,16 +92,18 @@ func (s *slot) isOdd(v value) bool {
 	return peers <= rare && peers*10 <= s.total && s.lengths[maxDigits]*2 < s.total
 }
 
+// countOf gives how often a value was seen, or 1 if it found no room.
+func (s *slot) countOf(v value) int32 {
+	if at := slices.Index(s.hashes[:s.used], v.hash); at >= 0 {
+		return s.counts[at]
+	}
+	return 1
+}
+
 // collectSlots gathers the values of each template that is frequent on its own.
 func (t *templates) collectSlots() {
-	own := make([]int32, len(t.all))
-	for _, id := range t.ofRow {
-		if id >= 0 {
-			own[id]++
-		}
-	}
 	for i, id := range t.ofRow {
-		if id < 0 || own[id] < 10 || t.all[id].verdict == verdictPass {
+		if id < 0 || t.all[id].own < 10 || t.all[id].verdict == verdictPass {
 			continue
 		}
 		values, tmpl := t.valuesOf(i), &t.all[id]

@@ -18,6 +18,9 @@ func (p *page) protectReads() {
 
 // protectSource marks the stretches that look like source, for commands that cannot be told.
 func (p *page) protectSource() {
+	if p.Script.PrintsNoSource() || len(p.stamps)*2 > len(p.rows) {
+		return
+	}
 	const window, needed = 10, 6
 	var recent [window]int // the indexes of the last rows that were not blank
 	var looks uint16       // one bit for each of them
@@ -27,11 +30,8 @@ func (p *page) protectSource() {
 		if r.role != rolePlain || isBlank(r.text) {
 			continue
 		}
-		if looksLikeJSON(r.text) {
-			r.role = roleJSON
-		}
 		inWindow -= int(looks >> (window - 1) & 1)
-		if looks <<= 1; r.role == rolePlain && looksLikeCode(r.text) {
+		if looks <<= 1; looksLikeCode(r.text) {
 			looks |= 1
 			inWindow++
 		}
@@ -78,18 +78,6 @@ func looksLikeCode(text string) bool {
 	}
 	rest := text[name:]
 	return name > 0 && (strings.HasPrefix(rest, " = ") || strings.HasPrefix(rest, " := ") || indented && strings.HasPrefix(rest, "(") && strings.HasSuffix(rest, ")"))
-}
-
-func looksLikeJSON(text string) bool {
-	text = strings.TrimLeft(text, " \t")
-	if strings.HasPrefix(text, `{"`) || strings.HasPrefix(text, `[{"`) {
-		return true
-	}
-	if !strings.HasPrefix(text, `"`) {
-		return false
-	}
-	_, rest, _ := strings.Cut(text[1:], `"`)
-	return strings.HasPrefix(rest, ":")
 }
 
 // splitNumber takes off the line number that nl, cat -n, grep -n or a read tool puts first.

@@ -5,7 +5,9 @@ import "slices"
 // A template is the shape that some lines share once their values are masked.
 type template struct {
 	sample  string
-	count   int32
+	own     int32 // its lines
+	count   int32 // those of its whole family, if it is the family's head
+	names   bool  // its values are names, not numbers
 	group   int32 // the template that stands for its family
 	words   int32
 	verdict verdict
@@ -52,15 +54,17 @@ func mine(rows []row) *templates {
 				if !known {
 					id = int32(len(t.all))
 					byShape[shape] = id
-					t.all = append(t.all, template{sample: r.text, group: id, words: words, verdict: judge(r.text)})
+					t.all = append(t.all, template{sample: r.text, group: id, words: words, names: words == 0 && namesSomething(r.text), verdict: judge(r.text)})
 				}
 				t.all[id].count++
+				t.all[id].own++
 				t.ofRow[i] = id
 			}
 		}
 		t.starts[i+1] = int32(len(t.values))
 	}
-	t.joinPasses()
+	t.joinAll(verdictPass)
+	t.joinAll(verdictSkip)
 	t.joinFamilies()
 	t.collectSlots()
 	return t
@@ -69,6 +73,7 @@ func mine(rows []row) *templates {
 // read hashes a line's shape and appends its values.
 func (t *templates) read(text string) (shape uint64, words int32) {
 	shape = hashStart
+	previous := ""
 	for kind, start, end := nextToken(text, 0); kind != tokenEnd; kind, start, end = nextToken(text, end) {
 		token := text[start:end]
 		switch kind {
@@ -79,15 +84,32 @@ func (t *templates) read(text string) (shape uint64, words int32) {
 			}
 		case tokenWord:
 			words++
+		default:
+			// A bar or a row of dots is the same shape at any length.
+			if token = token[:min(len(token), 3)]; token == previous {
+				continue
+			}
 		}
+		previous = token
 		shape = (hashText(shape, token) ^ ' ') * hashPrime
 	}
 	return shape, words
 }
 
+// namesSomething tells a path or an identifier from numbers with their units.
+func namesSomething(text string) bool {
+	letters := 0
+	for i := 0; i < len(text) && letters < 3; i++ {
+		if letters++; !isLetter(text[i]) && text[i] < 0x80 {
+			letters = 0
+		}
+	}
+	return letters == 3
+}
+
 func outcomeStarts(text string) bool {
 	kind, start, end := nextToken(text, 0)
-	return kind == tokenWord && isFailureWord(text[start:end])
+	return kind == tokenWord && wordVerdict(text[start:end]) != verdictNone
 }
 
 func (t *templates) valuesOf(row int) []value { return t.values[t.starts[row]:t.starts[row+1]] }
@@ -112,11 +134,11 @@ func (t *templates) join(into, id int32) {
 	t.all[into].count += t.all[id].count
 }
 
-// joinPasses makes one family of the passing tests, whose names are free text.
-func (t *templates) joinPasses() {
+// joinAll makes one family of the tests with one outcome, since their names are free text.
+func (t *templates) joinAll(outcome verdict) {
 	first := int32(-1)
 	for id := range int32(len(t.all)) {
-		if t.all[id].verdict != verdictPass {
+		if t.all[id].verdict != outcome {
 			continue
 		}
 		if first < 0 {

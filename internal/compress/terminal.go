@@ -7,17 +7,20 @@ import (
 
 // cleanTerminal drops colour codes, and progress that a terminal would have overwritten.
 func (p *page) cleanTerminal() {
-	if strings.IndexByte(p.Text, '\x1b') < 0 && strings.IndexByte(p.Text, '\r') < 0 {
+	if !hasControls(p.Text) {
 		return
 	}
 	cleaned := make([]row, 0, len(p.rows))
 	for _, r := range p.rows {
 		body := strings.TrimSuffix(r.text, "\r")
-		if r.role != rolePlain || strings.IndexByte(body, '\x1b') < 0 && strings.IndexByte(body, '\r') < 0 {
+		if r.role != rolePlain || !hasControls(body) {
 			cleaned = append(cleaned, r)
 			continue
 		}
 		p.used("terminal codes")
+		if strings.Contains(body, "\b\b") {
+			body = backspaces.ReplaceAllString(body, "\r")
+		}
 		pending := ""
 		for segment := range strings.SplitSeq(body, "\r") {
 			if segment = stripEscapes(segment); isBlank(segment) && pending != "" {
@@ -33,6 +36,13 @@ func (p *page) cleanTerminal() {
 		cleaned = append(cleaned, r)
 	}
 	p.rows = cleaned
+}
+
+// Some meters go back to the start of their line with backspaces.
+var backspaces = regexp.MustCompile("\b{4,}")
+
+func hasControls(text string) bool {
+	return strings.IndexByte(text, '\x1b') >= 0 || strings.IndexByte(text, '\r') >= 0 || strings.IndexByte(text, '\b') >= 0
 }
 
 // dropCarriageReturns runs once the rows whose line ends matter are known.

@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -114,9 +115,17 @@ func namesException(word string) bool {
 }
 
 // These words only ever add a line to what is kept.
-var failureWords = setOf("error errors err fail fails failed failure failures failing fatal panic panicked exception traceback " +
-	"assert assertion expected unexpected cannot unable denied refused rejected invalid missing undefined timeout timed " +
-	"abort aborted killed crash crashed segfault segmentation critical severe conflict nan not")
+var failureWords = map[string]verdict{}
+
+func init() {
+	for word := range setOf("error errors err fail fails failed failure failures failing fatal panic panicked exception traceback " +
+		"abort aborted killed crash crashed segfault segmentation critical severe assertion") {
+		failureWords[word] = verdictFailure
+	}
+	for word := range setOf("assert expected unexpected cannot unable denied refused rejected invalid missing undefined timeout timed conflict nan not") {
+		failureWords[word] = verdictTrouble
+	}
+}
 
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}
@@ -126,20 +135,25 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
-func isFailureWord(word string) bool {
+func wordVerdict(word string) verdict {
 	var lower [12]byte
-	if len(word) > len(lower) {
-		return namesException(word)
+	if namesException(word) {
+		return verdictFailure
+	} else if len(word) > len(lower) || len(word) < 3 {
+		return verdictNone
 	}
 	for i := range len(word) {
 		lower[i] = word[i] | 0x20
 	}
-	return failureWords[string(lower[:len(word)])] || namesException(word)
+	return failureWords[string(lower[:len(word)])]
 }
 
 var failureMarks = setOf("✗ ✘ ✕ ✖ × ❌ ●")
 
-func mentionsFailure(text string) bool { return judge(text) == verdictFailure }
+func mentionsFailure(text string) bool {
+	verdict := judge(text)
+	return verdict == verdictFailure || verdict == verdictTrouble
+}
 
 // A verdict is what a line says of itself.
 type verdict uint8
@@ -147,6 +161,8 @@ type verdict uint8
 const (
 	verdictNone    verdict = iota
 	verdictPass            // one test that passed, or started
+	verdictSkip            // one that was skipped
+	verdictTrouble         // may be a failure
 	verdictSummary         // a tool's own count of outcomes
 	verdictFailure
 )
@@ -155,7 +171,7 @@ var outcomeWords = setOf("passed passing failed failing failures errors warnings
 
 // judge reads a line's marks. A pass mark beats a failure word, which is then part of a test's name.
 func judge(text string) verdict {
-	var passed, failed, shouted, counted bool
+	var passed, skipped, failed, troubled, shouted, counted bool
 	var previous string
 	position := 0 // words so far, outside brackets: runners put tags in front
 	depth := 0
@@ -163,6 +179,7 @@ func judge(text string) verdict {
 		token, rest := text[start:end], text[end:]
 		switch {
 		case token == "[":
+			passed = passed || position == 0 && strings.HasPrefix(rest, "+] ")
 			depth++
 		case token == "]":
 			depth = max(0, depth-1)
@@ -177,6 +194,10 @@ func judge(text string) verdict {
 				shouted = shouted || previous == "not"
 				passed = passed || previous == "..." || strings.HasSuffix(text[:start], "... ") ||
 					position <= 4 && !failed && len(rest) > 2 && rest[0] == ' ' && (isDigit(rest[1]) || rest[1] == '-') && !strings.Contains(rest, " # ")
+			case "OK":
+				passed = passed || (previous == ":" || previous == "...") && strings.HasSuffix(text[:start], "  ") && (rest == "" || strings.HasPrefix(rest, " ("))
+			case "SKIP", "SKIPPED":
+				skipped = skipped || position == 0
 			case "PASSED":
 				passed = true
 			case "PASS", "RUN", "PAUSE", "CONT":
@@ -186,7 +207,10 @@ func judge(text string) verdict {
 			}
 			afterNumber := previous != "" && leadingDigits(previous) == len(previous)
 			counted = counted || afterNumber && outcomeWords[token]
-			failed = failed || isFailureWord(token) && previous != "0"
+			if previous != "0" {
+				said := wordVerdict(token)
+				failed, troubled = failed || said == verdictFailure, troubled || said == verdictTrouble
+			}
 			if depth == 0 {
 				position++
 			}
@@ -196,10 +220,19 @@ func judge(text string) verdict {
 	switch {
 	case passed && !shouted:
 		return verdictPass
+	case skipped && !shouted:
+		return verdictSkip
 	case shouted || failed:
 		return verdictFailure
 	case counted:
 		return verdictSummary
+	case troubled:
+		return verdictTrouble
 	}
 	return verdictNone
 }
+
+var announcement = regexp.MustCompile(`\b(FAIL|FAILED|FAILURES?|ERRORS?|Traceback)\b|(?i:(error|failure|fatal|exception|panic)s?\]?:|[1-9]\d* (failed|failures?|errors?)\b)`)
+
+// announcesFailure tells the report of a failure from a line that merely has such a word.
+func announcesFailure(text string) bool { return announcement.MatchString(text[:min(len(text), 300)]) }

@@ -109,6 +109,16 @@ func (t *turn) retrieved(s *step) string {
 	return string(compress.KindOther)
 }
 
+// fetchedKinds lists the kinds of output that the agent has asked for again in this conversation.
+func (t *turn) fetchedKinds() (kinds []compress.Kind) {
+	for _, s := range t.steps {
+		if s.verdict != nil && s.verdict.Retrieves != "" {
+			kinds = append(kinds, compress.Kind(s.verdict.Retrieves))
+		}
+	}
+	return kinds
+}
+
 // digest hashes a command and its output without their numbers, since times differ on every run.
 func digest(script command.Script, outputs []compress.Section) string {
 	text := []byte(script.Text)

@@ -70,6 +70,7 @@ func (t *turn) decide(s *step, key store.Key, parts []string) (d *store.Decision
 	}
 	input := compress.Input{
 		Parts: parts, Sections: sections, OriginalPath: t.Store.OriginalPath(key.ID()),
+		Goal: t.goal, Fetched: t.fetchedKinds(),
 		Earlier: t.earlier(), Lossless: !t.request.ReadsFiles, ExitCode: t.exitCode,
 	}
 	if asked := t.consulted[key]; asked != nil && asked.err != nil {

@@ -54,6 +54,7 @@ func (a Action) Continues() bool {
 var (
 	readTool   = regexp.MustCompile(`(?i)(^|_)(read|view|open|cat)(_|$)|(get|fetch|read)_?(\w+_)?(file|blob|source|contents?)`)
 	searchTool = regexp.MustCompile(`(?i)(^|_)(grep|rg)$|search_(code|files)`)
+	fetchTool  = regexp.MustCompile(`(?i)^web|(^|_)fetch(_url)?$`)
 	listTool   = regexp.MustCompile(`(?i)(^|_)(glob|ls|list|list_(dir|directory|files))$`)
 )
 
@@ -109,6 +110,8 @@ func toolScript(name string, argument func(key string) string) command.Script {
 		script.Steps = []command.Step{{Kind: command.Search, Patterns: []string{pattern}}}
 	case listTool.MatchString(name):
 		script.Steps = []command.Step{{Kind: command.List}}
+	case fetchTool.MatchString(name):
+		script.Steps = []command.Step{{Kind: command.Fetch}}
 	case file != "" || readTool.MatchString(name):
 		script = command.ReadOf(cmp.Or(file, name))
 	}

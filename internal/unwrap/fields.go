@@ -20,7 +20,8 @@ func (f field) decode(text string) string { return jsonspan.Unescape(text[f.star
 
 // findFields finds such strings without parsing the JSON around them, which may
 // be cut in half, spliced onto another document, or mixed with plain lines.
-func findFields(text string) []field {
+// In JSON that a command printed, a string of any name counts if it has many lines.
+func findFields(text string, anyName bool) []field {
 	var fields []field
 	for at := 0; ; {
 		colon := strings.Index(text[at:], `":`)
@@ -30,7 +31,8 @@ func findFields(text string) []field {
 		colon += at
 		at = colon + 2
 		name := keyBefore(text[:colon])
-		if name == "" {
+		named := slices.Contains(textFields, name)
+		if name == "" || !named && !anyName {
 			continue
 		}
 		start := at + 1
@@ -40,7 +42,7 @@ func findFields(text string) []field {
 			continue
 		}
 		end, ok := stringEnd(text, start)
-		if ok {
+		if ok && (named || end-start >= Threshold && strings.Count(text[start:end], `\n`) >= 20) {
 			fields = append(fields, field{name, start, end})
 		}
 		at = min(end+1, len(text))
@@ -49,9 +51,9 @@ func findFields(text string) []field {
 
 // keyBefore gives the field name that text ends with, if it stands where JSON has a key.
 func keyBefore(text string) string {
-	tail := text[max(0, len(text)-len(`"content`)):]
+	tail := text[max(0, len(text)-40):]
 	name := tail[strings.LastIndexByte(tail, '"')+1:]
-	if name == tail || !slices.Contains(textFields, name) {
+	if name == tail {
 		return ""
 	}
 	before := strings.TrimRight(text[:len(text)-len(name)-1], " \t\r\n")

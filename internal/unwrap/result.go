@@ -90,7 +90,7 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 	mayBeWrapped := level == 0 && (!u.action.Bare || isOldShellResult(text))
 	var fields []field
 	if level < maxLevels && (mayBeWrapped || !script.Has(command.Read)) {
-		fields = findFields(text)
+		fields = findFields(text, !mayBeWrapped)
 	}
 	from := 0
 	for _, f := range fields {

@@ -1,0 +1,232 @@
+package compress
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/jsonspan"
+)
+
+// compactJSON takes the padding out of printed JSON, and folds its long uniform arrays.
+func (p *page) compactJSON() {
+	if !slices.ContainsFunc(p.rows, func(r row) bool { return r.role == roleJSON }) {
+		return
+	}
+	p.foldJSONLines()
+	var rewritten []row
+	done := 0
+	for from := 0; from < len(p.rows); from++ {
+		if to := p.documentEnd(from); size(p.rows[from:to]) > 600 {
+			rewritten = append(append(rewritten, p.rows[done:from]...), p.rewriteDocument(p.rows[from:to])...)
+			done, from = to, to-1
+		} else if to == from+1 && p.standsAlone(from) {
+			p.rows[from].role = rolePlain // a line of a log
+		} else {
+			from = max(from, to-1)
+		}
+	}
+	if done > 0 {
+		p.rows = append(rewritten, p.rows[done:]...)
+	}
+}
+
+func (p *page) standsAlone(i int) bool {
+	return (i == 0 || p.rows[i-1].role == rolePlain) && (i+1 == len(p.rows) || p.rows[i+1].role == rolePlain)
+}
+
+// documentEnd gives the end of the rows of one document. It may have been cut at either end.
+func (p *page) documentEnd(from int) int {
+	if p.rows[from].role != roleJSON {
+		return from
+	}
+	text := p.rows[from].text
+	if (text[0] == '{' || text[0] == '[') && len(text) > 2 {
+		return from + 1
+	}
+	to := from + 1
+	for to < len(p.rows) && p.rows[to].role == roleJSON && indentOf(p.rows[to].text) > 0 {
+		to++
+	}
+	if to < len(p.rows) && (p.rows[to].text == "}" || p.rows[to].text == "]") {
+		to++
+	}
+	return to
+}
+
+// markJSON finds documents: one that is on a line, one that opens at the margin,
+// and the rest of one, where the section starts in its middle or Codex has cut it.
+func (p *page) markJSON() {
+	inside := len(p.rows) > 3 && indentOf(p.rows[0].text) > 0 && isJSONLine(p.rows[0].text) && isJSONLine(p.rows[1].text) && isJSONLine(p.rows[2].text)
+	for i := range p.rows {
+		r := &p.rows[i]
+		text := strings.TrimSuffix(r.text, "\r")
+		switch {
+		case r.role != rolePlain || text == "":
+			inside = false
+		case text == "{" || text == "[":
+			if inside = i+1 < len(p.rows) && isJSONLine(p.rows[i+1].text); inside {
+				r.role = roleJSON
+			}
+		case inside && isJSONLine(text):
+			r.role, inside = roleJSON, indentOf(text) > 0
+		case strings.HasPrefix(text, `{"`) || strings.HasPrefix(text, `[{"`) || strings.HasPrefix(text, `["`):
+			r.role = roleJSON
+		case inside:
+			inside = strings.Contains(text, " truncated…")
+		}
+	}
+}
+
+func isJSONLine(text string) bool {
+	text = strings.TrimSuffix(strings.TrimSpace(text), ",")
+	if text == "" || text[0] == '"' {
+		return len(text) > 1 && strings.IndexByte(`"{}[]el0123456789`, text[len(text)-1]) >= 0
+	}
+	return strings.Trim(text, "{}[]") == "" || text == "true" || text == "false" || text == "null" || strings.Trim(text, "-+.eE0123456789") == ""
+}
+
+// A cut is a run of an array's elements that is left out.
+type cut struct {
+	jsonspan.Span
+	note string
+}
+
+func (p *page) rewriteDocument(rows []row) []row {
+	var text []byte
+	for _, r := range rows {
+		text = append(append(text, r.text...), '\n')
+	}
+	var cuts []cut
+	scanner := jsonspan.NewScanner(text)
+	p.findCuts(scanner, text, &cuts)
+	if scanner.Finish() != nil {
+		if cuts = nil; len(rows) == 1 {
+			return rows // a cut line: there is no telling what is inside a string
+		}
+	}
+	if p.found = cmp.Or(p.found, KindJSON); len(cuts) > 0 {
+		p.used("similar rows folded")
+	}
+	if len(rows) > 1 {
+		p.used("JSON padding")
+	}
+	return layOut(rows, text, cuts)
+}
+
+// findCuts reads one value. An array that is folded gets no cuts inside its elements.
+func (p *page) findCuts(s *jsonspan.Scanner, text []byte, cuts *[]cut) jsonspan.Span {
+	if s.Peek() != '[' {
+		return s.Object(func([]byte) { p.findCuts(s, text, cuts) })
+	}
+	var elements []jsonspan.Span
+	before := len(*cuts)
+	whole := s.Array(func() { elements = append(elements, p.findCuts(s, text, cuts)) })
+	if whole.Len() == 0 || len(elements) < p.minRecords() || len(*cuts) > before {
+		return whole
+	}
+	table := newTable(len(elements), func(i int) []byte { return elements[i].In(text) }, p.focus())
+	for from := 0; from < len(elements); from++ {
+		to := from
+		for to < len(elements) && !table.keep[to] {
+			to++
+		}
+		if to > from && elements[to-1].End-elements[from].Start > 4*minGapGain {
+			*cuts = append(*cuts, cut{jsonspan.Span{Start: elements[from].Start, End: elements[to-1].End}, table.describe(from, to)})
+		}
+		from = to
+	}
+	return whole
+}
+
+// A longer string gets a row of its own, so that a pointer can stand for it when it comes again.
+const longString = 200
+
+// layOut writes a document without padding, with a row for each object of an array.
+func layOut(rows []row, text []byte, cuts []cut) []row {
+	var laid []row
+	var line []byte
+	at, first := 0, 0 // indexes in rows
+	flush := func() {
+		if len(line) > 0 {
+			laid = append(laid, row{text: string(line), first: rows[first].first, last: rows[min(at, len(rows)-1)].last, role: roleJSON})
+		}
+		line = line[:0]
+	}
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if len(line) == 0 {
+			first = at
+		}
+		switch {
+		case len(cuts) > 0 && i == cuts[0].Start:
+			flush()
+			from := at
+			at += strings.Count(string(cuts[0].In(text)), "\n")
+			laid = append(laid, gapRow(rows[from:at+1], roleGap, cuts[0].note))
+			if i, cuts = cuts[0].End-1, cuts[1:]; text[i+1] == ',' {
+				i++
+			}
+		case c == '\n':
+			at++
+		case c == '"':
+			end := i + 1
+			for ; text[end] != '"' && text[end] != '\n'; end++ {
+				if text[end] == '\\' && text[end+1] != '\n' {
+					end++
+				}
+			}
+			if text[end] == '\n' {
+				end--
+			}
+			if end-i > longString && len(line) > 0 && line[len(line)-1] == ':' {
+				key := strings.LastIndexByte(string(line[:max(0, len(line)-2)]), '"')
+				member := slices.Clone(line[max(0, key):])
+				line = line[:max(0, key)]
+				flush()
+				line, first = append(append(line, member...), text[i:end+1]...), at
+				if text[end+1] == ',' {
+					line, end = append(line, ','), end+1
+				}
+				flush()
+			} else {
+				line = append(line, text[i:end+1]...)
+			}
+			i = end
+		case c == '{' && len(line) > 80 && line[len(line)-1] == ',':
+			flush()
+			line, first = append(line, c), at
+		case c != ' ' && c != '\t' && c != '\r':
+			line = append(line, c)
+		}
+	}
+	flush()
+	return laid
+}
+
+// foldJSONLines folds long runs of documents that are one to a line.
+func (p *page) foldJSONLines() {
+	var tables []*table
+	var starts []int
+	drop := make([]bool, len(p.rows))
+	for from, to := 0, 0; from < len(p.rows); from = max(to, from+1) {
+		for to = from; to < len(p.rows) && p.rows[to].role == roleJSON && strings.HasPrefix(p.rows[to].text, `{"`); {
+			to++
+		}
+		if to-from < p.minRecords() {
+			continue
+		}
+		table := newTable(to-from, func(i int) []byte { return []byte(p.rows[from+i].text) }, p.focus())
+		tables, starts = append(tables, table), append(starts, from)
+		for i, keep := range table.keep {
+			drop[from+i] = !keep
+		}
+	}
+	if len(tables) > 0 && p.omit(func(i int) bool { return drop[i] }, func(from, to int) string {
+		n, _ := slices.BinarySearch(starts, from+1)
+		return tables[n-1].describe(from-starts[n-1], to-starts[n-1])
+	}) {
+		p.used("similar rows folded")
+		p.found = KindJSON
+	}
+}
