@@ -16,6 +16,7 @@ import (
 
 const (
 	defaultSnippetLines = 300
+	architectureTokens  = 2500
 	maxDocBytes         = 2000
 )
 
@@ -67,6 +68,26 @@ func (s *server) recordSaving(bytes int) {
 	if err := s.env.Store.Write(store.Batch{Entries: []store.Entry{entry}}, now); err != nil {
 		s.env.Log.Warn("a snippet's saving could not be recorded", "cause", err)
 	}
+}
+
+func (s *server) trace(ctx context.Context, args arguments) (string, error) {
+	chain, err := s.code.Trace(ctx, args["from"], args["to"])
+	if err != nil {
+		return candidatesOr(err)
+	}
+	return chain, nil
+}
+
+func (s *server) impact(ctx context.Context, args arguments) (string, error) {
+	users, err := s.code.Impact(ctx, args["symbol"])
+	if err != nil {
+		return candidatesOr(err)
+	}
+	return users, nil
+}
+
+func (s *server) architecture(ctx context.Context, args arguments) (string, error) {
+	return s.code.Architecture(ctx, args["path"], architectureTokens)
 }
 
 // candidatesOr answers an ambiguous name with its candidates, which is no failure.

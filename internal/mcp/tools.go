@@ -26,6 +26,9 @@ type tool struct {
 func listed(cfg config.Config) []tool {
 	code := []tool{
 		{"code_snippet", "Source of [file:][Type.]name", []string{"symbol"}, []string{"max_lines"}, (*server).snippet},
+		{"trace_path", "Call chain", []string{"from", "to"}, nil, (*server).trace},
+		{"impact", "Users and tests", []string{"symbol"}, nil, (*server).impact},
+		{"architecture", "Package map", nil, []string{"path"}, (*server).architecture},
 	}
 	if !cfg.Context.Guidance.MCPTools {
 		return code

@@ -72,15 +72,10 @@ func pathWords(f *file) []string {
 	return strings.Split(strings.ReplaceAll(strings.TrimSuffix(f.path, path.Ext(f.path)), "-", "_"), "/")
 }
 
-func (r reference) fitsScope(d *declaration) bool {
-	scope := strings.Split(d.scope, ".")
-	return len(r.qualifiers) <= len(scope) && slices.Equal(r.qualifiers, scope[len(scope)-len(r.qualifiers):])
-}
-
 // looseness gives 0 for a declaration that is just what was written, more for
 // one that could be meant, and -1 for any other.
 func (r reference) looseness(d *declaration, root string) int {
-	if strings.TrimPrefix(d.name, "#") != r.name || r.line > 0 && (r.line < d.startLine || r.line > d.endLine) {
+	if d.name != r.name || r.line > 0 && (r.line < d.startLine || r.line > d.endLine) {
 		return -1
 	}
 	var scope []string
@@ -133,7 +128,7 @@ func (p *Project) load(ctx context.Context, files []*file, withUses bool) error 
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.outline != nil && (f.outline.hasUses || !withUses) })
 	each(files, func(f *file) {
 		if ctx.Err() == nil {
-			source := p.source(f)
+			source := p.source(f, nil)
 			f.outline = parse(f, source, withUses)
 		}
 	})
@@ -164,7 +159,7 @@ func (p *Project) find(ctx context.Context, written string) (*declaration, error
 	var matches []*declaration
 	var parsed int64
 	for len(files) > 0 {
-		if best := r.best(matches, p.root); len(best) > maxCandidates || len(best) > 1 && parsed > candidateBytes && r.looseness(best[0], p.root) == 0 && best[0].kind != kindSignature {
+		if best := r.best(matches, p.root); len(best) > 1 && r.cost(best[0], p.root) == 0 && (len(best) > maxCandidates || parsed > candidateBytes) {
 			break
 		}
 		batch := files[:min(len(files), 2)]
@@ -196,19 +191,26 @@ func (r reference) matchesIn(f *file, root string) (matches []*declaration) {
 	return matches
 }
 
-// best keeps the closest matches. A body beats its prototype, and a type its constructors.
-func (r reference) best(matches []*declaration, root string) (best []*declaration) {
-	cost := func(d *declaration) int {
-		cost := 2 * r.looseness(d, root)
-		if d.kind == kindSignature || d.parent != nil && d.parent.kind == kindType && d.parent.name == d.name {
-			cost++
-		}
-		return cost
+// cost orders matches. A body beats its prototype, a type its constructors, and a folder its subfolders.
+func (r reference) cost(d *declaration, root string) int {
+	cost := 4 * r.looseness(d, root)
+	if d.kind == kindSignature || d.parent != nil && d.parent.kind == kindType && d.parent.name == d.name {
+		cost += 2
 	}
+	if r.place != "" && !endsInPath(d.file.path, r.place) && !endsInPath(d.file.dir(), r.place) {
+		cost++
+	}
+	return cost
+}
+
+func endsInPath(whole, end string) bool { return strings.HasSuffix("/"+whole, "/"+end) }
+
+func (r reference) best(matches []*declaration, root string) (best []*declaration) {
+	least := 0
 	for _, d := range matches {
-		if len(best) == 0 || cost(d) < cost(best[0]) {
-			best = []*declaration{d}
-		} else if cost(d) == cost(best[0]) {
+		if cost := r.cost(d, root); len(best) == 0 || cost < least {
+			best, least = []*declaration{d}, cost
+		} else if cost == least {
 			best = append(best, d)
 		}
 	}

@@ -49,7 +49,7 @@ func inheritedRules(folder string) (rules ignoreRules) {
 
 // with adds the rules of a file, which apply below dir.
 func (rules ignoreRules) with(file, dir string) ignoreRules {
-	data, err := readRegular(file)
+	data, err := readRegular(file, nil)
 	if err != nil {
 		return rules
 	}

@@ -27,6 +27,7 @@ const (
 type outline struct {
 	declarations []*declaration // by position
 	imports      []imported
+	goPackage    string
 	// uses are in order of position, and are collected only for the questions that need them.
 	uses    []use
 	hasUses bool
@@ -165,6 +166,9 @@ func useAt(source []byte, start, end int, intern func([]byte) string) use {
 		if closing := bytes.Index(after[:min(len(after), 120)], []byte{after[0] + 2, '('}); closing > 0 && !bytes.Contains(after[:closing], []byte("\n")) {
 			after = after[closing+1:]
 		}
+	}
+	if start > 0 && source[start-1] == '#' { // a private member's mark
+		start--
 	}
 	before := bytes.TrimRight(source[:start], " \t\r\n")
 	u.call = firstVisible(bytes.TrimPrefix(after, []byte("!"))) == '(' ||

@@ -49,7 +49,7 @@ var grammars = map[string]grammar{
 	"tsx":        newGrammar(tsx.GetLanguage, scriptNames+" type_identifier", "script", "typescript"),
 	"rust":       newGrammar(rustgrammar.GetLanguage, "identifier field_identifier type_identifier", "rust"),
 	"java":       newGrammar(javagrammar.GetLanguage, "identifier type_identifier", "java"),
-	"c":          newGrammar(cgrammar.GetLanguage, "identifier field_identifier type_identifier", "c"),
+	"c":          newGrammar(cgrammar.GetLanguage, "identifier field_identifier type_identifier preproc_arg", "c"),
 }
 
 const scriptNames = "identifier property_identifier private_property_identifier shorthand_property_identifier"
@@ -104,11 +104,14 @@ func parse(f *file, source []byte, withUses bool) *outline {
 			}
 			return nodes[capture].Content(source)
 		}
-		if nodes["import"] == nil {
+		switch {
+		case nodes["package"] != nil:
+			o.goPackage = text("package")
+		case nodes["import"] == nil:
 			if d := declarationOf(f, source, nodes, text); d != nil {
 				found = append(found, d)
 			}
-		} else if nodes["callee"] == nil || text("callee") == "require" {
+		case nodes["callee"] == nil || text("callee") == "require":
 			o.imports = append(o.imports, imported{strings.Trim(text("import"), "\"'`<>"), text("alias")})
 		}
 	})
@@ -148,6 +151,9 @@ func declarationOf(f *file, source []byte, nodes map[string]*sitter.Node, text f
 	}
 	d.name, d.nameAt, d.damaged = name.Content(source), int(name.StartByte()), node.HasError()
 	d.member = d.kind == kindMethod
+	if private, found := strings.CutPrefix(d.name, "#"); found {
+		d.name = private
+	}
 	switch {
 	case d.kind == kindTest && text("callee") != "it" && text("callee") != "test":
 		return nil
@@ -227,10 +233,20 @@ func usesIn(g grammar, tree *sitter.Tree, source []byte, declarations []*declara
 		if start < counted || start == end || declaredAt[start] {
 			return
 		}
-		line, counted = line+bytes.Count(source[counted:start], []byte("\n")), start
-		u := useAt(source, start, end, intern)
-		u.line = int32(line)
-		uses = append(uses, u)
+		// A node is one word, except for the body of a C macro.
+		for start < end {
+			wordEnd := start
+			for wordEnd < end && isWordByte[source[wordEnd]] {
+				wordEnd++
+			}
+			if wordEnd > start {
+				line, counted = line+bytes.Count(source[counted:start], []byte("\n")), start
+				u := useAt(source, start, wordEnd, intern)
+				u.line = int32(line)
+				uses = append(uses, u)
+			}
+			start = wordEnd + 1
+		}
 	})
 	return slices.Clone(uses)
 }

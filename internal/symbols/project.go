@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -31,9 +30,10 @@ import (
 var ErrAbsent = errors.New("the code tools are absent from this build of Everest, which was made without cgo; use grep and read the file instead")
 
 const (
-	maxFiles     = 100_000
-	maxFileBytes = 8 << 20
-	maxWorkers   = 4
+	maxFiles      = 100_000
+	maxFileBytes  = 8 << 20
+	maxWorkers    = 4
+	keptUsesBytes = 8 << 20
 	// A file system may give two writes this close together one time stamp.
 	stampResolution = 2 * time.Second
 )
@@ -46,10 +46,14 @@ type Project struct {
 	files   []*file // in the order of a walk
 	byPath  map[string]*file
 	tooMany bool
+	// Of Go: the folders that have a go.mod, and the import paths of those asked about so far.
+	modules     map[string]bool
+	importPaths map[string]string
 }
 
 type file struct {
 	path     string // from the root, with slashes
+	folder   string
 	language *language
 	rank     rank
 
@@ -60,7 +64,7 @@ type file struct {
 	outline *outline // nil until it is parsed
 }
 
-func (f *file) dir() string { return path.Dir(f.path) }
+func (f *file) dir() string { return f.folder }
 
 // A stamp has the time of the last change of status, which no program can set back.
 type stamp struct {
@@ -80,33 +84,51 @@ func Open(folder string) (*Project, error) {
 	return &Project{root: root}, nil
 }
 
-// begin locks the project and brings it up to date with the disk. After no error, the caller unlocks it.
-func (p *Project) begin(ctx context.Context) error {
+// update brings the project up to date with the disk. The caller holds the lock.
+func (p *Project) update(ctx context.Context) error {
 	if !Available {
 		return ErrAbsent
 	}
-	p.mu.Lock()
 	known := p.byPath
 	p.files, p.byPath, p.tooMany = nil, make(map[string]*file, len(known)), false
+	p.modules, p.importPaths = map[string]bool{}, map[string]string{}
 	p.walk(ctx, p.root, "", inheritedRules(p.root), known)
 	each(p.files, func(f *file) {
 		if ctx.Err() == nil {
 			p.refresh(f)
 		}
 	})
-	if ctx.Err() != nil {
-		p.mu.Unlock()
-	}
+	p.shed()
 	return ctx.Err()
+}
+
+// shed bounds memory. Uses take several times the room of the source that they come from.
+func (p *Project) shed() {
+	heavy := p.filesWhere(func(f *file) bool { return f.outline != nil && f.outline.hasUses })
+	if sizeOf(heavy) > keptUsesBytes {
+		for _, f := range heavy {
+			f.outline.uses, f.outline.hasUses = nil, false
+		}
+	}
+}
+
+func sizeOf(files []*file) (bytes int64) {
+	for _, f := range files {
+		bytes += f.stamp.size
+	}
+	return bytes
 }
 
 // walk follows no symbolic link: what one leads to inside the project is found under its own name.
 func (p *Project) walk(ctx context.Context, absolute, prefix string, rules ignoreRules, known map[string]*file) {
 	entries, _ := os.ReadDir(absolute) // an unreadable folder has no source for us
 	for _, entry := range entries {
-		if entry.Name() == ".gitignore" {
+		switch name := entry.Name(); {
+		case name == ".gitignore":
 			rules = rules.with(filepath.Join(absolute, ".gitignore"), absolute)
-		} else if entry.Name() == "pyvenv.cfg" && prefix != "" {
+		case name == "go.mod":
+			p.modules[path.Clean(prefix)] = true
+		case name == "pyvenv.cfg" && prefix != "":
 			return
 		}
 	}
@@ -123,7 +145,7 @@ func (p *Project) walk(ctx context.Context, absolute, prefix string, rules ignor
 		case language != nil && entry.Type().IsRegular() && !rules.ignore(absolute+name, false):
 			f := known[prefix+name]
 			if f == nil {
-				f = &file{path: prefix + name, language: language, rank: rankOf(prefix + name)}
+				f = &file{path: prefix + name, folder: path.Clean(prefix), language: language, rank: rankOf(prefix + name)}
 			}
 			p.files, p.byPath[f.path] = append(p.files, f), f
 			p.tooMany = len(p.files) == maxFiles
@@ -139,14 +161,18 @@ func (p *Project) refresh(f *file) {
 		return
 	}
 	f.stamp, f.settled = now, time.Since(time.Unix(0, now.changed)) > stampResolution
-	p.source(f)
+	buffer := buffers.Get().(*[]byte)
+	*buffer = p.source(f, *buffer)
+	buffers.Put(buffer)
 }
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 var digestSeed = maphash.MakeSeed()
 
 // source reads a file, and drops what was known of it if it has changed. One that cannot be read is empty.
-func (p *Project) source(f *file) []byte {
-	source, _ := readRegular(p.root + "/" + f.path)
+func (p *Project) source(f *file, buffer []byte) []byte {
+	source, _ := readRegular(p.root+"/"+f.path, buffer)
 	if start := source[:min(len(source), 64)]; slices.Contains(start, 0) || len(start) > 0 && start[0] >= 0xef {
 		source = []byte(textenc.Decode(source))
 	}
@@ -157,21 +183,30 @@ func (p *Project) source(f *file) []byte {
 }
 
 // readRegular refuses a link, a pipe and a huge file, even if one has just taken a source file's place.
-func readRegular(name string) ([]byte, error) {
-	opened, err := os.OpenFile(name, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+// Package os would also offer each of thousands of files to the poller.
+func readRegular(name string, buffer []byte) ([]byte, error) {
+	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer opened.Close()
-	info, err := opened.Stat()
-	if err != nil {
+	defer unix.Close(fd) //nolint:errcheck // it was only read
+	var status unix.Stat_t
+	if err := unix.Fstat(fd, &status); err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+	} else if status.Mode&unix.S_IFMT != unix.S_IFREG || status.Size > maxFileBytes {
 		return nil, errors.ErrUnsupported
 	}
-	data := make([]byte, info.Size())
-	n, err := io.ReadFull(opened, data)
-	return data[:n], err
+	data := slices.Grow(buffer[:0], int(status.Size))
+	for len(data) < int(status.Size) {
+		n, err := unix.Read(fd, data[len(data):status.Size])
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if n <= 0 {
+			return data, err
+		}
+		data = data[:len(data)+n]
+	}
+	return data, nil
 }
 
 // inside gives a path that the caller wrote as a path from the root, with links resolved.
@@ -201,16 +236,25 @@ func (p *Project) limits() (notes []string) {
 	return notes
 }
 
-// each does work on several cores.
+// each does work on several cores. A worker's panic becomes the caller's, who can recover from it.
 func each(files []*file, work func(*file)) {
 	var next atomic.Int64
+	var failure atomic.Pointer[string]
 	var group sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxWorkers, len(files)) {
 		group.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					failure.Store(new(fmt.Sprint(cause)))
+				}
+			}()
 			for i := int(next.Add(1)); i <= len(files); i = int(next.Add(1)) {
 				work(files[i-1])
 			}
 		})
 	}
 	group.Wait()
+	if cause := failure.Load(); cause != nil {
+		panic(*cause)
+	}
 }

@@ -22,16 +22,17 @@ type Snippet struct {
 
 // Snippet finds a symbol's source. A name with several meanings gives an *AmbiguousError.
 func (p *Project) Snippet(ctx context.Context, symbol string) (Snippet, error) {
-	if err := p.begin(ctx); err != nil {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.update(ctx); err != nil {
 		return Snippet{}, err
 	}
-	defer p.mu.Unlock()
 	for range 3 {
 		d, err := p.find(ctx, symbol)
 		if err != nil {
 			return Snippet{}, err
 		}
-		if source := p.source(d.file); d.file.outline != nil {
+		if source := p.source(d.file, nil); d.file.outline != nil {
 			return d.snippet(source), nil
 		}
 	}

@@ -6,3 +6,4 @@
 (const_spec (identifier) @name) @value
 (var_spec (identifier) @name) @value
 (import_spec name: (_)? @alias path: (_) @import)
+(package_clause (package_identifier) @package)

@@ -19,3 +19,7 @@
 (import_statement source: (_) @import)
 (export_statement source: (_) @import)
 (call_expression function: (identifier) @callee arguments: (arguments . (string) @import .))
+(import_statement (import_clause (namespace_import (identifier) @alias)) source: (_) @import)
+(variable_declarator
+  name: (identifier) @alias
+  value: (call_expression function: (identifier) @callee arguments: (arguments . (string) @import .)))

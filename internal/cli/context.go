@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/mcp"
+	"everestagi.com/everest/internal/symbols"
+)
+
+func init() { registered["Set up"] = append(registered["Set up"], (*app).contextCommand) }
+
+// A contextSetting's value is a bool, an int or a list of names.
+type contextSetting struct {
+	key, meaning string
+	value        any
+}
+
+func contextSettings(c config.Config) []contextSetting {
+	return []contextSetting{
+		{"context.guidance.mcp_tools", "offer agents the four context_* tools", c.Context.Guidance.MCPTools},
+		{"context.guidance.protect_tools", "tools whose results always pass whole", append([]string{}, c.Context.Guidance.ProtectTools...)},
+		{"context.ttl_minutes", "the least time that a parked block is kept", c.Context.TTLMinutes},
+		{"context.auto_gateway", "shorten results on the Chat Completions route", c.Context.AutoGateway},
+		{"hooks.post_tool", "let a wired hook shorten results", c.Hooks.PostTool},
+		{"hooks.pre_compact", "let a wired hook ask a summary to keep ids", c.Hooks.PreCompact},
+	}
+}
+
+func (s contextSetting) flag() string {
+	return strings.ReplaceAll(s.key[strings.LastIndexByte(s.key, '.')+1:], "_", "-")
+}
+
+func (s contextSetting) text() string {
+	switch value := s.value.(type) {
+	case bool:
+		return map[bool]string{true: "on", false: "off"}[value]
+	case []string:
+		return cmp.Or(strings.Join(value, ","), "none")
+	}
+	return fmt.Sprint(s.value)
+}
+
+// form says how a value is written.
+func (s contextSetting) form() string {
+	switch s.value.(type) {
+	case bool:
+		return "on|off"
+	case []string:
+		return "NAME,NAME|none"
+	}
+	return "MINUTES"
+}
+
+func (s contextSetting) parse(text string) (config.Change, error) {
+	change, lower := config.Change{Key: s.key}, strings.ToLower(strings.TrimSpace(text))
+	switch s.value.(type) {
+	case bool:
+		if on := slices.Contains([]string{"on", "true", "yes", "y"}, lower); on || slices.Contains([]string{"off", "false", "no", "n"}, lower) {
+			change.Value = on
+		}
+	case int:
+		if number, err := strconv.Atoi(lower); err == nil {
+			change.Value = number
+		}
+	case []string:
+		if change.Value = []string{}; lower != "none" {
+			change.Value = append([]string{}, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		}
+	}
+	if change.Value == nil {
+		return change, fmt.Errorf("%s takes %s, not %q", s.flag(), s.form(), text)
+	}
+	return change, nil
+}
+
+func (a *app) contextCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "context show|setup",
+		Short: "Show or change the settings of the context tools, the gateway and the hooks",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return usagef("say show or setup") },
+	}
+	var asJSON bool
+	show := &cobra.Command{
+		Use:   "show",
+		Short: "Show the settings, and the tools that an agent is offered",
+		Args:  cobra.NoArgs,
+		RunE:  a.action(func(*cobra.Command, []string) error { return a.showContext(a.env.Config, asJSON) }),
+	}
+	show.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	setup := &cobra.Command{
+		Use:     "setup",
+		Short:   "Change the settings, by flags or by answering questions",
+		Example: "  everest context setup\n  everest context setup --protect-tools WebFetch,mcp__db__query --ttl-minutes 120",
+		Args:    cobra.NoArgs,
+		RunE:    a.quietAction(a.setUpContext),
+	}
+	for _, s := range contextSettings(config.Config{}) {
+		setup.Flags().String(s.flag(), "", fmt.Sprintf("%s: `%s`", s.meaning, s.form()))
+	}
+	command.AddCommand(show, setup)
+	return command
+}
+
+func (a *app) showContext(c config.Config, asJSON bool) error {
+	values, rows := map[string]any{}, [][]string{{"SETTING", "VALUE", "MEANING"}}
+	for _, s := range contextSettings(c) {
+		values[s.key], rows = s.value, append(rows, []string{s.key, s.text(), s.meaning})
+	}
+	if asJSON {
+		return a.printJSON(map[string]any{
+			"settings": values, "tools": mcp.ToolNames(c), "added_tokens": mcp.AddedTokens(c), "code_tools_available": symbols.Available,
+		})
+	}
+	a.printTable("lll", rows)
+	a.printf("\nTools: %s\nThey add about %d tokens to a request.\n", strings.Join(mcp.ToolNames(c), ", "), mcp.AddedTokens(c))
+	if !symbols.Available {
+		a.printf("The code tools are absent from this build, which was made without cgo.\n")
+	}
+	return nil
+}
+
+func (a *app) setUpContext(command *cobra.Command, _ []string) (err error) {
+	if a.env.ConfigError != nil {
+		return fmt.Errorf("%w; correct that first", a.env.ConfigError)
+	}
+	var changes []config.Change
+	for _, s := range contextSettings(a.env.Config) {
+		if flag := command.Flags().Lookup(s.flag()); flag.Changed {
+			change, err := s.parse(flag.Value.String())
+			if err != nil {
+				return usagef("--%v", err)
+			}
+			changes = append(changes, change)
+		}
+	}
+	if len(changes) == 0 && !isTerminal(a.stdin) {
+		return usagef("name a setting to change, such as --ttl-minutes 60, or run this in a terminal to be asked")
+	} else if len(changes) == 0 {
+		if changes, err = a.askForContext(); err != nil {
+			return err
+		}
+	}
+	file := a.env.Layout.ConfigFile()
+	if err := config.Set(file, changes...); err != nil {
+		return err
+	}
+	changed, err := config.Load(file)
+	if err != nil {
+		return err
+	}
+	if len(changes) > 0 {
+		a.say("saved in %s; an agent that is running keeps the old settings", a.env.Layout.Display(file))
+	}
+	return a.showContext(changed, false)
+}
+
+func (a *app) askForContext() (changes []config.Change, err error) {
+	fmt.Fprintln(a.stderr, "Press Enter to keep the value in brackets.")
+	answers := bufio.NewScanner(a.stdin)
+	for _, s := range contextSettings(a.env.Config) {
+		for {
+			fmt.Fprintf(a.stderr, "%s: %s (%s) [%s]: ", s.flag(), s.meaning, s.form(), s.text())
+			if !answers.Scan() {
+				fmt.Fprintln(a.stderr)
+				return nil, errors.New("stopped; nothing was changed")
+			} else if strings.TrimSpace(answers.Text()) == "" {
+				break
+			}
+			change, err := s.parse(answers.Text())
+			if err == nil {
+				changes = append(changes, change)
+				break
+			}
+			a.say("%v", err)
+		}
+	}
+	return changes, nil
+}
