@@ -41,7 +41,9 @@ func BenchmarkEngine(b *testing.B) {
 		{"one line of JSON", "./export", func(text *strings.Builder, r *rand.Rand) {
 			fmt.Fprintf(text, `{"id":%d,"kind":%q,"paid":true},`, r.Uint32(), nouns[r.IntN(8)])
 		}},
-		{"one line", "./print", func(text *strings.Builder, r *rand.Rand) { fmt.Fprintf(text, "%s=f(%d);", nouns[r.IntN(8)], r.Uint32()) }},
+		{"one line", "./print", func(text *strings.Builder, r *rand.Rand) {
+			fmt.Fprintf(text, "%s=f(%d);", nouns[r.IntN(8)], r.Uint32())
+		}},
 	} {
 		for _, megabytes := range []int{1, 10} {
 			b.Run(fmt.Sprintf("%s/%dMB", c.name, megabytes), func(b *testing.B) {

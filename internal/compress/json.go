@@ -58,11 +58,13 @@ func (p *page) documentEnd(from int) int {
 // and the rest of one, where the section starts in its middle or Codex has cut it.
 func (p *page) markJSON() {
 	inside := len(p.rows) > 3 && indentOf(p.rows[0].text) > 0 && isJSONLine(p.rows[0].text) && isJSONLine(p.rows[1].text) && isJSONLine(p.rows[2].text)
+	fenced := false // JSON in a Markdown block is an example, perhaps one to copy
 	for i := range p.rows {
 		r := &p.rows[i]
 		text := strings.TrimSuffix(r.text, "\r")
+		fenced = fenced != strings.HasPrefix(text, "```")
 		switch {
-		case r.role != rolePlain || text == "":
+		case fenced || r.role != rolePlain || text == "":
 			inside = false
 		case text == "{" || text == "[":
 			if inside = i+1 < len(p.rows) && isJSONLine(p.rows[i+1].text); inside {

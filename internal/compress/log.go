@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	minRepeats   = 6  // lines of one shape before it counts as routine
-	maxSummaries = 40 // of one shape; more are progress, and the last is the total
-	failureBlock = 60 // rows kept on each side of a failure, at most
-	closingRows  = 2  // the last rows usually say how it ended
+	minRepeats   = 6   // lines of one shape before it counts as routine
+	maxSummaries = 40  // of one shape; more are progress, and the last is the total
+	failureBlock = 100 // rows kept on each side of a failure, at most
+	closingRows  = 2   // the last rows usually say how it ended
 )
 
 // foldLog folds the lines of frequent shapes. A line stays if it is the first of
@@ -22,6 +22,10 @@ func (p *page) foldLog() {
 	}
 	log := newLogFolder(p)
 	log.choose()
+	if p.Script.Polls {
+		log.keepLatest()
+	}
+	log.closeSmallGaps()
 	if p.omit(func(i int) bool { return !log.keep[i] }, log.describe) {
 		p.used("repeated lines folded")
 		switch {
@@ -69,7 +73,7 @@ func (l *logFolder) verdictOf(i int) verdict {
 
 func (l *logFolder) choose() {
 	shown := make([]bool, len(l.all))
-	failures, summaries := map[uint64]bool{}, map[int32]int32{}
+	failures, summaries, suites := map[uint64]bool{}, map[int32]int32{}, map[string]bool{}
 	l.routine, l.parents = routineSteps(l.rows), parentsOf(l.rows, indentOf)
 	l.openAroundFailures()
 	for i, r := range l.rows {
@@ -99,6 +103,10 @@ func (l *logFolder) choose() {
 		case verdict == verdictPass:
 			l.passes++
 			l.keep[i] = l.keep[i] || family.count < minRepeats
+			// Which files ran is worth a line each.
+			if file, _, found := strings.Cut(r.text, "::"); found && !suites[file] && len(suites) < maxSummaries && strings.Contains(file, ".") {
+				l.keep[i], suites[file] = true, true
+			}
 		case family.words == 0 && l.inListOfNames(i):
 			l.keep[i] = true // a list of names is no repetition
 		case verdict == verdictSummary:
@@ -119,14 +127,39 @@ func (l *logFolder) choose() {
 	}
 }
 
+// keepLatest keeps the last line of each shape: where output repeats itself, that is how things stand now.
+func (l *logFolder) keepLatest() {
+	seen := make([]bool, len(l.all))
+	for i := len(l.rows) - 1; i >= 0; i-- {
+		if group := l.groupOf(i); group >= 0 && !seen[group] && !l.isRoutine(i) {
+			l.keep[i], seen[group] = true, true
+		}
+	}
+}
+
+// closeSmallGaps keeps runs of a few short rows: their gaps would be harder to read than they are.
+func (l *logFolder) closeSmallGaps() {
+	for from, to := 0, 0; from < len(l.rows); from = to + 1 {
+		for to = from; to < len(l.rows) && !l.keep[to]; {
+			to++
+		}
+		for i := from; to-from < 4 && i < to && size(l.rows[from:to]) < 400; i++ {
+			l.keep[i] = true
+		}
+	}
+}
+
 // openAroundFailures treats the rows near a failure as any others, since a failed step may be closed too.
 func (l *logFolder) openAroundFailures() {
-	const before, after = 8, 24
 	for i, done := 0, 0; i < len(l.routine); i++ {
-		if l.verdictOf(i) == verdictFailure && announcesFailure(l.rows[i].text) {
-			for done = max(done, i-before); done < min(len(l.rows), i+after); done++ {
-				l.routine[done] = false
-			}
+		before, after := 2, 4
+		if _, isFrame := frameAt(l.rows, i); l.verdictOf(i) != verdictFailure && !isFrame {
+			continue
+		} else if announcesFailure(l.rows[i].text) {
+			before, after = 8, 24
+		}
+		for done = max(done, i-before); done < min(len(l.rows), i+after); done++ {
+			l.routine[done] = false
 		}
 	}
 }
@@ -229,7 +262,7 @@ func (l *logFolder) describe(from, to int) string {
 			patterns = append(patterns, `"`+commonPattern(k.samples)+`"`)
 		}
 	}
-	note := plural(to-from, "more line") + " like " + strings.Join(patterns, ", ")
+	note := plural(to-from, "more line") + " like " + strings.Join(slices.Compact(slices.Clone(patterns)), ", ")
 	if len(kinds) > len(patterns) {
 		note += " and others above"
 	}

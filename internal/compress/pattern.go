@@ -21,7 +21,7 @@ func commonPattern(lines []string) string {
 			pattern = append(pattern, field)
 		}
 	}
-	if text := strings.Join(pattern, " "); len(text) > len("… [ …") {
+	if text := strings.Join(pattern, " "); len(text) > len("… [ …") || len(pattern) > 1 && pattern[0] != "…" {
 		return clip(text, 72)
 	}
 	return clip(strings.Join(strings.Fields(clip(lines[len(lines)-1], 300)), " "), 72)

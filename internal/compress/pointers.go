@@ -2,6 +2,7 @@ package compress
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,8 +10,8 @@ import (
 )
 
 const (
-	maxCandidates = 8   // earlier lines tried for each row, newest first
-	minPointed    = 240 // bytes that a pointer must stand for
+	maxCandidates = 16  // earlier lines tried for each row, newest first
+	minPointed    = 200 // bytes that a pointer must stand for
 	contextRows   = 2   // left visible on each side, so that the run can be found
 )
 
@@ -56,8 +57,8 @@ func (p *page) pointBack() {
 		} else if best.to-i > 8*contextRows {
 			i = best.to - 1 // trying each of its rows again would take quadratic time
 		}
-		// Rows a little way back can no longer start a run, and may now end one.
-		if settled := i - 2*contextRows; settled > done {
+		// Rows some way back can no longer start a run, and may now be pointed at.
+		if settled := i - 6*contextRows; settled > done {
 			keep(p.rows[done:settled]...)
 			done, floor = settled, max(floor, settled)
 		}
@@ -150,7 +151,7 @@ func (p *page) pointer(m match, from, to int, numbers []int32) row {
 		where = "in " + m.history.describe(index)
 	}
 	what := "same"
-	if first, last := numbers[from], numbers[to-1]; first > 0 && int(last-first) == to-1-from {
+	if first, last := numbers[from], numbers[to-1]; first > 0 && first != p.rows[from].first && int(last-first) == to-1-from {
 		what = fmt.Sprintf("the file's lines %d-%d, same", first, last)
 	}
 	if from == m.from {
@@ -174,24 +175,31 @@ func (h *History) describe(index int) string {
 	case later == 0:
 		return "the previous " + target.label
 	}
-	return fmt.Sprintf("the %s %s", ordinal(target.occurrence+1), target.label)
+	if target.occurrence > 3 {
+		return "an earlier " + target.label // nobody counts that far; the lines on each side find it
+	}
+	return fmt.Sprintf("the %s %s", []string{"1st", "2nd", "3rd", "4th"}[target.occurrence], target.label)
 }
 
-func ordinal(n int) string {
-	if last := n % 10; last >= 1 && last <= 3 && n%100/10 != 1 {
-		return fmt.Sprint(n) + []string{"st", "nd", "rd"}[last-1]
-	}
-	return fmt.Sprint(n) + "th"
-}
+var leadingCd = regexp.MustCompile(`^\s*cd \S+\s*(&&|;|\n)`)
 
 // Label names a script's output for a pointer: by its file, or else by its command.
 func Label(script command.Script) string {
 	if files := script.Files(command.Read); len(files) == 1 && script.Only(command.Read) && !strings.Contains(files[0], "$") {
-		return "read of " + files[0]
+		return "read of " + shortPath(files[0])
 	}
-	text := strings.Join(strings.Fields(clip(script.Text, 400)), " ")
+	text := strings.TrimSpace(leadingCd.ReplaceAllString(clip(script.Text, 400), ""))
+	text = strings.Join(strings.Fields(strings.ReplaceAll(text, "\n", "; ")), " ")
 	if text == "" {
 		return "tool result"
 	}
 	return "output of `" + clip(text, 56) + "`"
+}
+
+// shortPath keeps the end of a long path, which is what tells files apart.
+func shortPath(file string) string {
+	if parts := strings.Split(file, "/"); len(file) > 48 && len(parts) > 4 {
+		return "…/" + strings.Join(parts[len(parts)-3:], "/")
+	}
+	return file
 }

@@ -86,7 +86,12 @@ func isNumbered(r row) bool {
 
 // hitFile gives the file that "file:12:text" or "file:text" names.
 func hitFile(text string) (file string, numbered bool) {
-	file, rest, found := strings.Cut(text[:min(len(text), 400)], ":")
+	drive := 0
+	if len(text) > 3 && isLetter(text[0]) && text[1:3] == `:\` {
+		drive = 2
+	}
+	file, rest, found := strings.Cut(text[drive:min(len(text), 400)], ":")
+	file = text[:drive+len(file)]
 	if !found || file == "" || strings.ContainsAny(file, " \t\"'(<=") || strings.HasPrefix(rest, "//") && !strings.Contains(file, ".") {
 		return "", false
 	}
@@ -138,9 +143,10 @@ func containsAny(text string, lowerWords []string) bool {
 	return slices.ContainsFunc(lowerWords, func(word string) bool { return strings.Contains(text, word) })
 }
 
-// foldAlikeHits folds hits only where scores of them have one shape. Their files and lines stay.
+// foldAlikeHits lists by place the hits that repeat one line. Hits that differ in a name
+// may each be needed, so those of one shape fold only for an agent that has asked a question.
 func (p *page) foldAlikeHits() {
-	const alike = 40
+	const alike = 20
 	if len(p.rows) < alike || !p.Script.Only(command.Search) {
 		return
 	}
@@ -153,12 +159,28 @@ func (p *page) foldAlikeHits() {
 		}
 	}
 	t := mine(bodies)
-	drop, shown := make([]bool, len(p.rows)), map[int32]int{}
-	for i, id := range t.ofRow {
+	drop, shown := make([]bool, len(p.rows)), map[string]int{}
+	likeness := func(i int) string {
 		// A shape with hardly a word in it says too little of its lines.
-		if id >= 0 && t.all[id].own >= alike && t.all[id].words >= 2 {
-			shown[id]++
-			drop[i] = shown[id] > 3 && !t.hasOddValue(i) && !p.focus().lines[p.rows[i].first]
+		if p.Script.Question != "" && t.all[t.ofRow[i]].words >= 2 {
+			return t.all[t.ofRow[i]].sample
+		}
+		return bodies[i].text
+	}
+	for i, id := range t.ofRow {
+		if id >= 0 && t.all[id].own >= alike {
+			shown[likeness(i)]++
+			drop[i] = shown[likeness(i)] > 3 && !t.hasOddValue(i) && !p.focus().lines[p.rows[i].first]
+		}
+	}
+	// One gap stands for one line, so where they alternate they stay.
+	for i, last := 0, ""; i < len(drop); i++ {
+		if !drop[i] {
+			last = ""
+		} else if drop[i] = last == "" || likeness(i) == last; drop[i] {
+			last = likeness(i)
+		} else {
+			last = ""
 		}
 	}
 	if p.omit(func(i int) bool { return drop[i] }, func(from, to int) string {

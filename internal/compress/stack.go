@@ -48,6 +48,7 @@ func frameAt(rows []row, i int) (f frame, ok bool) {
 
 // foldLibraryFrames keeps a trace's ends, the project's own frames, and the frames next to those.
 func (p *page) foldLibraryFrames() {
+	const minLibraryRun = 8
 	var drop []bool
 	var trace []frame
 	for i := 0; i <= len(p.rows); {
@@ -59,12 +60,13 @@ func (p *page) foldLibraryFrames() {
 		}
 		// A trace with no frame of the project's is all that there is to go on.
 		if slices.ContainsFunc(trace, func(f frame) bool { return !f.library }) {
-			for n := 1; n < len(trace)-1; n++ {
-				if trace[n-1].library && trace[n].library && trace[n+1].library {
-					if drop == nil {
-						drop = make([]bool, len(p.rows))
-					}
-					for at := trace[n].from; at < trace[n].to; at++ {
+			for from, to := 0, 0; from < len(trace); from = to + 1 {
+				for to = from; to < len(trace) && trace[to].library; {
+					to++
+				}
+				if to-from >= minLibraryRun {
+					drop = append(drop, make([]bool, len(p.rows)-len(drop))...)
+					for at := trace[from].to; at < trace[to-1].from; at++ {
 						drop[at] = true
 					}
 				}

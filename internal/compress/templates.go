@@ -1,6 +1,9 @@
 package compress
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // A template is the shape that some lines share once their values are masked.
 type template struct {
@@ -73,17 +76,17 @@ func mine(rows []row) *templates {
 // read hashes a line's shape and appends its values.
 func (t *templates) read(text string) (shape uint64, words int32) {
 	shape = hashStart
-	previous := ""
+	previous, lastWord := "", ""
 	for kind, start, end := nextToken(text, 0); kind != tokenEnd; kind, start, end = nextToken(text, end) {
 		token := text[start:end]
 		switch kind {
 		case tokenValue:
 			t.values = append(t.values, valueOf(token))
-			if token = "*"; end-start == 1 && text[start] == '0' && end+1 < len(text) && outcomeStarts(text[end+1:]) {
+			if token = "*"; end-start == 1 && text[start] == '0' && (outcomeStarts(text[end:]) || wordVerdict(lastWord) != verdictNone) {
 				token = "0" // "0 failed" and "3 failed" must not share a verdict
 			}
 		case tokenWord:
-			words++
+			words, lastWord = words+1, token
 		default:
 			// A bar or a row of dots is the same shape at any length.
 			if token = token[:min(len(token), 3)]; token == previous {
@@ -130,6 +133,9 @@ func (t *templates) root(id int32) int32 {
 }
 
 func (t *templates) join(into, id int32) {
+	if into, id = t.root(into), t.root(id); into == id {
+		return
+	}
 	t.all[id].group = into
 	t.all[into].count += t.all[id].count
 }
@@ -187,7 +193,9 @@ func (t *templates) joinFamilies() {
 	}
 	for round := 0; round < 3 && len(shapes) >= minFamily; round++ {
 		sizes := make(map[uint64]int32, len(terms))
+		bySum := make(map[uint64]int32, len(shapes))
 		for _, s := range shapes {
+			bySum[s.sum] = s.id
 			for _, term := range s.terms {
 				sizes[s.sum-term]++
 			}
@@ -206,12 +214,17 @@ func (t *templates) joinFamilies() {
 			}
 		}
 		var joined []shape
-		for sum, members := range families {
+		for _, sum := range slices.Sorted(maps.Keys(families)) {
+			members := families[sum]
 			ids := make([]int32, len(members))
 			for i, n := range members {
 				ids[i] = shapes[n].id
 			}
 			if head := t.joinPeers(ids); head >= 0 {
+				// Names with a hyphen were values from the start, and belong with the plain ones.
+				if twin, ok := bySum[sum]; ok && t.all[twin].group == twin {
+					t.join(ids[head], twin)
+				}
 				joined = append(joined, shape{ids[head], sum, shapes[members[head]].terms[1:]})
 			}
 		}

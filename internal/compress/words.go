@@ -169,6 +169,12 @@ const (
 
 var outcomeWords = setOf("passed passing failed failing failures errors warnings problems skipped pending tests examples")
 
+// countsNone reports whether a word is followed by a zero, as in "Failures: 0".
+func countsNone(rest string) bool {
+	number := strings.TrimLeft(rest[:min(len(rest), 5)], ":= ")
+	return rest != "" && rest[0] != ' ' && strings.HasPrefix(number, "0") && (len(number) == 1 || number[1] == ',' || number[1] == ' ' || number[1] == ')')
+}
+
 // judge reads a line's marks. A pass mark beats a failure word, which is then part of a test's name.
 func judge(text string) verdict {
 	var passed, skipped, failed, troubled, shouted, counted bool
@@ -198,6 +204,11 @@ func judge(text string) verdict {
 				passed = passed || (previous == ":" || previous == "...") && strings.HasSuffix(text[:start], "  ") && (rest == "" || strings.HasPrefix(rest, " ("))
 			case "SKIP", "SKIPPED":
 				skipped = skipped || position == 0
+			case "Subtest":
+				passed = passed || previous == "#"
+			case "pass", "skip":
+				marked := previous == "(" && strings.HasPrefix(rest, ") ") && !failed
+				passed, skipped = passed || marked && token == "pass", skipped || marked
 			case "PASSED":
 				passed = true
 			case "PASS", "RUN", "PAUSE", "CONT":
@@ -207,7 +218,7 @@ func judge(text string) verdict {
 			}
 			afterNumber := previous != "" && leadingDigits(previous) == len(previous)
 			counted = counted || afterNumber && outcomeWords[token]
-			if previous != "0" {
+			if previous != "0" && !countsNone(rest) {
 				said := wordVerdict(token)
 				failed, troubled = failed || said == verdictFailure, troubled || said == verdictTrouble
 			}

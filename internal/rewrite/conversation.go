@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"everestagi.com/everest/internal/command"
 	"everestagi.com/everest/internal/compress"
 	"everestagi.com/everest/internal/store"
 	"everestagi.com/everest/internal/unwrap"
@@ -37,7 +36,7 @@ type conversation struct {
 	mu      sync.Mutex
 	steps   []*step
 	sent    map[store.Key]int // how many steps have each sentKey
-	history *compress.History // of the first history.Len() steps; nil until needed
+	history *compress.History // of the first steps; nil until needed
 	goal    string            // the user's last message
 	pending []wire.Call       // from the server's events, newest last
 	marks   []mark
@@ -71,7 +70,7 @@ func (c *conversation) truncate(length int) {
 		c.bytes -= s.size()
 	}
 	c.steps = slices.Delete(c.steps, length, len(c.steps))
-	if c.history != nil && c.history.Len() > length {
+	if c.history != nil && c.history.Len() > entriesPerStep*length {
 		c.history = nil
 	}
 }
@@ -101,18 +100,27 @@ func keepLast[T any](items []T, limit int) []T {
 	return slices.Delete(items, 0, max(0, len(items)-limit))
 }
 
-// earlier gives the index of everything that has been sent.
-func (c *conversation) earlier() *compress.History {
+// The history has an entry for each call, and one for its result.
+const entriesPerStep = 2
+
+// earlier gives the index of everything that the model can see before the result of next.
+func (c *conversation) earlier(next *step) *compress.History {
 	if c.history == nil {
 		c.history = &compress.History{}
 	}
-	for i := c.history.Len(); i < len(c.steps); i++ {
-		c.history.Add(compress.Label(c.scriptOf(i)), c.steps[i].sent)
+	for n := c.history.Len(); n <= entriesPerStep*len(c.steps); n++ {
+		s := next
+		if n/entriesPerStep < len(c.steps) {
+			s = c.steps[n/entriesPerStep]
+		}
+		if n%entriesPerStep == 0 {
+			c.history.Add(unwrap.Written(s.call))
+		} else {
+			c.history.Add(compress.Label(c.actionOf(s, n/entriesPerStep).Script()), s.sent)
+		}
 	}
 	return c.history
 }
-
-func (c *conversation) scriptOf(i int) command.Script { return c.actionOf(c.steps[i], i).Script() }
 
 // holds reports whether the model has every result that a decision points at.
 func (c *conversation) holds(d *store.Decision) bool {

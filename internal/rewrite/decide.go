@@ -71,7 +71,7 @@ func (t *turn) decide(s *step, key store.Key, parts []string) (d *store.Decision
 	input := compress.Input{
 		Parts: parts, Sections: sections, OriginalPath: t.Store.OriginalPath(key.ID()),
 		Goal: t.goal, Fetched: t.fetchedKinds(),
-		Earlier: t.earlier(), Lossless: !t.request.ReadsFiles, ExitCode: t.exitCode,
+		Earlier: t.earlier(s), Lossless: !t.request.ReadsFiles, ExitCode: t.exitCode,
 	}
 	if asked := t.consulted[key]; asked != nil && asked.err != nil {
 		fail(asked.err)
@@ -156,7 +156,10 @@ func (t *turn) apply(d *store.Decision, s *step, result compress.Result) {
 		d.Gaps = append(d.Gaps, [2]int{gap.First, gap.Last})
 	}
 	for _, target := range result.Targets {
-		d.Targets = append(d.Targets, t.steps[target].sentKey)
+		// A result never comes without its own call.
+		if at := target / entriesPerStep; at < len(t.steps) {
+			d.Targets = append(d.Targets, t.steps[at].sentKey)
+		}
 	}
 }
 

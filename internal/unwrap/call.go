@@ -4,6 +4,7 @@ package unwrap
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"strings"
 
@@ -55,6 +56,7 @@ var (
 	readTool   = regexp.MustCompile(`(?i)(^|_)(read|view|open|cat)(_|$)|(get|fetch|read)_?(\w+_)?(file|blob|source|contents?)`)
 	searchTool = regexp.MustCompile(`(?i)(^|_)(grep|rg)$|search_(code|files)`)
 	fetchTool  = regexp.MustCompile(`(?i)^web|(^|_)fetch(_url)?$`)
+	reportTool = regexp.MustCompile(`(?i)^(task|agent|skill|exitplanmode)$|_agent$`)
 	listTool   = regexp.MustCompile(`(?i)(^|_)(glob|ls|list|list_(dir|directory|files))$`)
 )
 
@@ -110,10 +112,27 @@ func toolScript(name string, argument func(key string) string) command.Script {
 		script.Steps = []command.Step{{Kind: command.Search, Patterns: []string{pattern}}}
 	case listTool.MatchString(name):
 		script.Steps = []command.Step{{Kind: command.List}}
+	case reportTool.MatchString(name):
+		script.Steps = []command.Step{{Kind: command.Read}} // a model wrote it to be read, and it quotes source
 	case fetchTool.MatchString(name):
 		script.Steps = []command.Step{{Kind: command.Fetch}}
 	case file != "" || readTool.MatchString(name):
 		script = command.ReadOf(cmp.Or(file, name))
 	}
 	return script
+}
+
+// Written gives the long texts that the model wrote in a call, such as a file's content, and a name for them.
+func Written(call wire.Call) (label string, texts []string) {
+	args := gjson.Parse(call.Arguments)
+	for key, value := range args.ForEach {
+		// What an edit replaced is no longer in the file, and would be a misleading target.
+		if args.IsObject() && strings.Count(value.Str, "\n") > 4 && !strings.HasPrefix(key.Str, "old") {
+			texts = append(texts, value.Str)
+		}
+	}
+	if file := cmp.Or(args.Get("file_path").Str, args.Get("filePath").Str, args.Get("path").Str); file != "" {
+		return call.Name + " call on " + path.Base(file), texts
+	}
+	return call.Name + " call", texts
 }

@@ -1,0 +1,98 @@
+package compress
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+var (
+	repeatBlock = regexp.MustCompile(`(?s)<<(\d+)-(\d+)[|\n](.*?)>>\n?`)
+	nouns       = strings.Fields("cart order invoice stock coupon address parcel refund ledger voucher payout tariff vendor")
+)
+
+// expand writes out "<<A-B|text>>" for each number from A to B. In text, #N is
+// the number and #W a word. "␛" is the escape character.
+func expand(input string) string {
+	return strings.ReplaceAll(repeatBlock.ReplaceAllStringFunc(input, func(block string) string {
+		match := repeatBlock.FindStringSubmatch(block)
+		first, _ := strconv.Atoi(match[1])
+		last, _ := strconv.Atoi(match[2])
+		var text strings.Builder
+		for n := first; n <= last; n++ {
+			text.WriteString(strings.NewReplacer("#N", strconv.Itoa(n), "#W", nouns[n%len(nouns)]).Replace(match[3]))
+		}
+		return text.String()
+	}), "␛", "\x1b")
+}
+
+// Each file's comment is the command. "keep" lists what must survive any change
+// of wording, and "sent" is exactly what the model gets.
+func TestGolden(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txtar")
+	if len(files) == 0 {
+		t.Fatal("no golden files")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			archive, err := txtar.ParseFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			parts := map[string]string{}
+			for _, part := range archive.Files {
+				parts[part.Name] = string(part.Data)
+			}
+			in := input(string(archive.Comment), expand(parts["output"]))
+			in.Goal = parts["goal"]
+			got := sent(in)
+			for need := range strings.Lines(parts["keep"]) {
+				if !strings.Contains(got, strings.TrimSuffix(need, "\n")) {
+					t.Errorf("lost %q", need)
+				}
+			}
+			if last := &archive.Files[len(archive.Files)-1]; *update {
+				last.Data = []byte(got)
+				_ = os.WriteFile(file, txtar.Format(archive), 0o644)
+			} else if got != string(last.Data) || got == in.Parts[0] {
+				t.Errorf("got\n%s", got)
+			}
+		})
+	}
+}
+
+func TestWhatIsNeededWholeStaysWhole(t *testing.T) {
+	for command, output := range map[string]string{
+		"rg -n getenv":       "<<1-80|a#N.go:#N:\tvalue := getenv(\"SHOP_#N_URL\")\n>>",
+		"ls":                 "<<1-140|#W_#N.go\n>>",
+		"git diff":           "diff --git a/a.go b/a.go\n@@ -1,0 +1,90 @@\n<<1-90|+\tcheck(#N)\n>>",
+		"git diff -- go.sum": "diff --git a/go.sum b/go.sum\n@@ -1,0 +1,90 @@\n<<1-90|+example.com/m v1.#N h1:x\n>>",
+		"./list-checks":      "<<1-40|{\"name\":\"check #N\",\"state\":\"passed\",\"link\":\"https://ci.test/#N\"}\n>>",
+		"./advise":           "Use this:\n```json\n{\n<<1-90|  \"#W#N\": true,\n>>  \"last\": 1\n}\n```\n",
+	} {
+		if in := input(command, expand(output)); sent(in) != in.Parts[0] {
+			t.Errorf("%s:\n%.600s", command, sent(in))
+		}
+	}
+}
+
+func TestAKindThatWasFetchedIsFoldedLess(t *testing.T) {
+	in := input("./check", expand("<<1-200|ok #N - works\n>>"))
+	usual := sent(in)
+	in.Fetched = []Kind{KindJSON}
+	if sent(in) != usual {
+		t.Error("another kind changed the folding")
+	}
+	in.Fetched = []Kind{KindTest}
+	if got := sent(in); strings.Contains(usual, "ok 12 ") || !strings.Contains(got, "ok 12 ") || strings.Contains(got, "ok 100 ") {
+		t.Error(got)
+	}
+}
