@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"everestagi.com/everest/internal/compress"
 	"everestagi.com/everest/internal/rewrite"
@@ -87,6 +88,10 @@ func shorten(ctx context.Context, env *service.Env, r result) (string, error) {
 	d := rewriter.Shorten(ctx, r.Text)
 	if d.Parts == nil {
 		return "", nil
+	}
+	// The agent keeps only the replacement, so this original can never be written again.
+	if err := env.Store.Pin(d.Key.ID(), time.Now().AddDate(100, 0, 0)); err != nil {
+		return "", err
 	}
 	if len(d.Gaps) > 0 {
 		_ = safefile.WriteUnsynced(lastFile, []byte(digest), safefile.PrivateFile) // without it, a repeat is shortened again

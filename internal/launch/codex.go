@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/mcp"
 	"everestagi.com/everest/internal/proxy"
 	"everestagi.com/everest/internal/service"
 )
@@ -40,8 +40,8 @@ func planCodex(args []string, env *service.Env) plan {
 	p.routes = env.Routes()
 	mount := proxy.CodexMount
 	if base != "" {
-		upstream, err := config.ParseBaseURL(base)
-		if err != nil || upstream.User != nil || upstream.RawQuery != "" {
+		upstream, ok := parsePlainURL(base)
+		if !ok {
 			p.obstacle = key + " is not a plain http or https address"
 			return p
 		}
@@ -50,16 +50,29 @@ func planCodex(args []string, env *service.Env) plan {
 		p.routes = p.routes.AllTo(upstream)
 	}
 	p.routes.Mounts = []string{mount}
-	p.redirect = func(origin string) (args, env []string) {
-		ours := []string{"-c", fmt.Sprintf("%s=%q", key, origin+mount)}
+	// A server of that name in the user's settings is theirs to shape, or to switch off.
+	if settings.lookup("mcp_servers", serverName) == nil {
+		p.addedTokens = func() int { return mcp.AddedTokens(env.Config) }
+	}
+	p.redirect = func(s site) (start, error) {
+		ours := []string{"-c", fmt.Sprintf("%s=%q", key, s.origin+mount)}
+		if s.server != nil {
+			ours = append(ours, "-c", codexServer(s.server))
+		}
 		if p.interactive {
 			// An override makes the TUI run embedded anyway; this spares the warning about it.
 			ours = append(ours, "-c", "features.daemon_auto_start=false")
 		}
 		// For one key, the last flag wins.
-		return slices.Insert(slices.Clone(call.args), call.afterOverrides, ours...), nil
+		return start{args: slices.Insert(slices.Clone(call.args), call.afterOverrides, ours...)}, nil
 	}
 	return p
+}
+
+// codexServer is the override that registers the MCP server. JSON's strings and lists are valid TOML.
+func codexServer(command []string) string {
+	return fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,env_vars=%s,default_tools_approval_mode="approve"}`,
+		serverName, encodeJSON(command[0]), encodeJSON(command[1:]), encodeJSON(serverVariables))
 }
 
 // CodexHome is the folder with Codex's settings and threads.

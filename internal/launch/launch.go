@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"everestagi.com/everest/internal/hooks"
 	"everestagi.com/everest/internal/proxy"
 	"everestagi.com/everest/internal/rewrite"
 	"everestagi.com/everest/internal/savings"
@@ -27,14 +28,25 @@ type plan struct {
 	uncompressed bool
 	// obstacle, if set, says why the agent cannot be proxied safely.
 	obstacle    string
+	note        string // for the user, before a launch that goes ahead
 	interactive bool
 	resumes     bool
 	project     string
 
 	routes proxy.Routes
-	// redirect gives the arguments and extra variables that point the agent at a
-	// proxy's origin. It is nil for a run that calls no model.
-	redirect func(origin string) (args, env []string)
+	// variables are network settings that the agent has in its own files, and the proxy must share.
+	variables map[string]string
+	// addedTokens gives what the MCP server adds to a request. It is nil if that is not to be registered.
+	addedTokens func() int
+	// redirect points the agent at a proxy. It is nil for a run that calls no model.
+	redirect func(site) (start, error)
+}
+
+// A start is an agent's command line and extra variables.
+type start struct {
+	args      []string
+	variables map[string]string
+	temporary string // a file to remove afterwards
 }
 
 // An Agent is a program that Everest can launch.
@@ -48,6 +60,8 @@ type Agent struct {
 // Agents lists the agents that Everest can launch.
 var Agents = []Agent{
 	{Command: "codex", Title: "Codex", Install: "npm install -g @openai/codex", plan: planCodex},
+	{Command: hooks.Claude, Title: "Claude Code", Install: "npm install -g @anthropic-ai/claude-code", plan: planClaude},
+	{Command: hooks.OpenCode, Title: "OpenCode", Install: "npm install -g opencode-ai", plan: planOpenCode},
 }
 
 // Find gives the agent with a command name.
@@ -66,7 +80,7 @@ func (a Agent) Obstacle(env *service.Env) string { return a.plan(nil, env).obsta
 func IsBypassFlag(arg string) bool { return arg == "--uncompressed" || arg == "--no-compress" }
 
 // PriceOfLeaving tells what happens to a conversation that goes on without Everest.
-const PriceOfLeaving = "a conversation resumed without Everest is sent whole: it misses the prompt cache once, and may compact at once"
+const PriceOfLeaving = "a conversation resumed without Everest is sent whole: it misses the prompt cache once, may compact at once, and on Claude loses its earlier thinking"
 
 // Run starts the agent and gives the way it ended. Where no proxy is needed or
 // possible, the agent replaces this process and Run does not return.
@@ -77,8 +91,14 @@ func (a Agent) Run(env *service.Env, args []string, stderr io.Writer, stderrIsTe
 		return Exit{}, fmt.Errorf("%s is not on your PATH; install it with: %s", a.Command, a.Install)
 	}
 	p := a.plan(args, env)
+	environment := os.Environ()
 	direct := func() (Exit, error) {
-		err := syscall.Exec(program, append([]string{a.Command}, p.args...), os.Environ())
+		// The variable may be left from a launch further out, whose proxy this agent does not use.
+		environment = slices.DeleteFunc(environment, func(entry string) bool { return strings.HasPrefix(entry, hooks.SkipVariable+"=") })
+		if p.uncompressed {
+			environment = append(environment, hooks.SkipVariable+"="+a.Command)
+		}
+		err := syscall.Exec(program, append([]string{a.Command}, p.args...), environment)
 		return Exit{}, fmt.Errorf("cannot start %s: %w", program, err)
 	}
 	switch {
@@ -96,19 +116,37 @@ func (a Agent) Run(env *service.Env, args []string, stderr io.Writer, stderrIsTe
 
 	options := env.RewriteOptions()
 	options.Run = &store.Run{ID: rewrite.NewRunID(), Agent: a.Command, Project: p.project, PID: os.Getpid()}
+	options.Overhead = p.addedTokens
+	bypass := loopbackBypass(os.Getenv)
+	for name, value := range p.variables {
+		_ = os.Setenv(name, value) // fails only on a NUL, which no agent could pass on either
+	}
 	running, err := env.StartProxy("127.0.0.1:0", p.routes, options)
 	if err != nil {
 		say("cannot start the proxy (%v), so %s runs without Everest", err, a.Title)
 		return direct()
 	}
-	args, variables := p.redirect("http://" + running.Address())
-	child := exec.Command(program, args...)
-	child.Args[0], child.Env = a.Command, slices.Concat(os.Environ(), loopbackBypass(os.Getenv), variables)
+	stop := func(exitCode int) {
+		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+		defer cancel()
+		running.Stop(ctx, exitCode)
+	}
+	redirected, err := p.redirect(newSite(env, "http://"+running.Address(), options.Run.ID, p))
+	if err != nil {
+		stop(1)
+		say("cannot pass on the proxy's address (%v), so %s runs without Everest", err, a.Title)
+		return direct()
+	}
+	if redirected.temporary != "" {
+		defer os.Remove(redirected.temporary)
+	}
+	if p.note != "" {
+		say("%s", p.note)
+	}
+	child := exec.Command(program, redirected.args...)
+	child.Args[0], child.Env = a.Command, slices.Concat(environment, entries(bypass), entries(redirected.variables))
 	exit, err := supervise(child)
-
-	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-	defer cancel()
-	running.Stop(ctx, exit.Code)
+	stop(exit.Code)
 	if err != nil {
 		return Exit{}, fmt.Errorf("cannot start %s: %w", program, err)
 	}
@@ -122,22 +160,29 @@ func (a Agent) Run(env *service.Env, args []string, stderr io.Writer, stderrIsTe
 	return exit, nil
 }
 
+func entries(variables map[string]string) (list []string) {
+	for name, value := range variables {
+		list = append(list, name+"="+value)
+	}
+	return list
+}
+
 // loopbackBypass keeps the agent from sending its calls to Everest through the
 // user's outbound proxy. Everest uses that proxy itself, further on.
-func loopbackBypass(getenv func(string) string) []string {
+func loopbackBypass(getenv func(string) string) map[string]string {
+	variables := map[string]string{}
 	if !slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, func(name string) bool {
 		return getenv(name) != "" || getenv(strings.ToLower(name)) != ""
 	}) {
-		return nil
+		return variables
 	}
-	var variables []string
 	for _, names := range [][2]string{{"NO_PROXY", "no_proxy"}, {"no_proxy", "NO_PROXY"}} {
 		hosts := getenv(names[0])
 		if hosts == "" {
 			hosts = getenv(names[1])
 		}
 		if hosts != "*" {
-			variables = append(variables, names[0]+"="+strings.TrimPrefix(hosts+",127.0.0.1", ","))
+			variables[names[0]] = strings.TrimPrefix(hosts+",127.0.0.1", ",")
 		}
 	}
 	return variables

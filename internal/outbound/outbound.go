@@ -33,16 +33,17 @@ type Transport struct {
 }
 
 // New reads HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, in either case, and
-// the CA variables of Codex. Extra CAs add to the system's.
+// the agents' CA variables. Extra CAs add to the system's.
 func New(settings Settings) *Transport {
 	proxies := httpproxy.FromEnvironment()
 	fallback := cmp.Or(os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"), settings.Proxy)
 	proxies.HTTPProxy, proxies.HTTPSProxy = cmp.Or(proxies.HTTPProxy, fallback), cmp.Or(proxies.HTTPSProxy, fallback)
 	files := append([]string{cmp.Or(os.Getenv("CODEX_CA_CERTIFICATE"), os.Getenv("SSL_CERT_FILE"))}, settings.ExtraCAFiles...)
+	nodeFile := os.Getenv("NODE_EXTRA_CA_CERTS")
 
 	t := &Transport{proxy: proxies.ProxyFunc()}
 	t.inner = sync.OnceValues(func() (*http.Transport, error) {
-		roots, err := trustedRoots(files)
+		roots, err := trustedRoots(files, nodeFile)
 		return &http.Transport{
 			Proxy:               func(request *http.Request) (*url.URL, error) { return t.proxy(request.URL) },
 			DialContext:         (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
@@ -60,7 +61,13 @@ func New(settings Settings) *Transport {
 	return t
 }
 
-func trustedRoots(files []string) (*x509.CertPool, error) {
+// trustedRoots does without the optional file if that cannot be used, as Claude Code and OpenCode do.
+func trustedRoots(files []string, optional string) (*x509.CertPool, error) {
+	if optional != "" {
+		if roots, err := trustedRoots(append([]string{optional}, files...), ""); err == nil {
+			return roots, nil
+		}
+	}
 	var roots *x509.CertPool
 	for _, file := range files {
 		if file == "" {

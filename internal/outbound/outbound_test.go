@@ -16,7 +16,7 @@ import (
 )
 
 func cleanEnvironment(t *testing.T) {
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"} {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
 		t.Setenv(name, "")
 		t.Setenv(strings.ToLower(name), "")
 	}
@@ -54,6 +54,8 @@ func TestCertificateSettings(t *testing.T) {
 		{"SSL_CERT_FILE", "", Settings{}, StepCertificate},
 		{"CODEX_CA_CERTIFICATE", caFile, Settings{}, ""},
 		{"SSL_CERT_FILE", caFile, Settings{}, ""},
+		{"NODE_EXTRA_CA_CERTS", caFile, Settings{}, ""},
+		{"NODE_EXTRA_CA_CERTS", caFile + ".missing", Settings{ExtraCAFiles: []string{caFile}}, ""},
 		{"SSL_CERT_FILE", "", Settings{ExtraCAFiles: []string{caFile}}, ""},
 		{"CODEX_CA_CERTIFICATE", caFile + ".missing", Settings{}, StepCAFile},
 	} {

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"everestagi.com/everest/internal/testkit"
+)
+
+// Short enough that Claude Code does not cut a failure's output itself.
+const testsInLog = 200
+
+// An agentUser has a real Claude Code or OpenCode whose every address is on loopback.
+type agentUser struct {
+	*user
+	model *testkit.Assistant
+}
+
+func newAgentUser(t *testing.T, agent string) *agentUser {
+	u := &agentUser{user: newUser(t), model: testkit.NewAssistant(t)}
+	u.link(need(t, agent, true))
+	u.link(need(t, "rg", false))
+	u.write("../tmp/.keep", "")
+	u.env = append(u.env, "TMPDIR="+filepath.Join(u.home, "..", "tmp"), "SHELL=/bin/bash")
+	// Should a test lose its own base URL, the request still stays here.
+	u.write(".config/everest/config.toml", fmt.Sprintf("[proxy.upstreams]\nanthropic = \"%[1]s/default\"\nopenai = \"%[1]s/default/v1\"\n", u.model.URL))
+	u.write(filepath.Join(u.project, "tests.out"), testkit.TestLog(testsInLog))
+	u.write(filepath.Join(u.project, "shop.go"), "package shop\n\n"+testkit.Source("price", 60))
+	u.fake("pytest", `cat tests.out; exit "${STATUS:-1}"`)
+	return u
+}
+
+// A move gives the model's next call, from the results so far.
+type move func(results []string) testkit.Step
+
+func calls(tool string, arguments testkit.Object) move {
+	return func([]string) testkit.Step { return testkit.Step{Tool: tool, Arguments: arguments} }
+}
+
+// fetches calls a tool on the original of the first result. The value's %s stands for its path.
+func fetches(tool, parameter, value string) move {
+	return func(results []string) testkit.Step {
+		return testkit.Step{Tool: tool, Arguments: testkit.Object{parameter: fmt.Sprintf(value, testkit.OriginalPath(results[0]))}}
+	}
+}
+
+func (u *agentUser) plays(moves ...move) {
+	u.model.Script(func(prompt testkit.Prompt) testkit.Step {
+		if n := len(prompt.Results); n < len(moves) {
+			return moves[n](prompt.Results)
+		}
+		return testkit.Step{}
+	})
+}
+
+// results gives the results of the last turn, of which there must be so many.
+func (u *agentUser) results(count int) []string {
+	u.t.Helper()
+	results := u.model.LastTurn(u.t).Results
+	if len(results) != count {
+		u.t.Fatalf("the model got %d results, not %d: %.300q", len(results), count, results)
+	}
+	return results
+}
+
+// wantStable checks that no result changed from one request to a later one.
+func (u *agentUser) wantStable() {
+	u.t.Helper()
+	var first []string
+	for n, prompt := range u.model.Prompts() {
+		for i, result := range prompt.Results {
+			if i == len(first) {
+				first = append(first, result)
+			} else if first[i] != result {
+				u.t.Fatalf("request %d changed result %d from\n%.600s\nto\n%.600s", n, i, first[i], result)
+			}
+		}
+	}
+}
+
+func wantShortenedOnce(t testing.TB, seen string) {
+	t.Helper()
+	wantContains(t, seen, testkit.Failure, "test_parse[100] FAILED", "1 failed, 199 passed")
+	if whole := len(testkit.TestLog(testsInLog)); len(seen) >= whole/3 || strings.Count(seen, "[everest: ") != 1 {
+		t.Errorf("of a log of %d bytes, the model got %d:\n%.1500s", whole, len(seen), seen)
+	}
+}
+
+// A line that only the whole log has.
+const routineLine = "test_parse[57] PASSED"

@@ -1,0 +1,183 @@
+package testkit
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/andybalholm/brotli"
+	"github.com/tidwall/gjson"
+)
+
+// A Prompt is one request, as an Assistant got it.
+type Prompt struct {
+	Path   string
+	Header http.Header
+	Body   gjson.Result
+	// Results are the texts of its tool results, in order.
+	Results []string
+}
+
+// A Step is a tool call that the model makes. With no Tool, the model says "done".
+type Step struct {
+	Tool      string
+	Arguments Object
+}
+
+// An Assistant is a Messages and Chat Completions server that streams. It
+// compresses with brotli for a client that accepts it.
+type Assistant struct {
+	*httptest.Server
+
+	mu      sync.Mutex
+	next    func(Prompt) Step
+	prompts []Prompt
+}
+
+// NewAssistant starts a server that stops with the test.
+func NewAssistant(t testing.TB) *Assistant {
+	a := &Assistant{next: func(Prompt) Step { return Step{} }}
+	a.Server = httptest.NewServer(http.HandlerFunc(a.serve))
+	t.Cleanup(a.Close)
+	return a
+}
+
+// Script says how to answer a request that offers tools.
+func (a *Assistant) Script(next func(Prompt) Step) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.next = next
+}
+
+// Prompts gives every request for a reply so far.
+func (a *Assistant) Prompts() []Prompt {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(a.prompts)
+}
+
+// LastTurn gives the latest request that offered tools.
+func (a *Assistant) LastTurn(t testing.TB) Prompt {
+	t.Helper()
+	for _, prompt := range slices.Backward(a.Prompts()) {
+		if prompt.Body.Get("tools.0").Exists() {
+			return prompt
+		}
+	}
+	t.Fatal("the model got no request with tools")
+	return Prompt{}
+}
+
+func (a *Assistant) serve(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	stream := chatEvents
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/count_tokens"):
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"input_tokens":%d}`, len(body)/4)
+		return
+	case strings.HasSuffix(r.URL.Path, "/messages"):
+		stream = messagesEvents
+	case !strings.HasSuffix(r.URL.Path, "/chat/completions"):
+		http.NotFound(w, r)
+		return
+	}
+	prompt := Prompt{Path: r.URL.Path, Header: r.Header, Body: gjson.ParseBytes(body)}
+	for _, message := range prompt.Body.Get("messages").Array() {
+		for _, block := range append(message.Get("content").Array(), message) {
+			if block.Get("type").Str == "tool_result" || block.Get("role").Str == "tool" {
+				prompt.Results = append(prompt.Results, contentText(block.Get("content")))
+			}
+		}
+	}
+	a.mu.Lock()
+	a.prompts = append(a.prompts, prompt)
+	next, id := a.next, fmt.Sprint(len(a.prompts))
+	a.mu.Unlock()
+	var step Step
+	if prompt.Body.Get("tools.0").Exists() {
+		step = next(prompt)
+	}
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	out := io.Writer(w)
+	if strings.Contains(r.Header.Get("Accept-Encoding"), "br") {
+		w.Header().Set("Content-Encoding", "br")
+		packer := brotli.NewWriter(w)
+		defer packer.Close()
+		out = packer
+	}
+	stream(out, id, prompt, step)
+}
+
+func contentText(content gjson.Result) string {
+	if !content.IsArray() {
+		return content.Str
+	}
+	var texts []string
+	for _, part := range content.Array() {
+		texts = append(texts, part.Get("text").Str+part.Get("tool_name").Str)
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Every reply reports these input tokens, and 20 of output.
+const (
+	UncachedTokens = 10
+	CachedTokens   = 3000
+	WrittenTokens  = 200
+)
+
+func messagesEvents(out io.Writer, id string, prompt Prompt, step Step) {
+	send := func(kind string, event Object) {
+		event["type"] = kind
+		fmt.Fprintf(out, "event: %s\ndata: %s\n\n", kind, JSON(event))
+	}
+	block := func(index int, start, delta Object) {
+		send("content_block_start", Object{"index": index, "content_block": start})
+		send("content_block_delta", Object{"index": index, "delta": delta})
+		send("content_block_stop", Object{"index": index})
+	}
+	send("message_start", Object{"message": Object{
+		"id": "msg_" + id, "type": "message", "role": "assistant", "model": prompt.Body.Get("model").Str, "content": []Object{},
+		"usage": Object{"input_tokens": UncachedTokens, "cache_read_input_tokens": CachedTokens, "cache_creation_input_tokens": WrittenTokens, "output_tokens": 1},
+	}})
+	block(0, Object{"type": "thinking", "thinking": "", "signature": ""}, Object{"type": "signature_delta", "signature": "c2lnbmVk" + id})
+	stop := "end_turn"
+	if step.Tool == "" {
+		block(1, Object{"type": "text", "text": ""}, Object{"type": "text_delta", "text": "done"})
+	} else {
+		stop = "tool_use"
+		block(1, Object{"type": stop, "id": "toolu_" + id, "name": step.Tool, "input": Object{}}, Object{"type": "input_json_delta", "partial_json": JSON(step.Arguments)})
+	}
+	send("message_delta", Object{"delta": Object{"stop_reason": stop}, "usage": Object{"output_tokens": 20}})
+	send("message_stop", Object{})
+}
+
+func chatEvents(out io.Writer, id string, prompt Prompt, step Step) {
+	send := func(usage any, choices ...Object) {
+		fmt.Fprintf(out, "data: %s\n\n", JSON(Object{
+			"id": "chat_" + id, "object": "chat.completion.chunk", "created": 1, "model": prompt.Body.Get("model").Str, "choices": append([]Object{}, choices...), "usage": usage,
+		}))
+	}
+	delta := func(delta Object) { send(nil, Object{"index": 0, "delta": delta}) }
+	stop := "stop"
+	if delta(Object{"role": "assistant"}); step.Tool == "" {
+		delta(Object{"content": "do"})
+		delta(Object{"content": "ne"})
+	} else {
+		arguments := JSON(step.Arguments)
+		stop = "tool_calls"
+		delta(Object{stop: []Object{{"index": 0, "id": "call_" + id, "type": "function", "function": Object{"name": step.Tool, "arguments": arguments[:1]}}}})
+		delta(Object{stop: []Object{{"index": 0, "function": Object{"arguments": arguments[1:]}}}})
+	}
+	send(nil, Object{"index": 0, "delta": Object{}, "finish_reason": stop})
+	const input = UncachedTokens + CachedTokens
+	send(Object{"prompt_tokens": input, "prompt_tokens_details": Object{"cached_tokens": CachedTokens}, "completion_tokens": 20, "total_tokens": input + 20})
+	fmt.Fprint(out, "data: [DONE]\n\n")
+}
