@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,11 +17,16 @@ const testsInLog = 200
 // An agentUser has a real Claude Code or OpenCode whose every address is on loopback.
 type agentUser struct {
 	*user
-	model *testkit.Assistant
+	model   *testkit.Assistant
+	deadEnd string // an outbound proxy that refuses everything
 }
 
 func newAgentUser(t *testing.T, agent string) *agentUser {
 	u := &agentUser{user: newUser(t), model: testkit.NewAssistant(t)}
+	refuser := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(refuser.Close)
+	u.deadEnd = refuser.URL
+	u.env = append(u.env, "HTTPS_PROXY="+u.deadEnd, "NO_PROXY=127.0.0.1")
 	u.link(need(t, agent, true))
 	u.link(need(t, "rg", false))
 	u.write("../tmp/.keep", "")

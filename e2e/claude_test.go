@@ -65,7 +65,7 @@ func TestClaudeCodeThroughTheLauncher(t *testing.T) {
 			report := gjson.Parse(u.everest("savings", "--json").stdout)
 			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() != 3 || report.Get("totals.cost_usd").Float() <= 0 ||
 				report.Get("totals.tokens_used.input_cached").Int() != int64(testkit.CachedTokens*len(u.model.Prompts())) || report.Get("run.agent").Str != "claude" {
-				t.Errorf("savings: %s", report.Raw)
+				t.Errorf("savings: %s", report.Get("totals|@ugly"))
 			}
 
 			u.plays(moves...)
@@ -94,7 +94,7 @@ func TestClaudeCodeKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 	for name, arrange := range map[string]func(u *agentUser) (args []string){
 		"default": func(u *agentUser) []string {
 			u.env = slices.DeleteFunc(u.env, func(entry string) bool { return strings.HasPrefix(entry, "ANTHROPIC_BASE_URL=") })
-			u.write(".claude/settings.json", `{"env":{"HTTP_PROXY":"http://127.0.0.1:9","HTTPS_PROXY":"http://127.0.0.1:9","NO_PROXY":"corp.test"}}`)
+			u.write(".claude/settings.json", fmt.Sprintf(`{"env":{"HTTP_PROXY":%[1]q,"HTTPS_PROXY":%[1]q,"NO_PROXY":"corp.test"}}`, u.deadEnd))
 			return nil
 		},
 		"user": func(u *agentUser) []string {

@@ -53,8 +53,7 @@ func TestOpenCodeThroughTheLauncher(t *testing.T) {
 		t.Run(filepath.Dir(model), func(t *testing.T) {
 			t.Parallel()
 			u := newOpenCodeUser(t)
-			// The proxy variable holds OpenCode's own default address out of reach, should the launcher miss the provider.
-			u.env = append(u.env, "ANTHROPIC_API_KEY="+madeUpKey, "HTTPS_PROXY=http://127.0.0.1:9", `OPENCODE_CONFIG_CONTENT={"instructions":["rules.md"]}`)
+			u.env = append(u.env, "ANTHROPIC_API_KEY="+madeUpKey, `OPENCODE_CONFIG_CONTENT={"instructions":["rules.md"]}`)
 			u.write(filepath.Join(u.project, "rules.md"), "the user's own rule")
 			settings := u.read(openCodeConfig)
 			moves := []move{
@@ -75,7 +74,7 @@ func TestOpenCodeThroughTheLauncher(t *testing.T) {
 			report := gjson.Parse(u.everest("savings", "--json").stdout)
 			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() != 2 ||
 				report.Get("totals.tokens_used.input_cached").Int() != int64(testkit.CachedTokens*len(u.model.Prompts())) {
-				t.Errorf("savings: %s", report.Raw)
+				t.Errorf("savings: %s", report.Get("totals|@ugly"))
 			}
 
 			u.plays(moves...)
