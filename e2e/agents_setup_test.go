@@ -23,6 +23,10 @@ type agentUser struct {
 
 func newAgentUser(t *testing.T, agent string) *agentUser {
 	u := &agentUser{user: newUser(t), model: testkit.NewAssistant(t)}
+	// Claude Code asks before it reads a project's file by another of its names.
+	project, err := filepath.EvalSymlinks(u.project)
+	must(t, err)
+	u.project = project
 	refuser := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(refuser.Close)
 	u.deadEnd = refuser.URL

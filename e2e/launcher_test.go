@@ -12,16 +12,26 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/testkit"
 )
 
 const printArguments = `for arg in "$@"; do printf '<%s>' "$arg"; done`
 
-var loopbackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+var (
+	loopbackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+	serverArgument = regexp.MustCompile(`<(mcp_servers\.everest|--mcp-config)=[^>]*"mcp","--project",[^>]*>`)
+	readRules      = regexp.MustCompile(`(Read\(//[^)]*/everest/ctx/\*\*\),?)+`)
+)
+
+// generalised takes out of a command line what differs from run to run.
+func generalised(args string) string {
+	return readRules.ReplaceAllString(serverArgument.ReplaceAllString(loopbackOrigin.ReplaceAllString(args, "PROXY"), "<SERVER>"), "READ ")
+}
 
 func TestWhatCodexIsStartedWith(t *testing.T) {
-	const ours = `<-c><openai_base_url="PROXY/backend-api/codex">`
+	const ours = `<-c><openai_base_url="PROXY/backend-api/codex"><-c><SERVER>`
 	for _, c := range []struct {
 		args        string
 		file, text  string
@@ -37,7 +47,8 @@ func TestWhatCodexIsStartedWith(t *testing.T) {
 		{args: "sandbox tool --uncompressed", want: "<sandbox><tool><--uncompressed>"},
 		{args: "--oss", want: "<--oss>", notes: "local model"},
 		{args: "--remote ws://x", want: "<--remote><ws://x>", notes: "did not start"},
-		{args: "exec", file: ".codex/config.toml", text: "\ufeffopenai_base_url = 'https://gateway.test/a/v1/'\r\n", want: `<-c><openai_base_url="PROXY/a/v1"><exec>`},
+		{args: "exec", file: ".codex/config.toml", text: "\ufeffopenai_base_url = 'https://gateway.test/a/v1/'\r\n", want: `<-c><openai_base_url="PROXY/a/v1"><-c><SERVER><exec>`},
+		{args: "exec", file: ".codex/config.toml", text: "[mcp_servers.everest]\ncommand = 'everest'\nenabled = false", want: `<-c><openai_base_url="PROXY/backend-api/codex"><exec>`},
 		{args: "exec --ignore-user-config", file: ".codex/config.toml", text: "model_provider = 'x'", want: ours + "<exec><--ignore-user-config>"},
 		{args: "exec", file: ".codex/config.toml", text: "model_provider = 'ollama'", want: "<exec>", notes: "no base_url"},
 		{args: "exec", file: ".codex/config.toml", text: "\nmodel = ", want: "<exec>", notes: "line 2"},
@@ -52,11 +63,107 @@ func TestWhatCodexIsStartedWith(t *testing.T) {
 			u.write(c.file, c.text)
 		}
 		result := u.everest(append([]string{"run", "codex"}, strings.Fields(c.args)...)...)
-		if got := loopbackOrigin.ReplaceAllString(result.stdout, "PROXY"); got != c.want {
+		if got := generalised(result.stdout); got != c.want {
 			t.Errorf("%s, %s: got %s, want %s", c.args, c.file, got, c.want)
 		}
 		if lines := strings.Count(result.stderr, "\n"); !strings.Contains(result.stderr, c.notes) || lines != min(1, len(c.notes)) {
 			t.Errorf("%s, %s: stderr is %q", c.args, c.file, result.stderr)
+		}
+	}
+}
+
+// A launchCase starts a script in an agent's place, with a file and variables of the user's.
+type launchCase struct {
+	args, env, file, text string
+	want, notes           string
+}
+
+func (c launchCase) run(t *testing.T, agent, script string) string {
+	t.Helper()
+	u := newUser(t)
+	u.fake(agent, script)
+	if u.env = append(u.env, strings.Fields(c.env)...); c.file != "" {
+		u.write(c.file, c.text)
+	}
+	result := u.everest(append([]string{"run", agent}, strings.Fields(c.args)...)...)
+	if lines := strings.Count(result.stderr, "\n"); !strings.Contains(result.stderr, c.notes) || lines != min(1, len(c.notes)) {
+		t.Errorf("%+v: stderr is %q", c, result.stderr)
+	}
+	return generalised(result.stdout)
+}
+
+func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
+	const (
+		ours    = "PROXY true claude/ <SERVER><--allowedTools=READ mcp__everest>"
+		gateway = `{"env":{"ANTHROPIC_BASE_URL":"https://gateway.test"}}`
+	)
+	for _, c := range []launchCase{
+		{args: "-p go", want: ours + "<-p><go>"},
+		{args: "--model mcp -- --uncompressed", want: ours + "<--model><mcp><--><--uncompressed>"},
+		{env: "ENABLE_TOOL_SEARCH=false", want: strings.Replace(ours, "true", "false", 1)},
+		{env: "ANTHROPIC_BASE_URL=https://gateway.test", want: strings.Replace(ours, "true", "", 1)},
+		{args: "--strict-mcp-config", want: "PROXY true claude/ <--allowedTools=READ ><--strict-mcp-config>"},
+		{args: "-c --uncompressed", want: "  claude <-c>"},
+		{args: "mcp add x -- y --uncompressed", want: "   <mcp><add><x><--><y><--uncompressed>"},
+		{args: "--version", want: "   <--version>"},
+		{args: "remote-control", env: "EVEREST_SKIP_HOOKS=claude/", want: "   <remote-control>", notes: "Remote Control"},
+		{args: "--bg go", want: "   <--bg><go>", notes: "apart from the terminal"},
+		{env: "CLAUDE_CODE_USE_BEDROCK=1", want: "   ", notes: "CLAUDE_CODE_USE_BEDROCK"},
+		{env: "ANTHROPIC_BASE_URL=gateway", want: "gateway   ", notes: "not a plain"},
+		{file: ".claude/settings.json", text: "{\n\"env\": {", want: "   ", notes: "settings.json cannot be read at line"},
+		{file: ".claude/remote-settings.json", text: gateway, want: "   ", notes: "sets ANTHROPIC_BASE_URL"},
+		{file: "../project/.claude/settings.json", text: gateway, want: "   ", notes: "not trusted"},
+		{args: "--setting-sources user", file: "../project/.claude/settings.json", text: gateway, want: ours + "<--setting-sources><user>"},
+	} {
+		if got := c.run(t, "claude", `printf '%s ' "$ANTHROPIC_BASE_URL" "$ENABLE_TOOL_SEARCH" "$EVEREST_SKIP_HOOKS"; `+printArguments); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestWhichProvidersOpenCodeIsGiven(t *testing.T) {
+	const (
+		settings  = ".config/opencode/opencode.json"
+		logins    = ".local/share/opencode/auth.json"
+		mine      = `{"provider":{"7":{"options":{"baseURL":"https://${REGION}.test/a/"}}}}`
+		zen       = "opencode=PROXY/1/zen/v1"
+		anthropic = "ANTHROPIC_API_KEY=made-up "
+	)
+	for _, c := range []launchCase{
+		{env: anthropic, want: "anthropic=PROXY/0/v1 " + zen},
+		{env: anthropic + "ANTHROPIC_BASE_URL=https://gateway.test/b", want: "anthropic=PROXY/0/b " + zen},
+		// Naming Anthropic here would change the model that OpenCode picks.
+		{env: anthropic + "REGION=eu", file: settings, text: mine, want: "7=PROXY/0/a"},
+		{args: "-m 7/m", file: settings, text: mine, want: "opencode=PROXY/0/zen/v1", notes: `"7" cannot be relayed`},
+		{args: "-m openai/m", file: logins, text: `{"openai":{"type":"oauth"},"anthropic":{"type":"api"}}`, want: "anthropic=PROXY/0/v1 " + zen, notes: `"openai" cannot`},
+		{env: anthropic, file: logins, text: `{"https://corp.test":{"type":"wellknown"}}`, notes: "no provider"},
+		{args: "-m a/m", env: "KEY=made-up", file: ".cache/opencode/models.json", want: "a=PROXY/0/a " + zen, text: `{
+			"a":{"env":["KEY"],"api":"https://a.test/a","models":{"m":{}}}, "unused":{"env":["OTHER"],"api":"https://b.test"},
+			"split":{"env":["KEY"],"api":"https://c.test","models":{"m":{},"n":{"provider":{"api":"https://d.test"}}}},
+			"foreign":{"env":["KEY"],"api":"https://e.test","npm":"@ai-sdk/google"}}`},
+		{file: settings, text: "{\n\n,", notes: "line 3"},
+		{args: "serve", env: anthropic, notes: "hooks wire"},
+		{args: "models", env: anthropic},
+	} {
+		var got []string
+		for id, provider := range gjson.Get(c.run(t, "opencode", `printf %s "$OPENCODE_CONFIG_CONTENT"`), "provider").ForEach {
+			got = append(got, id.Str+"="+provider.Get("options.baseURL").Str)
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestOpenCodeKeepsTheUsersPermissions(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"permission":"ask"}`: `{"*":"ask","external_directory":{CTX},"everest_*":"allow"}`,
+		`{"permission":{"*":"deny","external_directory":"deny"}}`: `{"external_directory":{"*":"deny",CTX}}`,
+	} {
+		c := launchCase{args: "-m opencode/m", file: ".config/opencode/opencode.json", text: text}
+		got := gjson.Get(c.run(t, "opencode", `printf %s "$OPENCODE_CONFIG_CONTENT"`), "permission").Raw
+		if got = regexp.MustCompile(`("/[^"]*/everest/ctx/\*":"allow",?)+}`).ReplaceAllString(got, "CTX}"); got != want {
+			t.Errorf("%s: got %s", text, got)
 		}
 	}
 }
@@ -160,4 +267,28 @@ func BenchmarkLaunch(b *testing.B) {
 	}
 	b.ReportMetric(addedStart.Seconds()*1000/float64(b.N), "ms-added-to-start")
 	b.ReportMetric(addedWhole.Seconds()*1000/float64(b.N), "ms-added-in-all")
+}
+
+// BenchmarkHook times a whole call of a hook, from the start of the process to its end.
+func BenchmarkHook(b *testing.B) {
+	for name, output := range map[string]string{"short": "ok", "log": testkit.TestLog(600)} {
+		b.Run(name, func(b *testing.B) {
+			u := newUser(b)
+			var calls int
+			var cpu time.Duration
+			for b.Loop() {
+				calls++
+				command := u.command(everest, "hooks", "answer", "claude")
+				command.Stdin = strings.NewReader(testkit.JSON(testkit.Object{
+					"hook_event_name": "PostToolUse", "session_id": "s", "cwd": u.project, "tool_name": "Bash", "tool_use_id": fmt.Sprint(calls),
+					"tool_input": testkit.Object{"command": fmt.Sprint("pytest -v tests", calls)}, "tool_response": testkit.Object{"stdout": output},
+				}))
+				if answer := u.succeed(command).stdout; strings.Contains(answer, testkit.Failure) != (name == "log") {
+					b.Fatalf("the hook said %q", answer)
+				}
+				cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+			}
+			b.ReportMetric(cpu.Seconds()*1000/float64(calls), "cpu-ms/op")
+		})
+	}
 }

@@ -41,7 +41,7 @@ func wantOverhead(t testing.TB, u *user, with, without gjson.Result, requests in
 		charged -= int(bucket.Int())
 	}
 	t.Logf("the MCP server adds %d tokens to a request; savings subtracts %d for %d", added, charged, requests)
-	if added <= 0 || added >= 500 || charged < added*9/10 || charged > 2*added*requests {
+	if added <= 0 || added >= 500 || charged < added*requests*8/10 || charged > added*requests*13/10 {
 		t.Errorf("%d tokens were added, and %d subtracted for %d requests", added, charged, requests)
 	}
 }
@@ -59,7 +59,7 @@ func TestCodexCallsEverestsTools(t *testing.T) {
 			}
 			without := codex("--uncompressed", "go")
 			with := codex("go")
-			wantOverhead(t, u.user, wholeRequest(with), wholeRequest(without), 2)
+			wantOverhead(t, u.user, wholeRequest(with), wholeRequest(without), 2) // Codex warms the cache first
 
 			u.runs(inTurn("pytest -v"))
 			runTests := u.model.Reply

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/hooks"
-	"everestagi.com/everest/internal/mcp"
 	"everestagi.com/everest/internal/service"
 )
 
@@ -79,7 +78,12 @@ func planClaude(args []string, env *service.Env) plan {
 	}
 	// The user who names the servers, or switches them off, gets no more of them.
 	if !line.has("--strict-mcp-config", "--safe-mode", "--bare", "--restricted") && !settings.serversManaged {
-		p.addedTokens = func() int { return mcp.AddedTokens(env.Config) }
+		// Left deferred: a change to the declared tools would void a resumed conversation's thinking.
+		count := deferredTokens
+		if search := settings.getenv(claudeToolSearch); search != "" && !isOn(search) {
+			count = declaredTokens
+		}
+		p.addedTokens = func() int { return count(env.Config) }
 	}
 	p.redirect = func(s site) (start, error) {
 		variables := loopbackBypass(settings.getenv)

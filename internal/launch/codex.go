@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"everestagi.com/everest/internal/mcp"
 	"everestagi.com/everest/internal/proxy"
 	"everestagi.com/everest/internal/service"
 )
@@ -52,7 +51,7 @@ func planCodex(args []string, env *service.Env) plan {
 	p.routes.Mounts = []string{mount}
 	// A server of that name in the user's settings is theirs to shape, or to switch off.
 	if settings.lookup("mcp_servers", serverName) == nil {
-		p.addedTokens = func() int { return mcp.AddedTokens(env.Config) }
+		p.addedTokens = func() int { return codexTokens(cmp.Or(call.model, settings.text("model"))) }
 	}
 	p.redirect = func(s site) (start, error) {
 		ours := []string{"-c", fmt.Sprintf("%s=%q", key, s.origin+mount)}

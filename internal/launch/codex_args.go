@@ -30,8 +30,8 @@ type codexCall struct {
 	flags        []string // their names
 	overrides    []string // the values of -c
 	// afterOverrides is the place in args after the last -c.
-	afterOverrides     int
-	profile, directory string
+	afterOverrides            int
+	model, profile, directory string
 }
 
 func parseCodexArgs(args []string) codexCall {
@@ -74,6 +74,8 @@ func (c *codexCall) note(flag, value string) {
 		c.overrides = append(c.overrides, "features."+value+"=true")
 	case "--disable":
 		c.overrides = append(c.overrides, "features."+value+"=false")
+	case "-m", "--model":
+		c.model = value
 	case "-p", "--profile":
 		c.profile = value
 	case "-C", "--cd":

@@ -13,7 +13,6 @@ import (
 	"github.com/tidwall/sjson"
 
 	"everestagi.com/everest/internal/hooks"
-	"everestagi.com/everest/internal/mcp"
 	"everestagi.com/everest/internal/proxy"
 	"everestagi.com/everest/internal/service"
 )
@@ -73,7 +72,7 @@ func planOpenCode(args []string, env *service.Env) plan {
 		p.routes.Providers[mountOf(i)] = upstreams[id]
 	}
 	if settings.lookup("mcp", serverName, "enabled").Type != gjson.False {
-		p.addedTokens = func() int { return mcp.AddedTokens(env.Config) }
+		p.addedTokens = func() int { return declaredTokens(env.Config) }
 	}
 	p.redirect = func(s site) (start, error) {
 		content := inlineConfig{text: settings.inline}

@@ -67,7 +67,8 @@ func (s openCodeSettings) upstreams(defaults proxy.Routes, modelIsChosen bool) m
 	}
 	// With no model chosen, OpenCode picks one among the providers that its config names. Naming more must not change the pick.
 	modelIsChosen = modelIsChosen || s.peek("XDG_STATE_HOME", ".local/state", "model.json").Get("recent.0").Exists()
-	if !modelIsChosen && (len(named) > 0 || missed || !fetched.IsObject() && len(upstreams) == 1) {
+	unlisted := !fetched.IsObject() && len(upstreams) == 1 // there may be a key for a provider that the base catalogue lacks
+	if !modelIsChosen && (len(named) > 0 || missed || unlisted) {
 		maps.DeleteFunc(upstreams, func(id string, _ *url.URL) bool { return !slices.Contains(named, id) })
 	}
 	return upstreams

@@ -3,7 +3,10 @@ package launch
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/mcp"
 	"everestagi.com/everest/internal/service"
 )
 
@@ -28,3 +31,21 @@ func newSite(env *service.Env, origin, run string, p plan) site {
 
 // serverVariables are those that the MCP server needs in order to find the launcher's store.
 var serverVariables = []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME"}
+
+// The functions below give the tokens that the server adds to each request. The
+// end-to-end tests hold them against what the real agents send.
+
+// codexTokens does not depend on our tools, which Codex defers. For a model that
+// has no code mode, it declares three tools of its own once there is any server.
+func codexTokens(model string) int {
+	if model == "" || strings.HasPrefix(model, "gpt-6") || strings.HasPrefix(model, "gpt-5.6") {
+		return 60
+	}
+	return 415
+}
+
+// deferredTokens is for an agent that lists only the tools' names, and the instructions.
+func deferredTokens(cfg config.Config) int { return 75 + 9*len(mcp.ToolNames(cfg)) }
+
+// declaredTokens is for an agent that declares every tool, each in a wrapping of its own.
+func declaredTokens(cfg config.Config) int { return mcp.AddedTokens(cfg) + 12*len(mcp.ToolNames(cfg)) }
