@@ -59,7 +59,7 @@ func (p *Project) Architecture(ctx context.Context, where string, budget int) (s
 		if err := p.load(ctx, read, false); err != nil {
 			return "", err
 		}
-		part.declares, part.needs = p.mainDeclarations(read, len(files) == 1), p.needs(part, read)
+		part.declares, part.needs = p.mainDeclarations(read, !strings.HasSuffix(part.name, "/"), len(files) == 1), p.needs(part, read)
 	}
 	if sampled {
 		notes = append(notes, "large folders are described from their top files; give a path for more")
@@ -116,7 +116,7 @@ func (part *part) sample(bytes int64) (picked []*file) {
 }
 
 // mainDeclarations ranks what is exported first, then by the number of files that mention both it and its module.
-func (p *Project) mainDeclarations(files []*file, detailed bool) (names []string) {
+func (p *Project) mainDeclarations(files []*file, withMembers, detailed bool) (names []string) {
 	var found []*declaration
 	mentions := map[*declaration]int{}
 	clients := map[string][]*file{}
@@ -127,7 +127,8 @@ func (p *Project) mainDeclarations(files []*file, detailed bool) (names []string
 			clients[module] = p.filesWhere(func(other *file) bool { return other.words.mayMention(hash) })
 		}
 		for _, d := range f.outline.declarations {
-			if !detailed && (d.member || d.parent != nil || d.test && f.rank == productCode) || d.name == "_" {
+			minor := d.member && !withMembers || d.parent != nil && !d.member || d.test && f.rank == productCode
+			if minor && !detailed || d.name == "_" {
 				continue
 			}
 			found = append(found, d)
@@ -140,10 +141,10 @@ func (p *Project) mainDeclarations(files []*file, detailed bool) (names []string
 		}
 	}
 	if !detailed {
-		minor := func(d *declaration) bool { return d.kind == kindValue || d.kind == kindMacro }
+		constant := func(d *declaration) bool { return d.kind == kindValue || d.kind == kindMacro }
 		hidden := func(d *declaration) bool { return !d.exported && d.name != "main" }
 		slices.SortStableFunc(found, func(a, b *declaration) int {
-			return cmp.Or(compareBools(hidden(a), hidden(b)), compareBools(minor(a), minor(b)), mentions[b]-mentions[a])
+			return cmp.Or(compareBools(hidden(a), hidden(b)), compareBools(constant(a), constant(b)), mentions[b]-mentions[a])
 		})
 	}
 	listed := map[string]bool{}

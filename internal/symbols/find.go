@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -129,7 +130,7 @@ func (p *Project) load(ctx context.Context, files []*file, withUses bool) error 
 	each(files, func(f *file) {
 		if ctx.Err() == nil {
 			source := p.source(f, nil)
-			f.outline = parse(f, source, withUses)
+			f.outline = parse(f, source, withUses, nil)
 		}
 	})
 	return ctx.Err()
@@ -163,12 +164,12 @@ func (p *Project) find(ctx context.Context, written string) (*declaration, error
 			break
 		}
 		batch := files[:min(len(files), 2)]
-		if err := p.load(ctx, batch, false); err != nil {
-			return nil, err
+		found := make([][]*declaration, len(batch))
+		each(batch, func(f *file) { found[slices.Index(batch, f)] = r.matchesIn(p.outlineFor(f, r.name), p.root) })
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
-		for _, f := range batch {
-			matches, parsed = append(matches, r.matchesIn(f, p.root)...), parsed+f.stamp.size
-		}
+		matches, parsed = append(matches, slices.Concat(found...)...), parsed+sizeOf(batch)
 		files = files[len(batch):]
 	}
 	switch matches = r.best(matches, p.root); len(matches) {
@@ -180,8 +181,23 @@ func (p *Project) find(ctx context.Context, written string) (*declaration, error
 	return nil, &AmbiguousError{r.written, matches, len(files)}
 }
 
-func (r reference) matchesIn(f *file, root string) (matches []*declaration) {
-	for _, d := range f.outline.declarations {
+// outlineFor gives an outline that has a file's declarations of a name, or all of them for no name.
+// Of a large file it parses only the pieces that declare the name.
+func (p *Project) outlineFor(f *file, name string) *outline {
+	if f.outline == nil {
+		source := p.source(f, nil)
+		if name != "" && len(f.words.cuts) > 0 {
+			return parse(f, source, false, func(piece []byte) bool {
+				return bytes.Contains(piece, []byte(name)) && skim(piece, f.language).mayDeclare(hashOf(name))
+			})
+		}
+		f.outline = parse(f, source, false, nil)
+	}
+	return f.outline
+}
+
+func (r reference) matchesIn(o *outline, root string) (matches []*declaration) {
+	for _, d := range o.declarations {
 		if r.name == "" && d.startLine <= r.line && r.line <= d.endLine {
 			matches = []*declaration{d} // the innermost comes last
 		} else if r.name != "" && r.looseness(d, root) >= 0 {
@@ -194,7 +210,8 @@ func (r reference) matchesIn(f *file, root string) (matches []*declaration) {
 // cost orders matches. A body beats its prototype, a type its constructors, and a folder its subfolders.
 func (r reference) cost(d *declaration, root string) int {
 	cost := 4 * r.looseness(d, root)
-	if d.kind == kindSignature || d.parent != nil && d.parent.kind == kindType && d.parent.name == d.name {
+	wantsInner := len(r.qualifiers) > 0 && r.qualifiers[len(r.qualifiers)-1] == r.name // Java's Cart.Cart
+	if isInner := d.parent != nil && d.parent.kind == kindType && d.parent.name == d.name; d.kind == kindSignature || isInner != wantsInner {
 		cost += 2
 	}
 	if r.place != "" && !endsInPath(d.file.path, r.place) && !endsInPath(d.file.dir(), r.place) {

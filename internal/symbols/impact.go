@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -35,7 +36,10 @@ func (p *Project) Impact(ctx context.Context, symbol string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r := p.newResolver(ctx)
+	r, err := p.newResolver(ctx, target.file)
+	if err != nil {
+		return "", err
+	}
 	users, complete := r.dependents(target)
 	var direct, indirect, tests []user
 	for _, u := range users {
@@ -144,7 +148,7 @@ func mayReach(f *file, d *declaration) bool {
 	case f.language.family != golang || f.dir() == d.file.dir():
 		return true
 	}
-	return d.exported && d.file.rank != testCode && (d.member || f.words.mayMention(hashOf(d.file.outline.goPackage)))
+	return d.exported && d.file.rank != testCode && (d.member || f.words.mayMention(hashOf(d.file.outline.goPackage)) || f.words.mayMention(hashOf(path.Base(d.file.dir()))))
 }
 
 // writeUsers gives each file one line.

@@ -28,7 +28,7 @@ type language struct {
 var (
 	scriptKeywords = []string{"function", "class", "const", "let", "var", "interface", "type", "enum", "namespace", "module"}
 
-	goLanguage         = &language{"go", golang, []string{"func", "type", "var", "const"}}
+	goLanguage         = &language{"go", golang, nil}
 	pythonLanguage     = &language{"python", python, []string{"def", "class"}}
 	javascriptLanguage = &language{"javascript", javascript, scriptKeywords}
 	typescriptLanguage = &language{"typescript", javascript, scriptKeywords}

@@ -29,6 +29,11 @@ const Available = true
 // Error recovery can be very slow on a file that is not what its name says.
 const parseTimeoutMicroseconds = 10_000_000
 
+// One large tree is held at a time, to bound memory.
+const largeBytes = 512 << 10
+
+var largeTree sync.Mutex
+
 // In a query, a capture named for a kind is a declaration, and @name its name. @receiver and @owner
 // qualify it, @declarator is a C declarator round the name, and @import is an imported path.
 //
@@ -78,16 +83,33 @@ func newGrammar(language func() *sitter.Language, nameNodes string, queryFiles .
 	}
 }
 
-// parse accepts a partial tree: real C seldom parses without an error.
-func parse(f *file, source []byte, withUses bool) *outline {
+// parse outlines a file, or only those of its pieces that are wanted. It accepts
+// a partial tree: real C seldom parses without an error.
+func parse(f *file, source []byte, withUses bool, wanted func(piece []byte) bool) *outline {
 	g := grammars[f.language.grammar]
 	parser := sitter.NewParser()
 	defer parser.Close()
 	parser.SetLanguage(g.language())
 	parser.SetOperationLimit(parseTimeoutMicroseconds)
 	o := &outline{hasUses: withUses}
+	start, lines := 0, 0
+	for _, end := range append(slices.Clip(f.words.cuts), len(source)) {
+		if piece := source[start:end]; wanted == nil || wanted(piece) {
+			o.add(g.parsePiece(parser, f, piece, withUses), start, lines)
+		}
+		start, lines = end, lines+bytes.Count(source[start:end], []byte("\n"))
+	}
+	return o
+}
+
+func (g grammar) parsePiece(parser *sitter.Parser, f *file, source []byte, withUses bool) (o outline) {
+	if len(source) > largeBytes {
+		largeTree.Lock()
+		defer largeTree.Unlock()
+	}
 	tree, err := parser.ParseCtx(context.Background(), nil, source)
 	if err != nil {
+		parser.Reset()
 		return o
 	}
 	defer tree.Close()
@@ -248,5 +270,5 @@ func usesIn(g grammar, tree *sitter.Tree, source []byte, declarations []*declara
 			start = wordEnd + 1
 		}
 	})
-	return slices.Clone(uses)
+	return uses
 }

@@ -5,4 +5,4 @@ package symbols
 // Available reports whether this build has the parsers.
 const Available = false
 
-func parse(*file, []byte, bool) *outline { return &outline{} }
+func parse(*file, []byte, bool, func([]byte) bool) *outline { return &outline{} }

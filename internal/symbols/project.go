@@ -15,6 +15,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -33,7 +34,7 @@ const (
 	maxFiles      = 100_000
 	maxFileBytes  = 8 << 20
 	maxWorkers    = 4
-	keptUsesBytes = 8 << 20
+	keptUsesBytes = 6 << 20
 	// A file system may give two writes this close together one time stamp.
 	stampResolution = 2 * time.Second
 )
@@ -245,7 +246,7 @@ func each(files []*file, work func(*file)) {
 		group.Go(func() {
 			defer func() {
 				if cause := recover(); cause != nil {
-					failure.Store(new(fmt.Sprint(cause)))
+					failure.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
 				}
 			}()
 			for i := int(next.Add(1)); i <= len(files); i = int(next.Add(1)) {

@@ -9,7 +9,7 @@ import (
 
 const (
 	// One question reads at most this much source, nearest first, which takes a few seconds.
-	questionBytes = 10 << 20
+	questionBytes = 6 << 20
 	// Of the files that may declare one name, only the nearest are read.
 	maxRivalFiles = 24
 )
@@ -61,8 +61,10 @@ type rivals struct {
 	complete     bool
 }
 
-func (p *Project) newResolver(ctx context.Context) *resolver {
-	return &resolver{Project: p, ctx: ctx, read: map[*file]bool{}, declarers: map[string][]*file{}, folders: map[string][]*file{}, rivals: map[rivalsKey]rivals{}}
+// newResolver starts with the files of the symbols that the question names.
+func (p *Project) newResolver(ctx context.Context, named ...*file) (*resolver, error) {
+	r := &resolver{Project: p, ctx: ctx, read: map[*file]bool{}, declarers: map[string][]*file{}, folders: map[string][]*file{}, rivals: map[rivalsKey]rivals{}}
+	return r, p.load(ctx, slices.Compact(named), true)
 }
 
 // afford parses as many of the files as the question may still read, and gives those.

@@ -9,6 +9,7 @@ import (
 type words struct {
 	mentioned []uint64 // a Bloom filter of every word
 	declared  []uint32 // sorted hashes of the words that stand where a declared name could
+	cuts      []int    // where the file can be divided between declarations
 }
 
 const (
@@ -54,78 +55,62 @@ var isWordByte = func() (table [256]bool) {
 	return table
 }()
 
-func skim(source []byte, l *language) words {
-	w := words{mentioned: make([]uint64, 8+len(source)/bytesPerFilterWord)}
-	var keywords []wordHash
-	for _, keyword := range l.keywords {
-		keywords = append(keywords, hashOf(keyword))
+func newWords(sourceBytes int) words {
+	return words{mentioned: make([]uint64, 8+sourceBytes/bytesPerFilterWord)}
+}
+
+// mention notes the word that starts at an offset, and gives its end.
+func (w *words) mention(source []byte, at int) (end int, hash wordHash) {
+	for hash = hashStart; at < len(source) && isWordByte[source[at]]; at++ {
+		hash = (hash ^ wordHash(source[at])) * hashPrime
 	}
-	var previous wordHash
-	var goLines goLines
-	for at, lineStart := 0, 0; at < len(source); {
-		if c := source[at]; !isWordByte[c] {
-			if at++; c == '\n' {
-				lineStart = at
-			}
-			continue
-		}
-		start, hash := at, wordHash(hashStart)
-		for ; at < len(source) && isWordByte[source[at]]; at++ {
-			hash = (hash ^ wordHash(source[at])) * hashPrime
-		}
-		slot, mask := hash.bits(len(w.mentioned))
-		w.mentioned[slot] |= mask
-		declares := slices.Contains(keywords, previous)
-		switch l.family {
-		case golang:
-			declares = goLines.mayDeclare(source, lineStart, start, at) || declares
-		case python:
-			declares = declares || start == lineStart
-		case javascript, java, clang:
-			declares = declares || mayDeclareInPlace(l.family, source[:start], source[at:])
-		}
-		if declares {
-			w.declared = append(w.declared, hash.short())
-		}
-		previous = hash
-	}
+	slot, mask := hash.bits(len(w.mentioned))
+	w.mentioned[slot] |= mask
+	return at, hash
+}
+
+func (w *words) declare(hash wordHash) { w.declared = append(w.declared, hash.short()) }
+
+func (w words) sorted() words {
 	slices.Sort(w.declared)
 	w.declared = slices.Clone(slices.Compact(w.declared))
 	return w
 }
 
-// goLines follows Go's top-level declarations, for the names that have no keyword before them.
-type goLines struct {
-	lineStart int // plus one, of the last line seen
-	// inList is set in a declaration that may list names: anything but a function.
-	inList, isFunc bool
-}
-
-func (g *goLines) mayDeclare(source []byte, lineStart, start, end int) bool {
-	if g.lineStart != lineStart+1 {
-		g.lineStart = lineStart + 1
-		word := source[start:end]
-		if g.isFunc = string(word) == "func"; g.isFunc && start == lineStart {
-			// Only a function after a blank line or a comment: others may be in a string.
-			g.inList = g.inList && bytes.Count(source[max(0, start-4096):start], []byte("`")) > 0
-		} else if string(word) == "type" || start == lineStart && (string(word) == "var" || string(word) == "const") {
-			g.inList = true
+// skim reads comments and strings like the rest, except in Go: a wrong guess at where one ends would hide declarations.
+func skim(source []byte, l *language) words {
+	if l.family == golang {
+		return skimGo(source)
+	}
+	w := newWords(len(source))
+	var keywords []wordHash
+	for _, keyword := range l.keywords {
+		keywords = append(keywords, hashOf(keyword))
+	}
+	var previous wordHash
+	for at := 0; at < len(source); {
+		if !isWordByte[source[at]] {
+			at++
+			continue
 		}
-		return g.inList
+		end, hash := w.mention(source, at)
+		if slices.Contains(keywords, previous) || mayDeclareInPlace(l.family, source[:at], source[end:]) {
+			w.declare(hash)
+		}
+		at, previous = end, hash
 	}
-	switch lastVisible(source[lineStart:start]) {
-	case ')':
-		return g.isFunc
-	case ',', ';', '(', '{':
-		return g.inList && !isDigit(source[start]) && !bytes.ContainsAny(source[max(lineStart, start-80):start], "=:\"")
-	}
-	return false
+	return w.sorted()
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
-// mayDeclareInPlace is for the languages in which only punctuation tells a declaration.
+// mayDeclareInPlace is for the declarations that no keyword announces.
 func mayDeclareInPlace(f family, before, after []byte) bool {
+	if f == rust {
+		return false
+	} else if f == python {
+		return len(before) == 0 || before[len(before)-1] == '\n' || bytes.HasSuffix(before, []byte("; "))
+	}
 	next := firstVisible(after)
 	if lastVisible(before) == '.' && !bytes.HasSuffix(before, []byte("\t")) && !bytes.HasSuffix(before, []byte(" ")) {
 		return f == javascript && next == '='

@@ -32,7 +32,8 @@ func (p *Project) Snippet(ctx context.Context, symbol string) (Snippet, error) {
 		if err != nil {
 			return Snippet{}, err
 		}
-		if source := p.source(d.file, nil); d.file.outline != nil {
+		parsed := d.file.digest
+		if source := p.source(d.file, nil); d.file.digest == parsed {
 			return d.snippet(source), nil
 		}
 	}

@@ -33,11 +33,14 @@ func (p *Project) Trace(ctx context.Context, from, to string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r := p.newResolver(ctx)
+	r, err := p.newResolver(ctx, start.file, goal.file)
+	if err != nil {
+		return "", err
+	}
 	var text strings.Builder
 	last := r.chain(start, goal)
 	if last == nil {
-		fmt.Fprintf(&text, "No chain of calls from %s to %s was found. Calls through variables and reflection are not seen.\n", start.qualified(), goal.qualified())
+		fmt.Fprintf(&text, "No chain of calls from %s to %s was found. Calls through variables and reflection are not seen.\n", from, to)
 		if last = r.chain(goal, start); last != nil {
 			text.WriteString("There is one the other way:\n")
 		}
