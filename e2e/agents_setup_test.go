@@ -21,12 +21,17 @@ type agentUser struct {
 	deadEnd string // an outbound proxy that refuses everything
 }
 
-func newAgentUser(t *testing.T, agent string) *agentUser {
-	u := &agentUser{user: newUser(t), model: testkit.NewAssistant(t)}
-	// Claude Code asks before it reads a project's file by another of its names.
+// newRealUser names its project as an agent does, without symlinks.
+func newRealUser(t *testing.T) *user {
+	u := newUser(t)
 	project, err := filepath.EvalSymlinks(u.project)
 	must(t, err)
 	u.project = project
+	return u
+}
+
+func newAgentUser(t *testing.T, agent string) *agentUser {
+	u := &agentUser{user: newRealUser(t), model: testkit.NewAssistant(t)}
 	refuser := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(refuser.Close)
 	u.deadEnd = refuser.URL

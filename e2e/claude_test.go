@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/testkit"
@@ -160,6 +162,40 @@ func TestClaudeCodeAsksForTheSameWithAndWithoutEverest(t *testing.T) {
 			wantOverhead(t, u.user, with.Body, without.Body, 1)
 		})
 	}
+}
+
+func TestInteractiveClaudeCodeEndsWithItsSaving(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t)
+	u.plays(bash("pytest -v"), fetches("Read", "file_path", "%s"))
+	u.write(".claude.json", testkit.JSON(testkit.Object{
+		"hasCompletedOnboarding": true, "customApiKeyResponses": testkit.Object{"approved": []string{madeUpKey[len(madeUpKey)-20:]}},
+		"projects": testkit.Object{u.project: testkit.Object{"hasTrustDialogAccepted": true}},
+	}))
+	u.write(filepath.Join(u.project, ".claude/settings.json"), fmt.Sprintf(`{"env":{"ANTHROPIC_BASE_URL":"%s/trusted"}}`, u.model.URL))
+	u.everest("install", "--shell", "bash", "--agents", "claude")
+	command := u.command(need(t, "bash", false), "-i", "-c", "claude 'fix the tests' --permission-mode default --allowedTools 'Bash(pytest:*)'")
+	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 120})
+	must(t, err)
+	defer terminal.Close()
+	var screen lockedText
+	go func() { _, _ = io.Copy(&screen, terminal) }()
+	defer func() {
+		if t.Failed() {
+			t.Log(screen.String())
+		}
+	}()
+
+	eventually(t, "the model has the original", func() bool {
+		return slices.ContainsFunc(u.model.Prompts(), func(p testkit.Prompt) bool {
+			return len(p.Results) == 2 && strings.Contains(p.Results[1], routineLine) && p.Path == "/trusted/v1/messages"
+		})
+	})
+	eventually(t, "Claude Code has quit", func() bool {
+		_, _ = terminal.WriteString("\x04")
+		return strings.Contains(screen.String(), "more: everest savings")
+	})
+	must(t, command.Wait())
 }
 
 func TestClaudeCodeHooksNeedNoProxy(t *testing.T) {

@@ -34,7 +34,7 @@ type codexUser struct {
 }
 
 func newCodexUser(t *testing.T, login string) *codexUser {
-	u := &codexUser{user: newUser(t), model: testkit.NewModel(t)}
+	u := &codexUser{user: newRealUser(t), model: testkit.NewModel(t)}
 	u.link(need(t, "codex", true))
 	u.link(need(t, "node", false))
 

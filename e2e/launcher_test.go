@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -117,6 +118,21 @@ func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
 	} {
 		if got := c.run(t, "claude", `printf '%s ' "$ANTHROPIC_BASE_URL" "$ENABLE_TOOL_SEARCH" "$EVEREST_SKIP_HOOKS"; `+printArguments); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestTheCostToClaudeCodeIsSaidOnce(t *testing.T) {
+	u := newUser(t)
+	u.fake("claude", "")
+	for _, want := range []bool{true, false} {
+		command := u.command(everest, "run", "claude")
+		terminal, err := pty.Start(command)
+		must(t, err)
+		screen, _ := io.ReadAll(terminal)
+		must(t, errors.Join(command.Wait(), terminal.Close()))
+		if strings.Contains(string(screen), "Remote Control") != want {
+			t.Errorf("said: %q", screen)
 		}
 	}
 }

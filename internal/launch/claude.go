@@ -75,6 +75,8 @@ func planClaude(args []string, env *service.Env) plan {
 		}
 		p.routes = p.routes.AllTo(upstream)
 		p.routes.Mounts = []string{""}
+	} else {
+		p.cost = `Claude Code refuses Remote Control behind any proxy; to use it, start with --remote-control, and see "everest hooks"`
 	}
 	// The user who names the servers, or switches them off, gets no more of them.
 	if !line.has("--strict-mcp-config", "--safe-mode", "--bare", "--restricted") && !settings.serversManaged {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 	"everestagi.com/everest/internal/hooks"
 	"everestagi.com/everest/internal/proxy"
 	"everestagi.com/everest/internal/rewrite"
+	"everestagi.com/everest/internal/safefile"
 	"everestagi.com/everest/internal/savings"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/store"
@@ -29,6 +31,7 @@ type plan struct {
 	// obstacle, if set, says why the agent cannot be proxied safely.
 	obstacle    string
 	note        string // for the user, before a launch that goes ahead
+	cost        string // what the agent loses to any proxy; said once
 	interactive bool
 	resumes     bool
 	project     string
@@ -143,6 +146,9 @@ func (a Agent) Run(env *service.Env, args []string, stderr io.Writer, stderrIsTe
 	if p.note != "" {
 		say("%s", p.note)
 	}
+	if p.cost != "" && p.interactive && stderrIsTerminal && isFirstLaunch(env, a.Command) {
+		say("%s", p.cost)
+	}
 	child := exec.Command(program, redirected.args...)
 	child.Args[0], child.Env = a.Command, slices.Concat(environment, entries(bypass), entries(redirected.variables))
 	exit, err := supervise(child)
@@ -158,6 +164,12 @@ func (a Agent) Run(env *service.Env, args []string, stderr io.Writer, stderrIsTe
 		}
 	}
 	return exit, nil
+}
+
+func isFirstLaunch(env *service.Env, command string) bool {
+	mark := filepath.Join(env.Layout.State, "launched-"+command)
+	_, err := os.Stat(mark)
+	return err != nil && safefile.WriteUnsynced(mark, nil, safefile.PrivateFile) == nil
 }
 
 func entries(variables map[string]string) (list []string) {
