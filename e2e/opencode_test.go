@@ -23,7 +23,7 @@ func newOpenCodeUser(t *testing.T) *agentUser {
 	u.write(openCodeConfig, `{
   "$schema": "https://opencode.ai/config.json",
   // With any other provider, a request could leave the machine.
-  "enabled_providers": ["corp.ai", "anthropic"],
+  "enabled_providers": ["corp.ai", "anthropic", "openai"],
   "model": "corp.ai/m1", "small_model": "corp.ai/m1", "snapshot": false,
   "permission": {"*": "ask", "bash": "allow", "read": "allow"},
   "provider": {"corp.ai": {
@@ -89,6 +89,26 @@ func TestOpenCodeThroughTheLauncher(t *testing.T) {
 			wantContains(t, u.results(5)[0], routineLine)
 		})
 	}
+}
+
+func TestOpenCodeOverTheResponsesAPI(t *testing.T) {
+	t.Parallel()
+	u, model := newOpenCodeUser(t), testkit.NewModel(t)
+	u.env = append(u.env, "OPENAI_API_KEY="+madeUpKey, "OPENAI_BASE_URL="+model.URL+"/v1")
+	model.Reply = func(request testkit.Request) []testkit.Object {
+		if len(request.Outputs()) > 0 {
+			return []testkit.Object{}
+		}
+		call := testkit.Call("call_0", "bash", testkit.Object{"command": "pytest -v", "description": "a step"})
+		call["status"] = "completed"
+		return []testkit.Object{call}
+	}
+	u.openCode("-m", "openai/gpt-5.5")
+	results := outputTexts(model.LastTurn(t))
+	if len(results) != 1 {
+		t.Fatalf("the model got %d results", len(results))
+	}
+	wantShortenedOnce(t, results[0])
 }
 
 func TestOpenCodeChainsToTheProjectsAddress(t *testing.T) {
