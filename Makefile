@@ -1,35 +1,71 @@
 VERSION ?= 0.1.0
-LDFLAGS = -s -w -X everestagi.com/everest/internal/version.Number=$(VERSION)
-TOOLS = $(CURDIR)/.tools/bin
+# Where updates come from, and the key that must have signed them; see docs/packaging.md.
+RELEASE_URL ?=
+PUBLIC_KEY ?=
+KEY_FILE ?=
+DIST ?= dist
+DIST_FLAGS ?= -trimpath
 FUZZTIME ?= 10s
 
-.PHONY: build install uninstall test race lint bench fuzz
+STAMP = -X everestagi.com/everest/internal/version
+LDFLAGS = -s -w $(STAMP).Number=$(VERSION) $(STAMP).ReleaseURL=$(RELEASE_URL) $(STAMP).PublicKey=$(PUBLIC_KEY)
+WITH_TOOLS = PATH='$(CURDIR)/.tools/bin':"$$PATH"
+RELEASE = $(WITH_TOOLS) go run ./packaging/release
 
-build:
-	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/everest ./cmd/everest
+.PHONY: build cli install uninstall dist pack index test race lint bench fuzz
+
+build: cli
+	@missing=$$(scripts/gui-missing.sh); \
+	if [ -z "$$missing" ]; then \
+		echo 'building the tray, which takes a few minutes the first time'; \
+		go build -ldflags '$(LDFLAGS)' -o bin/everest-desktop ./cmd/everest-desktop; \
+	else \
+		rm -f bin/everest-desktop; \
+		echo "The tray is left out. To get it, run this and then make again: $$missing" >&2; \
+	fi
+
+cli:
+	go build -ldflags '$(LDFLAGS)' -o bin/everest ./cmd/everest
 
 # Extra flags go in FLAGS, as in: make install FLAGS='--shell zsh --force'
 install: build
 	bin/everest install --copy $(FLAGS)
 
-uninstall: build
+uninstall: cli
 	bin/everest uninstall $(FLAGS)
+
+dist: pack
+	@$(MAKE) --no-print-directory index
+
+# This system's archive and packages.
+pack:
+	@missing=$$(scripts/gui-missing.sh); [ -z "$$missing" ] || { echo "A release needs the tray. First run: $$missing" >&2; exit 1; }
+	$(WITH_TOOLS) scripts/tools.sh packages
+	programs=$$(mktemp -d) && trap 'rm -rf "$$programs"' EXIT && \
+		MACOSX_DEPLOYMENT_TARGET=12.0 go build $(DIST_FLAGS) -ldflags '$(LDFLAGS)' -o "$$programs" ./cmd/everest ./cmd/everest-desktop && \
+		$(RELEASE) pack -version '$(VERSION)' -programs "$$programs" -out '$(DIST)'
+
+# Makes a release address of the folder, which may hold the files of several systems.
+index:
+	$(RELEASE) index -version '$(VERSION)' -out '$(DIST)' -url '$(RELEASE_URL)' -key-file '$(KEY_FILE)' -public-key '$(PUBLIC_KEY)'
 
 test:
 	scripts/tools.sh tests
 	EVEREST_TEST_ALL=1 go test -count=1 -timeout 40m ./...
 
 # The end-to-end tests run a separate build, which the detector would not see.
+# Leaving out packages with no tests saves compiling OpenGL a second time.
 race:
-	go test -race -timeout 40m $$(go list ./... | grep -v /e2e)
+	go test -race -timeout 40m $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /e2e)
 
 lint:
 	scripts/tools.sh checks
 	go build ./...
 	go vet ./...
-	CGO_ENABLED=0 GOOS=darwin go vet ./...
-	PATH='$(TOOLS)':"$$PATH" golangci-lint run
-	shellcheck .ci/run scripts/*.sh shellint/testdata/*.sh
+	scripts/vet-darwin.sh
+	$(WITH_TOOLS) golangci-lint run
+	$(WITH_TOOLS) actionlint .github/workflows/*.yml
+	shellcheck .ci/run scripts/*.sh packaging/*.sh shellint/testdata/*.sh
 
 bench:
 	go test -run '^$$' -bench . ./...

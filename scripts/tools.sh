@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs what the tests and checks need and this machine lacks. Pinned tools go
-# into .tools; zsh, shellcheck and Node.js come from the system's package manager.
+# into .tools; shells, Node.js, the GUI libraries and the headless
+# desktop come from the system's package manager.
 set -eu
 cd "$(dirname "$0")/.."
 tools=$PWD/.tools
@@ -9,6 +10,8 @@ mkdir -p "$tools/bin"
 
 agents="@openai/codex@0.169.0 @anthropic-ai/claude-code@2.1.328 opencode-ai@1.18.33"
 linter=2.12.2
+nfpm=2.48.0
+actionlint=1.7.12
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -31,9 +34,39 @@ install_packages() {
   fi
 }
 
+# Debian's names. Elsewhere on Linux, scripts/gui-missing.sh says what to install.
+install_missing_debs() {
+  has dpkg-query || return 0
+  for package in "$@"; do
+    shift
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || set -- "$@" "$package"
+  done
+  [ $# = 0 ] || install_packages "$@"
+}
+
+for_gui() { install_missing_debs gcc libc6-dev pkg-config libgl1-mesa-dev xorg-dev libxkbcommon-dev; }
+
+for_packages() {
+  [ "$(uname -s)" = Darwin ] || has nfpm || GOBIN=$tools/bin go install "github.com/goreleaser/nfpm/v2/cmd/nfpm@v$nfpm"
+}
+
+# pinned NAME VERSION PACKAGE prefers conda-forge's build, which saves minutes of compiling.
+pinned() {
+  "$1" --version 2>/dev/null | grep -qF "$2" && return
+  if has micromamba && micromamba create -q -y -p "$tools/conda-$1" -c conda-forge "$1=$2"; then
+    ln -sf "$tools/conda-$1/bin/$1" "$tools/bin/$1"
+  else
+    GOBIN=$tools/bin go install "$3@v$2"
+  fi
+}
+
 for_tests() {
+  for_gui
+  for_packages
+  install_missing_debs xvfb xauth dbus dbus-x11 openbox xfce4-panel dunst gnome-keyring libgl1-mesa-dri \
+    fonts-dejavu-core xdotool imagemagick desktop-file-utils rpm
   set --
-  for program in zsh npm; do
+  for program in zsh npm curl git; do
     has "$program" || set -- "$@" "$program"
   done
   has rg || set -- "$@" ripgrep
@@ -48,19 +81,18 @@ for_tests() {
 
 for_checks() {
   has shellcheck || install_packages shellcheck
-  golangci-lint version 2>/dev/null | grep -q "version $linter" && return
-  if has micromamba && micromamba create -q -y -p "$tools/conda" -c conda-forge "golangci-lint=$linter"; then
-    ln -sf "$tools/conda/bin/golangci-lint" "$tools/bin/golangci-lint"
-  else
-    GOBIN=$tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$linter"
-  fi
+  for_gui
+  pinned golangci-lint "$linter" github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+  pinned actionlint "$actionlint" github.com/rhysd/actionlint/cmd/actionlint
 }
 
 case ${1:-} in
   tests) for_tests ;;
   checks) for_checks ;;
+  gui) for_gui ;;
+  packages) for_packages ;;
   *)
-    echo "usage: $0 tests|checks" >&2
+    echo "usage: $0 tests|checks|gui|packages" >&2
     exit 2
     ;;
 esac

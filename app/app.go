@@ -1,0 +1,224 @@
+// Package app is the tray's menu and windows. It owns no state: it shows what a
+// desktop.Monitor reads, and writes to the files that every Everest process shares.
+// Unless it says otherwise, everything here runs on Fyne's main goroutine.
+package app
+
+import (
+	"context"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/appfiles"
+	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/service"
+)
+
+const (
+	// At login the panel may start after the tray.
+	panelPatience = 15 * time.Second
+	// After a signal, which means a logout or an uninstall, open streams get only this long.
+	signalGrace = 3 * time.Second
+)
+
+// A Tray shows the icon and its menu.
+type Tray interface {
+	Show(mood appfiles.Mood, tooltip string, items []Item)
+}
+
+// Options tie the app to a user and a desktop.
+type Options struct {
+	Layout    paths.Layout
+	Programs  paths.Programs
+	Installer *installer.Installer
+	// Background is set for a start at login, which opens no window if it can help it.
+	Background bool
+
+	// Tray is nil on a desktop that could never show one.
+	Tray Tray
+	// These three are called from any goroutine. Do runs a function on the main one.
+	HasTrayHost func() bool
+	Notify      func(desktop.Notice)
+	Do          func(func())
+}
+
+// An App is the running tray.
+type App struct {
+	Options
+	toolkit fyne.App
+	monitor *desktop.Monitor
+	state   desktop.State
+	greeted bool
+	windows []*window // the most recent is last
+
+	ctx     context.Context // ends with the app
+	cancel  context.CancelFunc
+	working sync.WaitGroup
+
+	quitting bool
+	drain    context.Context // open streams may run until it ends
+	cutOff   context.CancelFunc
+	stop     sync.Once
+	restart  bool
+	// lastly runs when Fyne has let go of the user's files.
+	lastly func() error
+}
+
+// New makes an app that does nothing until Start.
+func New(toolkit fyne.App, options Options) *App {
+	a := &App{Options: options, toolkit: toolkit}
+	a.ctx, a.cancel = context.WithCancel(context.Background())
+	a.drain, a.cutOff = context.WithCancel(context.Background())
+	return a
+}
+
+// Start runs the proxy and shows the tray. Fyne must have started: given a theme
+// before that, it stops following the desktop between light and dark.
+func (a *App) Start() {
+	a.toolkit.Settings().SetTheme(newTheme())
+	a.monitor = desktop.Start(desktop.Options{
+		Layout: a.Layout, Programs: a.Programs, Installer: a.Installer, Notify: a.Notify,
+		OnChange: func(state desktop.State) { a.Do(func() { a.setState(state) }) },
+	})
+}
+
+// Finish cleans up after Fyne has stopped, and says whether the program should start again.
+func (a *App) Finish() (restart bool, err error) {
+	a.cancel()
+	defer time.AfterFunc(signalGrace, a.cutOff).Stop()
+	a.stopMonitor()
+	a.working.Wait()
+	if a.lastly != nil {
+		err = a.lastly()
+	}
+	return a.restart, err
+}
+
+func (a *App) stopMonitor() {
+	a.stop.Do(func() {
+		if a.monitor != nil {
+			a.monitor.Stop(a.drain)
+		}
+	})
+}
+
+func (a *App) setState(state desktop.State) {
+	if a.ctx.Err() != nil {
+		return
+	}
+	a.state = state
+	a.render()
+	if !a.greeted {
+		a.greeted = true
+		a.greet()
+	}
+}
+
+func (a *App) render() {
+	if a.Tray != nil {
+		a.Tray.Show(a.mood(), "Everest: "+a.summary(), a.menu())
+	}
+	for _, w := range a.windows {
+		if w.onState != nil {
+			w.onState()
+		}
+	}
+}
+
+// greet makes sure that the user can see the app somehow.
+func (a *App) greet() {
+	a.background(func(*service.Env) func() {
+		hasHost := a.HasTrayHost()
+		for deadline := time.Now().Add(panelPatience); !hasHost && a.Background && a.Tray != nil && a.ctx.Err() == nil && time.Now().Before(deadline); {
+			time.Sleep(250 * time.Millisecond)
+			hasHost = a.HasTrayHost()
+		}
+		return func() {
+			if !hasHost {
+				a.showStatus()
+			}
+			if !a.state.Installed && !a.Background {
+				a.showWelcome()
+			}
+		}
+	})
+}
+
+// Raise answers a second start of the program.
+func (a *App) Raise() {
+	if len(a.windows) == 0 {
+		a.showStatus()
+		return
+	}
+	a.windows[len(a.windows)-1].raise()
+}
+
+// background runs work off the main goroutine, with the settings as they are now,
+// and then the function that it returns on the main one.
+func (a *App) background(work func(env *service.Env) (then func())) {
+	if a.ctx.Err() != nil {
+		return
+	}
+	a.working.Go(func() {
+		env := service.Open(a.Layout)
+		then := work(env)
+		env.Close()
+		a.monitor.Poke()
+		a.Do(func() {
+			if then != nil && a.ctx.Err() == nil {
+				then()
+			}
+		})
+	})
+}
+
+// A window is open at most once, by its title.
+type window struct {
+	fyne.Window
+	ctx     context.Context // ends when it closes
+	onState func()
+}
+
+func (w *window) raise() {
+	w.Show()
+	w.RequestFocus()
+}
+
+// open raises the window with this title, or has build fill a new one.
+func (a *App) open(title string, width, height float32, build func(w *window) fyne.CanvasObject) *window {
+	if w := a.find(title); w != nil {
+		w.raise()
+		return w
+	}
+	ctx, cancel := context.WithCancel(a.ctx)
+	w := &window{Window: a.toolkit.NewWindow(title), ctx: ctx}
+	a.windows = append(a.windows, w)
+	w.SetOnClosed(func() {
+		cancel()
+		if a.forget(w); len(a.windows) == 0 {
+			time.AfterFunc(2*time.Second, debug.FreeOSMemory)
+		}
+	})
+	w.SetPadded(false)
+	w.SetContent(build(w))
+	w.Resize(fyne.NewSize(width, height))
+	w.CenterOnScreen()
+	w.raise()
+	return w
+}
+
+func (a *App) find(title string) *window {
+	if at := slices.IndexFunc(a.windows, func(w *window) bool { return w.Title() == title }); at >= 0 {
+		return a.windows[at]
+	}
+	return nil
+}
+
+func (a *App) forget(closed *window) {
+	a.windows = slices.DeleteFunc(slices.Clone(a.windows), func(w *window) bool { return w == closed })
+}

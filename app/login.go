@@ -1,0 +1,66 @@
+package app
+
+import (
+	"cmp"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"everestagi.com/everest/internal/auth"
+	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/service"
+)
+
+// showLogin says what a login means before it contacts anyone. Closing the window cancels it.
+func (a *App) showLogin() {
+	a.open("Log in to Everest", 500, 320, func(w *window) fyne.CanvasObject {
+		env := service.Open(a.Layout)
+		defer env.Close()
+		status, start := note(""), primary("Open the browser", nil)
+		start.OnTapped = func() {
+			start.Disable()
+			report(status, "Asking for a code…", nil)
+			a.logIn(w, func(err error) {
+				start.Enable()
+				report(status, "", err)
+			})
+		}
+		notice := env.LoginNotice(cmp.Or(env.Config.Compressor.Endpoint, service.HostedEndpoint))
+		return page(container.NewVBox(tight(heading("Log in"), paragraph(desktop.Sentence(notice))), status), widget.NewButton("Cancel", w.Close), start)
+	})
+}
+
+func (a *App) logIn(w *window, failed func(error)) {
+	first := w.Content()
+	a.background(func(env *service.Env) func() {
+		notice, err := env.Login(w.ctx, "", func(prompt auth.Prompt) {
+			a.Do(func() {
+				if w.ctx.Err() == nil {
+					w.SetContent(a.codePage(w, prompt))
+				}
+			})
+		})
+		return func() {
+			switch {
+			case w.ctx.Err() != nil:
+			case err != nil:
+				w.SetContent(first)
+				failed(err)
+			default:
+				text := desktop.Sentence(cmp.Or(notice, "the token is in your system's keyring"))
+				w.SetContent(page(tight(heading("You are logged in"), paragraph(text), note("Running agents use the new engine from their next request.")), primary("Done", w.Close)))
+			}
+		}
+	})
+}
+
+func (a *App) codePage(w *window, prompt auth.Prompt) fyne.CanvasObject {
+	code := &widget.Label{Text: prompt.Code, Alignment: fyne.TextAlignCenter, TextStyle: fyne.TextStyle{Monospace: true}, SizeName: theme.SizeNameHeadingText}
+	address := note("If no page opened, go to " + prompt.Address)
+	copyAddress := widget.NewButton("Copy address", func() { a.toolkit.Clipboard().SetContent(prompt.Address) })
+	copyCode := widget.NewButton("Copy code", func() { a.toolkit.Clipboard().SetContent(prompt.Code) })
+	return page(container.NewVBox(tight(heading("Confirm this code in your browser"), note("This window goes on by itself once you have.")), card(inset(12, 0, code)), address),
+		copyAddress, copyCode, widget.NewButton("Cancel", w.Close))
+}

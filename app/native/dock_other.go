@@ -1,0 +1,5 @@
+//go:build !darwin || !cgo
+
+package native
+
+func hideFromDock() {}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"everestagi.com/everest/internal/appfiles"
+	"everestagi.com/everest/internal/paths"
+)
+
+// LSUIElement keeps the application out of the Dock.
+const infoPlist = `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+	<key>CFBundleName</key><string>Everest</string>
+	<key>CFBundleIdentifier</key><string>%[1]s</string>
+	<key>CFBundleExecutable</key><string>%[2]s</string>
+	<key>CFBundleVersion</key><string>%[3]s</string>
+	<key>CFBundleShortVersionString</key><string>%[3]s</string>
+	<key>CFBundleIconFile</key><string>everest.icns</string>
+	<key>CFBundlePackageType</key><string>APPL</string>
+	<key>CFBundleInfoDictionaryVersion</key><string>6.0</string>
+	<key>LSApplicationCategoryType</key><string>public.app-category.developer-tools</string>
+	<key>LSMinimumSystemVersion</key><string>12.0</string>
+	<key>LSUIElement</key><true/>
+	<key>NSHighResolutionCapable</key><true/>
+	<key>NSSupportsAutomaticGraphicsSwitching</key><true/>
+</dict>
+</plist>
+`
+
+func (r release) packForMac(stage string, programs, documents files) error {
+	bundle := filepath.Join(stage, paths.BundleName)
+	contents := filepath.Join(bundle, "Contents")
+	described := files{"Info.plist": fmt.Appendf(nil, infoPlist, paths.AppID, paths.DesktopName, r.version), "Resources/everest.icns": icns()}
+	if err := errors.Join(programs.writeTo(string(paths.InBundle(bundle)), 0o755), described.writeTo(contents, 0o644),
+		documents.writeTo(filepath.Join(contents, "Resources"), 0o644), documents.writeTo(stage, 0o644), os.Chmod(stage, 0o755)); err != nil {
+		return err
+	}
+	// With no identity the signature is ad hoc, which Apple silicon still demands. What is inside is signed first.
+	for _, code := range []string{paths.InBundle(bundle).CLI(), bundle} {
+		if err := call("codesign", "--force", "--options", "runtime", "--sign", cmp.Or(os.Getenv("CODESIGN_IDENTITY"), "-"), code); err != nil {
+			return err
+		}
+	}
+	if err := r.archive(stage); err != nil {
+		return err
+	}
+	if err := os.Symlink("/Applications", filepath.Join(stage, "Applications")); err != nil {
+		return err
+	}
+	if err := call("hdiutil", "create", "-volname", "Everest", "-srcfolder", stage, "-format", "UDZO", "-ov", r.path(".dmg")); err != nil {
+		return err
+	}
+	kept := filepath.Join(r.out, paths.BundleName)
+	if err := os.RemoveAll(kept); err != nil {
+		return err
+	}
+	return os.CopyFS(kept, os.DirFS(bundle))
+}
+
+// icns wraps PNGs as Apple's icon file: chunks of a type, a length that counts both, and data.
+func icns() []byte {
+	chunk := func(kind string, data []byte) []byte {
+		return append(binary.BigEndian.AppendUint32([]byte(kind), uint32(8+len(data))), data...)
+	}
+	var icons []byte
+	for n, kind := range []string{"ic11", "ic12", "ic07", "ic08", "ic09", "ic10"} {
+		icons = append(icons, chunk(kind, appfiles.AppIcon(32<<n))...)
+	}
+	return chunk("icns", icons)
+}
