@@ -15,7 +15,7 @@ import (
 
 // showLogin says what a login means before it contacts anyone. Closing the window cancels it.
 func (a *App) showLogin() {
-	a.open("Log in to Everest", 500, 320, func(w *window) fyne.CanvasObject {
+	a.open("Log in to Everest", 500, 280, func(w *window) fyne.CanvasObject {
 		env := service.Open(a.Layout)
 		defer env.Close()
 		status, start := note(""), primary("Open the browser", nil)

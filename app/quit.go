@@ -50,7 +50,7 @@ func (a *App) quit() {
 }
 
 func (a *App) showUninstall() {
-	a.open("Uninstall Everest", 500, 330, func(w *window) fyne.CanvasObject {
+	a.open("Uninstall Everest", 500, 290, func(w *window) fyne.CanvasObject {
 		text := "This takes Everest out of your shell and your agents, removes what it installed, and quits."
 		if !a.state.LastClient.IsZero() {
 			text += " An editor that points at the proxy needs its own address back."
@@ -73,7 +73,7 @@ func (a *App) showUninstall() {
 				}
 			})
 		}
-		return page(container.NewVBox(tight(heading("Uninstall Everest?"), paragraph(text)), note(desktop.Sentence(launch.PriceOfLeaving)), purge, status),
+		return page(container.NewVBox(tight(heading("Uninstall Everest?"), paragraph(text), note(desktop.Sentence(launch.PriceOfLeaving))), purge, status),
 			widget.NewButton("Cancel", w.Close), confirm)
 	})
 }

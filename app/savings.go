@@ -34,7 +34,7 @@ type span struct {
 var spans = []span{{"Last 7 days", 7}, {"Last 30 days", 30}, {"Last 365 days", 365}, {"All time", 0}}
 
 func (a *App) showSavings(tab int) {
-	w := a.open("Everest savings", 920, 680, func(w *window) fyne.CanvasObject {
+	w := a.open("Everest savings", 960, 700, func(w *window) fyne.CanvasObject {
 		totals, recent := newOverview(a), newOutputs(a)
 		tabs := container.NewAppTabs(container.NewTabItem("Overview", totals.object), container.NewTabItem("Recent outputs", recent.object))
 		load := func() { []func(){totals.load, recent.load}[tabs.SelectedIndex()]() }

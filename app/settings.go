@@ -31,7 +31,7 @@ const (
 )
 
 func (a *App) showSettings(tab int) {
-	w := a.open("Everest settings", 640, 560, func(w *window) fyne.CanvasObject {
+	w := a.open("Everest settings", 640, 520, func(w *window) fyne.CanvasObject {
 		tabs := container.NewAppTabs()
 		builders := []func(*window, config.Config) fyne.CanvasObject{a.generalSettings, a.engineSettings, a.proxySettings, a.health}
 		for _, title := range []string{"General", "Engine", "Proxy", "Health"} {
@@ -150,15 +150,24 @@ func (a *App) engineSettings(_ *window, settings config.Config) fyne.CanvasObjec
 	keyFile := newField("API key file", "compressor.api_key_file", settings.Compressor.APIKeyFile, "none, or your login")
 	form, meaning, status := fieldRows(endpoint, model, keyFile), note(""), note("")
 
+	setEnabled := func(on bool) {
+		for _, f := range []*field{endpoint, model, keyFile} {
+			if on {
+				f.entry.Enable()
+			} else {
+				f.entry.Disable()
+			}
+		}
+	}
 	choice := &widget.RadioGroup{Options: []string{builtIn, remote}, Required: true, Horizontal: true}
 	choice.OnChanged = func(chosen string) {
 		if chosen == builtIn {
 			meaning.SetText("Rules that run on this machine. No output leaves it, except for your agent's own model.")
-			form.Hide()
+			setEnabled(false)
 			return
 		}
 		meaning.SetText("A model at an OpenAI-compatible address. Long outputs, their commands and your last message are sent to it.")
-		form.Show()
+		setEnabled(true)
 	}
 	if choice.SetSelected(builtIn); endpoint.saved != "" {
 		choice.SetSelected(remote)
@@ -172,7 +181,7 @@ func (a *App) engineSettings(_ *window, settings config.Config) fyne.CanvasObjec
 		}
 		report(status, "Saved. Running agents follow from their next request.", a.save(endpoint, model, keyFile))
 	})
-	return page(container.NewVBox(strong("What shortens the output"), card(tight(choice, meaning)), spacer(0, 4), form, status), save)
+	return page(container.NewVBox(strong("What shortens the output"), card(container.New(layout.NewCustomPaddedVBoxLayout(-8), choice, meaning)), spacer(0, 4), form, status), save)
 }
 
 func (a *App) proxySettings(w *window, settings config.Config) fyne.CanvasObject {

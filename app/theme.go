@@ -25,7 +25,7 @@ var palette = map[fyne.ThemeColorName][2]uint32{
 	theme.ColorNameForegroundOnPrimary: {0xffffffff, 0xffffffff},
 	theme.ColorNameButton:              {0xeceef2ff, 0x30343cff},
 	theme.ColorNameInputBackground:     {0xf7f8faff, 0x24272eff},
-	theme.ColorNameInputBorder:         {0xc5cad3ff, 0x4a505bff},
+	theme.ColorNameInputBorder:         {0xa4abb8ff, 0x666d7aff},
 	theme.ColorNameSeparator:           {0xe4e7ecff, 0x30343cff},
 	theme.ColorNameSelection:           {0x2563eb26, 0x3f7bf244},
 	theme.ColorNameShadow:              {0x00000018, 0x00000055},
@@ -37,9 +37,10 @@ var palette = map[fyne.ThemeColorName][2]uint32{
 	colorOmitted:                       {0xfcebd0ff, 0x3d3322ff},
 }
 
+// At some other sizes Fyne cuts the underscore off the monospace font.
 var sizes = map[fyne.ThemeSizeName]float32{
 	theme.SizeNameText: 13, theme.SizeNameCaptionText: 11.5, theme.SizeNameSubHeadingText: 16, theme.SizeNameHeadingText: 22,
-	theme.SizeNameInputRadius: 6, sizeCode: 11.5,
+	theme.SizeNameInputRadius: 6, sizeCode: 12,
 }
 
 type everestTheme struct{ fyne.Theme }

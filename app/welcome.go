@@ -38,7 +38,7 @@ type welcome struct {
 }
 
 func (a *App) showWelcome() {
-	a.open("Welcome to Everest", 660, 540, func(w *window) fyne.CanvasObject {
+	a.open("Welcome to Everest", 740, 520, func(w *window) fyne.CanvasObject {
 		v := &welcome{App: a, window: w, files: note(""), status: note(""), force: widget.NewCheck("Take its place", nil)}
 		v.options = installer.Options{Program: a.Programs.CLI(), Desktop: a.Programs.Desktop(), Copy: a.needsCopy(), Agents: a.Installer.Status().Agents}
 		v.install = primary("Install", v.run)

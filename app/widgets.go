@@ -67,7 +67,7 @@ func tight(lines ...fyne.CanvasObject) *fyne.Container {
 }
 
 func card(content fyne.CanvasObject) *fyne.Container {
-	return container.NewStack(newFill(colorCard, 8), inset(4, 6, content))
+	return inset(2, 2, container.NewStack(newFill(colorCard, 8), inset(4, 6, content)))
 }
 
 // page lays out a window: its body, and buttons at the bottom right.

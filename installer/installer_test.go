@@ -22,6 +22,9 @@ func must(t *testing.T, err error) {
 
 func newInstaller(t *testing.T) *Installer {
 	home := t.TempDir()
+	// Uninstall looks for hooks where these point.
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
+	t.Setenv("XDG_CONFIG_HOME", "")
 	return &Installer{paths.Under(home), shellint.Machine{Home: home, OS: "linux", Shell: "/bin/bash"}}
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"everestagi.com/everest/internal/auth"
+	"everestagi.com/everest/internal/hooks"
 	"everestagi.com/everest/internal/instance"
 	"everestagi.com/everest/internal/safefile"
 	"everestagi.com/everest/shellint"
@@ -14,7 +16,7 @@ import (
 
 // A Removal lists what uninstalling did.
 type Removal struct {
-	Restored []string // start-up files
+	Restored []string // start-up files, and agents' settings that held hooks
 	Removed  []string
 	// StoppedTray is set if the tray was running.
 	StoppedTray bool
@@ -31,7 +33,9 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 			done.Restored = append(done.Restored, file)
 		}
 	}
-	if err != nil {
+	// A hook that outlived the program would fail on every tool call.
+	unwired, failed := hooks.Unwire(in.layout)
+	if done.Restored, err = append(done.Restored, unwired...), errors.Join(err, failed); err != nil {
 		return done, err // the program stays, so that the user can try again
 	}
 	if done.StoppedTray, err = instance.Stop(in.layout); err != nil {
@@ -54,6 +58,8 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 		remove(record.Bundle, os.RemoveAll)
 	}
 	if purge {
+		// First, since the folders say which entry is Everest's.
+		err = errors.Join(err, auth.Forget(in.layout))
 		remove(in.layout.State, os.RemoveAll)
 		remove(in.layout.Config, os.RemoveAll)
 	} else {

@@ -1,0 +1,302 @@
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+)
+
+// A session is a whole desktop on a screen of its own. Its daemons have their
+// own home, so that the user's shows only what Everest does.
+type session struct {
+	t       testing.TB
+	daemons *user
+	bus     *dbus.Conn
+	env     []string // what joins a program to it
+}
+
+const panelSettings = `<channel name="xfce4-panel" version="1.0">
+  <property name="configver" type="int" value="2"/>
+  <property name="panels" type="array">
+    <value type="int" value="1"/>
+    <property name="panel-1" type="empty">
+      <property name="position" type="string" value="p=6;x=0;y=0"/>
+      <property name="size" type="uint" value="32"/>
+      <property name="length" type="uint" value="100"/>
+      <property name="position-locked" type="bool" value="true"/>
+      <property name="plugin-ids" type="array"><value type="int" value="1"/></property>
+    </property>
+  </property>
+  <property name="plugins" type="empty"><property name="plugin-1" type="string" value="systray"/></property>
+</channel>`
+
+const trayHost = "org.kde.StatusNotifierWatcher"
+
+func newSession(t testing.TB, env ...string) *session {
+	s := &session{t: t, daemons: newUser(t)}
+	runtimeDir, err := os.MkdirTemp("", "run") // short enough for a socket's path
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(runtimeDir) })
+	join := func(variables ...string) {
+		s.env, s.daemons.env = append(s.env, variables...), append(s.daemons.env, variables...)
+	}
+	join(append(env, "XDG_RUNTIME_DIR="+runtimeDir, "NO_AT_BRIDGE=1")...)
+	// Only an abstract socket, which belongs to the tests' network namespace.
+	join("DISPLAY=:" + s.firstLine(s.daemon("Xvfb", "-displayfd", "1", "-screen", "0", "1280x860x24", "-dpi", "96", "-nolisten", "unix", "-noreset")))
+	address := s.firstLine(s.daemon("dbus-daemon", "--session", "--nofork", "--print-address", "--address=unix:path="+runtimeDir+"/bus"))
+	join("DBUS_SESSION_BUS_ADDRESS=" + address)
+	s.bus, err = dbus.Connect(address)
+	must(t, err)
+	t.Cleanup(func() { _ = s.bus.Close() })
+
+	s.daemons.write(".config/xfce4/xfconf/xfce-perchannel-xml/xfce4-panel.xml", panelSettings)
+	keyring := s.daemon("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
+	keyring.Stdin = strings.NewReader("made-up")
+	for _, daemon := range []*exec.Cmd{s.daemon("openbox"), s.daemon("dunst"), keyring} {
+		s.start(daemon)
+	}
+	s.await("org.freedesktop.Notifications")
+	s.await("org.freedesktop.secrets")
+	eventually(t, "the window manager runs", func() bool { return s.xdotool("get_num_desktops") != "" })
+	return s
+}
+
+func (s *session) withPanel() *session {
+	s.start(s.daemon("xfce4-panel", "--disable-wm-check", "--sm-client-disable"))
+	s.await(trayHost)
+	return s
+}
+
+func (s *session) daemon(name string, args ...string) *exec.Cmd {
+	command := exec.Command(need(s.t, name, false), args...)
+	command.Env = s.daemons.env
+	return command
+}
+
+// start ends the program, and what it has started, with the test.
+func (s *session) start(command *exec.Cmd) {
+	command.SysProcAttr = ownSession()
+	must(s.t, command.Start())
+	s.t.Cleanup(func() {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
+		_ = command.Wait()
+	})
+}
+
+func (s *session) firstLine(command *exec.Cmd) string {
+	stdout, err := command.StdoutPipe()
+	must(s.t, err)
+	s.start(command)
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	must(s.t, err)
+	return strings.TrimSpace(line)
+}
+
+func (s *session) names() (names []string) {
+	must(s.t, s.bus.BusObject().Call("org.freedesktop.DBus.ListNames", 0).Store(&names))
+	return names
+}
+
+func (s *session) await(name string) {
+	eventually(s.t, name+" is on the bus", func() bool { return slices.Contains(s.names(), name) })
+}
+
+func (s *session) xdotool(args ...string) string {
+	output, _ := s.daemon("xdotool", args...).Output() // a search that finds nothing fails
+	return strings.TrimSpace(string(output))
+}
+
+func (s *session) windowID(title string) string {
+	return s.xdotool("search", "--onlyvisible", "--name", "^"+title+"$")
+}
+
+func (s *session) window(title string) (id string) {
+	s.t.Helper()
+	eventually(s.t, "the window "+title+" opens", func() bool { id = s.windowID(title); return id != "" })
+	return id
+}
+
+func (s *session) closeWindow(title string) {
+	s.xdotool("windowactivate", "--sync", s.window(title), "key", "alt+F4")
+	eventually(s.t, "the window "+title+" closes", func() bool { return s.windowID(title) == "" })
+}
+
+// clickIn clicks a point of a window. Negative numbers count from the right and the bottom.
+func (s *session) clickIn(title string, x, y int) {
+	id := s.window(title)
+	var width, height int
+	_, geometry, _ := strings.Cut(s.xdotool("getwindowgeometry", id), "Geometry: ")
+	if _, err := fmt.Sscanf(geometry, "%dx%d", &width, &height); err == nil {
+		s.xdotool("mousemove", "--window", id, strconv.Itoa((x+width)%width), strconv.Itoa((y+height)%height), "sleep", "0.3", "click", "1")
+	}
+}
+
+// confirm presses a window's main button until that has had its effect: a window that is still opening misses clicks.
+func (s *session) confirm(title string, done func() bool) {
+	s.t.Helper()
+	var pressed time.Time
+	eventually(s.t, "the button in "+title+" has its effect", func() bool {
+		if !done() && time.Since(pressed) > 5*time.Second && s.windowID(title) != "" {
+			s.clickIn(title, -50, -32)
+			pressed = time.Now()
+		}
+		return done()
+	})
+}
+
+// notifications gives what dunst has shown, as JSON.
+func (s *session) notifications() string {
+	must(s.t, s.daemon("dunstctl", "close-all").Run())
+	history, err := s.daemon("dunstctl", "history").Output()
+	must(s.t, err)
+	return string(history)
+}
+
+// secrets gives everything that the keyring holds for Everest.
+func (s *session) secrets() (values []string) {
+	const api = "org.freedesktop.Secret.Service."
+	service := s.bus.Object("org.freedesktop.secrets", "/org/freedesktop/secrets")
+	var items, locked []dbus.ObjectPath
+	must(s.t, service.Call(api+"SearchItems", 0, map[string]string{"service": "everest"}).Store(&items, &locked))
+	var transfer dbus.ObjectPath
+	must(s.t, service.Call(api+"OpenSession", 0, "plain", dbus.MakeVariant("")).Store(new(dbus.Variant), &transfer))
+	var secrets map[dbus.ObjectPath]struct {
+		Session           dbus.ObjectPath
+		Parameters, Value []byte
+		Type              string
+	}
+	must(s.t, service.Call(api+"GetSecrets", 0, items, transfer).Store(&secrets))
+	for _, secret := range secrets {
+		values = append(values, string(secret.Value))
+	}
+	return values
+}
+
+type menuLine struct {
+	label            string
+	enabled, checked bool
+}
+
+// trayName gives the tray's name on the bus, which holds its process id, or "".
+func (s *session) trayName() string {
+	for _, name := range s.names() {
+		if strings.HasPrefix(name, "org.kde.StatusNotifierItem-") {
+			return name
+		}
+	}
+	return ""
+}
+
+// menu reads the lines as the panel does.
+func (s *session) menu() (lines []menuLine) {
+	var root struct {
+		ID         int32
+		Properties map[string]dbus.Variant
+		Children   []dbus.Variant
+	}
+	name := s.trayName()
+	if name == "" || s.bus.Object(name, "/StatusNotifierMenu").Call("com.canonical.dbusmenu.GetLayout", 0, int32(0), int32(-1), []string{}).Store(new(uint32), &root) != nil {
+		return nil
+	}
+	for _, child := range root.Children {
+		properties := child.Value().([]any)[1].(map[string]dbus.Variant)
+		if label, ok := properties["label"].Value().(string); ok {
+			lines = append(lines, menuLine{label, properties["enabled"].Value() == true, properties["toggle-state"].Value() == int32(1)})
+		}
+	}
+	return lines
+}
+
+// line waits for the menu's line that starts with a text.
+func (s *session) line(start string) (found menuLine) {
+	s.t.Helper()
+	eventually(s.t, "the menu has "+start, func() bool {
+		lines := s.menu()
+		at := slices.IndexFunc(lines, func(line menuLine) bool { return strings.HasPrefix(line.label, start) })
+		if at >= 0 {
+			found = lines[at]
+		}
+		return at >= 0
+	})
+	return found
+}
+
+// openMenu clicks the icon, and gives the window of the menu that the panel draws.
+func (s *session) openMenu() (id string) {
+	s.t.Helper()
+	var clicked time.Time
+	eventually(s.t, "the menu opens", func() bool {
+		for _, id = range strings.Fields(s.xdotool("search", "--onlyvisible", "--class", "wrapper")) {
+			// The panel's own menu, for a click beside the icon, is not the plug-in's.
+			var width, height int
+			_, geometry, _ := strings.Cut(s.xdotool("getwindowgeometry", id), "Geometry: ")
+			if _, _ = fmt.Sscanf(geometry, "%dx%d", &width, &height); height > 250 {
+				return true
+			}
+		}
+		if time.Since(clicked) > 3*time.Second {
+			s.xdotool("key", "Escape", "mousemove", "12", "14", "sleep", "0.2", "click", "3")
+			clicked = time.Now()
+		}
+		return false
+	})
+	return id
+}
+
+// choose opens the real menu with the pointer, and walks down to a line with the keys.
+func (s *session) choose(label string) {
+	s.t.Helper()
+	s.line(label)
+	s.line("Quit")
+	s.openMenu()
+	keys := []string{"sleep", "0.5", "key", "--delay", "40", "Home"}
+	for _, line := range s.menu() {
+		if strings.HasPrefix(line.label, label) {
+			break
+		} else if line.enabled {
+			keys = append(keys, "Down")
+		}
+	}
+	s.xdotool(append(keys, "Return")...)
+}
+
+// A trayProcess is everest-desktop, started by a test.
+type trayProcess struct {
+	*exec.Cmd
+	ended chan struct{}
+}
+
+func (s *session) startTray(u *user, program string, args ...string) *trayProcess {
+	tray := &trayProcess{exec.Command(program, args...), make(chan struct{})}
+	var stderr lockedText
+	tray.Env, tray.Stderr, tray.WaitDelay = slices.Concat(u.env, s.env), &stderr, time.Second
+	must(s.t, tray.Start())
+	go func() { _ = tray.Wait(); close(tray.ended) }()
+	s.t.Cleanup(func() {
+		_ = tray.Process.Kill()
+		if <-tray.ended; s.t.Failed() {
+			log, _ := os.ReadFile(filepath.Join(u.home, ".local/state/everest/everest.log"))
+			s.t.Logf("the tray said:\n%s\n%s", stderr.String(), log)
+		}
+	})
+	return tray
+}
+
+func (p *trayProcess) hasEnded() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
+}
