@@ -5,6 +5,8 @@ package app
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -16,6 +18,7 @@ import (
 	"everestagi.com/everest/internal/appfiles"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/safefile"
 	"everestagi.com/everest/internal/service"
 )
 
@@ -195,6 +198,7 @@ func (a *App) open(title string, width, height float32, build func(w *window) fy
 		w.raise()
 		return w
 	}
+	defer a.redirectCaches()()
 	ctx, cancel := context.WithCancel(a.ctx)
 	w := &window{Window: a.toolkit.NewWindow(title), ctx: ctx}
 	a.windows = append(a.windows, w)
@@ -210,6 +214,21 @@ func (a *App) open(title string, width, height float32, build func(w *window) fy
 	w.CenterOnScreen()
 	w.raise()
 	return w
+}
+
+// redirectCaches has the font and graphics libraries, which choose their folder with the
+// first window, use one that a purge removes. A browser that we start must not inherit it.
+func (a *App) redirectCaches() (undo func()) {
+	const variable = "XDG_CACHE_HOME"
+	before, wasSet := os.LookupEnv(variable)
+	dir := filepath.Join(a.Layout.State, "cache")
+	_ = os.MkdirAll(dir, safefile.PrivateDir) // they work without a cache
+	_ = os.Setenv(variable, dir)
+	return func() {
+		if _ = os.Unsetenv(variable); wasSet {
+			_ = os.Setenv(variable, before)
+		}
+	}
 }
 
 func (a *App) find(title string) *window {

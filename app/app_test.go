@@ -142,7 +142,7 @@ func TestSavingsFromEmptyToAComparison(t *testing.T) {
 func (h *harness) fillYear() savings.Report {
 	env := service.Open(h.Layout)
 	defer env.Close()
-	must(h.t, env.Store.Write(testkit.History(time.Now(), 365, "/a", "/b", "/c", "/d", "/e", "/f", "/g"), time.Now()))
+	must(h.t, env.Store.Write(testkit.History(time.Now(), 365, "/a", "/b", "/c", "/d", "/e", "/f"), time.Now()))
 	all, err := savings.Since(env.Store, env.Prices(), time.Time{})
 	must(h.t, err)
 	return all
@@ -152,7 +152,7 @@ func TestSavingsOverAYear(t *testing.T) {
 	h := start(t)
 	all := h.fillYear()
 	h.item("Savings").Action()
-	h.see("3 others")
+	h.see("2 others")
 	if days := len(visible[*chart](h)[0].days); days != 30 {
 		t.Errorf("%d bars", days)
 	}

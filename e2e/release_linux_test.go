@@ -101,7 +101,7 @@ func (u *user) installed(name string) string { return filepath.Join(u.home, ".lo
 func installOld(t testing.TB, server *releaseServer) *user {
 	u := newUser(t)
 	u.env = append(slices.DeleteFunc(u.env, func(v string) bool { return v == "COMPRESS_AUTO_UPDATE=0" }), "COMPRESS_DOWNLOAD_BASE_URL="+server.URL)
-	u.fake("codex", "echo started")
+	u.fake("codex", "echo codex-cli 0.169.0")
 	u.succeed(u.command(filepath.Join(oldPrograms(t), "everest"), "install", "--copy"))
 	return u
 }
@@ -211,11 +211,13 @@ func (u *user) launchAndSettle(variables ...string) {
 }
 
 func (u *user) settle() {
+	program, err := filepath.EvalSymlinks(u.installed("everest"))
+	must(u.t, err)
 	eventually(u.t, "the check ends", func() bool {
 		processes, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 		return !slices.ContainsFunc(processes, func(file string) bool {
 			line, _ := os.ReadFile(file)
-			return strings.HasPrefix(string(line), u.installed("everest")+"\x00update")
+			return strings.HasPrefix(string(line), program+"\x00update")
 		})
 	})
 }
@@ -230,7 +232,7 @@ func TestLaunchesCheckOnceADayAndDoNotWait(t *testing.T) {
 	var launches sync.WaitGroup
 	for range 3 {
 		launches.Go(func() {
-			if output, err := u.command(u.installed("everest"), "run", "codex", "exec").CombinedOutput(); err != nil || string(output) != "started\n" {
+			if output, err := u.command(u.installed("everest"), "run", "codex", "exec").CombinedOutput(); err != nil || string(output) != "codex-cli 0.169.0\n" {
 				t.Errorf("%s, %v", output, err)
 			}
 		})
