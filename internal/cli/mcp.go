@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			if isTerminal(a.stdin) {
 				a.say("waiting for an MCP client; an agent starts this command itself. Press Ctrl-C to leave")
 			}
+			debug.SetGCPercent(40) // the server lives as long as its agent, and one question can fill the heap
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			return mcp.Serve(ctx, a.env, options, a.stdin, a.stdout)

@@ -153,9 +153,12 @@ func eachMatch(query *sitter.Query, tree *sitter.Tree, visit func([]sitter.Query
 	}
 }
 
+// Unicode classes would add half a millisecond to the start of every command.
+const wordPattern = `(?:\w|[^[:ascii:]])+`
+
 var (
-	goReceiver = regexp.MustCompile(`^\(\s*(?:([\pL\pN_]+)[\s*]+)?[\s*(]*([\pL\pN_]+)`)
-	typeName   = regexp.MustCompile(`([\pL\pN_]+)[^\pL\pN_<]*(?:<|$)`)
+	goReceiver = regexp.MustCompile(`^\(\s*(?:(` + wordPattern + `)[\s*]+)?[\s*(]*(` + wordPattern + `)`)
+	typeName   = regexp.MustCompile(`(` + wordPattern + `)\W*?(?:<|$)`)
 	kinds      = []kind{kindFunction, kindMethod, kindSignature, kindType, kindModule, kindValue, kindMacro, kindTest, kindScope}
 )
 

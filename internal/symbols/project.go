@@ -7,6 +7,7 @@
 package symbols
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ const (
 	maxFiles      = 100_000
 	maxFileBytes  = 8 << 20
 	maxWorkers    = 4
-	keptUsesBytes = 6 << 20
+	keptUsesBytes = 4 << 20
 	// A file system may give two writes this close together one time stamp.
 	stampResolution = 2 * time.Second
 )
@@ -177,6 +178,9 @@ func (p *Project) source(f *file, buffer []byte) []byte {
 	if start := source[:min(len(source), 64)]; slices.Contains(start, 0) || len(start) > 0 && start[0] >= 0xef {
 		source = []byte(textenc.Decode(source))
 	}
+	if bytes.IndexByte(source, '\n') < 0 { // its lines may end in a bare CR, which the grammars do not know
+		source = bytes.ReplaceAll(source, []byte("\r"), []byte("\n"))
+	}
 	if digest := maphash.Bytes(digestSeed, source); digest != f.digest {
 		f.digest, f.words, f.outline = digest, skim(source, f.language), nil
 	}
@@ -190,7 +194,7 @@ func readRegular(name string, buffer []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd) //nolint:errcheck // it was only read
+	defer unix.Close(fd)
 	var status unix.Stat_t
 	if err := unix.Fstat(fd, &status); err != nil {
 		return nil, err

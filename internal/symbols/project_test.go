@@ -106,7 +106,9 @@ func TestSourceIsReadAsEditorsSaveIt(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
 		wide = binary.LittleEndian.AppendUint16(wide, unit)
 	}
-	for form, saved := range map[string]string{"plain": text, "BOM": "\ufeff" + text, "UTF-16": string(wide), "Latin-1 elsewhere": text + "y = '\xe9'\n"} {
+	for form, saved := range map[string]string{
+		"plain": text, "BOM": "\ufeff" + text, "UTF-16": string(wide), "CR": strings.ReplaceAll(text, "\n", "\r"), "Latin-1 elsewhere": text + "y = '\xe9'\n",
+	} {
 		folder := t.TempDir()
 		write(t, folder, "a.py", saved)
 		s, err := open(t, folder).Snippet(t.Context(), "größe")

@@ -106,9 +106,10 @@ func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
 // mayDeclareInPlace is for the declarations that no keyword announces.
 func mayDeclareInPlace(f family, before, after []byte) bool {
-	if f == rust {
+	switch f {
+	case rust:
 		return false
-	} else if f == python {
+	case python:
 		return len(before) == 0 || before[len(before)-1] == '\n' || bytes.HasSuffix(before, []byte("; "))
 	}
 	next := firstVisible(after)
