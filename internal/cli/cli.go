@@ -69,7 +69,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Use", []*cobra.Command{a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand()}},
-		{"Look", []*cobra.Command{a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand()}},
+		{"Look", []*cobra.Command{a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand(), a.replayCommand(), a.compactCommand()}},
 		{"Set up", []*cobra.Command{a.installCommand(), a.uninstallCommand(), a.doctorCommand(), a.loginCommand(), a.logoutCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -2,6 +2,7 @@ package compress
 
 import (
 	"hash/maphash"
+	"iter"
 	"strings"
 )
 
@@ -89,4 +90,15 @@ func withoutNumbers(text string) (number int, rest string) {
 		}
 	}
 	return splitNumber(text)
+}
+
+// ContentLines yields the lines of a text that are long enough to tell it by, without their numbers.
+func ContentLines(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.SplitSeq(text, "\n") {
+			if _, line = splitNumber(line); isAnchor(line) && !yield(line) {
+				return
+			}
+		}
+	}
 }

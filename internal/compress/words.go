@@ -247,3 +247,13 @@ var announcement = regexp.MustCompile(`\b(FAIL|FAILED|FAILURES?|ERRORS?|Tracebac
 
 // announcesFailure tells the report of a failure from a line that merely has such a word.
 func announcesFailure(text string) bool { return announcement.MatchString(text[:min(len(text), 300)]) }
+
+// ReportsFailure reports whether any line of an output announces a failure.
+func ReportsFailure(text string) bool {
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "[everest") && judge(line) == verdictFailure && announcesFailure(line) {
+			return true
+		}
+	}
+	return false
+}

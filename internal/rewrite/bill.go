@@ -16,6 +16,11 @@ type bill struct {
 	subscription bool
 	usage        *wire.Usage
 	items        []billItem
+
+	conversation string // set if its time is to be recorded, for pruning
+	cuts         []*cut
+	// For the request that pruned: whether the cache was alive, or had expired.
+	rewroteCache, startsCold bool
 }
 
 type billItem struct {
@@ -47,6 +52,9 @@ func (b bill) entries(overhead int) []store.Entry {
 		}
 		entries = append(entries, line(name, count, b.bucket(saved, item.isNew)))
 	}
+	if fetched == 0 && len(b.cuts) > 0 {
+		entries = append(entries, line(store.LinePruning, 0, b.savedByPruning()))
+	}
 	if fetched == 0 && overhead > 0 {
 		return append(entries, line(store.LineOverhead, 0, b.bucket(-int64(overhead), false)))
 	} else if fetched == 0 {
@@ -61,6 +69,21 @@ func (b bill) entries(overhead int) []store.Entry {
 		}
 	}
 	return append(entries, line(store.LineRetrieval, 0, cost))
+}
+
+// savedByPruning is net of the tokens that were written again, and would have been read from the cache.
+func (b bill) savedByPruning() wire.Usage {
+	var removed int64
+	for _, c := range b.cuts {
+		if c.saved == nil {
+			c.saved = new(countParts(c.replaced) - countParts(c.sent))
+		}
+		removed += int64(*c.saved)
+	}
+	if !b.rewroteCache {
+		return b.bucket(removed, b.startsCold)
+	}
+	return wire.Usage{Cached: removed + b.usage.Uncached + b.usage.CacheWrite, Uncached: -b.usage.Uncached, CacheWrite: -b.usage.CacheWrite}
 }
 
 // bucket says at which price tokens would have been billed. An older result counts

@@ -160,7 +160,7 @@ func (b *bookkeeper) flush() {
 	}()
 	b.mu.Lock()
 	q := b.queue
-	batch := store.Batch{Used: q.used, Entries: q.entries}
+	batch := store.Batch{Seen: map[string]time.Time{}, Used: q.used, Entries: q.entries}
 	for _, run := range q.runs {
 		batch.Runs = append(batch.Runs, *run)
 	}
@@ -176,6 +176,9 @@ func (b *bookkeeper) flush() {
 		batch.Counted = append(batch.Counted, v.Decision)
 	}
 	for _, bill := range q.bills {
+		if bill.conversation != "" {
+			batch.Seen[bill.conversation] = bill.at
+		}
 		batch.Entries = addEntries(batch.Entries, bill.entries(b.overhead()))
 	}
 	if len(batch.Runs)+len(batch.Entries)+len(batch.Counted)+len(batch.Used) == 0 {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/compress"
+	"everestagi.com/everest/internal/prune"
 	"everestagi.com/everest/internal/store"
 	"everestagi.com/everest/internal/unwrap"
 	"everestagi.com/everest/internal/wire"
@@ -17,6 +18,10 @@ type step struct {
 	call        wire.Call
 	fingerprint uint64 // of the result as it stands in a request
 	turn        int    // results that answer one reply of the model share it
+	key         store.Key
+	isError     bool
+	reminders   []string
+	cut         *cut // set while it is pruned
 	sent        []string
 	sentKey     store.Key
 	verdict     *verdict // nil for a result that was never eligible
@@ -42,6 +47,12 @@ type conversation struct {
 	marks   []mark
 	bytes   int
 
+	gauge gauge
+	// A plan waits here, for the step with the key planned, while a WebSocket's history is sent again.
+	plan        *prune.Plan
+	planned     store.Key
+	resendAsked bool
+
 	weight  int // bytes, as the cache last saw it
 	element *list.Element
 }
@@ -66,8 +77,16 @@ func (c *conversation) push(s *step) {
 
 func (c *conversation) truncate(length int) {
 	for _, s := range c.steps[length:] {
-		c.sent[s.sentKey]--
+		c.sent[s.visibleKey()]--
 		c.bytes -= s.size()
+	}
+	if length < len(c.steps) {
+		c.gauge.tokens = 0
+		for _, s := range c.steps[:length] {
+			if s.cut != nil && s.cut.anchor >= length {
+				c.setCut(s, nil)
+			}
+		}
 	}
 	c.steps = slices.Delete(c.steps, length, len(c.steps))
 	if c.history != nil && c.history.Len() > entriesPerStep*length {
@@ -116,7 +135,7 @@ func (c *conversation) earlier(next *step) *compress.History {
 		if n%entriesPerStep == 0 {
 			c.history.Add(unwrap.Written(s.call))
 		} else {
-			c.history.Add(compress.Label(c.actionOf(s, n/entriesPerStep).Script()), s.sent)
+			c.history.Add(compress.Label(c.actionOf(s, n/entriesPerStep).Script()), s.visible())
 		}
 	}
 	return c.history

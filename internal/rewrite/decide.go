@@ -158,7 +158,7 @@ func (t *turn) apply(d *store.Decision, s *step, result compress.Result) {
 	for _, target := range result.Targets {
 		// A result never comes without its own call.
 		if at := target / entriesPerStep; at < len(t.steps) {
-			d.Targets = append(d.Targets, t.steps[at].sentKey)
+			d.Targets = append(d.Targets, t.steps[at].visibleKey())
 		}
 	}
 }

@@ -19,11 +19,19 @@ type exchange struct {
 func (t *turn) exchange(api wire.API) *exchange {
 	e := &exchange{Rewriter: t.Rewriter, api: api, conversation: t.conversation, mark: mark{steps: len(t.steps)}}
 	e.bill = bill{run: t.run, model: t.request.Model, subscription: t.request.Subscription}
+	e.bill.rewroteCache = t.pruned && !t.wasCold
+	if t.Pruning != nil {
+		e.bill.conversation = t.id
+	}
 	for i, s := range t.steps {
+		if s.cut != nil {
+			e.bill.cuts = append(e.bill.cuts, s.cut)
+		}
 		if e.mark.last = s; s.verdict != nil && (s.verdict.Parts != nil || s.verdict.Retrieves != "") {
 			e.bill.items = append(e.bill.items, billItem{verdict: s.verdict, isNew: i >= t.firstNew, call: s.call.Arguments})
 		}
 	}
+	e.bill.startsCold = t.pruned && t.wasCold
 	t.books.touch(t.used)
 	return e
 }
@@ -49,6 +57,9 @@ func (e *exchange) Event(data []byte) {
 		e.mark.response = e.reply.ID
 		c.marks = keepLast(append(c.marks, e.mark), maxMarks)
 		e.bill.model, e.bill.usage, e.bill.at = cmp.Or(e.reply.Model, e.bill.model), e.reply.Usage, e.Now()
+		if c.gauge.at = e.bill.at; e.reply.Usage != nil {
+			c.gauge.tokens = int(e.reply.Usage.Input() + e.reply.Usage.Output)
+		}
 		e.books.charge(e.bill)
 	}
 }

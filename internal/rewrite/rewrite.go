@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"everestagi.com/everest/internal/compress"
@@ -36,6 +37,8 @@ type Options struct {
 	Overhead func() int
 	// Compressor gives the model-backed engine, or nil while the built-in one is in use.
 	Compressor func() *remote.Client
+	// Pruning is off when nil.
+	Pruning *Pruning
 	// SkipCounts spares a short-lived process the tokenizer. Its results then have no token counts.
 	SkipCounts bool
 	// Engine defaults to compress.Shorten, and has EngineTimeout for each result.
@@ -49,6 +52,7 @@ type Rewriter struct {
 	Options
 	conversations *conversations
 	memo          *memo
+	prunings      sync.Map // store.Pruning by its anchor; they are few
 	books         *bookkeeper
 }
 
@@ -76,7 +80,8 @@ func (r *Rewriter) Flush() { r.books.flush() }
 func (r *Rewriter) Close(exitCode int) { r.books.close(exitCode) }
 
 // Rewrite gives the body to send upstream, which is body itself if nothing
-// changes. The observer, if not nil, wants the response's events.
+// changes. The observer, if not nil, wants the response's events. On a WebSocket,
+// a nil body means that the agent must first send its whole history again.
 func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) (out []byte, observer wire.Observer) {
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -94,8 +99,12 @@ func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header
 	defer conversation.mu.Unlock()
 
 	turn := &turn{Rewriter: r, ctx: ctx, request: request, conversation: conversation, run: r.books.runOf(request)}
+	turn.mayResend = request.Agent == "codex" && header.Get("Upgrade") != ""
 	edits := turn.walk()
 	r.conversations.weigh(conversation)
+	if conversation.resendAsked {
+		return nil, nil
+	}
 	return jsonspan.Splice(body, edits), turn.exchange(api)
 }
 

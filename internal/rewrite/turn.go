@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"everestagi.com/everest/internal/compress"
 	"everestagi.com/everest/internal/jsonspan"
 	"everestagi.com/everest/internal/store"
 	"everestagi.com/everest/internal/unwrap"
@@ -24,9 +23,12 @@ type turn struct {
 	// exitCode is for a text that does not state its own.
 	exitCode *int
 
-	firstNew  int         // the first step that the model has not seen
-	used      []store.Key // decisions whose expiry is to be put off
-	consulted map[store.Key]*consultation
+	firstNew        int         // the first step that the model has not seen
+	used            []store.Key // decisions whose expiry is to be put off
+	consulted       map[store.Key]*consultation
+	anchors         []store.Key // of the stored prunings, once read
+	mayResend       bool        // the agent can be made to send its whole history again
+	pruned, wasCold bool
 	// storeFailure spares the request's other results the wait for a broken store.
 	storeFailure error
 }
@@ -49,7 +51,8 @@ func (t *turn) walk() []jsonspan.Edit {
 		}
 	}
 	t.readGoal()
-	var edits []jsonspan.Edit
+	var results []wire.Item
+	base := position
 	firstNewItem, answered := request.FirstNew(), false
 	t.firstNew = position
 	for i, item := range request.Items {
@@ -65,16 +68,24 @@ func (t *turn) walk() []jsonspan.Edit {
 			if i >= firstNewItem && t.consulted == nil {
 				t.consultOnNew(i, number)
 			}
-			s := &step{call: t.callOf(i), fingerprint: fingerprint, turn: number}
+			s := &step{call: t.callOf(i), fingerprint: fingerprint, isError: item.IsError, turn: number}
 			t.settle(s, item.Decode(request.Body), i >= firstNewItem)
 			t.push(s)
+			if request.Continues == "" {
+				t.restorePruning()
+			}
 		}
-		edits = append(edits, t.resend(position, item)...)
+		results = append(results, item)
 		if position, answered = position+1, true; i < firstNewItem {
 			t.firstNew = position
 		}
 	}
 	t.truncate(position)
+	t.pruneIfDue(results)
+	var edits []jsonspan.Edit
+	for i, item := range results {
+		edits = append(edits, t.resend(base+i, item)...)
+	}
 	return edits
 }
 
@@ -125,21 +136,23 @@ func (t *turn) callOf(index int) wire.Call {
 // resend gives a step's edits, and keeps its decision and its original alive.
 func (t *turn) resend(position int, item wire.Item) []jsonspan.Edit {
 	s := t.steps[position]
-	if s.verdict == nil {
+	if s.verdict == nil && s.cut == nil {
 		return nil
 	}
 	if now := t.Now(); now.Sub(s.touched) > touchEvery {
-		s.touched, t.used = now, append(t.used, s.verdict.Key)
+		s.touched, t.used = now, append(t.used, s.key)
 	}
-	if id := s.verdict.Key.ID(); len(s.verdict.Gaps) > 0 && !t.Store.HasOriginal(id) {
-		parts, _ := splitReminders(item.Decode(t.request.Body))
-		sections := unwrap.Result(t.actionOf(s, position), parts)
-		if err := t.Store.SaveOriginal(id, compress.Original(sections)); err != nil {
+	if id := s.key.ID(); (s.cut != nil || len(s.verdict.Gaps) > 0) && !t.Store.HasOriginal(id) {
+		if err := t.Store.SaveOriginal(id, t.originalOf(position, item)); err != nil {
 			t.Log.Warn("an original could not be written again", "id", id, "cause", err)
 		}
 	}
 	var edits []jsonspan.Edit
-	for i, quoted := range s.quoted {
+	texts := s.quoted
+	if s.cut != nil {
+		texts = s.cut.quoted
+	}
+	for i, quoted := range texts {
 		if quoted != nil {
 			edits = append(edits, jsonspan.Edit{Span: item.Texts[i], Value: quoted})
 		}
@@ -151,7 +164,7 @@ func (t *turn) resend(position int, item wire.Item) []jsonspan.Edit {
 func (t *turn) settle(s *step, texts []string, isNew bool) {
 	parts, reminders := splitReminders(texts)
 	key := store.KeyOf(s.call.ID, parts)
-	s.sent, s.sentKey = parts, key
+	s.key, s.reminders, s.sent, s.sentKey = key, reminders, parts, key
 	if !anyEligible(parts) && !t.mayRetrieve(s) {
 		return
 	}
@@ -164,6 +177,12 @@ func (t *turn) settle(s *step, texts []string, isNew bool) {
 			s.quoted[i] = jsonspan.Quote(part + reminders[i])
 		}
 	}
+}
+
+// KeyOf gives the key of a result from its texts, as an agent sends them.
+func KeyOf(callID string, texts []string) store.Key {
+	parts, _ := splitReminders(texts)
+	return store.KeyOf(callID, parts)
 }
 
 func anyEligible(parts []string) bool { return slices.ContainsFunc(parts, unwrap.Eligible) }
@@ -244,7 +263,7 @@ func (t *turn) storeBroke(key store.Key, err error) {
 
 func (t *turn) remember(d *store.Decision, parts []string) *verdict {
 	v := &verdict{Decision: d}
-	if d.TokensBefore == 0 && (d.Parts != nil || d.Retrieves != "") {
+	if !t.SkipCounts && d.TokensBefore == 0 && (d.Parts != nil || d.Retrieves != "") {
 		v.original = parts
 		t.books.count(v)
 	}

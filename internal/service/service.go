@@ -57,6 +57,9 @@ func (e *Env) RewriteOptions() rewrite.Options {
 		Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) },
 		Compressor: e.followCompressor(), Protected: e.Config.Context.Guidance.ProtectTools,
 	}
+	if e.Config.History.Prune {
+		options.Pruning = e.Pruning(e.Scorer())
+	}
 	// The defaults must not delete what a config that is broken for now would keep.
 	if e.ConfigError == nil {
 		options.Limits = store.Limits{

@@ -55,8 +55,9 @@ const slotSeconds = 15 * 60
 type Batch struct {
 	Runs    []Run
 	Entries []Entry
-	Counted []*Decision // whose token counts are new
-	Used    []Key       // decisions that were sent again
+	Counted []*Decision          // whose token counts are new
+	Seen    map[string]time.Time // conversations, by their id
+	Used    []Key                // decisions that were sent again
 }
 
 // Write stores a batch.
@@ -93,6 +94,10 @@ func (s *Store) Write(batch Batch, now time.Time) error {
 		}
 		for _, key := range batch.Used {
 			exec(`UPDATE decisions SET used = ? WHERE key = ?`, now.Unix(), key[:])
+			exec(`UPDATE prunings SET used = ? WHERE anchor = ?`, now.Unix(), key[:])
+		}
+		for conversation, at := range batch.Seen {
+			exec(`INSERT OR REPLACE INTO marks VALUES (?, ?)`, seenMark(conversation), at.Unix())
 		}
 		if err != nil {
 			return err

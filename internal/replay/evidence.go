@@ -1,0 +1,124 @@
+package replay
+
+import (
+	"iter"
+	"regexp"
+	"strings"
+
+	"everestagi.com/everest/internal/jsonspan"
+	"everestagi.com/everest/internal/transcript"
+	"everestagi.com/everest/internal/wire"
+)
+
+// Evidence is text that the model wrote, having seen it in tool results and nowhere else.
+type evidenceKind uint8
+
+const (
+	quotedLine  evidenceKind = iota
+	quotedBlock              // three lines in a row, with their indentation
+	usedName
+	evidenceKinds
+)
+
+type evidence struct {
+	kind   evidenceKind
+	text   string
+	source int // the newest result that holds it
+}
+
+var (
+	locator  = regexp.MustCompile(`^ *(?:[\w./-]+[:-])?\d+(?:[\t:-]|→)`)
+	codeName = regexp.MustCompile(`[A-Za-z_]\w*(?:\.[a-z]{1,4}\b)?`)
+)
+
+// normalise gives an item's text as it would stand in a file: unescaped, and
+// without line numbers or a patch's signs.
+func normalise(text string) string {
+	text = jsonspan.Unescape(jsonspan.Unescape(text))
+	isPatch := strings.Contains(text, "*** Begin Patch")
+	var bare strings.Builder
+	for line := range strings.Lines(text) {
+		if isPatch && strings.IndexByte(" +-", line[0]) >= 0 {
+			line = line[1:]
+		} else if at := strings.IndexAny(line[:min(len(line), 200)], "\t:-→"); at > 0 {
+			line = line[len(locator.FindString(line)):]
+		}
+		bare.WriteString(line)
+	}
+	return bare.String()
+}
+
+// pieces yields what could be evidence in a normalised text.
+func pieces(text string) iter.Seq2[string, evidenceKind] {
+	const shortest = 20
+	return func(yield func(string, evidenceKind) bool) {
+		var starts [2]int // of the two lines before this one
+		at, number, previous := 0, 0, ""
+		for line := range strings.Lines(text) {
+			quote := strings.TrimSpace(strings.TrimLeft(line, "+-"))
+			if len(quote) >= shortest && !yield(quote, quotedLine) {
+				return
+			}
+			if number++; number > 2 && len(previous) >= shortest && !yield(strings.TrimSuffix(text[starts[0]:at+len(line)], "\n"), quotedBlock) {
+				return
+			}
+			starts, at, previous = [2]int{starts[1], at}, at+len(line), quote
+		}
+		for _, word := range codeName.FindAllString(text, -1) {
+			if len(word) >= 6 && (strings.ContainsAny(word, "_.") || strings.ToLower(word[1:]) != word[1:]) && !yield(word, usedName) {
+				return
+			}
+		}
+	}
+}
+
+func contentOf(item transcript.Item) string {
+	return item.Call.Arguments + strings.Join(item.Texts, "\n")
+}
+
+// findEvidence gives, for each of the model's items, the evidence that it is the first to use.
+func findEvidence(items []transcript.Item) [][]evidence {
+	const ownWords = -1
+	origins, found := map[string]int{}, make([][]evidence, len(items))
+	for i, item := range items {
+		for text, kind := range pieces(normalise(contentOf(item))) {
+			origin, known := origins[text]
+			switch {
+			case origin == ownWords:
+			case item.Kind == wire.ToolResult:
+				origins[text] = i
+			case known && item.Kind != wire.UserText:
+				found[i] = append(found[i], evidence{kind, text, origin})
+				fallthrough
+			default:
+				origins[text] = ownWords
+			}
+		}
+	}
+	return found
+}
+
+// A Share is how much of some evidence was still in sight when the model used it.
+type Share struct {
+	Used    int     `json:"used"`
+	Kept    int     `json:"kept"`
+	Percent float64 `json:"percent"`
+}
+
+func (s *Share) add(kept bool) {
+	if s.Used++; kept {
+		s.Kept++
+	}
+	s.Percent = 100 * float64(s.Kept) / float64(s.Used)
+}
+
+// Kept is a Share for each kind of evidence.
+type Kept struct {
+	Quotes Share `json:"quotes"`
+	Blocks Share `json:"blocks"`
+	Names  Share `json:"names"`
+}
+
+func (k *Kept) add(kind evidenceKind, kept bool) {
+	[evidenceKinds]*Share{&k.Quotes, &k.Blocks, &k.Names}[kind].add(kept)
+}

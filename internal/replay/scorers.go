@@ -1,0 +1,88 @@
+package replay
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/prune"
+	"everestagi.com/everest/internal/wire"
+)
+
+// LongConversation is the size, as the agent holds it, at which scorers are compared.
+const LongConversation = 120_000
+
+// The random scorer's loss is the mean of this many draws.
+const randomDraws = 20
+
+// A ScorerResult is what one scorer would have done to the long conversations.
+type ScorerResult struct {
+	Name             string  `json:"name"`
+	ReductionPercent float64 `json:"reduction_percent"`
+	// Lost counts the evidence that the model used later, and that pruning had taken out of sight.
+	Lost        float64 `json:"evidence_lost"`
+	LostPercent float64 `json:"evidence_lost_percent"`
+}
+
+// A Comparison prunes each long conversation once with each scorer.
+type Comparison struct {
+	Conversations int `json:"conversations"`
+	// Evidence counts what was used later and was in sight only in earlier results.
+	Evidence int            `json:"evidence_at_stake"`
+	Scorers  []ScorerResult `json:"scorers"`
+
+	bytes   int
+	removed [4]float64
+}
+
+func newComparison() Comparison {
+	return Comparison{Scorers: []ScorerResult{{Name: "ours"}, {Name: "drop-everything"}, {Name: "oldest-first"}, {Name: "random"}}}
+}
+
+// compare judges every scorer under the same pins, the last two at our reduction.
+func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, history prune.History, settings config.History) {
+	settings.MinReductionRatio = 0
+	var results []int // the item of each pair
+	for i := range sent {
+		if th.items[i].Kind == wire.ToolResult {
+			results = append(results, i)
+		}
+	}
+	// For each piece at stake, the pairs that hold it.
+	var holders [][]int
+	for _, e := range slices.Concat(th.evidence[len(sent):]...) {
+		var pairs []int
+		for pair := 0; e.source < len(sent) && pair < len(results); pair++ {
+			if sent[results[pair]].holds(e.text) {
+				pairs = append(pairs, pair)
+			}
+		}
+		if len(pairs) > 0 {
+			holders = append(holders, pairs)
+		}
+	}
+	try := func(n int, scorer prune.Scorer, weight float64) prune.Plan {
+		plan, _ := prune.Choose(ctx, history, scorer, settings) // these scorers cannot fail, and an empty plan counts too
+		c.removed[n] += weight * float64(plan.Removed)
+		for _, pairs := range holders {
+			if !slices.ContainsFunc(pairs, func(pair int) bool { return plan.Verdicts[pair].Outcome == prune.Keep }) {
+				c.Scorers[n].Lost += weight
+			}
+		}
+		return plan
+	}
+	ours := try(0, prune.Local{}, 1)
+	try(1, prune.Baseline{Bytes: math.MaxInt, Settings: settings}, 1)
+	if ours.Removed > 0 {
+		try(2, prune.Baseline{Bytes: ours.Removed, Settings: settings}, 1)
+		for seed := range uint64(randomDraws) {
+			try(3, prune.Baseline{Random: true, Seed: seed, Bytes: ours.Removed, Settings: settings}, 1.0/randomDraws)
+		}
+	}
+	c.Conversations, c.Evidence, c.bytes = c.Conversations+1, c.Evidence+len(holders), c.bytes+history.Bytes()
+	for n := range c.Scorers {
+		s := &c.Scorers[n]
+		s.ReductionPercent, s.LostPercent = 100*c.removed[n]/float64(c.bytes), 100*s.Lost/float64(max(1, c.Evidence))
+	}
+}

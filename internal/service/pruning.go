@@ -1,0 +1,29 @@
+package service
+
+import (
+	"os"
+
+	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/prune"
+	"everestagi.com/everest/internal/rewrite"
+)
+
+// Scorer gives the scorer that the settings name. A key alone never selects Jev.
+func (e *Env) Scorer() prune.Scorer {
+	settings := e.Config.History
+	if settings.Scorer != "jev" {
+		return prune.Local{}
+	}
+	address, _ := config.ParseBaseURL(settings.JevURL) // loading has checked it
+	return prune.Jev{Address: address, Key: os.Getenv("TYPESAFE_API_KEY"), MaxStateTokens: settings.MaxStateTokens, Transport: e.Transport()}
+}
+
+// Pruning gives the user's pruning settings with a scorer, whether or not they have turned it on.
+func (e *Env) Pruning(scorer prune.Scorer) *rewrite.Pruning {
+	return &rewrite.Pruning{Settings: e.Config.History, Scorer: scorer, WritePremium: func(model string) float64 {
+		if rates, known := e.Prices().Of(model); known && rates.Cached > 0 {
+			return (rates.CacheWrite - rates.Cached) / rates.Cached
+		}
+		return 0
+	}}
+}
