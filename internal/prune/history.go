@@ -85,7 +85,7 @@ func (p Pair) failed() bool {
 
 func (p Pair) hasSideEffects() bool {
 	for _, tool := range p.Action.Tools {
-		if changingTool.MatchString(tool) {
+		if changingTool.MatchString(tool) && tool != "update_plan" {
 			return true
 		}
 	}

@@ -49,8 +49,11 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 	}
 	for i, p := range slices.Backward(history.Pairs) {
 		if open[i] {
-			use, relevance := 0.0, 0.0
+			var use, relevance, unique float64
 			for _, name := range names[i] {
+				if _, used := after.names[name]; holders[name] == 1 && !used {
+					unique++
+				}
 				if at, used := after.names[name]; used {
 					use += recency(len(history.Pairs)-at) / float64(holders[name])
 				}
@@ -58,7 +61,7 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 					relevance += 1 / float64(holders[name])
 				}
 			}
-			scores[i] = after.score(p, use, relevance, len(history.Pairs)-i, len(history.Pairs))
+			scores[i] = after.score(p, use, relevance, unique, len(history.Pairs)-i, len(history.Pairs))
 		}
 		after.note(p, i)
 	}
@@ -68,7 +71,7 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 // recency halves every thirty pairs.
 func recency(age int) float64 { return math.Exp2(-float64(age) / 30) }
 
-func (l later) score(p Pair, use, relevance float64, age, pairs int) Score {
+func (l later) score(p Pair, use, relevance, unique float64, age, pairs int) Score {
 	script := p.Action.Script()
 	files := script.Files(command.Read)
 	// Only a look leaves no trace, so only a look may lose its call.
@@ -83,19 +86,19 @@ func (l later) score(p Pair, use, relevance float64, age, pairs int) Score {
 		return Score{call - 0.4, 0.1, "the file was rewritten since"}
 	case !script.Has(command.Read) && l.commands[p.Command()]:
 		return Score{call - 0.3, 0.15, "it was run again since"}
-	case slices.ContainsFunc(files, instructional.MatchString):
-		return Score{1, 0.9, "it holds instructions"}
+	case slices.ContainsFunc(files, instructional.MatchString) || strings.Contains(p.Call.Arguments, "ALL_TOOLS"):
+		return Score{1, 0.9, "it holds instructions, or the tools' declarations"}
 	}
 
 	// Evidence adds up in log-odds. Source is quoted long after it was read; a log seldom is.
-	odds, reason, strongest := -1.6, "nothing since has used it", 0.5
+	odds, reason, strongest := -2.3, "several small signs of use", 0.5
 	weigh := func(weight float64, why string) {
 		if odds += weight; weight > strongest {
 			reason, strongest = why, weight
 		}
 	}
 	if script.Has(command.Read) {
-		weigh(1.0, "source, with little sign of use")
+		weigh(0.6, "source that may be edited")
 	}
 	editing := 0.0
 	for _, file := range files {
@@ -105,10 +108,17 @@ func (l later) score(p Pair, use, relevance float64, age, pairs int) Score {
 	}
 	// By size, so that a long result must do more to keep its place.
 	size := math.Sqrt(float64(len(p.Result))/4000 + 0.25)
-	weigh(1.5*editing, "its file is being edited")
-	weigh(min(2.5, 1.5*use/size), "later turns use it")
-	weigh(min(2, 2*relevance/size), "it bears on the task")
-	weigh(1.5*recency(2*age), "fairly recent")
+	weigh(editing, "its file is being edited")
+	weigh(min(1.5, use/size), "later turns use it")
+	weigh(min(1.5, 2*relevance/size), "it bears on the task")
+	weigh(min(1.2, 150*unique/float64(len(p.Result))), "it alone holds some names")
+	weigh(2.5*recency(age), "fairly recent")
+	if len(p.Result) < 2000 {
+		weigh(1.2, "cutting it would save little")
+	}
+	if odds < 0 {
+		reason = "old, with too little sign of use for its size"
+	}
 	return Score{max(call, sigmoid(odds)), sigmoid(odds), reason}
 }
 
