@@ -154,20 +154,20 @@ func TestAScorersErrorChangesNothing(t *testing.T) {
 }
 
 func TestBoundThinkingIsNeverPruned(t *testing.T) {
-	for model, pruned := range map[string]bool{"claude-opus-5-5": false, "claude-sonnet-4-6": true} {
+	for block, pruned := range map[string]bool{"thinking": false, "text": true} {
 		c := newLongChat(t, stale{})
 		c.pruning.WritePremium = func(string) float64 { return 0.001 }
 		messages := []object{{"role": "user", "content": "go"}}
 		for n := range 10 {
 			id := fmt.Sprint("use", n)
 			messages = append(messages,
-				object{"role": "assistant", "content": []object{{"type": "thinking", "signature": "x"}, {"type": "tool_use", "id": id, "name": "Read", "input": object{"file_path": id}}}},
+				object{"role": "assistant", "content": []object{{"type": block, block: "hmm"}, {"type": "tool_use", "id": id, "name": "Read", "input": object{"file_path": id}}}},
 				object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": testkit.Source(id, 60)}}})
 		}
 		c.pruning.Settings.CompactAtPercent = 1
-		out, _ := c.Rewrite(t.Context(), wire.Messages{}, http.Header{"X-Claude-Code-Session-Id": {"s"}}, []byte(testkit.JSON(object{"model": model, "messages": messages})))
+		out, _ := c.Rewrite(t.Context(), wire.Messages{}, http.Header{"X-Claude-Code-Session-Id": {"s"}}, []byte(testkit.JSON(object{"model": "claude-opus-5-5", "messages": messages})))
 		if got := strings.Contains(string(out), "pruned as stale"); got != pruned {
-			t.Errorf("%s: pruned is %v", model, got)
+			t.Errorf("%s: pruned is %v", block, got)
 		}
 	}
 }
