@@ -11,7 +11,7 @@ import (
 
 const (
 	maxCandidates = 16  // earlier lines tried for each row, newest first
-	minPointed    = 200 // bytes that a pointer must stand for
+	minPointed    = 160 // bytes that a pointer must stand for
 	contextRows   = 2   // left visible on each side, so that the run can be found
 )
 
@@ -115,6 +115,13 @@ func (p *page) withoutContext(m match) (from, to int) {
 		context = 1
 	}
 	from, to = m.from+context, m.to-context
+	// At either end of the output there is no neighbour that an edit might have to match along with the run.
+	if m.from == 0 {
+		from = 1
+	}
+	if m.to == len(p.rows) {
+		to = m.to - 1
+	}
 	if from >= to {
 		return 0, 0
 	}
@@ -123,10 +130,10 @@ func (p *page) withoutContext(m match) (from, to int) {
 		_, text := splitNumber(r.text)
 		return isAnchor(text)
 	}
-	for from < min(to, m.from+3*contextRows) && !slices.ContainsFunc(p.rows[m.from:from], telling) {
+	for from < min(to, m.from+2*contextRows) && !slices.ContainsFunc(p.rows[m.from:from], telling) {
 		from++
 	}
-	for to > max(from, m.to-3*contextRows) && !slices.ContainsFunc(p.rows[to:m.to], telling) {
+	for to > max(from, m.to-2*contextRows) && !slices.ContainsFunc(p.rows[to:m.to], telling) {
 		to--
 	}
 	// A hit needs its heading.
@@ -149,10 +156,15 @@ func (p *page) pointer(m match, from, to int, numbers []int32) row {
 			p.job.targets = append(p.job.targets, index)
 		}
 		where = "in " + m.history.describe(index)
+		if p.lastWhere == where {
+			where = "in that text"
+		} else {
+			p.lastWhere = where
+		}
 	}
 	what := "same"
 	if first, last := numbers[from], numbers[to-1]; first > 0 && first != p.rows[from].first && int(last-first) == to-1-from {
-		what = fmt.Sprintf("the file's lines %d-%d, same", first, last)
+		what = fmt.Sprintf("file lines %d-%d, same", first, last)
 	}
 	if from == m.from {
 		what = clip(p.rows[from].text, 60) + " and so on, same"
@@ -198,8 +210,8 @@ func Label(script command.Script) string {
 
 // shortPath keeps the end of a long path, which is what tells files apart.
 func shortPath(file string) string {
-	if parts := strings.Split(file, "/"); len(file) > 48 && len(parts) > 4 {
-		return "…/" + strings.Join(parts[len(parts)-3:], "/")
+	if parts := strings.Split(file, "/"); len(file) > 40 && len(parts) > 3 {
+		return "…/" + strings.Join(parts[len(parts)-2:], "/")
 	}
 	return file
 }

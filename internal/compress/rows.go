@@ -39,6 +39,7 @@ type page struct {
 	rows      []row
 	firstLine int32
 	stamps    []stamp
+	lastWhere string // what the last pointer to an earlier result named
 	focused   *focus
 	found     Kind // set by a pass that recognised the text
 }
