@@ -65,7 +65,7 @@ func TestClaudeCodeThroughTheLauncher(t *testing.T) {
 			}
 			wantContains(t, results[4], "func price7(")
 			report := gjson.Parse(u.everest("savings", "--json").stdout)
-			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() < 3 || report.Get("totals.cost_usd").Float() <= 0 ||
+			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() != 3 || report.Get("totals.cost_usd").Float() <= 0 ||
 				report.Get("totals.tokens_used.input_cached").Int() != int64(testkit.CachedTokens*len(u.model.Prompts())) || report.Get("run.agent").Str != "claude" {
 				t.Errorf("savings: %s", report.Get("totals|@ugly"))
 			}

@@ -216,9 +216,10 @@ func kernelCounters() (tcp, other int) {
 		values := strings.Fields(lines[i+1])
 		for n, name := range strings.Fields(lines[i]) {
 			count, _ := strconv.Atoi(values[n])
-			if name == "ActiveOpens" {
+			switch name {
+			case "ActiveOpens":
 				tcp += count
-			} else if name == "OutNoRoutes" || name == "OutDatagrams" {
+			case "OutNoRoutes", "OutDatagrams":
 				other += count
 			}
 		}

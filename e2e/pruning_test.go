@@ -22,7 +22,7 @@ func TestCodexIsPrunedOnceAfterAnIdleGap(t *testing.T) {
 			t.Parallel()
 			u := newCodexUser(t, apiKeyLogin)
 			u.model.RefuseUpgrade = func() bool { return transport == "http" }
-			u.write(".config/everest/config.toml", "[history]\nprune = true\ncontext_tokens = 60000\n")
+			u.write(".config/everest/config.toml", "[history]\nprune = true\ncontext_tokens = 40000\n")
 			u.write(filepath.Join(u.project, "forecast"), strings.Repeat("mild with some rain in the west, ", 400))
 			u.fake("report", `echo "day $1"; cat forecast; echo "end of day $1"`)
 
@@ -81,7 +81,7 @@ func TestCodexIsPrunedOnceAfterAnIdleGap(t *testing.T) {
 				}
 			}
 			if !slices.Equal(changedAt, []int{gapAfter + 1}) || len(previous) != gapAfter+4 {
-				t.Fatalf("the history changed at %v, of %d results", changedAt, len(previous))
+				t.Fatalf("the history changed at %v, of %d results\n%s", changedAt, len(previous), u.everest("show").stdout)
 			}
 			results := outputTexts(u.model.LastTurn(t))
 			wantShortened(t, results[0])

@@ -58,7 +58,7 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "everest",
 		Short:         "Shorten a coding agent's tool output before the model sees it",
-		Long:          "Everest shortens a coding agent's tool output before the model sees it.\nThe terminal shows the original, and nothing is lost.\n\nRun 'everest install' once, then type 'codex' as always.",
+		Long:          "Everest shortens a coding agent's tool output before the model sees it.\nThe terminal shows the original, and nothing is lost.\n\nRun 'everest install' once, then type 'codex' as always.\nIt also works with Claude Code, OpenCode and any OpenAI- or Anthropic-compatible client.",
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,

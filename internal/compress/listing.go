@@ -13,7 +13,8 @@ const longListing = 150
 // groupPaths names a folder once for each run of its files in a long list of paths.
 // It hides nothing. A file of a rare type, or that the focus names, keeps its whole path.
 func (p *page) groupPaths() {
-	if !p.Script.Has(command.List) || len(p.rows) < longListing {
+	const deepFolder = 40 // bytes, as in an absolute path; worth naming once in any list
+	if !p.Script.Has(command.List) {
 		return
 	}
 	types := map[string]int{}
@@ -21,8 +22,8 @@ func (p *page) groupPaths() {
 		types[path.Ext(r.text)]++
 	}
 	folderOf := func(i int) string {
-		if r := p.rows[i]; r.role == rolePlain && !strings.ContainsAny(r.text, " \t:") && types[path.Ext(r.text)] >= minRepeats && !p.focus().lines[r.first] {
-			return r.text[:strings.LastIndexByte(strings.TrimSuffix(r.text, "/"), '/')+1]
+		if r := p.rows[i]; r.role == rolePlain && !strings.ContainsAny(r.text, " \t") && !strings.HasSuffix(r.text, ":") && types[path.Ext(r.text)] >= minRepeats && !p.focus().lines[r.first] {
+			return r.text[:strings.LastIndexAny(strings.TrimSuffix(r.text, "/"), `/\`)+1]
 		}
 		return ""
 	}
@@ -32,7 +33,7 @@ func (p *page) groupPaths() {
 		for to = from + 1; folder != "" && to < len(p.rows) && folderOf(to) == folder; {
 			to++
 		}
-		if len(folder)*(to-from-1) < 40 {
+		if len(folder)*(to-from-1) < 40 || len(p.rows) < longListing && len(folder) < deepFolder {
 			grouped = append(grouped, p.rows[from:to]...)
 			continue
 		}

@@ -22,6 +22,7 @@ import (
 
 // A Rewriter gives the body to send for a model request, and an optional
 // observer of the response. It must not fail: at worst it returns body.
+// On a WebSocket it may return nil, to have the agent send its whole history instead.
 type Rewriter interface {
 	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) ([]byte, wire.Observer)
 }

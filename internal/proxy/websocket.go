@@ -116,6 +116,9 @@ func (l *link) request(ctx context.Context, message []byte) []byte {
 		return message
 	}
 	message, observer := l.Rewriter.Rewrite(ctx, l.api, l.header, message)
+	if message == nil {
+		_ = l.agent.Write(ctx, websocket.MessageText, []byte(wire.HistoryWanted)) // its pump sees any failure
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.observer = observer
@@ -163,7 +166,9 @@ func pump(ctx context.Context, cancel func(), from, to *websocket.Conn, filter f
 		case overflow != nil:
 			err = stream(ctx, to, kind, overflow)
 		case kind == websocket.MessageText:
-			err = to.Write(ctx, kind, filter(ctx, message))
+			if message = filter(ctx, message); message != nil {
+				err = to.Write(ctx, kind, message)
+			}
 		default:
 			err = to.Write(ctx, kind, message)
 		}

@@ -96,7 +96,8 @@ func (t *turn) retrieved(s *step) string {
 	if s.action.Continues() {
 		arguments += " " + s.action.Script().Text
 	}
-	if !retrievalCall.MatchString(arguments) {
+	// Looking a tool up is not calling it.
+	if !retrievalCall.MatchString(arguments) || s.call.Name == "ToolSearch" {
 		return ""
 	}
 	for _, id := range originalID.FindAllString(arguments, 8) {

@@ -155,7 +155,7 @@ type conversations struct {
 }
 
 // Of text; the line index roughly triples it. One full context is about 1 MB.
-const conversationBytes = 6 << 20
+const conversationBytes = 4 << 20
 
 func newConversations() *conversations { return &conversations{byID: map[string]*conversation{}} }
 

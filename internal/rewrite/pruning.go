@@ -118,7 +118,8 @@ func (t *turn) pruneIfDue(results []wire.Item) {
 	if t.Pruning == nil || len(t.steps) == 0 || t.request.BoundThinking || !t.request.ReadsFiles || t.storeFailure != nil || !t.Enabled() {
 		return
 	}
-	whole := t.request.Continues == ""
+	// A resumed thread continues an empty warm-up, and so holds its whole history too.
+	whole := len(results) == len(t.steps)
 	window, filled := contextSize(t.request.Model, t.Pruning.Settings), cmp.Or(t.gauge.tokens, t.bytes/bytesPerToken)
 	// An agent that was asked for its history and goes on without sending it is not asked again.
 	if !whole && (!t.mayResend || waited) || float64(filled) < t.Pruning.Settings.CompactAtPercent/100*float64(window) {

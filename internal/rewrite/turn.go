@@ -71,7 +71,7 @@ func (t *turn) walk() []jsonspan.Edit {
 			s := &step{call: t.callOf(i), fingerprint: fingerprint, isError: item.IsError, turn: number}
 			t.settle(s, item.Decode(request.Body), i >= firstNewItem)
 			t.push(s)
-			if request.Continues == "" {
+			if base == 0 {
 				t.restorePruning()
 			}
 		}

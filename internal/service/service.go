@@ -6,6 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+	"os"
+	"runtime/debug"
 
 	"everestagi.com/everest/internal/config"
 	"everestagi.com/everest/internal/logfile"
@@ -78,6 +80,10 @@ type Proxy struct {
 
 // StartProxy listens on a loopback address.
 func (e *Env) StartProxy(address string, routes proxy.Routes, options rewrite.Options) (*Proxy, error) {
+	// A proxy lives for hours beside the user's real work, and has time to spare.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60)
+	}
 	rewriter := rewrite.New(options)
 	server, err := proxy.Listen(address, &proxy.Handler{Routes: routes, Rewriter: rewriter, Transport: e.Transport(), Log: e.Log})
 	if err != nil {

@@ -145,3 +145,6 @@ func finishResponse(response gjson.Result, reply *Reply) {
 func StartsResponse(message []byte) bool {
 	return gjson.GetBytes(message, "type").Str == "response.create"
 }
+
+// HistoryWanted is the event on which Codex reconnects and sends its whole history.
+const HistoryWanted = `{"type":"error","status":400,"error":{"code":"previous_response_not_found","message":"everest: send the whole history again"}}`
