@@ -7,7 +7,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -48,6 +47,8 @@ type Options struct {
 	HasTrayHost func() bool
 	Notify      func(desktop.Notice)
 	Do          func(func())
+	// FreeMemory, if set, is called a moment after the last window has closed.
+	FreeMemory func()
 }
 
 // An App is the running tray.
@@ -205,7 +206,7 @@ func (a *App) open(title string, width, height float32, build func(w *window) fy
 	w.SetOnClosed(func() {
 		cancel()
 		if a.forget(w); len(a.windows) == 0 {
-			time.AfterFunc(2*time.Second, debug.FreeOSMemory)
+			time.AfterFunc(2*time.Second, func() { a.Do(a.shrink) })
 		}
 	})
 	w.SetPadded(false)
@@ -228,6 +229,13 @@ func (a *App) redirectCaches() (undo func()) {
 		if _ = os.Unsetenv(variable); wasSet {
 			_ = os.Setenv(variable, before)
 		}
+	}
+}
+
+func (a *App) shrink() {
+	if len(a.windows) == 0 && a.ctx.Err() == nil && a.FreeMemory != nil {
+		a.toolkit.Settings().SetTheme(newTheme()) // the one way to have Fyne drop its parsed fonts
+		go a.FreeMemory()
 	}
 }
 

@@ -96,9 +96,9 @@ func (a *App) menu() []Item {
 
 func (a *App) activity() []string {
 	lines := []string{"Today: no requests yet"}
-	switch today := a.state.Today; {
-	case today.Responses == 0:
-	case today.Responses == today.Unmetered:
+	switch today := a.state.Today; today.Responses {
+	case 0:
+	case today.Unmetered:
 		lines[0] = "Today: no estimate, as the server reports no usage"
 	default:
 		lines[0] = "Today: " + today.Headline()

@@ -130,7 +130,7 @@ func (v *overview) content(found savings.Report, since time.Time, err error) fyn
 
 var kindNames = map[string]string{
 	"read": "File reads", "search": "Search hits", "diff": "Diffs", "listing": "Listings", "test": "Test logs", "log": "Other logs", "json": "JSON",
-	"other": "Other output", "retrieval": "Originals fetched", "overhead": "Everest's own tools", "pruning": "History pruning",
+	"diagnostics": "Diagnostics", "web": "Web pages", "other": "Other output", "retrieval": "Originals fetched", "overhead": "Everest's own tools", "pruning": "History pruning",
 }
 
 func basisOf(found savings.Report) string {

@@ -5,6 +5,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
+	"golang.org/x/image/font/gofont/gomono"
 )
 
 const (
@@ -37,10 +38,9 @@ var palette = map[fyne.ThemeColorName][2]uint32{
 	colorOmitted:                       {0xfcebd0ff, 0x3d3322ff},
 }
 
-// At some other sizes Fyne cuts the underscore off the monospace font.
 var sizes = map[fyne.ThemeSizeName]float32{
 	theme.SizeNameText: 13, theme.SizeNameCaptionText: 11.5, theme.SizeNameSubHeadingText: 16, theme.SizeNameHeadingText: 22,
-	theme.SizeNameInputRadius: 6, sizeCode: 12,
+	theme.SizeNameInputRadius: 6, sizeCode: 11.5,
 }
 
 type everestTheme struct{ fyne.Theme }
@@ -57,6 +57,16 @@ func (t everestTheme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant)
 		rgba = pair[1]
 	}
 	return color.NRGBA{R: uint8(rgba >> 24), G: uint8(rgba >> 16), B: uint8(rgba >> 8), A: uint8(rgba)}
+}
+
+// At small sizes Fyne cuts the underscore off its own monospace font.
+var codeFont = fyne.NewStaticResource("GoMono.ttf", gomono.TTF)
+
+func (t everestTheme) Font(style fyne.TextStyle) fyne.Resource {
+	if style.Monospace {
+		return codeFont
+	}
+	return t.Theme.Font(style)
 }
 
 func (t everestTheme) Size(name fyne.ThemeSizeName) float32 {

@@ -272,14 +272,16 @@ func BenchmarkIdleTray(b *testing.B) {
 		return total + system
 	}
 	measure := func(name string) {
-		const span = 30 * time.Second
-		time.Sleep(8 * time.Second)
+		const span = 15 * time.Second
+		time.Sleep(5 * time.Second)
 		before := ticks()
 		time.Sleep(span)
-		var kilobytes float64
-		_, resident, _ := strings.Cut(u.read(proc+"status"), "VmRSS:")
-		_, _ = fmt.Sscan(resident, &kilobytes)
-		b.ReportMetric(kilobytes*1024/1e6, "MB-"+name)
+		for field, unit := range map[string]string{"VmRSS:": "MB-", "RssAnon:": "MB-private-"} {
+			var kilobytes float64
+			_, resident, _ := strings.Cut(u.read(proc+"status"), field)
+			_, _ = fmt.Sscan(resident, &kilobytes)
+			b.ReportMetric(kilobytes*1024/1e6, unit+name)
+		}
 		b.ReportMetric((ticks()-before)/span.Seconds(), "%cpu-"+name) // a tick is a hundredth of a second
 	}
 	s.line("Quit")

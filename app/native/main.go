@@ -127,7 +127,7 @@ func show(options app.Options, raised <-chan os.Signal) (restart bool, err error
 }
 
 func connectDesktop(options *app.Options) {
-	options.Do = fyne.Do
+	options.Do, options.FreeMemory = fyne.Do, func() { debug.FreeOSMemory(); trimHeap() }
 	if runtime.GOOS == "darwin" {
 		options.Tray, options.HasTrayHost = newTray(), func() bool { return true }
 		options.Notify = func(notice desktop.Notice) {

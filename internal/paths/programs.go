@@ -15,7 +15,7 @@ const (
 	AppID       = "com.everestagi.everest"
 )
 
-// ManagedMarker, below an installation's prefix, says that a package manager owns it.
+// ManagedMarker is a file below an installation's prefix which says that a package manager owns it.
 const ManagedMarker = "share/everest/managed"
 
 // Programs is the folder that holds one copy of the command line and, beside it, the tray.
