@@ -91,19 +91,19 @@ func (l later) score(p Pair, use, relevance, unique float64, age, pairs int) Sco
 	}
 
 	// Evidence adds up in log-odds. Source is quoted long after it was read; a log seldom is.
-	odds, reason, strongest := -2.3, "several small signs of use", 0.5
+	odds, reason, strongest := -2.9, "several small signs of use", 0.5
 	weigh := func(weight float64, why string) {
 		if odds += weight; weight > strongest {
 			reason, strongest = why, weight
 		}
 	}
 	if script.Has(command.Read) {
-		weigh(0.6, "source that may be edited")
+		weigh(2.0, "source that may be edited")
 	}
 	editing := 0.0
 	for _, file := range files {
 		if at, edited := l.edited[path.Base(file)]; edited {
-			editing = max(editing, 0.4+recency(pairs-at))
+			editing = max(editing, 0.8+recency(pairs-at))
 		}
 	}
 	// By size, so that a long result must do more to keep its place.

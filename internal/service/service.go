@@ -5,9 +5,9 @@ package service
 import (
 	"context"
 	"log/slog"
-	"time"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"everestagi.com/everest/internal/config"
 	"everestagi.com/everest/internal/logfile"
