@@ -66,8 +66,9 @@ func awayFrom(text string, head int, words []string) (spans [][2]int, matched bo
 		}
 	}
 	var matches [][2]int
+	searched := string(lower[head-clipMargin:])
 	for _, word := range words {
-		for _, at := range occurrences(string(lower[head-clipMargin:]), word, maxMatches) {
+		for _, at := range occurrences(searched, word, maxMatches) {
 			matches = append(matches, [2]int{head - clipMargin + at, head - clipMargin + at + len(word)})
 		}
 	}

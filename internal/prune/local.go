@@ -98,7 +98,7 @@ func (l later) score(p Pair, use, relevance, unique float64, age, pairs int) Sco
 		}
 	}
 	if script.Has(command.Read) {
-		weigh(2.0, "source that may be edited")
+		odds, reason = odds+2, "source that may be edited"
 	}
 	editing := 0.0
 	for _, file := range files {

@@ -364,3 +364,29 @@ func TestResendingPutsOffExpiry(t *testing.T) {
 		}
 	}
 }
+
+func TestAQuestionInCodeModeNarrowsARead(t *testing.T) {
+	file := source + "func shippingFee(order Order) int {\n\treturn 495\n}\n"
+	call := testkit.Script("", "text(await tools.exec_command({cmd: `# compress: what is the shippingFee?\ncat shop.go`}))")
+	got := newChat(t).answer(call, testkit.ScriptHeader, testkit.Envelope(file))
+	if wantShort(t, got); !strings.Contains(got, "func shippingFee(order Order) int {\n\treturn 495\n}\n") || !strings.Contains(got, "price58, price59") {
+		t.Fatal(got)
+	}
+}
+
+func TestAFetchMakesThatKindFoldLess(t *testing.T) {
+	c := newChat(t)
+	first := c.run("pytest", testLog)
+	c.run("cat "+testkit.OriginalPath(first), testLog)
+	if later := c.run("pytest times", strings.ReplaceAll(testLog, "dates", "times")); strings.Contains(first, "[9] PASSED") || !strings.Contains(later, "[9] PASSED") {
+		t.Fatal(later)
+	}
+}
+
+func TestAReadOfWhatTheModelWrotePointsAtIt(t *testing.T) {
+	c := newChat(t)
+	c.answer(testkit.Call("", "Write", object{"file_path": "/app/shop.go", "content": source}), "File created")
+	if got := c.answer(testkit.Call("", "Read", object{"file_path": "/app/shop.go"}), source); !strings.Contains(got, "same as in the earlier Write call on shop.go") {
+		t.Fatal(got)
+	}
+}

@@ -37,6 +37,9 @@ func (s *Store) Sweep(now time.Time, limits Limits) error {
 		if err := db.exec(`DELETE FROM prunings WHERE used < ?`, cutoff.Unix()); err != nil {
 			return err
 		}
+		if err := db.exec(`DELETE FROM marks WHERE at < ?`, cutoff.Unix()); err != nil {
+			return err
+		}
 		// In batches, so that no other process waits long for the write lock.
 		for {
 			rows, err := db.change(`DELETE FROM decisions WHERE rowid IN (SELECT rowid FROM decisions WHERE used < ? LIMIT 500)`, cutoff.Unix())
