@@ -33,3 +33,48 @@ func dropAlphanumeric(r rune) rune {
 	}
 	return r
 }
+
+// describe says what the rows from:to are, by their commonest shapes.
+func (l *logFolder) describe(from, to int) string {
+	const named, sampled = 2, 16
+	type kind struct {
+		count   int
+		samples []string
+	}
+	var kinds []*kind
+	byID := map[int32]*kind{}
+	for i := from; i < to; i++ {
+		id := l.groupOf(i)
+		if l.isRoutine(i) {
+			return "a CI step that ran to its end"
+		} else if id < 0 {
+			continue
+		}
+		k := byID[id]
+		if k == nil {
+			k = &kind{}
+			byID[id], kinds = k, append(kinds, k)
+		}
+		// Ever sparser samples, the last of them always the latest line.
+		if k.count++; len(k.samples) < sampled || k.count&(k.count-1) == 0 {
+			k.samples = append(k.samples, l.rows[i].text)
+		} else {
+			k.samples[len(k.samples)-1] = l.rows[i].text
+		}
+	}
+	if len(kinds) == 0 {
+		return plural(to-from, "blank line")
+	}
+	slices.SortStableFunc(kinds, func(a, b *kind) int { return b.count - a.count })
+	var patterns []string
+	for _, k := range kinds[:min(len(kinds), named)] {
+		if len(patterns) == 0 || k.count*4 > kinds[0].count && to-from > 10 {
+			patterns = append(patterns, `"`+commonPattern(k.samples)+`"`)
+		}
+	}
+	note := plural(to-from, "more line") + " like " + strings.Join(slices.Compact(slices.Clone(patterns)), ", ")
+	if len(kinds) > len(patterns) {
+		note += " and others above"
+	}
+	return note
+}

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 
 	"everestagi.com/everest/internal/command"
 	"everestagi.com/everest/internal/compress"
+	"everestagi.com/everest/internal/redact"
 	"everestagi.com/everest/internal/store"
 	"everestagi.com/everest/internal/unwrap"
 )
@@ -30,7 +32,11 @@ const (
 	reasonNoGain    = "not clearly smaller"
 )
 
-const maxCommand = 200 // characters of a command that are kept for "everest show"
+// commandLabel is what "everest show" keeps of a command.
+func commandLabel(script command.Script) string {
+	const characters = 200
+	return firstCharacters(redact.Mask(firstCharacters(strings.TrimSpace(script.Text), 2*characters)), characters)
+}
 
 func (t *turn) whole(s *step, key store.Key, parts []string, reason string) *store.Decision {
 	size := totalBytes(parts)
@@ -61,9 +67,7 @@ func (t *turn) decide(s *step, key store.Key, parts []string) (d *store.Decision
 	}()
 	action := t.actionOf(s, len(t.steps))
 	script := action.Script()
-	if text := strings.TrimSpace(script.Text); text != "" {
-		d.Command = firstCharacters(text, maxCommand)
-	}
+	d.Command = cmp.Or(commandLabel(script), d.Command)
 	sections := unwrap.Result(action, parts)
 	if d.Reason = t.reasonToPass(s, d, action, sections); d.Reason != "" {
 		return d

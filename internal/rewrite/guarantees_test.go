@@ -270,7 +270,7 @@ func TestDirective(t *testing.T) {
 func TestPrivateByDefault(t *testing.T) {
 	c := newChat(t)
 	c.header.Set("Authorization", "Bearer sk-made-up-secret")
-	c.run("pytest", testLog)
+	c.run("API_KEY=sk-made-up-secret pytest", testLog)
 	c.complete("resp", 1000, 0, 0)
 	c.Flush()
 	err := filepath.Walk(c.dir, func(path string, info fs.FileInfo, err error) error {

@@ -2,13 +2,11 @@ package rewrite
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"everestagi.com/everest/internal/compress"
 	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/jsonspan"
 	"everestagi.com/everest/internal/prune"
 	"everestagi.com/everest/internal/store"
 	"everestagi.com/everest/internal/unwrap"
@@ -24,17 +22,6 @@ type Pruning struct {
 	WritePremium func(model string) float64
 }
 
-// A cut is a stub in the place of a step's result.
-type cut struct {
-	anchor  int // the position of the step that it depends on
-	sent    []string
-	sentKey store.Key
-	quoted  [][]byte
-
-	replaced []string
-	saved    *int // tokens; the bookkeeper's
-}
-
 // A gauge is what the conversation's last response said.
 type gauge struct {
 	at     time.Time
@@ -48,67 +35,6 @@ const (
 	// Agents compact on their own at about this share of the context.
 	compactionShare = 0.9
 )
-
-// restorePruning applies the pruning, if any, that is anchored at the newest step.
-func (t *turn) restorePruning() {
-	anchor := t.steps[len(t.steps)-1].key
-	if pruning, ok := t.prunings.Load(anchor); ok {
-		t.applyPruning(pruning.(store.Pruning))
-		return
-	}
-	if t.anchors == nil && t.storeFailure == nil {
-		anchors, err := t.Store.PruningAnchors()
-		if t.anchors = append(anchors, store.Key{}); err != nil {
-			t.storeBroke(anchor, err)
-		}
-	}
-	if !slices.Contains(t.anchors, anchor) {
-		return
-	}
-	pruning, err := t.Store.Pruning(anchor)
-	if err != nil {
-		t.storeBroke(anchor, err)
-		return
-	}
-	t.prunings.Store(anchor, pruning)
-	t.used = append(t.used, anchor)
-	t.applyPruning(pruning)
-}
-
-func (t *turn) applyPruning(pruning store.Pruning) {
-	for _, s := range t.steps {
-		stub, ok := pruning.Stubs[s.key]
-		if !ok || s.cut != nil {
-			continue
-		}
-		c := &cut{anchor: len(t.steps) - 1, sent: prune.StubParts(stub, len(s.sent)), replaced: s.sent}
-		c.sentKey = store.KeyOf(s.call.ID, c.sent)
-		for i, part := range c.sent {
-			c.quoted = append(c.quoted, jsonspan.Quote(part+s.reminders[i]))
-		}
-		t.setCut(s, c)
-	}
-}
-
-func (c *conversation) setCut(s *step, to *cut) {
-	c.sent[s.visibleKey()]--
-	s.cut, c.history = to, nil
-	c.sent[s.visibleKey()]++
-}
-
-func (s *step) visible() []string {
-	if s.cut != nil {
-		return s.cut.sent
-	}
-	return s.sent
-}
-
-func (s *step) visibleKey() store.Key {
-	if s.cut != nil {
-		return s.cut.sentKey
-	}
-	return s.sentKey
-}
 
 // pruneIfDue prunes in one large step when the context is full enough and it pays.
 // The request's results are given by their position, where it holds them all.
@@ -214,46 +140,4 @@ func (t *turn) carryOut(history prune.History, plan prune.Plan, results []wire.I
 func (t *turn) originalOf(position int, result wire.Item) string {
 	parts, _ := splitReminders(result.Decode(t.request.Body))
 	return compress.Original(unwrap.Result(t.actionOf(t.steps[position], position), parts))
-}
-
-// pairs gives the conversation as a scorer sees it. Only calls and results count as
-// messages, so more is pinned as recent, never less.
-func (c *conversation) pairs() prune.History {
-	history := prune.History{Goal: c.goal, OtherBytes: len(c.goal)}
-	positions := map[store.Key]int{}
-	for i, s := range c.steps {
-		pair := prune.Pair{
-			Call: s.call, Action: c.actionOf(s, i), Result: strings.Join(s.visible(), "\n"), IsError: s.isError,
-			MessagesAfter: 2 * (len(c.steps) - 1 - i), Pruned: s.cut != nil,
-		}
-		if s.turn == c.steps[len(c.steps)-1].turn {
-			pair.MessagesAfter = -1 // the model has not seen it yet
-		}
-		if s.verdict != nil && s.cut == nil {
-			for _, target := range s.verdict.Targets {
-				if at, ok := positions[target]; ok {
-					pair.PointsAt = append(pair.PointsAt, at)
-				}
-			}
-		}
-		history.Pairs, positions[s.visibleKey()] = append(history.Pairs, pair), i
-	}
-	return history
-}
-
-// History gives a recent conversation as a scorer would see it now.
-func (r *Rewriter) History(id string) prune.History {
-	c := r.conversations.get(&wire.Request{Conversation: id})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.pairs()
-}
-
-// Pair gives calls and their results, which are texts, as a scorer sees them.
-func Pair(calls []wire.Call, results []string) []prune.Pair {
-	c := &conversation{sent: map[store.Key]int{}}
-	for i, call := range calls {
-		c.push(&step{call: call, sent: []string{results[i]}, turn: i})
-	}
-	return c.pairs().Pairs
 }

@@ -166,7 +166,7 @@ func (t *turn) repeated(s *step, digest string) string {
 // shortenedLastTurn gives the kind of the command's output if that has just been shortened.
 func (t *turn) shortenedLastTurn(s *step, script command.Script) string {
 	for _, earlier := range t.lastTurn(s) {
-		if earlier.verdict.Command == firstCharacters(strings.TrimSpace(script.Text), maxCommand) {
+		if earlier.verdict.Command == commandLabel(script) {
 			return earlier.verdict.Kind
 		}
 	}
