@@ -63,7 +63,7 @@ pinned() {
 for_tests() {
   for_gui
   for_packages
-  install_missing_debs xvfb xauth dbus dbus-x11 openbox xfce4-panel dunst gnome-keyring libgl1-mesa-dri \
+  install_missing_debs xvfb xauth dbus dbus-x11 openbox xfce4-panel dunst gnome-keyring libglib2.0-bin libgl1-mesa-dri \
     fonts-dejavu-core xdotool imagemagick desktop-file-utils rpm
   set --
   for program in zsh npm curl git; do

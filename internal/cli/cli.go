@@ -68,14 +68,14 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Use", []*cobra.Command{a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand()}},
-		{"Look", []*cobra.Command{a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand(), a.replayCommand(), a.compactCommand()}},
-		{"Set up", []*cobra.Command{a.installCommand(), a.uninstallCommand(), a.doctorCommand(), a.loginCommand(), a.logoutCommand()}},
+		{"Use", []*cobra.Command{a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand(), a.mcpCommand()}},
+		{"Look", []*cobra.Command{a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand(), a.searchCommand(), a.replayCommand(), a.compactCommand()}},
+		{"Set up", []*cobra.Command{
+			a.installCommand(), a.uninstallCommand(), a.doctorCommand(), a.loginCommand(), a.logoutCommand(),
+			a.updateCommand(), a.contextCommand(), a.hooksCommand(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for _, build := range registered[group.title] {
-			group.commands = append(group.commands, build(a))
-		}
 		for _, command := range group.commands {
 			command.GroupID = group.title
 			root.AddCommand(command)
@@ -118,6 +118,3 @@ func (a *app) quietAction(body runner) runner {
 		return body(command, args)
 	}
 }
-
-// registered holds further commands by their group. A command's file adds it in init.
-var registered = map[string][]func(*app) *cobra.Command{}

@@ -16,8 +16,6 @@ import (
 	"everestagi.com/everest/internal/symbols"
 )
 
-func init() { registered["Set up"] = append(registered["Set up"], (*app).contextCommand) }
-
 // A contextSetting's value is a bool, an int or a list of names.
 type contextSetting struct {
 	key, meaning string

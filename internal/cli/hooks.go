@@ -14,8 +14,6 @@ import (
 	"everestagi.com/everest/internal/hooks"
 )
 
-func init() { registered["Set up"] = append(registered["Set up"], (*app).hooksCommand) }
-
 func (a *app) hooksCommand() *cobra.Command {
 	names := strings.Join(hooks.Agents, "|")
 	command := &cobra.Command{

@@ -13,8 +13,6 @@ import (
 	"everestagi.com/everest/internal/mcp"
 )
 
-func init() { registered["Use"] = append(registered["Use"], (*app).mcpCommand) }
-
 func (a *app) mcpCommand() *cobra.Command {
 	var options mcp.Options
 	command := &cobra.Command{

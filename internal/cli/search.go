@@ -11,8 +11,6 @@ import (
 	"everestagi.com/everest/internal/store"
 )
 
-func init() { registered["Look"] = append(registered["Look"], (*app).searchCommand) }
-
 func (a *app) searchCommand() *cobra.Command {
 	var query store.Query
 	var all, asJSON bool

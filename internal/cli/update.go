@@ -8,8 +8,6 @@ import (
 	"everestagi.com/everest/updater"
 )
 
-func init() { registered["Set up"] = append(registered["Set up"], (*app).updateCommand) }
-
 func (a *app) updateCommand() *cobra.Command {
 	var checkOnly, daily, asJSON bool
 	command := &cobra.Command{

@@ -112,7 +112,7 @@ func checkShell(env *service.Env) Check {
 	for i, file := range status.StartupFiles {
 		status.StartupFiles[i] = env.Layout.Display(file)
 	}
-	return Check{Name: "shell", Status: OK, Detail: "wired in " + strings.Join(status.StartupFiles, " and ")}
+	return Check{Name: "shell", Status: OK, Detail: "wired in " + strings.Join(status.StartupFiles, " and ") + ", for " + strings.Join(status.Agents, ", ")}
 }
 
 // testedCodex is the version that the test suite drives.

@@ -16,6 +16,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"everestagi.com/everest/internal/wire"
 )
@@ -33,6 +34,8 @@ type Handler struct {
 	Rewriter  Rewriter
 	Transport http.RoundTripper
 	Log       *slog.Logger
+
+	answers atomic.Int32 // WebSockets on which a response is under way
 }
 
 // ServeHTTP implements http.Handler.

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/klauspost/compress/zstd"
@@ -310,4 +311,33 @@ func FuzzEventsDoNotDependOnHowTheyArrive(f *testing.F) {
 			t.Fatalf("%q and %q", whole.events, pieces.events)
 		}
 	})
+}
+
+func TestClosingLetsAWebSocketResponseFinish(t *testing.T) {
+	const last = `{"type":"response.completed"}`
+	asked, closing := make(chan struct{}), make(chan struct{})
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		conn, _ := websocket.Accept(w, request, nil)
+		_, _, _ = conn.Read(context.Background())
+		close(asked)
+		<-closing
+		_ = conn.Write(context.Background(), websocket.MessageText, []byte(last))
+		_, _, _ = conn.Read(context.Background())
+	}))
+	defer upstream.Close()
+	target, _ := url.Parse(upstream.URL)
+	server, _ := Listen("127.0.0.1:0", &Handler{
+		Routes: Routes{}.AllTo(target), Rewriter: &recorder{}, Transport: upstream.Client().Transport, Log: slog.New(slog.DiscardHandler),
+	})
+	conn, _, err := websocket.Dial(t.Context(), "http://"+server.Address()+"/responses", nil) //nolint:bodyclose // Dial owns it
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = conn.Write(t.Context(), websocket.MessageText, []byte(`{"type":"response.create"}`))
+	<-asked
+	time.AfterFunc(200*time.Millisecond, func() { close(closing) })
+	server.Close(t.Context())
+	if _, got, err := conn.Read(t.Context()); string(got) != last {
+		t.Fatal(err)
+	}
 }

@@ -16,6 +16,7 @@ var ErrNotLoopback = errors.New("not a loopback address with a port, such as 127
 
 // A Server is a Handler that listens on loopback.
 type Server struct {
+	handler  *Handler
 	listener net.Listener
 	server   *http.Server
 	abort    context.CancelFunc
@@ -33,7 +34,7 @@ func Listen(address string, handler *Handler) (*Server, error) {
 		return nil, err
 	}
 	ctx, abort := context.WithCancel(context.Background())
-	s := &Server{listener: listener, abort: abort, failed: make(chan error, 1)}
+	s := &Server{handler: handler, listener: listener, abort: abort, failed: make(chan error, 1)}
 	s.server = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			s.handlers.Add(1)
@@ -58,10 +59,14 @@ func (s *Server) Address() string { return s.listener.Addr().String() }
 // Failed delivers the error if the server stops by itself.
 func (s *Server) Failed() <-chan error { return s.failed }
 
-// Close lets open HTTP streams finish until ctx ends, and then drops every
-// connection. An agent reconnects a dropped WebSocket by itself.
+// Close lets open responses finish until ctx ends, and then drops every
+// connection. An agent reconnects an idle WebSocket by itself.
 func (s *Server) Close(ctx context.Context) {
 	_ = s.server.Shutdown(ctx)
+	// The wait after the count falls lets the last event go out.
+	for busy := s.handler.answers.Load() > 0; busy && ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		busy = s.handler.answers.Load() > 0
+	}
 	s.abort()
 	_ = s.server.Close()
 	s.handlers.Wait()

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -50,6 +51,7 @@ func (h *Handler) relayWebSocket(w http.ResponseWriter, request *http.Request, t
 	}
 	defer agent.CloseNow() //nolint:errcheck // as above
 	link.agent = agent
+	defer link.setAnswering(false)
 	agent.SetReadLimit(-1)
 	upstream.SetReadLimit(-1)
 
@@ -107,8 +109,9 @@ type link struct {
 	header http.Header
 	agent  *websocket.Conn
 
-	mu       sync.Mutex
-	observer wire.Observer
+	mu        sync.Mutex
+	observer  wire.Observer
+	answering atomic.Bool
 }
 
 func (l *link) request(ctx context.Context, message []byte) []byte {
@@ -116,7 +119,7 @@ func (l *link) request(ctx context.Context, message []byte) []byte {
 		return message
 	}
 	message, observer := l.Rewriter.Rewrite(ctx, l.api, l.header, message)
-	if message == nil {
+	if l.setAnswering(message != nil); message == nil {
 		_ = l.agent.Write(ctx, websocket.MessageText, []byte(wire.HistoryWanted)) // its pump sees any failure
 	}
 	l.mu.Lock()
@@ -131,7 +134,18 @@ func (l *link) event(_ context.Context, message []byte) []byte {
 	if l.observer != nil {
 		l.observer.Event(message)
 	}
+	if wire.EndsResponse(message) {
+		l.setAnswering(false)
+	}
 	return message
+}
+
+func (l *link) setAnswering(now bool) {
+	if was := l.answering.Swap(now); now && !was {
+		l.answers.Add(1)
+	} else if was && !now {
+		l.answers.Add(-1)
+	}
 }
 
 // passPing answers a ping and sends one on, so that the other side sees the same signs of life.

@@ -148,3 +148,12 @@ func StartsResponse(message []byte) bool {
 
 // HistoryWanted is the event on which Codex reconnects and sends its whole history.
 const HistoryWanted = `{"type":"error","status":400,"error":{"code":"previous_response_not_found","message":"everest: send the whole history again"}}`
+
+// EndsResponse reports whether a WebSocket event is the last of its response.
+func EndsResponse(event []byte) bool {
+	switch gjson.GetBytes(event, "type").Str {
+	case "response.completed", "response.incomplete", "response.done", "response.failed", "error":
+		return true
+	}
+	return false
+}
