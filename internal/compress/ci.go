@@ -2,6 +2,7 @@ package compress
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -86,7 +87,10 @@ var groupMarks = [][2]string{
 // routineSteps marks the rows of the steps that the log itself shows to be over and
 // done with: groups that were closed, and steps that are said to have exited with 0.
 // What comes just before an announced failure is not among them.
-func routineSteps(rows []row) []bool {
+func routineSteps(text string, rows []row) []bool {
+	if !strings.Contains(text, "The command ") && !slices.ContainsFunc(groupMarks, func(marks [2]string) bool { return strings.Contains(text, marks[1]) }) {
+		return nil
+	}
 	var routine []bool
 	var steps []Range
 	open, stepStart := -1, 0

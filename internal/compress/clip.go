@@ -58,14 +58,8 @@ func isASCII(text string) bool {
 // awayFrom gives the stretches of a line, after its head, that are far from every match.
 func awayFrom(text string, head int, words []string) (spans [][2]int, matched bool) {
 	const maxMatches = 12
-	lower := []byte(text)
-	for i, c := range lower {
-		if c >= 'A' && c <= 'Z' {
-			lower[i] = c | 0x20
-		}
-	}
 	var matches [][2]int
-	searched := string(lower[head-clipMargin:])
+	searched := lowerASCII(text[head-clipMargin:])
 	for _, word := range words {
 		for _, at := range occurrences(searched, word, maxMatches) {
 			matches = append(matches, [2]int{head - clipMargin + at, head - clipMargin + at + len(word)})

@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"encoding/binary"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,7 +56,12 @@ func (p *page) focus() *focus {
 	if len(asked)+len(hints) == 0 {
 		return p.focused
 	}
-	text := strings.ToLower(p.Text)
+	var text string
+	if isASCII(p.Script.Question + p.job.Goal + p.Script.Text) {
+		text = lowerASCII(p.Text)
+	} else {
+		text = strings.ToLower(p.Text)
+	}
 	var offsets []int
 	for n, term := range slices.Concat(asked, hints[:min(len(hints), 2*maxTerms)]) {
 		limit := rareHint
@@ -74,6 +80,26 @@ func (p *page) focus() *focus {
 		p.focused.lines[line] = true
 	}
 	return p.focused
+}
+
+// lowerASCII keeps every offset, and works on eight bytes at a time.
+func lowerASCII(text string) string {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	var lower strings.Builder
+	lower.Grow(len(text))
+	var chunk [4096]byte
+	for text != "" {
+		n := copy(chunk[:], text)
+		for i := 0; i < n; i += 8 {
+			word := binary.LittleEndian.Uint64(chunk[i:])
+			low := word &^ highs
+			capitals := (low + ones*(0x80-'A')) &^ (low + ones*(0x7f-'Z')) &^ word & highs
+			binary.LittleEndian.PutUint64(chunk[i:], word|capitals>>2)
+		}
+		lower.Write(chunk[:n])
+		text = text[n:]
+	}
+	return lower.String()
 }
 
 func occurrences(text, term string, limit int) (offsets []int) {

@@ -60,7 +60,10 @@ type logFolder struct {
 }
 
 func newLogFolder(p *page) *logFolder {
-	return &logFolder{rows: p.rows, focus: p.focus(), templates: mine(p.rows), keep: make([]bool, len(p.rows))}
+	return &logFolder{
+		rows: p.rows, focus: p.focus(), templates: mine(p.rows), keep: make([]bool, len(p.rows)),
+		routine: routineSteps(p.Text, p.rows), parents: parentsOf(p.rows, indentOf),
+	}
 }
 
 func (l *logFolder) verdictOf(i int) verdict {
@@ -73,7 +76,6 @@ func (l *logFolder) verdictOf(i int) verdict {
 func (l *logFolder) choose() {
 	shown := make([]bool, len(l.all))
 	failures, summaries, suites := map[uint64]bool{}, map[int32]int32{}, map[string]bool{}
-	l.routine, l.parents = routineSteps(l.rows), parentsOf(l.rows, indentOf)
 	l.openAroundFailures()
 	for i, r := range l.rows {
 		group := l.groupOf(i)

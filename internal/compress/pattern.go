@@ -74,7 +74,7 @@ func (l *logFolder) describe(from, to int) string {
 	}
 	note := plural(to-from, "more line") + " like " + strings.Join(slices.Compact(slices.Clone(patterns)), ", ")
 	if len(kinds) > len(patterns) {
-		note += " and others above"
+		note += " etc."
 	}
 	return note
 }

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	maxCandidates = 16  // earlier lines tried for each row, newest first
-	minPointed    = 160 // bytes that a pointer must stand for
-	contextRows   = 2   // left visible on each side, so that the run can be found
+	maxCandidates = 16   // earlier lines tried for each row, newest first
+	minPointed    = 160  // bytes that a pointer must stand for
+	ownReach      = 2000 // lines; "same as above" is no help from further back
+	contextRows   = 2    // left visible on each side, so that the run can be found
 )
 
 // A match is a run of rows, from:to, that equals lines in a history.
@@ -44,10 +45,10 @@ func (p *page) pointBack() {
 		kept = append(kept, rows...)
 	}
 	for i, floor := 0, 0; i < len(p.rows); i++ {
-		best := f.longest(p.job.Earlier, i, floor, match{})
+		best := f.longest(p.job.Earlier, 0, i, floor, match{})
 		// A file's own repeats stay: the agent may have to edit each of them.
 		if role := p.rows[i].role; role != roleSource && role != roleDiff {
-			best = f.longest(own, i, floor, best)
+			best = f.longest(own, len(own.lines)-ownReach, i, floor, best)
 		}
 		from, to := p.withoutContext(best)
 		if from < to && size(p.rows[from:to]) >= minPointed && (best.history != own || !slices.ContainsFunc(p.rows[from:to], isEditable)) {
@@ -75,13 +76,13 @@ type finder struct {
 	texts   []string
 }
 
-// longest finds the longest run around row i that starts at floor or later.
-func (f finder) longest(h *History, i, floor int, best match) match {
+// longest finds the longest run around row i that starts at floor or later, among the lines from oldest on.
+func (f finder) longest(h *History, oldest, i, floor int, best match) match {
 	if h == nil || !isAnchor(f.texts[i]) {
 		return best
 	}
 	at := h.find(f.texts[i])
-	for tried := 0; at >= 0 && tried < maxCandidates; at, tried = h.lines[at].previous, tried+1 {
+	for tried := 0; int(at) >= max(0, oldest) && tried < maxCandidates; at, tried = h.lines[at].previous, tried+1 {
 		shift := int(at) - i
 		equal := func(n int) bool {
 			if n+shift < 0 || n+shift >= len(h.lines) || f.rows[n].pinned {

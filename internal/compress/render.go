@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	noticeStart = "[everest: shortened. [A-B: …] stands for lines A-B of the original, "
+	noticeStart = "[everest: shortened; A-B are lines of the original, "
 	// For a client that has no tool to read a file with.
-	losslessNotice = "[everest: [A-B: …] stands for lines A-B, which repeat earlier text]"
+	losslessNotice = "[everest: lines A-B repeat earlier text]"
 )
 
 var noticePath = regexp.MustCompile(`^[^\n]*?/ctx/([0-9a-f]{12})\]`)
@@ -105,7 +105,7 @@ func clearlySmaller(after, before []string) bool {
 		return true
 	}
 	is, was := roughTokens(after), roughTokens(before)
-	return was-is >= max(24, was/40)
+	return was-is >= max(24, was/64)
 }
 
 // roughTokens is a cheap stand-in for the tokenizer, which a request cannot wait for.
