@@ -99,11 +99,11 @@ func routineSteps(text string, rows []row) []bool {
 			continue
 		}
 		for _, marks := range groupMarks {
-			if r.text[0] != marks[0][0] {
-				continue
-			} else if strings.HasPrefix(r.text, marks[0]) && open < 0 {
+			switch {
+			case r.text[0] != marks[0][0]:
+			case open < 0 && strings.HasPrefix(r.text, marks[0]):
 				open = i
-			} else if strings.HasPrefix(r.text, marks[1]) && open >= 0 {
+			case open >= 0 && strings.HasPrefix(r.text, marks[1]):
 				steps, open, stepStart = append(steps, Range{open + 1, i}), -1, i+1
 			}
 		}

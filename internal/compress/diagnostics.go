@@ -102,9 +102,11 @@ func findDiagnostics(rows []row) []diagnostic {
 			if next == "" {
 				d.to++
 				break
-			} else if quotesSource(next) {
+			}
+			if quotesSource(next) {
 				continue
-			} else if next[0] != ' ' || d.file == heading {
+			}
+			if next[0] != ' ' || d.file == heading {
 				break
 			}
 			d.key += next

@@ -1,7 +1,5 @@
 package compress
 
-import ()
-
 // A template is the shape that some lines share once their values are masked.
 type template struct {
 	sample  string

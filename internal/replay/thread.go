@@ -45,9 +45,10 @@ func newThread(t transcript.Transcript, items []transcript.Item, id string) *thr
 	var held []transcript.Item
 	open := map[string]bool{}
 	for _, item := range items {
-		if item.Kind == wire.ToolCall {
+		switch item.Kind {
+		case wire.ToolCall:
 			open[item.Call.ID] = true
-		} else if item.Kind == wire.ToolResult {
+		case wire.ToolResult:
 			delete(open, item.Call.ID)
 		}
 		if fromModel(item) {

@@ -27,10 +27,11 @@ func (t *turn) restorePruning() {
 		return
 	}
 	if t.anchors == nil && t.storeFailure == nil {
-		anchors, err := t.Store.PruningAnchors()
-		if t.anchors = append(anchors, store.Key{}); err != nil {
+		var err error
+		if t.anchors, err = t.Store.PruningAnchors(); err != nil {
 			t.storeBroke(anchor, err)
 		}
+		t.anchors = append(t.anchors, store.Key{}) // not nil, so the store is asked once a turn
 	}
 	if !slices.Contains(t.anchors, anchor) {
 		return

@@ -70,9 +70,10 @@ func (e *Env) PrunedCopy(c *Compaction) ([]byte, error) {
 	replaced, dropped := map[int][]string{}, []int{}
 	for n, verdict := range c.Plan.Verdicts {
 		pair, item := c.History.Pairs[n], c.document.Current()[c.results[n]]
-		if verdict.Outcome == prune.Drop {
+		switch verdict.Outcome {
+		case prune.Drop:
 			dropped = append(dropped, c.calls[n], c.results[n])
-		} else if verdict.Outcome == prune.Cut {
+		case prune.Cut:
 			id, original := rewrite.KeyOf(item.Call.ID, item.Texts).ID(), compress.Original(unwrap.Result(pair.Action, item.Texts))
 			if err := e.Store.SaveOriginal(id, original); err != nil {
 				return nil, err
