@@ -65,18 +65,24 @@ func (j Jev) Score(ctx context.Context, history History, open []bool) ([]Score, 
 	} else if err := auth.CanCarryToken(j.Address); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, jevTimeout)
-	defer cancel()
 	var asked []int
 	for i, isOpen := range open {
 		if isOpen {
 			asked = append(asked, i)
 		}
 	}
-	scores := make([]Score, len(history.Pairs))
 	// Half the state is for the batch's own excerpts.
-	for batch := range slices.Chunk(asked, max(1, min(jevBatch, j.MaxStateTokens*bytesPerToken/2/900))) {
-		answers, err := j.ask(ctx, j.request(history, batch))
+	batches := slices.Collect(slices.Chunk(asked, max(1, min(jevBatch, j.MaxStateTokens*bytesPerToken/2/900))))
+	// Masking comes first, so that it takes none of the service's time.
+	requests := make([]jevRequest, len(batches))
+	for n, batch := range batches {
+		requests[n] = j.request(history, batch)
+	}
+	ctx, cancel := context.WithTimeout(ctx, jevTimeout)
+	defer cancel()
+	scores := make([]Score, len(history.Pairs))
+	for n, batch := range batches {
+		answers, err := j.ask(ctx, requests[n])
 		if err != nil {
 			return nil, fmt.Errorf("the Jev scorer failed: %w", err)
 		}

@@ -23,12 +23,13 @@ var (
 		regexp.MustCompile(`(?i)(\b(?:bearer|basic|authorization: *token) +)[\w.~+/=-]{8,}()`),
 		regexp.MustCompile(`(?i)(\b(?:set-)?cookie: *)[^\r\n]+()`),
 		regexp.MustCompile(`(\bcurl\b[^\n]*? (?:-u|--user)[ =]["']?[^\s:]*:)[^\s"']+()`),
-		regexp.MustCompile(`(?i)(--` + secretName + ` +)[^\s-]\S{3,}()`),
+		regexp.MustCompile(`(?i)(--[\w-]{0,40}` + secretName + ` +)[^\s-]\S{3,}()`),
 		regexp.MustCompile(`(?i)(` + secretName + `\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*)(?:"[^"\n]{4,}"|'[^'\n]{4,}'|\\?["']?[^\s"',;&]{4,})()`),
 	}
 )
 
-const secretName = `[\w-]{0,40}(?:password|passwd|passphrase|_pass|_pwd|secret|token|credentials?|(?:api|access|private|secret|account|signing|encryption|master)[_-]?key)(?:[_-](?:key|base|id|value))*`
+// How the name of a secret ends.
+const secretName = `(?:password|passwd|passphrase|_pass|_pwd|secret|token|credentials?|(?:api|access|private|secret|account|signing|encryption|master)[_-]?key)(?:[_-](?:key|base|id|value))*`
 
 // Mask hides secrets and keeps every line in its place.
 func Mask(text string) string {
