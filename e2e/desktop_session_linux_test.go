@@ -126,9 +126,21 @@ func (s *session) window(title string) (id string) {
 	return id
 }
 
+// closeWindow presses the keys again if need be: on a busy machine a press can get lost.
 func (s *session) closeWindow(title string) {
-	s.xdotool("windowactivate", "--sync", s.window(title), "key", "alt+F4")
-	eventually(s.t, "the window "+title+" closes", func() bool { return s.windowID(title) == "" })
+	s.t.Helper()
+	id := s.window(title)
+	var pressed time.Time
+	eventually(s.t, "the window "+title+" closes", func() bool {
+		if s.windowID(title) == "" {
+			return true
+		}
+		if time.Since(pressed) > 10*time.Second {
+			s.xdotool("windowactivate", "--sync", id, "key", "alt+F4")
+			pressed = time.Now()
+		}
+		return false
+	})
 }
 
 // clickIn clicks a point of a window. Negative numbers count from the right and the bottom.
