@@ -17,7 +17,7 @@ import (
 
 // Set by TestMain.
 var (
-	toolsDir string // where "make tools" puts the agents
+	toolsDir string // where scripts/tools.sh puts the agents
 	everest  string // the built program
 )
 
