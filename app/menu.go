@@ -3,9 +3,9 @@ package app
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
 	"everestagi.com/everest/internal/appfiles"
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/config"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
@@ -62,10 +62,10 @@ func (a *App) menu() []Item {
 	items := []Item{{Kind: Toggle, Label: "Compression", Checked: state.Enabled, Action: a.toggle}, {Kind: Separator}}
 	for _, problem := range state.Problems {
 		items = append(items, Item{Label: "⚠ " + problem.Title, Action: func() { a.lookInto(problem.Area) }},
-			Item{Kind: Text, Label: oneLine(strings.TrimSuffix(desktop.Sentence(problem.Detail), "."), maxLabel)}, Item{Kind: Separator})
+			Item{Kind: Text, Label: brief.OneLine(strings.TrimSuffix(desktop.Sentence(problem.Detail), "."), maxLabel)}, Item{Kind: Separator})
 	}
 	for _, line := range a.activity() {
-		items = append(items, Item{Kind: Text, Label: oneLine(line, maxLabel)})
+		items = append(items, Item{Kind: Text, Label: brief.OneLine(line, maxLabel)})
 	}
 
 	account := Item{Label: "Log in…", Action: a.showLogin}
@@ -155,13 +155,4 @@ func (a *App) changed(failure string, err error) {
 		a.render()
 		a.tell(failure, desktop.Sentence(err.Error()))
 	}
-}
-
-// oneLine fits text that an agent may have written into a label.
-func oneLine(text string, limit int) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return string(runes)
 }

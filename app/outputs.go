@@ -11,6 +11,7 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/savings"
 	"everestagi.com/everest/internal/service"
@@ -35,7 +36,7 @@ func newOutputs(a *App) *outputs {
 	v := &outputs{App: a, object: container.NewStack(), reason: clipped(widget.NewLabel("")), before: newTextPane(), after: newTextPane()}
 	v.list = widget.NewList(func() int { return len(v.decisions) }, newOutputRow, func(n widget.ListItemID, row fyne.CanvasObject) {
 		d, cells := v.decisions[n], row.(*fyne.Container).Objects
-		for column, text := range []string{d.Created.Format("Jan 2 15:04"), oneLine(cmp.Or(d.Command, "(no command)"), 160), outcomeOf(d)} {
+		for column, text := range []string{d.Created.Format("Jan 2 15:04"), brief.OneLine(cmp.Or(d.Command, "(no command)"), 160), outcomeOf(d)} {
 			cells[column].(*widget.Label).SetText(text)
 		}
 	})
@@ -104,7 +105,7 @@ func (v *outputs) pick(d *store.Decision) {
 	}
 	v.picked = d
 	if d.Parts == nil {
-		v.reason.SetText("Sent whole: " + oneLine(d.Reason, 300))
+		v.reason.SetText("Sent whole: " + brief.OneLine(d.Reason, 300))
 		v.before.explain("Original", "Everest keeps no copy of an output that goes whole.")
 		v.after.explain("What the model got", "All "+savings.Counted(d.BytesBefore, "byte")+".")
 		return
@@ -120,7 +121,7 @@ func (v *outputs) pick(d *store.Decision) {
 }
 
 func (v *outputs) compare(d *store.Decision, original string, err error) {
-	v.reason.SetText("Shortened: " + oneLine(d.Reason, 300))
+	v.reason.SetText("Shortened: " + brief.OneLine(d.Reason, 300))
 	var sent strings.Builder
 	for _, part := range d.Parts {
 		sent.WriteString(strings.TrimSuffix(part, "\n") + "\n")

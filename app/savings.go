@@ -13,6 +13,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/savings"
 	"everestagi.com/everest/internal/service"
@@ -139,7 +140,7 @@ func basisOf(found savings.Report) string {
 		text += " On a subscription, dollars are list-price equivalents."
 	}
 	if len(found.UnknownModels) > 0 {
-		text += " No price is known for " + oneLine(strings.Join(found.UnknownModels, ", "), maxLabel) + "."
+		text += " No price is known for " + brief.OneLine(strings.Join(found.UnknownModels, ", "), maxLabel) + "."
 	}
 	if found.Totals.Unmetered > 0 {
 		text += " They leave out " + savings.Counted(found.Totals.Unmetered, "request") + " with no reported usage."
@@ -171,7 +172,7 @@ func breakdown(title string, groups []savings.Summary, nameOf func(string) strin
 		if last := breakdownRows - 1; n > last {
 			names[last], tokens[last] = fmt.Sprintf("%d others", len(groups)-last), tokens[last]+group.TokensSaved()
 		} else {
-			names, tokens = append(names, oneLine(nameOf(group.Name), maxLabel)), append(tokens, group.TokensSaved())
+			names, tokens = append(names, brief.OneLine(nameOf(group.Name), maxLabel)), append(tokens, group.TokensSaved())
 		}
 	}
 	for _, count := range tokens {

@@ -1,10 +1,8 @@
 package installer
 
 import (
-	"errors"
 	"fmt"
 	"html"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -87,8 +85,5 @@ func (in *Installer) SetStartAtLogin(on bool, desktop string) error {
 	if on {
 		return safefile.Write(in.loginItem(), in.loginItemText(record.Desktop), 0o644)
 	}
-	if err := os.Remove(in.loginItem()); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return safefile.Remove(in.loginItem())
 }

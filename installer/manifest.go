@@ -2,7 +2,6 @@ package installer
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 
 	"everestagi.com/everest/internal/safefile"
@@ -29,11 +28,8 @@ type manifest struct {
 func (in *Installer) manifestFile() string { return filepath.Join(in.layout.Config, "install.json") }
 
 // readManifest gives an empty record if there is none that can be read.
-func (in *Installer) readManifest() (record manifest) {
-	if data, err := os.ReadFile(in.manifestFile()); err != nil || json.Unmarshal(data, &record) != nil {
-		return manifest{}
-	}
-	return record
+func (in *Installer) readManifest() manifest {
+	return safefile.ReadJSON[manifest](in.manifestFile())
 }
 
 func (in *Installer) writeManifest(record manifest) error {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,11 +35,8 @@ type Record struct {
 func recordFile(layout paths.Layout) string { return filepath.Join(layout.State, "update.json") }
 
 // ReadRecord gives an empty record if there is none that can be read.
-func ReadRecord(layout paths.Layout) (record Record) {
-	if data, err := os.ReadFile(recordFile(layout)); err != nil || json.Unmarshal(data, &record) != nil {
-		return Record{}
-	}
-	return record
+func ReadRecord(layout paths.Layout) Record {
+	return safefile.ReadJSON[Record](recordFile(layout))
 }
 
 func (r *Record) write(layout paths.Layout) error {
@@ -120,7 +116,7 @@ func SetAutomatic(layout paths.Layout, on bool) error {
 	if err := config.Set(layout.ConfigFile(), config.Change{Key: "updates.automatic", Value: on}); err != nil || !on {
 		return err
 	}
-	return dropOptOut(layout)
+	return safefile.Remove(optOutFile(layout))
 }
 
 // RecordOptOut keeps the value of COMPRESS_AUTO_UPDATE, if it has one, for a tray
@@ -128,17 +124,10 @@ func SetAutomatic(layout paths.Layout, on bool) error {
 func RecordOptOut(layout paths.Layout) error {
 	on, set := variable()
 	if on {
-		return dropOptOut(layout)
+		return safefile.Remove(optOutFile(layout))
 	} else if _, err := os.Stat(optOutFile(layout)); !set || err == nil {
 		return nil
 	}
 	const text = "Everest makes no automatic update check while this file exists. COMPRESS_AUTO_UPDATE=0 made it.\n"
 	return safefile.WriteUnsynced(optOutFile(layout), []byte(text), safefile.PrivateFile)
-}
-
-func dropOptOut(layout paths.Layout) error {
-	if err := os.Remove(optOutFile(layout)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -30,11 +29,8 @@ type record struct {
 
 func recordFile(layout paths.Layout) string { return filepath.Join(layout.Config, "login.json") }
 
-func readRecord(layout paths.Layout) (r record) {
-	if data, err := os.ReadFile(recordFile(layout)); err != nil || json.Unmarshal(data, &r) != nil {
-		return record{}
-	}
-	return r
+func readRecord(layout paths.Layout) record {
+	return safefile.ReadJSON[record](recordFile(layout))
 }
 
 // Endpoint gives the endpoint that the user is logged in to, or "". It does not touch the keyring.
@@ -72,10 +68,7 @@ func Save(ctx context.Context, layout paths.Layout, endpoint, token string) (not
 // Forget removes the token. The login ends even if the error says that the keyring still has an entry.
 func Forget(layout paths.Layout) error {
 	err := readRecord(layout).removeFromKeyring()
-	if failed := os.Remove(recordFile(layout)); !errors.Is(failed, fs.ErrNotExist) {
-		err = errors.Join(err, failed)
-	}
-	return err
+	return errors.Join(err, safefile.Remove(recordFile(layout)))
 }
 
 func (r record) removeFromKeyring() error {

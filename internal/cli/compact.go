@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/prune"
 	"everestagi.com/everest/internal/safefile"
 	"everestagi.com/everest/internal/savings"
@@ -77,8 +78,8 @@ func (a *app) printCompaction(c *service.Compaction, obstacle error, asJSON bool
 	rows, counts := [][]string{{"OUTCOME", "CALL", "RESULT", "BYTES", "COMMAND", "REASON"}}, map[prune.Outcome]int{}
 	for i, v := range c.Plan.Verdicts {
 		p := c.History.Pairs[i]
-		report.Pairs = append(report.Pairs, compactedPair{p.Call.ID, oneLine(p.Command(), 200), len(p.Result), v})
-		rows = append(rows, []string{string(v.Outcome), fmt.Sprintf("%.2f", v.Call), fmt.Sprintf("%.2f", v.Result), savings.Count(len(p.Result)), oneLine(p.Command(), 40), v.Reason})
+		report.Pairs = append(report.Pairs, compactedPair{p.Call.ID, brief.OneLine(p.Command(), 200), len(p.Result), v})
+		rows = append(rows, []string{string(v.Outcome), fmt.Sprintf("%.2f", v.Call), fmt.Sprintf("%.2f", v.Result), savings.Count(len(p.Result)), brief.OneLine(p.Command(), 40), v.Reason})
 		counts[v.Outcome]++
 	}
 	if asJSON {

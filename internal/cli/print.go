@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -73,15 +72,6 @@ func (a *app) printTable(align string, rows [][]string) {
 		}
 		a.printf("%s\n", text)
 	}
-}
-
-// oneLine fits text that an agent wrote into a cell, with nothing that could drive the terminal.
-func oneLine(text string, limit int) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return string(runes)
 }
 
 func printText(w io.Writer, text string) {

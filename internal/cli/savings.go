@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/savings"
 )
 
@@ -141,7 +142,7 @@ func (a *app) printGroups(title string, groups []savings.Summary) {
 			dollars, share = savings.Dollars(*g.SavedUSD), fmt.Sprintf("%.1f%%", *g.BillPercent)
 		}
 		name := a.env.Layout.Display(cmp.Or(g.Name, "(not known)"))
-		rows = append(rows, []string{oneLine(name, 60), savings.Count(cmp.Or(g.Shortened, g.Retrievals)), savings.Count(g.TokensSaved()), dollars, share})
+		rows = append(rows, []string{brief.OneLine(name, 60), savings.Count(cmp.Or(g.Shortened, g.Retrievals)), savings.Count(g.TokensSaved()), dollars, share})
 	}
 	a.printf("\n")
 	a.printTable("lrrrr", rows)

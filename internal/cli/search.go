@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/store"
 )
 
@@ -59,7 +60,7 @@ func (a *app) printHits(found store.Found, project string) error {
 			a.printf("\n")
 		}
 		heading := a.paint(bold, fmt.Sprintf("%s line %d", hit.ID, hit.Line))
-		a.printf("%s\n", strings.TrimSpace(heading+"  "+oneLine(hit.Command, 70)))
+		a.printf("%s\n", strings.TrimSpace(heading+"  "+brief.OneLine(hit.Command, 70)))
 		// An original must not drive the terminal.
 		a.printf("%s", strings.Map(func(r rune) rune {
 			if unicode.IsControl(r) && r != '\n' && r != '\t' {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/savings"
 	"everestagi.com/everest/internal/store"
 )
@@ -83,7 +84,7 @@ func (a *app) showRecent(limit int, asJSON bool) error {
 	}
 	rows := [][]string{{"ID", "WHEN", "BYTES", "SENT", "COMMAND", "DECISION"}}
 	for _, o := range outputs {
-		rows = append(rows, []string{o.ID, shortTime(o.Time), savings.Count(o.BytesBefore), savings.Count(o.BytesAfter), oneLine(o.Command, 32), oneLine(o.decision(), 120)})
+		rows = append(rows, []string{o.ID, shortTime(o.Time), savings.Count(o.BytesBefore), savings.Count(o.BytesAfter), brief.OneLine(o.Command, 32), brief.OneLine(o.decision(), 120)})
 	}
 	a.printTable("llrrll", rows)
 	return nil
@@ -122,7 +123,7 @@ func (a *app) showOne(text string, asJSON bool) error {
 	if asJSON {
 		return a.printJSON(o)
 	}
-	a.printf("command   %s\nwhen      %s\ndecision  %s\n", oneLine(o.Command, 200), shortTime(o.Time), o.decision())
+	a.printf("command   %s\nwhen      %s\ndecision  %s\n", brief.OneLine(o.Command, 200), shortTime(o.Time), o.decision())
 	if !o.Shortened {
 		a.printf("\nThe model got all %s bytes, so Everest kept no copy.\n", savings.Count(o.BytesBefore))
 		return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/command"
 )
 
@@ -99,7 +100,7 @@ func withGaps(text string, spans [][2]int) string {
 	var clipped strings.Builder
 	from := 0
 	for _, span := range spans {
-		start, end := runeStart(text, span[0]), runeStart(text, span[1])
+		start, end := brief.RuneStart(text, span[0]), brief.RuneStart(text, span[1])
 		fmt.Fprintf(&clipped, "%s[…%d bytes…]", text[from:start], end-start)
 		from = end
 	}

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"everestagi.com/everest/internal/brief"
 )
 
 // A role says which passes may touch a row.
@@ -132,20 +133,12 @@ func leadingDigits(text string) int {
 	return n
 }
 
-// runeStart moves a cut back to the start of a character.
-func runeStart(text string, at int) int {
-	for back := 0; back < utf8.UTFMax-1 && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
-		at--
-	}
-	return at
-}
-
 // clip shortens one of our own notes.
 func clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return text[:runeStart(text, limit)] + "…"
+	return text[:brief.RuneStart(text, limit)] + "…"
 }
 
 func plural(n int, noun string) string {

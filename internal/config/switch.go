@@ -1,8 +1,6 @@
 package config
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -24,8 +22,5 @@ func SetEnabled(layout paths.Layout, on bool) error {
 	if !on {
 		return safefile.Write(offFile(layout), []byte("Everest shortens nothing new while this file exists. Run: everest on\n"), safefile.PrivateFile)
 	}
-	if err := os.Remove(offFile(layout)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return safefile.Remove(offFile(layout))
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"everestagi.com/everest/internal/brief"
 )
 
 const (
@@ -57,11 +59,7 @@ func firstFragment(text string) string {
 
 // characterStart moves an offset into the text, and back to the start of a character.
 func characterStart(text string, at int) int {
-	at = max(0, min(at, len(text)))
-	for steps := 1; steps < utf8.UTFMax && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); steps++ {
-		at--
-	}
-	return at
+	return brief.RuneStart(text, max(0, min(at, len(text))))
 }
 
 func isWordCharacter(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }

@@ -59,12 +59,9 @@ type wiring struct {
 
 func recordFile(layout paths.Layout) string { return filepath.Join(layout.Config, "hooks.json") }
 
-func readRecord(layout paths.Layout) (wirings []wiring) {
-	data, _ := os.ReadFile(recordFile(layout))
-	if json.Unmarshal(data, &wirings) != nil {
-		return nil // the usual places are searched anyway
-	}
-	return wirings
+// readRecord may come back empty, since the usual places are searched anyway.
+func readRecord(layout paths.Layout) []wiring {
+	return safefile.ReadJSON[[]wiring](recordFile(layout))
 }
 
 func writeRecord(layout paths.Layout, wirings []wiring) error {

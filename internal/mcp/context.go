@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/excerpt"
 	"everestagi.com/everest/internal/rewrite"
 	"everestagi.com/everest/internal/store"
@@ -53,7 +54,7 @@ func (s *server) externalize(_ context.Context, args arguments) (string, error) 
 		preview = preview[:fits] + "…"
 	}
 	return fmt.Sprintf("[ctx-%s: %s parked, starting %q; use context_retrieve, or read %s]",
-		id, counted(excerpt.CountLines(text), "line"), strings.TrimSpace(preview), s.env.Store.OriginalPath(id)), nil
+		id, brief.Counted(excerpt.CountLines(text), "line"), strings.TrimSpace(preview), s.env.Store.OriginalPath(id)), nil
 }
 
 // tidy does what a proxy would, for those who run none.
@@ -91,7 +92,7 @@ func (s *server) retrieve(_ context.Context, args arguments) (string, error) {
 	if !strings.HasSuffix(page, "\n") {
 		page += "\n"
 	}
-	return fmt.Sprintf("%s[%s in all; for more, repeat with lines=%q]", page, counted(excerpt.CountLines(original), "line"), rest.Lines()), nil
+	return fmt.Sprintf("%s[%s in all; for more, repeat with lines=%q]", page, brief.Counted(excerpt.CountLines(original), "line"), rest.Lines()), nil
 }
 
 func (s *server) search(ctx context.Context, args arguments) (string, error) {
@@ -103,7 +104,7 @@ func (s *server) search(ctx context.Context, args arguments) (string, error) {
 	}
 	var text strings.Builder
 	if len(found.Hits) == 0 {
-		fmt.Fprintf(&text, "No match in this project's %s.\n", counted(found.Searched, "original"))
+		fmt.Fprintf(&text, "No match in this project's %s.\n", brief.Counted(found.Searched, "original"))
 	}
 	for i, hit := range found.Hits {
 		if _, cost := excerpt.Fit(text.String()+hit.Fragment, pageBytes+1); cost > pageBytes-500 {
@@ -117,14 +118,7 @@ func (s *server) search(ctx context.Context, args arguments) (string, error) {
 		text.WriteString("\n" + hit.Fragment)
 	}
 	if found.Unindexed > 0 {
-		fmt.Fprintf(&text, "[not yet indexed: %s; search again to include more]\n", counted(found.Unindexed, "older original"))
+		fmt.Fprintf(&text, "[not yet indexed: %s; search again to include more]\n", brief.Counted(found.Unindexed, "older original"))
 	}
 	return text.String(), nil
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/config"
 )
 
@@ -132,10 +133,8 @@ func (p Pair) Stub(original, originalPath string, headChars int) string {
 }
 
 func head(text string, characters int) string {
-	for at := range text {
-		if characters--; characters < 0 {
-			return text[:at] + "…"
-		}
+	if first := brief.First(text, characters); len(first) < len(text) {
+		return first + "…"
 	}
 	return text
 }

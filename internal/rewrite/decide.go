@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/command"
 	"everestagi.com/everest/internal/compress"
 	"everestagi.com/everest/internal/redact"
@@ -35,7 +36,7 @@ const (
 // commandLabel is what "everest show" keeps of a command.
 func commandLabel(script command.Script) string {
 	const characters = 200
-	return firstCharacters(redact.Mask(firstCharacters(strings.TrimSpace(script.Text), 2*characters)), characters)
+	return brief.First(redact.Mask(brief.First(strings.TrimSpace(script.Text), 2*characters)), characters)
 }
 
 func (t *turn) whole(s *step, key store.Key, parts []string, reason string) *store.Decision {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/jsonspan"
 	"everestagi.com/everest/internal/store"
 	"everestagi.com/everest/internal/unwrap"
@@ -101,19 +102,10 @@ func (t *turn) readGoal() {
 	for _, item := range slices.Backward(t.request.Items) {
 		if item.Kind == wire.UserText && len(item.Texts) > 0 {
 			text := strings.Join(item.Decode(t.request.Body), "\n")
-			t.goal = strings.Clone(firstCharacters(text, maxGoal))
+			t.goal = strings.Clone(brief.First(text, maxGoal))
 			return
 		}
 	}
-}
-
-func firstCharacters(text string, limit int) string {
-	for at := range text {
-		if limit--; limit < 0 {
-			return text[:at]
-		}
-	}
-	return text
 }
 
 // callOf finds a result's call: in the request, or else in what the server sent before.
@@ -168,7 +160,7 @@ func (t *turn) settle(s *step, texts []string, isNew bool) {
 	if !anyEligible(parts) && !t.mayRetrieve(s) {
 		return
 	}
-	if s.verdict = t.decideOnce(s, key, parts, isNew); s.verdict == nil || s.verdict.Parts == nil {
+	if s.verdict = t.decideOnce(s, key, parts, isNew); s.verdict.Parts == nil {
 		return
 	}
 	s.sent, s.sentKey, s.quoted = s.verdict.Parts, s.verdict.SentKey, make([][]byte, len(parts))

@@ -3,6 +3,7 @@
 package safefile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,6 +50,23 @@ func Edit(path string, data []byte, newMode fs.FileMode) error {
 		return fmt.Errorf("%s is not a writable file", target)
 	}
 	return Write(target, data, info.Mode().Perm())
+}
+
+// Remove deletes a file. One that is not there is no error.
+func Remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// ReadJSON gives one of Everest's own records, or an empty one if it cannot be read whole.
+func ReadJSON[T any](path string) (record T) {
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &record) != nil {
+		var empty T
+		return empty
+	}
+	return record
 }
 
 func replace(path string, data []byte, mode fs.FileMode, sync bool) error {

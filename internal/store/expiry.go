@@ -76,9 +76,7 @@ func (s *Store) sweepOriginals(now, cutoff time.Time, maxBytes int64) error {
 			remove = total > maxBytes || file.ModTime().Before(cutoff)
 		}
 		if remove {
-			if failed := os.Remove(filepath.Join(s.originalsDir(), file.Name())); !errors.Is(failed, fs.ErrNotExist) {
-				err = errors.Join(err, failed)
-			}
+			err = errors.Join(err, safefile.Remove(filepath.Join(s.originalsDir(), file.Name())))
 		}
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"sort"
 	"strings"
 
+	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/tokens"
 )
 
@@ -47,7 +48,7 @@ func (p *Project) Architecture(ctx context.Context, where string, budget int) (s
 	files := slices.DeleteFunc(slices.Clone(all), func(f *file) bool { return f.rank != top })
 	parts, notes := divide(files), p.limits()
 	if len(files) < len(all) {
-		notes = append(notes, counted(len(all)-len(files), "test or vendored file")+" left out")
+		notes = append(notes, brief.Counted(len(all)-len(files), "test or vendored file")+" left out")
 	}
 	sampled := false
 	for _, part := range parts {
@@ -222,7 +223,7 @@ func fit(parts []*part, notes []string, budget int) string {
 			if len(part.folders) > 1 {
 				fmt.Fprintf(&text, " (%d files in %d folders)", len(part.files), len(part.folders))
 			} else if strings.HasSuffix(part.name, "/") {
-				fmt.Fprintf(&text, " (%s)", counted(len(part.files), "file"))
+				fmt.Fprintf(&text, " (%s)", brief.Counted(len(part.files), "file"))
 			}
 			text.WriteString(list(": ", part.declares, names) + list("\n imports ", part.needs, names) + "\n")
 		}

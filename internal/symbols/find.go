@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"everestagi.com/everest/internal/brief"
 )
 
 const (
@@ -257,20 +259,13 @@ func (e *AmbiguousError) Error() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s is ambiguous. Ask again with one of:", e.written)
 	for _, d := range e.candidates[:min(len(e.candidates), maxCandidates)] {
-		fmt.Fprintf(&text, "\n%s:%s:%d (%s, %s)", d.file.path, d.qualified(), d.startLine, d.kind, counted(d.endLine-d.startLine+1, "line"))
+		fmt.Fprintf(&text, "\n%s:%s:%d (%s, %s)", d.file.path, d.qualified(), d.startLine, d.kind, brief.Counted(d.endLine-d.startLine+1, "line"))
 	}
 	if more := len(e.candidates) - maxCandidates; more > 0 {
 		fmt.Fprintf(&text, "\n[%d more]", more)
 	}
 	if e.unread > 0 {
-		fmt.Fprintf(&text, "\n[%s may declare it too; narrow it as folder:name or Type.name]", counted(e.unread, "more file"))
+		fmt.Fprintf(&text, "\n[%s may declare it too; narrow it as folder:name or Type.name]", brief.Counted(e.unread, "more file"))
 	}
 	return text.String()
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

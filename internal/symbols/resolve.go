@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"everestagi.com/everest/internal/brief"
 )
 
 const (
@@ -260,7 +262,7 @@ func (r *resolver) caveats(guessed bool) string {
 		notes = append(notes, "? marks a match by name alone, which may be another symbol")
 	}
 	if r.exhausted {
-		notes = append(notes, "incomplete: only the nearest "+counted(len(r.read), "file")+" could be read in one call")
+		notes = append(notes, "incomplete: only the nearest "+brief.Counted(len(r.read), "file")+" could be read in one call")
 	}
 	if len(notes) == 0 {
 		return ""

@@ -123,12 +123,7 @@ func (Chat) Read(event []byte, reply *Reply) {
 	choice := chunk.Get("choices.0")
 	reply.Done = choice.Get("message").IsObject() && !choice.Get("delta").Exists()
 	if usage := chunk.Get("usage"); usage.IsObject() {
-		details := usage.Get("prompt_tokens_details")
-		cached, written := details.Get("cached_tokens").Int(), details.Get("cache_write_tokens").Int()
-		reply.Usage = &Usage{
-			Uncached: max(0, usage.Get("prompt_tokens").Int()-cached-written),
-			Cached:   cached, CacheWrite: written, Output: usage.Get("completion_tokens").Int(),
-		}
+		reply.Usage = openAIUsage(usage, "prompt_tokens", "completion_tokens")
 		// Some servers put a running total in every chunk, and some never say [DONE].
 		last := !choice.Exists() || choice.Get("finish_reason").Str != ""
 		reply.Done = reply.Done || last && reply.Usage.Output > 0

@@ -113,31 +113,40 @@ func textSpans(s *jsonspan.Scanner, body []byte) []jsonspan.Span {
 func (Responses) Read(event []byte, reply *Reply) {
 	switch gjson.GetBytes(event, "type").Str {
 	case "response.output_item.done":
-		item := []byte(gjson.GetBytes(event, "item").Raw)
-		if parsed := responsesItem(jsonspan.NewScanner(item), item); parsed.Kind == ToolCall {
-			reply.Calls = append(reply.Calls, parsed.Call(item))
-		}
+		learnCall(gjson.GetBytes(event, "item"), reply)
 	case "response.completed", "response.incomplete", "response.done":
 		finishResponse(gjson.GetBytes(event, "response"), reply)
 	case "":
 		if whole := gjson.ParseBytes(event); whole.Get("object").Str == "response" {
 			for _, item := range whole.Get("output").ForEach {
-				Responses{}.Read([]byte(`{"type":"response.output_item.done","item":`+item.Raw+`}`), reply)
+				learnCall(item, reply)
 			}
 			finishResponse(whole, reply)
 		}
 	}
 }
 
+func learnCall(item gjson.Result, reply *Reply) {
+	raw := []byte(item.Raw)
+	if parsed := responsesItem(jsonspan.NewScanner(raw), raw); parsed.Kind == ToolCall {
+		reply.Calls = append(reply.Calls, parsed.Call(raw))
+	}
+}
+
 func finishResponse(response gjson.Result, reply *Reply) {
 	reply.ID, reply.Model, reply.Done = strings.Clone(response.Get("id").Str), strings.Clone(response.Get("model").Str), true
 	if usage := response.Get("usage"); usage.IsObject() {
-		details := usage.Get("input_tokens_details")
-		cached, written := details.Get("cached_tokens").Int(), details.Get("cache_write_tokens").Int()
-		reply.Usage = &Usage{
-			Uncached: max(0, usage.Get("input_tokens").Int()-cached-written),
-			Cached:   cached, CacheWrite: written, Output: usage.Get("output_tokens").Int(),
-		}
+		reply.Usage = openAIUsage(usage, "input_tokens", "output_tokens")
+	}
+}
+
+// openAIUsage reads the usage of either of OpenAI's APIs, which differ only in the names of the two totals.
+func openAIUsage(usage gjson.Result, input, output string) *Usage {
+	details := usage.Get(input + "_details")
+	cached, written := details.Get("cached_tokens").Int(), details.Get("cache_write_tokens").Int()
+	return &Usage{
+		Uncached: max(0, usage.Get(input).Int()-cached-written),
+		Cached:   cached, CacheWrite: written, Output: usage.Get(output).Int(),
 	}
 }
 
