@@ -57,7 +57,7 @@ func (s *Store) holds(now time.Time) (map[string]hold, error) {
 
 // sweepHolds forgets the pins that have run out, and the pins and filings of originals that are gone.
 func (s *Store) sweepHolds(now time.Time) error {
-	ids, err := selectAll(s, func(rows *sql.Rows) (id string, err error) { err = rows.Scan(&id); return id, err },
+	ids, err := selectAll(s, scanOne[string],
 		`SELECT id FROM pins UNION SELECT id FROM filings`)
 	if err != nil {
 		return err

@@ -37,10 +37,7 @@ func (s *Store) PruningAnchors() ([]Key, error) {
 // Pruning reads the one with an anchor.
 func (s *Store) Pruning(anchor Key) (Pruning, error) {
 	p := Pruning{Anchor: anchor}
-	stubs, err := selectAll(s, func(rows *sql.Rows) (stubs []byte, err error) {
-		err = rows.Scan(&stubs)
-		return stubs, err
-	}, `SELECT cuts FROM prunings WHERE anchor = ?`, anchor[:])
+	stubs, err := selectAll(s, scanOne[[]byte], `SELECT cuts FROM prunings WHERE anchor = ?`, anchor[:])
 	if err != nil || len(stubs) == 0 {
 		return p, err
 	}
@@ -51,10 +48,7 @@ func seenMark(conversation string) string { return "seen " + KeyOf(conversation,
 
 // LastSeen gives the time of a conversation's last recorded response, or the zero time.
 func (s *Store) LastSeen(conversation string) (time.Time, error) {
-	times, err := selectAll(s, func(rows *sql.Rows) (at int64, err error) {
-		err = rows.Scan(&at)
-		return at, err
-	}, `SELECT at FROM marks WHERE name = ?`, seenMark(conversation))
+	times, err := selectAll(s, scanOne[int64], `SELECT at FROM marks WHERE name = ?`, seenMark(conversation))
 	if len(times) == 0 {
 		return time.Time{}, err
 	}

@@ -284,3 +284,9 @@ func selectAll[T any](s *Store, scan func(*sql.Rows) (T, error), query string, a
 	})
 	return all, err
 }
+
+// scanOne scans a row of one column.
+func scanOne[T any](rows *sql.Rows) (value T, err error) {
+	err = rows.Scan(&value)
+	return value, err
+}
