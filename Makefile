@@ -7,7 +7,7 @@ DIST ?= dist
 DIST_FLAGS ?= -trimpath
 FUZZTIME ?= 10s
 
-STAMP = -X everestagi.com/everest/internal/version
+STAMP = -X everestagi.com/everest/internal/host/version
 LDFLAGS = -s -w $(STAMP).Number=$(VERSION) $(STAMP).ReleaseURL=$(RELEASE_URL) $(STAMP).PublicKey=$(PUBLIC_KEY)
 WITH_TOOLS = PATH='$(CURDIR)/.tools/bin':"$$PATH"
 RELEASE = $(WITH_TOOLS) go run ./packaging/release
@@ -63,6 +63,7 @@ lint:
 	go build ./...
 	go vet ./...
 	scripts/vet-darwin.sh
+	go run ./scripts/headers $$(git ls-files '*.go')
 	$(WITH_TOOLS) golangci-lint run
 	$(WITH_TOOLS) actionlint .github/workflows/*.yml
 	shellcheck .ci/run scripts/*.sh packaging/*.sh shellint/testdata/*.sh

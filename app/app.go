@@ -14,10 +14,10 @@ import (
 	"fyne.io/fyne/v2"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/appfiles"
 	"everestagi.com/everest/internal/desktop"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/host/appfiles"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
 )
 

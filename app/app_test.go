@@ -18,11 +18,12 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/appfiles"
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/launch"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/account"
+	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/host/appfiles"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -87,7 +88,7 @@ func TestFirstRun(t *testing.T) {
 		t.Error("the tray was not set up")
 	}
 	h.press("Log in")
-	h.see(service.HostedEndpoint)
+	h.see(account.HostedEndpoint)
 }
 
 func TestUninstallAsksOnce(t *testing.T) {

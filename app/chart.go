@@ -11,7 +11,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/state/savings"
 )
 
 const (

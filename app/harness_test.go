@@ -15,10 +15,10 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/appfiles"
-	"everestagi.com/everest/internal/config"
 	"everestagi.com/everest/internal/desktop"
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/appfiles"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/testkit"
 )
 

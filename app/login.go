@@ -8,9 +8,10 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"everestagi.com/everest/internal/auth"
+	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/auth"
 )
 
 // showLogin says what a login means before it contacts anyone. Closing the window cancels it.
@@ -27,7 +28,7 @@ func (a *App) showLogin() {
 				report(status, "", err)
 			})
 		}
-		notice := env.LoginNotice(cmp.Or(env.Config.Compressor.Endpoint, service.HostedEndpoint))
+		notice := account.LoginNotice(env, cmp.Or(env.Config.Compressor.Endpoint, account.HostedEndpoint))
 		return page(container.NewVBox(tight(heading("Log in"), paragraph(desktop.Sentence(notice))), status), widget.NewButton("Cancel", w.Close), start)
 	})
 }
@@ -35,7 +36,7 @@ func (a *App) showLogin() {
 func (a *App) logIn(w *window, failed func(error)) {
 	first := w.Content()
 	a.background(func(env *service.Env) func() {
-		notice, err := env.Login(w.ctx, "", func(prompt auth.Prompt) {
+		notice, err := account.Login(w.ctx, env, "", func(prompt auth.Prompt) {
 			a.Do(func() {
 				if w.ctx.Err() == nil {
 					w.SetContent(a.codePage(w, prompt))

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"everestagi.com/everest/internal/appfiles"
-	"everestagi.com/everest/internal/brief"
-	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/appfiles"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 const (
@@ -144,7 +145,7 @@ func (a *App) toggleStartAtLogin() {
 
 func (a *App) logOut() {
 	a.background(func(env *service.Env) func() {
-		err := env.Logout(a.ctx)
+		err := account.Logout(a.ctx, env)
 		return func() { a.changed("Logging out failed", err) }
 	})
 }

@@ -11,11 +11,11 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
-	"everestagi.com/everest/internal/brief"
 	"everestagi.com/everest/internal/desktop"
-	"everestagi.com/everest/internal/savings"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 const recentOutputs = 200

@@ -8,8 +8,8 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
+	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/desktop"
-	"everestagi.com/everest/internal/launch"
 	"everestagi.com/everest/internal/service"
 )
 

@@ -13,13 +13,13 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"everestagi.com/everest/internal/config"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/doctor"
-	"everestagi.com/everest/internal/outbound"
-	"everestagi.com/everest/internal/proxy"
+	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/host/version"
+	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/updater"
 )
 
@@ -224,7 +224,7 @@ func (a *App) proxySettings(w *window, settings config.Config) fyne.CanvasObject
 
 func checkListen(address string) error {
 	host, port, _ := net.SplitHostPort(address)
-	if number, _ := strconv.ParseUint(port, 10, 32); address != "" && (!proxy.IsLoopback(host) || number == 0 || number > 65535) {
+	if number, _ := strconv.ParseUint(port, 10, 32); address != "" && (!outbound.IsLoopback(host) || number == 0 || number > 65535) {
 		return fmt.Errorf("%q is %w", address, proxy.ErrNotLoopback)
 	}
 	return nil

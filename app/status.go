@@ -7,7 +7,7 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/host/version"
 )
 
 // showStatus shows the menu as a window, for a desktop with no tray and for a second start.

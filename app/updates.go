@@ -8,8 +8,8 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/version"
 	"everestagi.com/everest/updater"
 )
 

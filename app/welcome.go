@@ -14,10 +14,10 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/doctor"
-	"everestagi.com/everest/internal/launch"
-	"everestagi.com/everest/internal/savings"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/shellint"
 	"everestagi.com/everest/updater"
 )

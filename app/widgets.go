@@ -8,8 +8,8 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"everestagi.com/everest/internal/appfiles"
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/appfiles"
 )
 
 const margin = 16

@@ -28,7 +28,7 @@ var (
 	newArchive = "everest_" + newVersion + "_linux_" + runtime.GOARCH + ".tar.gz"
 
 	buildOld = sync.OnceValues(func() (string, error) {
-		const stamp = " -X everestagi.com/everest/internal/version."
+		const stamp = " -X everestagi.com/everest/internal/host/version."
 		dir := filepath.Join(filepath.Dir(everest), "old")
 		return dir, runAtRoot("go", "build", "-ldflags", "-s -w"+stamp+"Number="+oldVersion+stamp+"PublicKey="+publicKey, "-o", dir+"/", "./cmd/...")
 	})

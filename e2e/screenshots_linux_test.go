@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
 )
 

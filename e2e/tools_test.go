@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/testkit"
-	"everestagi.com/everest/internal/tokens"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 // promptTokens counts a request's tools as JSON, and its instructions and messages as text.

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"everestagi.com/everest/internal/appfiles"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/host/appfiles"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 )
 
 // planDesktop makes the tray start at login and, on Linux, lists it among the applications.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"everestagi.com/everest/internal/hooks"
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/agent/hooks"
+	"everestagi.com/everest/internal/host/paths"
 )
 
 func read(t *testing.T, path string) string {

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/shellint"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/shellint"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 
-	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/host/safefile"
 )
 
 // A manifest records what installing has done.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 )
 
 const modulePath = "everestagi.com/everest"

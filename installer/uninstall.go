@@ -7,10 +7,10 @@ import (
 	"os"
 	"slices"
 
-	"everestagi.com/everest/internal/auth"
-	"everestagi.com/everest/internal/hooks"
-	"everestagi.com/everest/internal/instance"
-	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/agent/hooks"
+	"everestagi.com/everest/internal/host/instance"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/state/auth"
 	"everestagi.com/everest/shellint"
 )
 

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"everestagi.com/everest/internal/textenc"
+	"everestagi.com/everest/internal/host/safefile"
 )
 
 var (
@@ -104,5 +104,5 @@ func readLines(path string) []string {
 		return nil
 	}
 	data, _ := os.ReadFile(path) // what cannot be read defines nothing
-	return strings.Split(textenc.Decode(data), "\n")
+	return strings.Split(safefile.Text(data), "\n")
 }

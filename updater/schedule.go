@@ -10,11 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/safefile"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/state/config"
 )
 
 const checkEvery = 24 * time.Hour
@@ -66,14 +64,11 @@ func (r *Record) note(outcome Outcome, err error, programs paths.Programs) {
 }
 
 func lock(ctx context.Context, layout paths.Layout) (unlock func(), err error) {
-	if err := os.MkdirAll(layout.State, safefile.PrivateDir); err != nil {
-		return nil, err
-	}
-	file := flock.New(filepath.Join(layout.State, "update.lock"))
-	if _, err := file.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+	unlock, err = safefile.Lock(ctx, filepath.Join(layout.State, "update.lock"))
+	if err != nil {
 		return nil, fmt.Errorf("wait for another update: %w", err)
 	}
-	return func() { _ = file.Unlock() }, nil
+	return unlock, nil
 }
 
 // Due reports whether it is time for the daily check, and the user allows it. It contacts nobody.

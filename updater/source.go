@@ -18,7 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/mod/semver"
 
-	"everestagi.com/everest/internal/proxy"
+	"everestagi.com/everest/internal/host/outbound"
 )
 
 // The files at a release address, besides the archives.
@@ -55,7 +55,7 @@ type source struct {
 }
 
 func isSecure(address *url.URL) bool {
-	return address.Scheme == "https" && address.Host != "" || address.Scheme == "http" && proxy.IsLoopback(address.Hostname())
+	return address.Scheme == "https" && address.Host != "" || address.Scheme == "http" && outbound.IsLoopback(address.Hostname())
 }
 
 func newSource(address string, transport http.RoundTripper) (*source, error) {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/creativeprojects/go-selfupdate"
 
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
 )
 
 const (

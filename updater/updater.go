@@ -21,8 +21,8 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sys/unix"
 
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/version"
 )
 
 // ErrNoAddress is returned by a build that has nowhere to look.

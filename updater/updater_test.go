@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
 )
 
 // These tests use scripts for programs. Package e2e updates between two real builds.

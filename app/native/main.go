@@ -19,12 +19,12 @@ import (
 
 	"everestagi.com/everest/app"
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/appfiles"
 	"everestagi.com/everest/internal/desktop"
-	"everestagi.com/everest/internal/instance"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/safefile"
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/host/appfiles"
+	"everestagi.com/everest/internal/host/instance"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/host/version"
 )
 
 var errNoDisplay = errors.New("there is no display to show the tray on (on Wayland it needs XWayland).\n" +

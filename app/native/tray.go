@@ -11,7 +11,7 @@ import (
 	"fyne.io/systray"
 
 	"everestagi.com/everest/app"
-	"everestagi.com/everest/internal/appfiles"
+	"everestagi.com/everest/internal/host/appfiles"
 )
 
 // A tray drives Fyne's systray library directly. Fyne's own wrapper keeps an OpenGL

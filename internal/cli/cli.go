@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/version"
 )
 
 // An app is what every command shares.

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/brief"
-	"everestagi.com/everest/internal/prune"
-	"everestagi.com/everest/internal/safefile"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/transcript"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 type compactedPair struct {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/rewrite"
-	"everestagi.com/everest/internal/textenc"
-	"everestagi.com/everest/internal/wire"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
 )
 
 func (a *app) compressCommand() *cobra.Command {
@@ -67,7 +67,7 @@ func (a *app) compress(command *cobra.Command, input io.Reader, text rewrite.Tex
 	rewriter := rewrite.New(options)
 	defer rewriter.Close(0)
 
-	text.Output = textenc.Decode(data)
+	text.Output = safefile.Text(data)
 	decision := rewriter.Shorten(command.Context(), text)
 	if decision.Parts == nil && (decision.Failed || isTerminal(a.stderr)) {
 		defer a.say("left whole: %s", decision.Reason)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/config"
 	"everestagi.com/everest/internal/mcp"
-	"everestagi.com/everest/internal/symbols"
+	"everestagi.com/everest/internal/mcp/symbols"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // A contextSetting's value is a bool, an int or a list of names.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/internal/doctor"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/state/savings"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/hooks"
+	"everestagi.com/everest/internal/agent/hooks"
 )
 
 func (a *app) hooksCommand() *cobra.Command {

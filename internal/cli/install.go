@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/doctor"
-	"everestagi.com/everest/internal/instance"
-	"everestagi.com/everest/internal/launch"
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/instance"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/shellint"
 	"everestagi.com/everest/updater"
 )

@@ -11,10 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/auth"
-	"everestagi.com/everest/internal/config"
+	"everestagi.com/everest/internal/account"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/textenc"
+	"everestagi.com/everest/internal/state/auth"
+	"everestagi.com/everest/internal/state/config"
 )
 
 func (a *app) loginCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func (a *app) loginCommand() *cobra.Command {
 			if _, err := config.ParseBaseURL(endpoint); endpoint != "" && err != nil {
 				return usagef("--endpoint %w", err)
 			}
-			a.say("%s", a.env.LoginNotice(endpoint))
+			a.say("%s", account.LoginNotice(a.env, endpoint))
 			notice, err := a.login(command.Context(), endpoint, tokenStdin)
 			if errors.Is(err, context.Canceled) {
 				return errors.New("the login was cancelled, and nothing has changed")
@@ -42,7 +43,7 @@ func (a *app) loginCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	command.Flags().StringVar(&endpoint, "endpoint", "", "the service's base `URL` (default: the configured one, or "+service.HostedEndpoint+")")
+	command.Flags().StringVar(&endpoint, "endpoint", "", "the service's base `URL` (default: the configured one, or "+account.HostedEndpoint+")")
 	command.Flags().BoolVar(&tokenStdin, "token-stdin", false, "read a token from standard input, and open no browser")
 	return command
 }
@@ -60,9 +61,9 @@ func (a *app) login(ctx context.Context, endpoint string, tokenStdin bool) (noti
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	if tokenStdin {
-		return a.env.LoginWithToken(ctx, endpoint, textenc.Decode(token))
+		return account.LoginWithToken(ctx, a.env, endpoint, safefile.Text(token))
 	}
-	return a.env.Login(ctx, endpoint, func(prompt auth.Prompt) {
+	return account.Login(ctx, a.env, endpoint, func(prompt auth.Prompt) {
 		fmt.Fprintf(a.stderr, "\nApprove the login in your browser. Ctrl-C cancels.\n\n  address  %s\n  code     %s\n\n", prompt.Address, prompt.Code)
 	})
 }
@@ -74,10 +75,10 @@ func (a *app) logoutCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: a.quietAction(func(command *cobra.Command, _ []string) error {
 			state := "logged out"
-			if !a.env.LoggedIn() {
+			if !account.LoggedIn(a.env) {
 				state = "you were not logged in"
 			}
-			if err := a.env.Logout(command.Context()); err != nil {
+			if err := account.Logout(command.Context(), a.env); err != nil {
 				return err
 			}
 			a.say("%s; the engine is %s", state, service.Open(a.env.Layout).EngineName())

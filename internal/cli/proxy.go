@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/proxy"
+	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/state/config"
 )
 
 func (a *app) proxyCommand() *cobra.Command {

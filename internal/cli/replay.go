@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/prune"
+	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/replay"
-	"everestagi.com/everest/internal/savings"
-	"everestagi.com/everest/internal/transcript"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/state/savings"
 )
 
 func (a *app) replayCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/excerpt"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/excerpt"
 )
 
 func (a *app) retrieveCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/launch"
+	"everestagi.com/everest/internal/agent/launch"
 )
 
 func agentCommands() []string {

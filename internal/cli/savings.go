@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/brief"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) savingsCommand() *cobra.Command {

@@ -14,9 +14,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/testkit"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/brief"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) searchCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/brief"
-	"everestagi.com/everest/internal/savings"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 // An output is one tool result and what was done with it.

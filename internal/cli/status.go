@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/savings"
-	"everestagi.com/everest/internal/store"
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/host/version"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 )
 
 func (a *app) switchCommand(on bool) *cobra.Command {

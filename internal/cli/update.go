@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/instance"
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/instance"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/updater"
 )
 

@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
-	"everestagi.com/everest/internal/wire"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 func must(t *testing.T, err error) {
@@ -36,10 +36,10 @@ func TestWhatIsTold(t *testing.T) {
 		end := start.Add(time.Duration(minute) * time.Minute)
 		run := store.Run{ID: end.String(), Agent: "codex", PID: 1, Active: end, Ended: &end}
 		runs = append(runs, run)
-		state.Today = savings.Summary{Saved: wire.Usage{Uncached: state.Today.TokensSaved() + saved}}
+		state.Today = savings.Summary{Saved: tokens.Usage{Uncached: state.Today.TokensSaved() + saved}}
 		must(t, env.Store.Write(store.Batch{Entries: []store.Entry{
-			{Run: run.ID, At: start, Line: store.LineUsage, Count: 1, Tokens: wire.Usage{Uncached: 1000}},
-			{Run: run.ID, At: start, Line: "test", Count: 1, Tokens: wire.Usage{Uncached: saved}},
+			{Run: run.ID, At: start, Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 1000}},
+			{Run: run.ID, At: start, Line: "test", Count: 1, Tokens: tokens.Usage{Uncached: saved}},
 		}}, end))
 	}
 	want := func(why string, minute int, titles ...string) {

@@ -13,12 +13,13 @@ import (
 	"time"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/account"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/store"
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/updater"
 )
 
@@ -172,7 +173,7 @@ func (m *Monitor) read(now time.Time) (state State, runs []store.Run) {
 	status := m.Installer.Status()
 	state = State{
 		Enabled: config.Enabled(m.Layout), Installed: status.Wired(), StartsAtLogin: m.Installer.StartsAtLogin(),
-		LoggedIn: m.env.LoggedIn(), ProxyAddress: m.proxy.address(),
+		LoggedIn: account.LoggedIn(m.env), ProxyAddress: m.proxy.address(),
 	}
 	report := func(area Area, title, detail string) {
 		state.Problems = append(state.Problems, Problem{area, title, detail})

@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"everestagi.com/everest/internal/launch"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/safefile"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/store"
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/updater"
 )
 

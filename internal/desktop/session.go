@@ -14,7 +14,7 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/godbus/dbus/v5"
 
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
 )
 
 const (

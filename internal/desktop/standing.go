@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"everestagi.com/everest/internal/config"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 )
 
 const retryEvery = 3 * time.Second

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"everestagi.com/everest/internal/outbound"
-	"everestagi.com/everest/internal/remote"
+	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/service"
 )
 

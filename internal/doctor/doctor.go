@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/launch"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/version"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
 )
 
 // Status is the outcome of one check.

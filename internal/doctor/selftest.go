@@ -16,11 +16,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"everestagi.com/everest/internal/compress"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/savings"
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/tokens"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 // A SelfTest is a sample as the agent sent it, and as a stand-in for the model got it.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"everestagi.com/everest/internal/brief"
-	"everestagi.com/everest/internal/excerpt"
-	"everestagi.com/everest/internal/rewrite"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
+	"everestagi.com/everest/internal/text/excerpt"
 )
 
 const (

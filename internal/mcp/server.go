@@ -12,11 +12,11 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"everestagi.com/everest/internal/rewrite"
+	"everestagi.com/everest/internal/host/version"
+	"everestagi.com/everest/internal/mcp/symbols"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/symbols"
-	"everestagi.com/everest/internal/version"
-	"everestagi.com/everest/internal/wire"
 )
 
 // Options say whom a server works for.

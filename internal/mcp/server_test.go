@@ -13,10 +13,10 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/mcp/symbols"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/store"
-	"everestagi.com/everest/internal/symbols"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/tokens"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 // Every word here and in the tools below is paid for on each request. Codex

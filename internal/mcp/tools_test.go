@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/tokens"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 func TestTheServerAddsUnder500Tokens(t *testing.T) {

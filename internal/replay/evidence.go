@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
-	"everestagi.com/everest/internal/jsonspan"
-	"everestagi.com/everest/internal/transcript"
-	"everestagi.com/everest/internal/wire"
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/text/jsonspan"
 )
 
 // Evidence is text that the model wrote, having seen it in tool results and nowhere else.

@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"everestagi.com/everest/internal/rewrite"
-	"everestagi.com/everest/internal/store"
-	"everestagi.com/everest/internal/transcript"
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/state/store"
 )
 
 // A Report covers every conversation that was replayed.

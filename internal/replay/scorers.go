@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/prune"
-	"everestagi.com/everest/internal/wire"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // LongConversation is the size, as the agent holds it, at which scorers are compared.

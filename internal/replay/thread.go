@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"everestagi.com/everest/internal/jsonspan"
-	"everestagi.com/everest/internal/rewrite"
-	"everestagi.com/everest/internal/tokens"
-	"everestagi.com/everest/internal/transcript"
-	"everestagi.com/everest/internal/wire"
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/text/jsonspan"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 // Prices are in uncached input tokens.

@@ -4,12 +4,13 @@ import (
 	"context"
 	"strings"
 
-	"everestagi.com/everest/internal/compress"
-	"everestagi.com/everest/internal/prune"
-	"everestagi.com/everest/internal/rewrite"
-	"everestagi.com/everest/internal/transcript"
-	"everestagi.com/everest/internal/unwrap"
-	"everestagi.com/everest/internal/wire"
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
 )
 
 // A Compaction is a plan for pruning a transcript or a request body.
@@ -25,7 +26,7 @@ type Compaction struct {
 func (e *Env) PlanCompaction(ctx context.Context, document *transcript.Document) (*Compaction, error) {
 	c, items := &Compaction{document: document}, document.Current()
 	callAt, answers := map[string]int{}, map[string]int{}
-	var calls []wire.Call
+	var calls []command.Call
 	var texts []string
 	for i, item := range items {
 		text := strings.Join(item.Texts, "\n")

@@ -3,28 +3,22 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
-	"everestagi.com/everest/internal/auth"
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/remote"
-	"everestagi.com/everest/internal/textenc"
+	"everestagi.com/everest/internal/request/remote"
+	"everestagi.com/everest/internal/state/auth"
+	"everestagi.com/everest/internal/state/config"
 )
 
-// HostedEndpoint is Everest's own compression service.
-const HostedEndpoint = "https://api.everestagi.com/v1"
-
 // Compressor gives the model-backed engine, or nil if the built-in one is in use.
-func (e *Env) Compressor() *remote.Client { return e.compressorFor(e.Config.Compressor) }
+func (e *Env) Compressor() *remote.Client { return e.CompressorFor(e.Config.Compressor) }
 
-func (e *Env) compressorFor(settings config.Compressor) *remote.Client {
+// CompressorFor is Compressor for other settings than the stored ones.
+func (e *Env) CompressorFor(settings config.Compressor) *remote.Client {
 	endpoint, err := config.ParseBaseURL(settings.Endpoint)
 	if err != nil { // loading has checked it, so there is none
 		return nil
@@ -32,7 +26,7 @@ func (e *Env) compressorFor(settings config.Compressor) *remote.Client {
 	token := auth.TokenSource(e.Layout, endpoint.String())
 	if settings.APIKey != "" || settings.APIKeyFile != "" {
 		token = func(context.Context) (string, error) {
-			return readKey(settings.APIKey, e.userPath(settings.APIKeyFile))
+			return auth.ReadKey(settings.APIKey, e.userPath(settings.APIKeyFile))
 		}
 	}
 	return remote.New(remote.Settings{
@@ -49,25 +43,6 @@ func (e *Env) userPath(path string) string {
 		return path
 	}
 	return filepath.Join(e.Layout.Config, path)
-}
-
-func readKey(key, file string) (string, error) {
-	if key == "" {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return "", fmt.Errorf("the API key file cannot be read: %w", err)
-		}
-		key = textenc.Decode(data)
-	}
-	return cleanToken(key)
-}
-
-func cleanToken(text string) (string, error) {
-	token := strings.TrimSpace(text)
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("the token is empty, or is more than one word")
-	}
-	return token, nil
 }
 
 // followCompressor gives the engine as the settings stand, so that a login or a
@@ -97,10 +72,7 @@ func (e *Env) followCompressor() func() *remote.Client {
 // EngineName says which engine is in use.
 func (e *Env) EngineName() string {
 	if client := e.Compressor(); client != nil {
-		return client.Model + " at " + displayURL(client.Endpoint)
+		return client.Model + " at " + config.DisplayURL(client.Endpoint)
 	}
 	return "built-in"
 }
-
-// displayURL leaves out the parts that may hold a credential.
-func displayURL(address *url.URL) string { return address.Scheme + "://" + address.Host + address.Path }

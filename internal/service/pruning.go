@@ -3,9 +3,9 @@ package service
 import (
 	"os"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/prune"
-	"everestagi.com/everest/internal/rewrite"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // Scorer gives the scorer that the settings name. A key alone never selects Jev.

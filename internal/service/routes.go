@@ -3,8 +3,8 @@ package service
 import (
 	"strings"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/proxy"
+	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // Routes gives the configured upstreams, under the standard mounts.

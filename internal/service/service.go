@@ -9,14 +9,13 @@ import (
 	"runtime/debug"
 	"time"
 
-	"everestagi.com/everest/internal/config"
-	"everestagi.com/everest/internal/logfile"
-	"everestagi.com/everest/internal/outbound"
-	"everestagi.com/everest/internal/paths"
-	"everestagi.com/everest/internal/proxy"
-	"everestagi.com/everest/internal/rewrite"
-	"everestagi.com/everest/internal/savings"
-	"everestagi.com/everest/internal/store"
+	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 )
 
 // An Env is one user's Everest. Making one writes nothing.
@@ -31,7 +30,7 @@ type Env struct {
 
 // Open reads a user's settings.
 func Open(layout paths.Layout) *Env {
-	env := &Env{Layout: layout, Log: logfile.New(layout.LogFile())}
+	env := &Env{Layout: layout, Log: newLog(layout.LogFile())}
 	env.Config, env.ConfigError = config.Load(layout.ConfigFile())
 	env.Config.ApplyEnvironment()
 	env.Store = store.New(layout.State, env.Log)

@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"everestagi.com/everest/internal/store"
-	"everestagi.com/everest/internal/wire"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 // History makes up the ledger of someone who works with an agent on most of the days
@@ -25,10 +25,10 @@ func History(now time.Time, days int, projects ...string) (batch store.Batch) {
 			run.Project = projects[min(random.IntN(len(projects)), random.IntN(len(projects)))]
 			batch.Runs = append(batch.Runs, run)
 			for quarter := range 4 {
-				add := func(line string, count int64, tokens float64) {
+				add := func(line string, count int64, size float64) {
 					batch.Entries = append(batch.Entries, store.Entry{
 						Run: run.ID, At: end.Add(-time.Duration(quarter) * 15 * time.Minute), Model: "gpt-6.1-sol", Line: line, Count: count,
-						Tokens: wire.Usage{Uncached: int64(tokens * pace / 10), Cached: int64(tokens * pace)},
+						Tokens: tokens.Usage{Uncached: int64(size * pace / 10), Cached: int64(size * pace)},
 					})
 				}
 				add(store.LineUsage, 9, 600_000)

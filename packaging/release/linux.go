@@ -5,8 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"everestagi.com/everest/internal/appfiles"
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/appfiles"
+	"everestagi.com/everest/internal/host/paths"
 )
 
 func (r release) packForLinux(stage string, programs, documents files) error {

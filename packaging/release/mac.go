@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"everestagi.com/everest/internal/appfiles"
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/appfiles"
+	"everestagi.com/everest/internal/host/paths"
 )
 
 // LSUIElement keeps the application out of the Dock.

@@ -15,7 +15,7 @@ import (
 	"regexp"
 	"runtime"
 
-	"everestagi.com/everest/internal/appfiles"
+	"everestagi.com/everest/internal/host/appfiles"
 )
 
 // A release is one version's folder. The tool runs at the repository's root.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"everestagi.com/everest/internal/paths"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/updater"
 )
 

@@ -1,0 +1,122 @@
+package hooks
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/host/paths"
+)
+
+var target = Target{Program: "/it's a bin/everest", Originals: "/state/everest/ctx"}
+
+func scratchLayout(t testing.TB) paths.Layout {
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", SkipVariable} {
+		t.Setenv(name, "")
+	}
+	return paths.Under(t.TempDir())
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t testing.TB, file, text string) {
+	must(t, os.MkdirAll(filepath.Dir(file), 0o700))
+	must(t, os.WriteFile(file, []byte(text), 0o600))
+}
+
+func read(file string) string {
+	data, _ := os.ReadFile(file)
+	return string(data)
+}
+
+func TestUnwiringRestoresEveryByte(t *testing.T) {
+	const full = "{\n\t\"model\": \"é\\u00e9\", \"n\": 1.0e3,\n\t\"hooks\": {\n\t\t\"PostToolUse\": [{\"hooks\": [{\"command\": \"mine\"}]}, {\"hooks\": []}]\n\t},\n\t\"permissions\": {\"allow\": [ \"Bash(ls)\" ]}\n}\n"
+	for _, before := range []string{
+		full, "\ufeff" + strings.ReplaceAll(full, "\n", "\r\n"), "{}", `{"a":1}`, `{"hooks":{},"permissions":{"allow":[]}}`, `{"hooks":1,"hooks":{"Stop":[]} }`,
+	} {
+		layout := scratchLayout(t)
+		file := File(layout, Claude)
+		write(t, file, before)
+		for attempt, program := range []string{"/old/everest", target.Program, target.Program} {
+			if changed, err := Wire(layout, Claude, Target{program, target.Originals}); err != nil || changed != (attempt < 2) {
+				t.Fatalf("%q, attempt %d: %v, %v", before, attempt, changed, err)
+			}
+		}
+		wired := read(file)
+		var settings struct {
+			Hooks       map[string][]hookGroup
+			Permissions struct{ Allow []string }
+		}
+		_ = json.Unmarshal([]byte(strings.TrimPrefix(wired, "\ufeff")), &settings)
+		if groups := settings.Hooks["PreCompact"]; len(groups) != 1 || groups[0].Hooks[0].Command != `'/it'\''s a bin/everest'`+claudeCall ||
+			strings.Count(wired, claudeCall) != 2 || !slices.Contains(settings.Permissions.Allow, "Read(//state/everest/ctx/**)") ||
+			strings.Contains(before, "\r") && strings.Count(wired, "\r\n") != strings.Count(wired, "\n") {
+			t.Errorf("%q became:\n%s", before, wired)
+		}
+		if changed, err := Unwire(layout); err != nil || !slices.Equal(changed, []string{file}) || read(file) != before {
+			t.Errorf("%v, %v: %q came back as %q", changed, err, before, read(file))
+		}
+	}
+}
+
+func TestFilesThatWiringMadeGoAgainFromAMovedFolder(t *testing.T) {
+	layout := scratchLayout(t)
+	t.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(layout.Home, "moved"))
+	files := []string{filepath.Join(layout.Home, "moved", "settings.json"), File(layout, OpenCode)}
+	for _, agent := range Agents {
+		_, err := Wire(layout, agent, target)
+		must(t, err)
+	}
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
+	if changed, err := Unwire(layout); err != nil || !slices.Equal(changed, files) {
+		t.Errorf("%v, %v", changed, err)
+	}
+	for _, file := range append(files, recordFile(layout)) {
+		if _, err := os.Stat(file); err == nil {
+			t.Errorf("%s is left", file)
+		}
+	}
+}
+
+func TestLaterEditsAndALinkSurviveUnwiring(t *testing.T) {
+	layout := scratchLayout(t)
+	file, kept := File(layout, Claude), filepath.Join(layout.Home, "dotfiles", "claude.json")
+	_, err := Wire(layout, Claude, target)
+	must(t, err)
+	write(t, kept, strings.Replace(read(file), `"hooks": [`, `"hooks": [{"command":"mine"} ,`, 1))
+	must(t, os.Remove(file))
+	must(t, os.Symlink(kept, file))
+	_, err = Unwire(layout)
+	must(t, err)
+	if got := read(kept); !json.Valid([]byte(got)) || gjson.Get(got, "@ugly").Raw != `{"hooks":{"PostToolUse":[{"matcher":"^(Bash|Grep|mcp__.*)$","hooks":[{"command":"mine"}]}]}}` {
+		t.Error(got)
+	}
+}
+
+func TestAFileThatIsNotUnderstoodIsRefused(t *testing.T) {
+	for _, c := range []struct{ agent, text, want string }{
+		{Claude, "{\n\"a\": 1,\n}", "line 3"}, {Claude, "// mine\n{}", "line 1"}, {Claude, "[]", "no JSON object"},
+		{Claude, `{"hooks":[]}`, "not an object"}, {Claude, `{"permissions":{"allow":null}}`, "not a list"},
+		{Claude, "\xff\xfe{\x00}\x00", "UTF-16"}, {OpenCode, "export const Mine = 1", "not Everest's"},
+	} {
+		layout := scratchLayout(t)
+		file := File(layout, c.agent)
+		write(t, file, c.text)
+		if _, err := Wire(layout, c.agent, target); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q: %v", c.text, err)
+		}
+		if changed, err := Unwire(layout); changed != nil || err != nil || read(file) != c.text {
+			t.Errorf("%q became %q: %v, %v", c.text, read(file), changed, err)
+		}
+	}
+}

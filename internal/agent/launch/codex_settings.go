@@ -1,0 +1,122 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"everestagi.com/everest/internal/host/safefile"
+)
+
+// codexSettings are Codex's config layers, weakest first. Codex could be asked
+// for the result, but that would add 0.3 s to every start. A project's own
+// config is left out because Codex ignores providers and addresses there.
+type codexSettings []map[string]any
+
+const codexSystemDir = "/etc/codex"
+
+func loadCodexSettings(home string, call codexCall) (codexSettings, error) {
+	if err := checkUnmanaged(codexSystemDir, home); err != nil {
+		return nil, err
+	}
+	files := []string{filepath.Join(codexSystemDir, "config.toml")}
+	if !call.has("--ignore-user-config") {
+		files = append(files, filepath.Join(home, "config.toml"))
+		if call.profile != "" {
+			files = append(files, filepath.Join(home, call.profile+".config.toml"))
+		}
+	}
+	var settings, flags codexSettings
+	for _, file := range files {
+		layer, err := readTOML(file)
+		if err != nil {
+			return nil, err
+		}
+		settings = append(settings, layer)
+	}
+	for _, override := range call.overrides {
+		flags = append(flags, overrideLayer(override))
+	}
+	// Older versions keep their profiles inside config.toml.
+	all := slices.Concat(settings, flags)
+	if profile, ok := all.lookup("profiles", cmp.Or(call.profile, all.text("profile"))).(map[string]any); ok {
+		settings = append(settings, profile)
+	}
+	return append(settings, flags...), nil
+}
+
+// checkUnmanaged fails if an administrator has fixed where requests go.
+func checkUnmanaged(systemDir, home string) error {
+	for _, file := range []string{
+		filepath.Join(systemDir, "requirements.toml"), filepath.Join(systemDir, "managed_config.toml"), filepath.Join(home, "managed_config.toml"),
+	} {
+		layer, err := readTOML(file)
+		if err != nil {
+			return err
+		}
+		for _, key := range []string{"enforce_residency", "openai_base_url", "model_provider", "model_providers"} {
+			if layer[key] != nil {
+				return fmt.Errorf("%s sets %s", file, key)
+			}
+		}
+	}
+	return nil
+}
+
+func readTOML(file string) (table map[string]any, err error) {
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := toml.Unmarshal([]byte(safefile.Text(data)), &table); err != nil {
+		if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := failure.Position()
+			return nil, fmt.Errorf("%s cannot be read at line %d", file, line)
+		}
+		return nil, fmt.Errorf("%s is not valid TOML", file)
+	}
+	return table, nil
+}
+
+// overrideLayer reads "a.b=value" as Codex does: as TOML, or failing that as text.
+func overrideLayer(override string) map[string]any {
+	key, text, _ := strings.Cut(override, "=")
+	var parsed struct{ Value any }
+	if toml.Unmarshal([]byte("value = "+text), &parsed) != nil {
+		parsed.Value = strings.Trim(strings.TrimSpace(text), `"'`)
+	}
+	var layer map[string]any
+	for _, name := range slices.Backward(strings.Split(strings.TrimSpace(key), ".")) {
+		layer = map[string]any{name: parsed.Value}
+		parsed.Value = layer
+	}
+	return layer
+}
+
+func (s codexSettings) lookup(key ...string) any {
+	for _, layer := range slices.Backward(s) {
+		var value any = layer
+		for _, name := range key {
+			table, _ := value.(map[string]any)
+			value = table[name]
+		}
+		if value != nil {
+			return value
+		}
+	}
+	return nil
+}
+
+func (s codexSettings) text(key ...string) string {
+	text, _ := s.lookup(key...).(string)
+	return text
+}

@@ -1,0 +1,58 @@
+// Package dialect is the one table of what the layers below internal/agent must know
+// about each agent: how to recognise its requests, what it writes around a tool's
+// output, and what its tools are called.
+//
+// Text is matched against every dialect, not only the sender's, because a gateway may
+// drop the headers that name an agent, and one agent may run another.
+package dialect
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Dialect is one agent's row in the table. Only Name and Signs are required.
+type Dialect struct {
+	// Name is the agent's command, and its one name throughout Everest.
+	Name string
+	// Any one of the Signs marks a request as this agent's.
+	Signs []Sign
+	// ResultHeader matches what the agent puts before a tool's output. It starts with \A.
+	ResultHeader *regexp.Regexp
+	// TruncationWarning matches what follows that header when the agent has cut the output. It starts with \A.
+	TruncationWarning *regexp.Regexp
+	// TruncationMark matches what stands in the place of the text that the agent cut.
+	TruncationMark *regexp.Regexp
+	// RunningScript starts the result of a script that has not ended. The script's id follows it.
+	RunningScript string
+	// ReminderTag names the XML element in which the agent appends notes of its own for the model.
+	ReminderTag string
+	// Tools gives the roles that RoleOf could not tell from a name. The keys are in lower case.
+	Tools map[string]Role
+	// ResendsHistory is set if the agent, on a WebSocket, sends its whole history again when asked.
+	ResendsHistory bool
+}
+
+// A Sign is an HTTP header whose value starts with Prefix, in any case. An empty Prefix fits any value.
+type Sign struct{ Header, Prefix string }
+
+// Add puts a dialect in the table, unless it is there. Call it before any request is served.
+func Add(d *Dialect) {
+	if !slices.Contains(table, d) {
+		table = append(table, d)
+	}
+}
+
+// Recognise gives the dialect of a request from its headers, or nil for a client that is not known.
+func Recognise(header func(name string) string) *Dialect {
+	for _, d := range table {
+		for _, sign := range d.Signs {
+			value := strings.ToLower(header(sign.Header))
+			if value != "" && strings.HasPrefix(value, sign.Prefix) {
+				return d
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package dialect
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A header or a warning is looked for in this many bytes.
+const maxOpening = 512
+
+// ResultHeader gives the header that an agent has put at the start of a result, or "".
+func ResultHeader(text string) string {
+	return opening(text, func(d *Dialect) *regexp.Regexp { return d.ResultHeader })
+}
+
+// TruncationWarning gives the warning with which an agent starts an output that it has cut, or "".
+func TruncationWarning(output string) string {
+	return opening(output, func(d *Dialect) *regexp.Regexp { return d.TruncationWarning })
+}
+
+func opening(text string, patternOf func(*Dialect) *regexp.Regexp) string {
+	start := text[:min(len(text), maxOpening)]
+	for _, d := range table {
+		if pattern := patternOf(d); pattern != nil {
+			if found := pattern.FindString(start); found != "" {
+				return found
+			}
+		}
+	}
+	return ""
+}
+
+// HasTruncationMark reports whether an agent has cut something out of a text.
+func HasTruncationMark(text string) bool {
+	for _, d := range table {
+		if d.TruncationMark != nil && d.TruncationMark.MatchString(text) {
+			return true
+		}
+	}
+	return false
+}
+
+// AnnouncesScript reports whether a result says that the script with an id is still running.
+func AnnouncesScript(text, id string) bool {
+	for _, d := range table {
+		if d.RunningScript != "" && strings.HasPrefix(text, d.RunningScript+id+"\n") {
+			return true
+		}
+	}
+	return false
+}
+
+// SplitReminders parts a text from the notes that an agent has appended to it, each on
+// lines of its own. Stored keys leave the notes out, so the place of the split must never change.
+func SplitReminders(text string) (own, reminders string) {
+	end := len(text)
+	for _, d := range table {
+		if d.ReminderTag == "" {
+			continue
+		}
+		for strings.HasSuffix(strings.TrimRight(text[:end], "\n"), "</"+d.ReminderTag+">") {
+			start := strings.LastIndex(text[:end], "\n<"+d.ReminderTag+">")
+			if start < 0 {
+				break
+			}
+			end = len(strings.TrimSuffix(text[:start], "\n"))
+		}
+	}
+	return text[:end], text[end:]
+}
+
+// OnlyReminders reports whether a text holds nothing but an agent's notes.
+func OnlyReminders(text string) bool {
+	own, reminders := SplitReminders("\n" + strings.TrimSpace(text))
+	return reminders != "" && strings.TrimSpace(own) == ""
+}
+
+// MentionsReminder reports whether the opening of a text, which may still be escaped, names a
+// reminder's tag. It spares a caller decoding every text for OnlyReminders.
+func MentionsReminder(opening string) bool {
+	for _, d := range table {
+		if d.ReminderTag != "" && strings.Contains(opening, d.ReminderTag) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,137 @@
+// Package unwrap takes a tool call and its result apart: which commands ran, and
+// which text is their output rather than the agent's wrapping.
+package unwrap
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/engine/command"
+)
+
+// A Source is one thing that a call runs: a command, or more of an earlier one.
+type Source struct {
+	Script command.Script
+	// Session or Cell names the running command or script that is continued.
+	// Script then holds only what was typed into it.
+	Session, Cell string
+}
+
+// An Action is what one tool call does.
+type Action struct {
+	Sources []Source
+	// Tools are the names of the tool, and of those that its script calls.
+	Tools []string
+	// InOrder is set when each source prints one wrapped result, in their order.
+	InOrder bool
+	// Bare is set when the result holds the commands' output with no JSON around it.
+	Bare bool
+}
+
+// Script describes the action's output as a whole.
+func (a Action) Script() command.Script {
+	scripts := make([]command.Script, len(a.Sources))
+	for i, source := range a.Sources {
+		scripts[i] = source.Script
+	}
+	return command.Merge(scripts...)
+}
+
+// Continues reports whether the action waits on something that is running.
+func (a Action) Continues() bool {
+	for _, source := range a.Sources {
+		if source.Session != "" || source.Cell != "" {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	readTool   = regexp.MustCompile(`(?i)(^|_)(read|view|open|cat)(_|$)|(get|fetch|read)_?(\w+_)?(file|blob|source|contents?)`)
+	searchTool = regexp.MustCompile(`(?i)(^|_)(grep|rg)$|search_(code|files)`)
+	fetchTool  = regexp.MustCompile(`(?i)^web|(^|_)fetch(_url)?$`)
+	reportTool = regexp.MustCompile(`(?i)^(task|agent|skill|exitplanmode)$|_agent$`)
+	listTool   = regexp.MustCompile(`(?i)(^|_)(glob|ls|list|list_(dir|directory|files))$`)
+)
+
+// ParseCall reads a tool call. What it cannot tell gives an empty script.
+func ParseCall(call command.Call) Action {
+	action := parseArguments(call)
+	action.Tools = append(action.Tools, call.Name)
+	return action
+}
+
+func parseArguments(call command.Call) Action {
+	if call.Name == "exec" && !gjson.Valid(call.Arguments) {
+		return parseJavaScript(call.Arguments)
+	}
+	args := gjson.Parse(call.Arguments)
+	text := args.Get("cmd")
+	if !text.Exists() {
+		text = args.Get("command")
+	}
+	switch {
+	case call.Name == "wait":
+		return Action{Sources: []Source{{Cell: args.Get("cell_id").String()}}}
+	case call.Name == "write_stdin":
+		return Action{Sources: []Source{typedInto(args.Get("session_id").String(), args.Get("chars").Str)}, Bare: true}
+	case text.IsArray():
+		var words []string
+		for _, word := range text.ForEach {
+			words = append(words, word.String())
+		}
+		return Action{Sources: []Source{{Script: command.Parse(command.Join(words))}}, Bare: true}
+	case text.Type == gjson.String && !args.Get("path").Exists(): // an editor tool also has a "command"
+		return Action{Sources: []Source{{Script: command.Parse(text.Str)}}, Bare: true}
+	}
+	script := toolScript(call.Name, func(key string) string { return args.Get(key).Str })
+	return Action{Sources: []Source{{Script: script}}, Bare: !strings.HasPrefix(call.Name, "mcp__")}
+}
+
+func typedInto(session, typed string) Source {
+	source := Source{Session: cmp.Or(session, "?")}
+	if strings.TrimSpace(typed) != "" {
+		source.Script = command.Parse(typed)
+	}
+	return source
+}
+
+// toolScript describes a tool that is no shell, from its name and arguments.
+func toolScript(name string, argument func(key string) string) command.Script {
+	file := cmp.Or(argument("file_path"), argument("filePath"), argument("path"), argument("file"))
+	pattern := cmp.Or(argument("pattern"), argument("query"))
+	script := command.Script{Text: strings.TrimSpace(name + " " + cmp.Or(pattern, file, argument("url")))}
+	switch {
+	case searchTool.MatchString(name):
+		script.Steps = []command.Step{{Kind: command.Search, Patterns: []string{pattern}}}
+	case listTool.MatchString(name):
+		script.Steps = []command.Step{{Kind: command.List}}
+	case reportTool.MatchString(name):
+		script.Steps = []command.Step{{Kind: command.Read}} // a model wrote it to be read, and it quotes source
+	case fetchTool.MatchString(name):
+		script.Steps = []command.Step{{Kind: command.Fetch}}
+	case file != "" || readTool.MatchString(name):
+		script = command.ReadOf(cmp.Or(file, name))
+	}
+	return script
+}
+
+// Written gives the long texts that the model wrote in a call, such as a file's content, and a name for them.
+func Written(call command.Call) (label string, texts []string) {
+	args := gjson.Parse(call.Arguments)
+	for key, value := range args.ForEach {
+		// What an edit replaced is no longer in the file, and would be a misleading target.
+		if args.IsObject() && strings.Count(value.Str, "\n") > 4 && !strings.HasPrefix(key.Str, "old") {
+			texts = append(texts, value.Str)
+		}
+	}
+	if file := cmp.Or(args.Get("file_path").Str, args.Get("filePath").Str, args.Get("path").Str); file != "" {
+		return call.Name + " call on " + path.Base(file), texts
+	}
+	return call.Name + " call", texts
+}

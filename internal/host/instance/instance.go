@@ -1,0 +1,104 @@
+// Package instance keeps the tray to one process a user, and lets other processes
+// find, start and stop it. The tray holds a POSIX lock, so the kernel names its
+// process id, and no stale file can point at a stranger.
+package instance
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
+)
+
+// RaiseSignal asks the tray to show a window.
+const RaiseSignal = syscall.SIGUSR1
+
+// ErrRunning is Acquire's error when another tray holds the lock.
+var ErrRunning = errors.New("the tray is running already")
+
+// Closing any descriptor of the file would drop this process's lock, so its holder never opens another.
+var held atomic.Bool
+
+func lockFile(layout paths.Layout) string { return filepath.Join(layout.State, "desktop.lock") }
+
+// Acquire makes this process the user's tray.
+func Acquire(layout paths.Layout) (release func(), err error) {
+	if err := os.MkdirAll(layout.State, safefile.PrivateDir); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(lockFile(layout), os.O_CREATE|os.O_RDWR, safefile.PrivateFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
+		_ = file.Close()
+		if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) {
+			return nil, ErrRunning
+		}
+		return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
+	}
+	held.Store(true)
+	return func() { _ = file.Close(); held.Store(false) }, nil
+}
+
+// Find gives the tray, if it is running and is not this process.
+func Find(layout paths.Layout) *os.Process {
+	if held.Load() {
+		return nil
+	}
+	file, err := os.Open(lockFile(layout))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
+	if syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock) != nil || lock.Type == syscall.F_UNLCK || lock.Pid <= 0 {
+		return nil
+	}
+	process, _ := os.FindProcess(int(lock.Pid)) // it cannot fail on Unix
+	return process
+}
+
+// Stop ends the tray and waits for it. It reports whether there was one.
+func Stop(layout paths.Layout) (stopped bool, err error) {
+	tray := Find(layout)
+	if tray == nil {
+		return false, nil
+	}
+	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		err = tray.Signal(signal)
+		for deadline := time.Now().Add(15 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			if Find(layout) == nil {
+				return true, nil
+			}
+		}
+	}
+	return false, errors.Join(fmt.Errorf("the tray (process %d) did not stop; quit it from its menu", tray.Pid), err)
+}
+
+// Detach starts a program that outlives this one and its terminal.
+func Detach(program string, args ...string) error {
+	command := exec.Command(program, args...)
+	command.Dir, command.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	go command.Wait() //nolint:errcheck // it only reaps the process
+	return nil
+}
+
+// HasDisplay reports whether a window could be shown. On Wayland that takes XWayland.
+func HasDisplay() bool {
+	if runtime.GOOS == "darwin" {
+		return os.Getenv("SSH_CONNECTION") == ""
+	}
+	return os.Getenv("DISPLAY") != ""
+}

@@ -1,0 +1,131 @@
+// Package proxy relays an agent's HTTP, SSE and WebSocket traffic to fixed
+// upstreams. It shows each model request to a Rewriter and knows nothing of
+// compression. Responses reach the agent as they arrive, unchanged.
+package proxy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/request/wire"
+)
+
+// A Rewriter gives the body to send for a model request, and an optional
+// observer of the response. It must not fail: at worst it returns body.
+// On a WebSocket it may return nil, to have the agent send its whole history instead.
+type Rewriter interface {
+	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) ([]byte, wire.Observer)
+}
+
+// A Handler is the proxy. Every exported field is required.
+type Handler struct {
+	Routes    Routes
+	Rewriter  Rewriter
+	Transport http.RoundTripper
+	Log       *slog.Logger
+
+	answers atomic.Int32 // WebSockets on which a response is under way
+}
+
+// ServeHTTP implements http.Handler.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	// A web page can reach loopback too, directly or by rebinding its own name.
+	if !outbound.IsLoopback(hostOf(request.Host)) || request.Header.Get("Origin") != "" || request.Method == http.MethodConnect {
+		writeError(w, http.StatusForbidden, "this proxy serves only programs on this machine, not browsers")
+		return
+	}
+	target, api := h.Routes.resolve(request)
+	if target == nil {
+		writeError(w, http.StatusNotFound, "this proxy has no upstream for that path")
+		return
+	}
+	if api == (wire.Responses{}) && strings.EqualFold(request.Header.Get("Upgrade"), "websocket") {
+		h.relayWebSocket(w, request, target, api)
+		return
+	}
+	var observer wire.Observer
+	if api != nil && request.Method == http.MethodPost {
+		var err error
+		if observer, err = h.rewriteBody(request, api); err != nil {
+			writeError(w, http.StatusBadRequest, "the request's body was cut short")
+			return
+		}
+	}
+	h.relay(w, request, target, observer)
+}
+
+func (h *Handler) relay(w http.ResponseWriter, request *http.Request, target *url.URL, observer wire.Observer) {
+	// Without this the server may close a request's body, still being sent, once the answer starts.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	relay := httputil.ReverseProxy{
+		Transport:     h.Transport,
+		FlushInterval: -1,
+		BufferPool:    copyBuffers{},
+		ErrorLog:      log.New(io.Discard, "", 0), // stderr is the agent's terminal
+		ErrorHandler:  h.reportFailure,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL, r.Out.Host = target, ""
+			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+				if values, ok := r.In.Header[name]; ok {
+					r.Out.Header[name] = values
+				}
+			}
+		},
+		ModifyResponse: func(response *http.Response) error {
+			w.Header()["Content-Type"] = nil // or the server would guess one
+			if observer != nil && response.StatusCode == http.StatusOK {
+				response.Body = newTap(response, observer)
+			}
+			return nil
+		},
+	}
+	relay.ServeHTTP(w, request)
+}
+
+func (h *Handler) reportFailure(w http.ResponseWriter, request *http.Request, err error) {
+	if errors.Is(request.Context().Err(), context.Canceled) {
+		return
+	}
+	h.Log.Warn("the upstream could not be reached", "cause", err)
+	writeError(w, http.StatusBadGateway, err.Error())
+}
+
+// writeError answers in the shape that agents show to their user.
+func writeError(w http.ResponseWriter, status int, message string) {
+	type detail struct {
+		Type    string `json:"type"`
+		Message string `json:"message"`
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(struct {
+		Type  string `json:"type"`
+		Error detail `json:"error"`
+	}{"error", detail{"everest_proxy_error", "everest: " + message}})
+}
+
+func hostOf(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return strings.Trim(address, "[]")
+}
+
+type copyBuffers struct{}
+
+var bufferPool = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func (copyBuffers) Get() []byte       { return bufferPool.Get().(*[32 << 10]byte)[:] }
+func (copyBuffers) Put(buffer []byte) { bufferPool.Put((*[32 << 10]byte)(buffer)) }

@@ -1,0 +1,123 @@
+package prune
+
+import (
+	"regexp"
+	"strings"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/unwrap"
+)
+
+// A Pair is one tool call and its result.
+type Pair struct {
+	Call   command.Call
+	Action unwrap.Action // with what it inherits, if it continues a command
+	Result string        // as the model has it
+	// IsError is set where the API itself marks the result as a failure.
+	IsError bool
+	// MessagesAfter counts the messages that follow the result.
+	MessagesAfter int
+	// PointsAt lists the earlier pairs that its pointers need.
+	PointsAt []int
+	// MayDrop is set if the pair can be taken out without harm to what surrounds it.
+	MayDrop bool
+	// Pruned is set if the result is a stub already.
+	Pruned bool
+}
+
+// A History is a conversation, as far as pruning needs it.
+type History struct {
+	Pairs []Pair
+	// Goal is the user's last message.
+	Goal string
+	// OtherBytes is the size of everything but the pairs.
+	OtherBytes int
+}
+
+// Bytes is the size of the whole history.
+func (h History) Bytes() int {
+	bytes := h.OtherBytes
+	for _, p := range h.Pairs {
+		bytes += len(p.Call.Arguments) + len(p.Result)
+	}
+	return bytes
+}
+
+// Command says in a line what the pair ran.
+func (p Pair) Command() string {
+	text := strings.Join(strings.Fields(p.Action.Script().Text), " ")
+	if text == "" {
+		return p.Call.Name
+	}
+	return text
+}
+
+var (
+	exitCode    = regexp.MustCompile(`(?m)^(?:Process exited with code|Exit code:?) (\d+)|"exit_code": ?(\d+)`)
+	toolFailure = regexp.MustCompile(`^(Script failed|Error|<tool_use_error>|apply_patch verification failed|failed to )`)
+	sideEffect  = regexp.MustCompile(`(?i)\b(git (commit|push|merge|rebase|reset|checkout|switch|stash|cherry-pick|apply|tag -|rm|mv)|` +
+		`gh \w+ (create|merge|close|edit|comment|delete|rerun)|rm|mv|cp|chmod|chown|kill|sed -i|` +
+		`(npm|pnpm|yarn|pip3?|uv|cargo|go|brew|apt(-get)?) (install|add|remove|uninstall|publish|get)|` +
+		`(kubectl|terraform|helm|docker) (apply|delete|destroy|install|upgrade|push|rm)|migrate|deploy)\s|(-X|--method) ?(POST|PUT|PATCH|DELETE)\b|\bmutation\b`)
+	changingTool = regexp.MustCompile(`(?i)patch|edit|^write$|create|update|delete|send|post|merge|resolve|reply`)
+)
+
+// exitStatus gives the worst exit code that the result states, or "".
+func (p Pair) exitStatus() (code string) {
+	for _, match := range exitCode.FindAllStringSubmatch(p.Result, 32) {
+		if found := match[1] + match[2]; code == "" || found != "0" {
+			code = found
+		}
+	}
+	return code
+}
+
+// failed goes by the exit code, and by the text too, since a pipe or a script hides the code.
+func (p Pair) failed() bool {
+	script := p.Action.Script()
+	if code := p.exitStatus(); p.IsError || toolFailure.MatchString(p.Result) || code != "" && code != "0" && !script.Only(command.Search, command.Diff) {
+		return true
+	}
+	return (len(script.Steps) == 0 || script.Has(command.Run) || script.Has(command.Data)) && compress.ReportsFailure(p.Result)
+}
+
+func (p Pair) hasSideEffects() bool {
+	for _, tool := range p.Action.Tools {
+		if changingTool.MatchString(tool) && tool != "update_plan" {
+			return true
+		}
+	}
+	return !p.Action.Continues() && sideEffect.MatchString(p.Action.Script().Text+" ")
+}
+
+// unfixedFailures marks the failures whose command has not been run cleanly since.
+func (h History) unfixedFailures() []bool {
+	unfixed := make([]bool, len(h.Pairs))
+	// Going backwards, the later chunks of a run come before its start.
+	fixed, runFailed := map[string]bool{}, map[string]bool{}
+	for i := len(h.Pairs) - 1; i >= 0; i-- {
+		p := h.Pairs[i]
+		name, failed := p.Command(), p.failed()
+		unfixed[i], runFailed[name] = failed && !fixed[name], runFailed[name] || failed
+		if !p.Action.Continues() {
+			fixed[name], runFailed[name] = fixed[name] || !runFailed[name] && p.ended(h.Pairs[i+1:]), false
+		}
+	}
+	return unfixed
+}
+
+var stillRunning = regexp.MustCompile(`^Script running with cell|(?m)^Process running with session|"session_id": ?\d`)
+
+// ended reports whether a command is known to have come to its end. One that was left running fixes nothing.
+func (p Pair) ended(later []Pair) bool {
+	if !stillRunning.MatchString(p.Result) {
+		return true
+	}
+	for _, chunk := range later {
+		if chunk.Action.Continues() && !stillRunning.MatchString(chunk.Result) && chunk.Command() == p.Command() {
+			return true
+		}
+	}
+	return false
+}

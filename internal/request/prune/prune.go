@@ -1,0 +1,152 @@
+// Package prune chooses the stale tool results of a long conversation. For each
+// call and its result, a scorer gives two probabilities: that the call is still
+// needed, and that its result is. Text of the user's or the model's never changes.
+package prune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/text/brief"
+)
+
+// A Score is a scorer's judgement of one pair.
+type Score struct {
+	Call   float64 `json:"call_score"`
+	Result float64 `json:"result_score"`
+	Reason string  `json:"reason"`
+}
+
+// A Scorer gives a Score for each pair of a history. It need not judge those that are not open.
+type Scorer interface {
+	Score(ctx context.Context, history History, open []bool) ([]Score, error)
+}
+
+// An Outcome is what happens to a pair.
+type Outcome string
+
+// The outcomes.
+const (
+	Keep Outcome = "kept"
+	Cut  Outcome = "cut"     // the result becomes a stub
+	Drop Outcome = "dropped" // the call and its result both go
+)
+
+// A Verdict is a pair's outcome, and why.
+type Verdict struct {
+	Outcome Outcome `json:"outcome"`
+	Score
+}
+
+// A Plan has a Verdict for each pair.
+type Plan struct {
+	Verdicts []Verdict
+	// Removed is the number of bytes that it takes out, and Reduction their share of the history.
+	Removed   int
+	Reduction float64
+}
+
+// ErrTooSmall comes with a plan that is not worth carrying out.
+var ErrTooSmall = errors.New("too little would be removed")
+
+// stubOverhead is roughly what a stub adds to the head of its result.
+const stubOverhead = 240
+
+// Choose makes a plan. With any error, the caller must change nothing.
+func Choose(ctx context.Context, history History, scorer Scorer, settings config.History) (Plan, error) {
+	pins := history.pins(settings)
+	open := make([]bool, len(pins))
+	for i, pin := range pins {
+		open[i] = pin == ""
+	}
+	scores, err := scorer.Score(ctx, history, open)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{Verdicts: make([]Verdict, len(history.Pairs))}
+	// Newest first, since a result that stays holds on to those that it points at.
+	for i := len(history.Pairs) - 1; i >= 0; i-- {
+		p, v := history.Pairs[i], Verdict{Keep, scores[i]}
+		switch saved := p.savedByCut(settings); {
+		case pins[i] != "":
+			v.Score = Score{1, 1, pins[i]}
+		case v.Result >= settings.KeepThreshold:
+		case v.Call < settings.KeepThreshold && p.MayDrop:
+			v.Outcome, plan.Removed = Drop, plan.Removed+len(p.Call.Arguments)+len(p.Result)
+		case saved > 0:
+			v.Outcome, plan.Removed = Cut, plan.Removed+saved
+		default:
+			v.Reason = "shorter than a stub"
+		}
+		if plan.Verdicts[i] = v; v.Outcome == Keep {
+			for _, target := range p.PointsAt {
+				pins[target] = "a later pointer refers to it"
+			}
+		}
+	}
+	if plan.Reduction = float64(plan.Removed) / float64(max(1, history.Bytes())); plan.Removed == 0 || plan.Reduction < settings.MinReductionRatio {
+		return plan, fmt.Errorf("%w: %.0f%%, where history.min_reduction_ratio asks for %.0f%%", ErrTooSmall, 100*plan.Reduction, 100*settings.MinReductionRatio)
+	}
+	return plan, nil
+}
+
+func (p Pair) savedByCut(settings config.History) int {
+	return max(0, len(p.Result)-settings.TruncateHeadChars-stubOverhead)
+}
+
+// pins gives, for each pair that no scorer may touch, the reason.
+func (h History) pins(settings config.History) []string {
+	pins, unfixed := make([]string, len(h.Pairs)), h.unfixedFailures()
+	for i, p := range h.Pairs {
+		switch {
+		case p.Pruned:
+			pins[i] = "a stub already"
+		case p.MessagesAfter < settings.PreserveRecentMessages:
+			pins[i] = "recent"
+		case unfixed[i]:
+			pins[i] = "a failure that was never fixed"
+		case p.hasSideEffects():
+			pins[i] = "the record of a side effect"
+		case !p.MayDrop && p.savedByCut(settings) == 0:
+			pins[i] = "shorter than a stub"
+		}
+	}
+	return pins
+}
+
+// Stub stands for a result: what was run, how it ended, where the original is, and how that starts.
+func (p Pair) Stub(original, originalPath string, headChars int) string {
+	ending := "finished"
+	switch code := p.exitStatus(); {
+	case code != "":
+		ending = "exited with " + code
+	case stillRunning.MatchString(p.Result):
+		ending = "was still running"
+	case p.failed():
+		ending = "reported a failure"
+	}
+	return fmt.Sprintf("[everest: pruned as stale. `%s` %s. Below is the start of its %d lines; for the rest read the original, %s]\n%s",
+		head(p.Command(), 100), ending, strings.Count(strings.TrimSuffix(original, "\n"), "\n")+1, originalPath, head(original, headChars))
+}
+
+func head(text string, characters int) string {
+	if first := brief.First(text, characters); len(first) < len(text) {
+		return first + "…"
+	}
+	return text
+}
+
+// StubParts spreads a stub over a result's text parts, none of which an API lets be empty.
+func StubParts(stub string, count int) []string {
+	parts := []string{stub}
+	for len(parts) < count {
+		parts = append(parts, "[pruned]")
+	}
+	return parts
+}
+
+// IsStub reports whether a result has been pruned before.
+func IsStub(result string) bool { return strings.HasPrefix(result, "[everest: pruned") }

@@ -1,0 +1,168 @@
+package prune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/testkit"
+)
+
+var settings = config.Default().History
+
+func shell(script string, exitCode int, output string) Pair {
+	call := command.Call{Name: "exec_command", Arguments: testkit.JSON(testkit.Object{"cmd": script})}
+	return Pair{Call: call, Action: unwrap.ParseCall(call), Result: fmt.Sprintf("Process exited with code %d\nOutput:\n%s", exitCode, output), MayDrop: true}
+}
+
+func patch(verb, file, text string) Pair {
+	call := command.Call{Name: "apply_patch", Arguments: "*** Begin Patch\n*** " + verb + " File: " + file + "\n+" + text + "\n*** End Patch"}
+	return Pair{Call: call, Action: unwrap.ParseCall(call), Result: "Success.", MayDrop: true}
+}
+
+// history ends with enough small calls for the given ones to be old.
+func history(goal string, padding int, pairs ...Pair) History {
+	for n := range padding {
+		pairs = append(pairs, shell(fmt.Sprint("./tick ", n), 0, ""))
+	}
+	for i := range pairs {
+		pairs[i].MessagesAfter = 2 * (len(pairs) - 1 - i)
+	}
+	return History{Pairs: pairs, Goal: goal}
+}
+
+func prose(subject string) string {
+	return strings.Repeat("the "+subject+" is described here at some length\n", 200)
+}
+
+func TestLocalScorerReadsTheResults(t *testing.T) {
+	pointer := shell("cat pointer.txt", 1, "[2-9: same as in the earlier read of target.txt]")
+	pointer.PointsAt = []int{0}
+	cases := []struct {
+		Pair
+		outcome Outcome
+		reason  string
+	}{
+		{shell("cat target.txt", 0, prose("target")), Keep, "pointer"},
+		{pointer, Keep, "never fixed"},
+		{shell("cat again.txt", 0, prose("copy")), Drop, "later results"},
+		{shell("cat rewritten.txt", 0, prose("draft")), Drop, "rewritten"},
+		{shell("pytest unit", 1, testkit.TestLog(100)), Cut, "run again"},
+		{shell("pytest slow | tail -200", 0, testkit.TestLog(90)), Keep, "never fixed"},
+		{shell("git push", 0, prose("push")), Keep, "side effect"},
+		{shell("./report", 0, prose("weather")), Cut, "little sign of use"},
+		{shell("cat tax.go", 0, prose("tax")+"func roundHalfUp(tax_rate, net_amount)\n"), Keep, "task"},
+		{shell("cat stock.go", 0, prose("stock")+"func countShelf(shelf_id, min_level)\n"), Keep, "use it"},
+		{shell("cat AGENTS.md", 0, prose("rule")), Keep, "instructions"},
+	}
+	var pairs []Pair
+	for _, c := range cases {
+		pairs = append(pairs, c.Pair)
+	}
+	h := history("", 60, pairs...)
+	h = history("Make roundHalfUp use the tax_rate", 3, append(h.Pairs,
+		shell("head -300 again.txt", 0, prose("copy")), patch("Add", "rewritten.txt", "new"), shell("pytest unit", 0, "100 passed"),
+		patch("Update", "main.go", "countShelf(shelf_id, min_level)"))...)
+
+	plan, err := Choose(t.Context(), h, Local{}, settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, c := range cases {
+		if got := plan.Verdicts[i]; got.Outcome != c.outcome || !strings.Contains(got.Reason, c.reason) {
+			t.Errorf("%s: %+v", c.Command(), got)
+		}
+	}
+	if got := plan.Verdicts[len(h.Pairs)-3]; got.Reason != "recent" {
+		t.Errorf("the sixth message from the end: %+v", got)
+	}
+}
+
+func TestTooSmallAReductionIsRefused(t *testing.T) {
+	h := history("", 90, shell("./report", 0, prose("weather")))
+	h.OtherBytes = 100_000
+	if _, err := Choose(t.Context(), h, Local{}, settings); !errors.Is(err, ErrTooSmall) {
+		t.Fatal(err)
+	}
+}
+
+func TestStub(t *testing.T) {
+	got := shell("make  check", 2, "").Stub("één\ntwo\nthree\n", "/state/ctx/0123456789ab", 5)
+	const want = "[everest: pruned as stale. `make check` exited with 2. Below is the start of its 3 lines; for the rest read the original, /state/ctx/0123456789ab]\néén\nt…"
+	if got != want || !IsStub(got) {
+		t.Fatal(got)
+	}
+}
+
+func jev(t *testing.T, answer func(w http.ResponseWriter, request gjson.Result)) Jev {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Header.Get("Authorization") != "Bearer made-up" {
+			t.Error("no key")
+		}
+		answer(w, gjson.ParseBytes(body))
+	}))
+	t.Cleanup(server.Close)
+	address, _ := url.Parse(server.URL)
+	return Jev{Address: address, Key: "made-up", MaxStateTokens: settings.MaxStateTokens, Transport: server.Client().Transport}
+}
+
+func answerAll(w http.ResponseWriter, request gjson.Result, noul any) {
+	answers := testkit.Object{}
+	for name := range request.Get("questions").Map() {
+		answers[name] = testkit.Object{"noul": noul}
+	}
+	fmt.Fprint(w, testkit.JSON(testkit.Object{"answers": answers}))
+}
+
+func TestJevIsBatchedAndSeesMaskedExcerpts(t *testing.T) {
+	pairs := []Pair{shell("pytest", 1, testkit.TestLog(50))}
+	for n := range 150 {
+		pairs = append(pairs, shell(fmt.Sprint("./report ", n), 0, "password=made-up-secret\n"+prose("weather")))
+	}
+	requests := 0
+	scorer := jev(t, func(w http.ResponseWriter, request gjson.Result) {
+		if requests++; requests == 1 {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		state := request.Get("state").Raw
+		if len(state) > bytesPerToken*settings.MaxStateTokens || strings.Contains(state, "made-up-secret") || !strings.Contains(state, "the weather is described") {
+			t.Errorf("a state of %d bytes: %.300s", len(state), state)
+		}
+		answerAll(w, request, 0.1)
+	})
+	plan, err := Choose(t.Context(), history("", 3, pairs...), scorer, settings)
+	if err != nil || requests < 4 || plan.Verdicts[0].Outcome != Keep || plan.Verdicts[150].Outcome != Drop {
+		t.Fatalf("after %d requests: %v", requests, err)
+	}
+}
+
+func TestJevsFaultsGiveNoPlan(t *testing.T) {
+	status := func(code int) func(http.ResponseWriter, gjson.Result) {
+		return func(w http.ResponseWriter, _ gjson.Result) { w.WriteHeader(code) }
+	}
+	for name, answer := range map[string]func(http.ResponseWriter, gjson.Result){
+		"401": status(401), "422": status(422), "529": status(529), "empty": status(200),
+		"no answers":   func(w http.ResponseWriter, _ gjson.Result) { fmt.Fprint(w, `{"answers":{}}`) },
+		"out of range": func(w http.ResponseWriter, r gjson.Result) { answerAll(w, r, -0.5) },
+		"null":         func(w http.ResponseWriter, r gjson.Result) { answerAll(w, r, nil) },
+		"text":         func(w http.ResponseWriter, r gjson.Result) { answerAll(w, r, "0.1") },
+	} {
+		plan, err := Choose(context.Background(), history("", 5, shell("./report", 0, prose("weather"))), jev(t, answer), settings)
+		if err == nil || plan.Verdicts != nil {
+			t.Errorf("%s: %+v, %v", name, plan, err)
+		}
+	}
+}

@@ -1,0 +1,265 @@
+// Package remote is the model-backed compressor: a client of any OpenAI-compatible
+// endpoint. What it sends is masked, and what comes back is not trusted.
+package remote
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"text/template"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/host/version"
+	"everestagi.com/everest/internal/state/auth"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+// HostedModel is the model of Everest's own service, and the default.
+const HostedModel = "cmprs"
+
+// Settings describe an endpoint. All but PromptFile are required.
+type Settings struct {
+	Endpoint *url.URL
+	Model    string
+	// Token gives "" for an endpoint that needs none.
+	Token      func(context.Context) (string, error)
+	PromptFile string
+	// Timeout is for all the results of one of the agent's requests together.
+	Timeout     time.Duration
+	MaxParallel int
+	Transport   http.RoundTripper
+}
+
+// A Client asks one endpoint. It is safe for concurrent use.
+type Client struct {
+	Settings
+	prompt  func() (*template.Template, error)
+	slots   chan struct{}
+	breaker breaker
+	// dialect is the first of the request's forms that the server has been seen to accept.
+	dialect atomic.Int32
+}
+
+// New makes a client. It makes no connection.
+func New(settings Settings) *Client {
+	c := &Client{Settings: settings, slots: make(chan struct{}, settings.MaxParallel), breaker: breaker{now: time.Now}}
+	c.prompt = sync.OnceValues(func() (*template.Template, error) { return loadPrompt(c.PromptFile) })
+	return c
+}
+
+// A Cost is what one question took.
+type Cost struct {
+	Tokens tokens.Usage
+	Delay  time.Duration
+}
+
+// Ask has the model judge one section. An answer that comes without an error has been checked.
+func (c *Client) Ask(ctx context.Context, task string, section compress.Section) (answer compress.Answer, cost Cost, err error) {
+	select {
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+	case <-ctx.Done():
+		return answer, cost, c.explain(ctx, ctx.Err())
+	}
+	if err := c.breaker.paused(); err != nil {
+		return answer, cost, err
+	}
+	start := time.Now()
+	reply, err := c.complete(ctx, task, section)
+	cost.Delay = time.Since(start)
+	if err != nil {
+		if err = c.explain(ctx, err); !errors.Is(ctx.Err(), context.Canceled) {
+			c.breaker.failed(err, serviceFailure)
+		}
+		return answer, cost, err
+	}
+	cost.Tokens = tokens.Usage{Uncached: reply.Get("usage.prompt_tokens").Int(), Output: reply.Get("usage.completion_tokens").Int()}
+	if reply.Get("choices.0.finish_reason").Str == "length" {
+		err = errors.New("it was cut off")
+	} else if answer, err = parseAnswer(reply.Get("choices.0.message.content").Str); err == nil {
+		err = answer.Check(section)
+	}
+	if err != nil {
+		err = fmt.Errorf("the compressor's answer was refused: %w", err)
+		c.breaker.failed(err, badAnswer)
+		return compress.Answer{}, cost, err
+	}
+	c.breaker.succeeded()
+	return answer, cost, nil
+}
+
+func (c *Client) explain(ctx context.Context, err error) error {
+	if _, isStatus := errors.AsType[*StatusError](err); !isStatus && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("the compressor did not answer within %v", c.Timeout)
+	}
+	return fmt.Errorf("the compressor failed: %w", err)
+}
+
+type chatMessage struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+type chatRequest struct {
+	Model          string          `json:"model"`
+	Messages       []chatMessage   `json:"messages"`
+	Stream         bool            `json:"stream"`
+	Temperature    float64         `json:"temperature,omitempty"`
+	TopP           float64         `json:"top_p,omitempty"`
+	TopK           int             `json:"top_k,omitempty"`
+	TemplateFlags  map[string]bool `json:"chat_template_kwargs,omitempty"`
+	ResponseFormat json.RawMessage `json:"response_format,omitempty"`
+}
+
+// dialects gives a request's forms, from the richest to what every server takes.
+func (c *Client) dialects(prompt string) []chatRequest {
+	bare := chatRequest{Model: c.Model, Messages: []chatMessage{{"user", prompt}}}
+	withSchema := bare
+	withSchema.ResponseFormat = answerSchema
+	standard := withSchema
+	standard.Temperature, standard.TopP = 0.6, 0.95
+	extended := standard
+	extended.TopK, extended.TemplateFlags = 20, map[string]bool{"enable_thinking": false}
+	if c.Model != HostedModel {
+		return []chatRequest{standard, withSchema, bare}
+	}
+	unconstrained := extended
+	unconstrained.ResponseFormat = nil
+	return []chatRequest{extended, standard, unconstrained, withSchema, bare}
+}
+
+const maxRetries = 2
+
+func (c *Client) complete(ctx context.Context, task string, section compress.Section) (reply gjson.Result, err error) {
+	layout, err := c.prompt()
+	if err != nil {
+		return reply, err
+	}
+	prompt, err := writePrompt(layout, task, section)
+	if err != nil {
+		return reply, err
+	}
+	forms := c.dialects(prompt)
+	for form, retries := c.dialect.Load(), 0; ; {
+		body, _ := json.Marshal(forms[form]) // it holds nothing that could fail
+		reply, err = c.call(ctx, http.MethodPost, "chat/completions", body)
+		status, _ := errors.AsType[*StatusError](err)
+		switch {
+		case err == nil:
+			c.dialect.Store(form)
+			return reply, nil
+		case status == nil:
+			return reply, err
+		case (status.Code == http.StatusBadRequest || status.Code == http.StatusUnprocessableEntity) && int(form) < len(forms)-1:
+			form++
+		case retries == maxRetries || !status.passing():
+			return reply, err
+		default:
+			wait := max(status.RetryAfter, 250*time.Millisecond<<retries)
+			if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < wait {
+				c.breaker.holdOff(err, status.RetryAfter)
+				return reply, err
+			}
+			select {
+			case <-time.After(wait):
+				retries++
+			case <-ctx.Done():
+				return reply, err
+			}
+		}
+	}
+}
+
+// A StatusError is an answer other than 200. It holds none of the body, which may echo the prompt.
+type StatusError struct {
+	Code       int
+	RetryAfter time.Duration
+}
+
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("it answered %d %s", e.Code, http.StatusText(e.Code))
+	if e.BadToken() {
+		text += "; run everest login, or check the API key"
+	}
+	return text
+}
+
+// BadToken reports whether the server refused the credential.
+func (e *StatusError) BadToken() bool {
+	return e.Code == http.StatusUnauthorized || e.Code == http.StatusForbidden
+}
+
+func (e *StatusError) passing() bool {
+	return e.Code == http.StatusTooManyRequests || e.Code >= http.StatusBadGateway && e.Code <= http.StatusGatewayTimeout
+}
+
+const maxReply = 2 << 20
+
+// call follows no redirect, so that the token and the text reach the endpoint alone.
+func (c *Client) call(ctx context.Context, method, path string, body []byte) (reply gjson.Result, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.Endpoint.JoinPath(path).String(), bytes.NewReader(body))
+	if err != nil {
+		return reply, err
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"everest/" + version.Number}}
+	if token, err := c.Token(ctx); err != nil {
+		return reply, err
+	} else if token != "" {
+		if err := auth.CanCarryToken(c.Endpoint); err != nil {
+			return reply, err
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := c.Transport.RoundTrip(request)
+	if err != nil {
+		return reply, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return reply, &StatusError{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	switch {
+	case err != nil:
+		return reply, fmt.Errorf("its reply broke off: %w", err)
+	case len(data) > maxReply:
+		return reply, errors.New("its reply is over 2 MiB")
+	case !json.Valid(data):
+		return reply, errors.New("its reply is not JSON")
+	}
+	return gjson.ParseBytes(data), nil
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return max(0, time.Until(at))
+	}
+	return 0
+}
+
+// Models lists the endpoint's models, after checking the prompt. It generates nothing.
+func (c *Client) Models(ctx context.Context) ([]string, error) {
+	if _, err := c.prompt(); err != nil {
+		return nil, err
+	}
+	reply, err := c.call(ctx, http.MethodGet, "models", nil)
+	var models []string
+	for _, id := range reply.Get("data.#.id").Array() {
+		models = append(models, id.Str)
+	}
+	return models, err
+}

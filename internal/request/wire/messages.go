@@ -1,0 +1,196 @@
+package wire
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/text/jsonspan"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+// Messages is Anthropic's Messages API.
+type Messages struct{}
+
+// LongCache follows the model's name in a reply whose cache writes last an hour,
+// since those have a price of their own.
+const LongCache = " (1h cache)"
+
+// Parse implements API.
+func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
+	request := &Request{Body: body, Agent: agentOf(header), Conversation: sessionHeader(header)}
+	p := messagesParser{Scanner: jsonspan.NewScanner(body), request: request}
+	var tools jsonspan.Span
+	p.Object(func(key []byte) {
+		switch string(key) {
+		case "model":
+			request.Model = p.Value().Text(body)
+		case "cache_control":
+			p.cacheMarker()
+		case "system":
+			p.Array(func() { p.block() })
+		case "tools":
+			tools = p.Value()
+		case "messages":
+			p.Array(p.message)
+		}
+	})
+	if err := p.Finish(); err != nil {
+		return nil, err
+	}
+	if session := header.Get("X-Claude-Code-Session-Id"); session != "" {
+		// Subagents share the session's id, but not its history.
+		request.Conversation = strings.TrimSuffix(session+"/"+header.Get("X-Claude-Code-Agent-Id"), "/")
+	}
+	request.Subscription = slices.ContainsFunc(header.Values("Anthropic-Beta"), func(betas string) bool { return strings.Contains(betas, "oauth-") })
+	request.ReadsFiles = request.Agent != "" || offersFileTool(tools.In(body))
+	return request, nil
+}
+
+type messagesParser struct {
+	*jsonspan.Scanner
+	request *Request
+}
+
+// message gives an item for each block, since one message may hold several results and the user's words.
+func (p messagesParser) message() {
+	body, first := p.request.Body, len(p.request.Items)
+	var role jsonspan.Span
+	p.Object(func(key []byte) {
+		switch string(key) {
+		case "role":
+			role = p.Value()
+		case "content":
+			if whole := p.Array(func() { p.request.Items = append(p.request.Items, p.block()) }); whole.IsString(body) {
+				p.request.Items = append(p.request.Items, Item{Texts: []jsonspan.Span{whole}})
+			}
+		}
+	})
+	blocks := p.request.Items[first:]
+	p.request.Items = p.request.Items[:first]
+	for _, item := range blocks {
+		switch {
+		case role.Is(body, "assistant") && item.Kind != ToolCall:
+			item.Kind = ModelText
+		case role.Is(body, "assistant"):
+		case !role.Is(body, "user"):
+			continue
+		case item.Kind != ToolResult:
+			if item.Texts = withoutReminders(item.Texts, body); len(item.Texts) == 0 {
+				continue
+			}
+			if last := len(p.request.Items) - 1; last >= first && p.request.Items[last].Kind == UserText {
+				p.request.Items[last].Texts = append(p.request.Items[last].Texts, item.Texts...)
+				continue
+			}
+			item.Kind = UserText
+		}
+		p.request.Items = append(p.request.Items, item)
+	}
+}
+
+// block reads one content block. Its kind is set only for a call or a result.
+func (p messagesParser) block() Item {
+	body := p.request.Body
+	var item Item
+	var kind, text jsonspan.Span
+	p.Object(func(key []byte) {
+		switch string(key) {
+		case "type":
+			kind = p.Value()
+		case "id", "tool_use_id":
+			item.CallID = p.Value().Text(body)
+		case "name":
+			item.Name = p.Value()
+		case "input":
+			item.Arguments = p.Value()
+		case "is_error":
+			item.IsError = p.Peek() == 't'
+		case "text":
+			text = p.Value()
+		case "content":
+			item.Texts = textSpans(p.Scanner, body)
+		case "cache_control":
+			p.cacheMarker()
+		}
+	})
+	switch {
+	case kind.Is(body, "tool_use"):
+		item.Kind, item.Texts = ToolCall, nil
+	case kind.Is(body, "tool_result"):
+		item.Kind, item.Texts = ToolResult, withoutReminders(item.Texts, body)
+	case kind.Is(body, "text") && text.IsString(body):
+		item = Item{Texts: []jsonspan.Span{text}}
+	default:
+		item = Item{}
+		p.request.BoundThinking = p.request.BoundThinking || kind.Is(body, "thinking") || kind.Is(body, "redacted_thinking")
+	}
+	return item
+}
+
+func (p messagesParser) cacheMarker() {
+	if marker := gjson.ParseBytes(p.Value().In(p.request.Body)); marker.IsObject() {
+		life, _ := time.ParseDuration(marker.Get("ttl").Str) // a marker need not say
+		p.request.CacheLife = max(p.request.CacheLife, life, 5*time.Minute)
+	}
+}
+
+// withoutReminders drops the texts that hold nothing but Claude Code's own notes to the model.
+func withoutReminders(texts []jsonspan.Span, body []byte) []jsonspan.Span {
+	const open, shut = "<system-reminder>", "</system-reminder>"
+	return slices.DeleteFunc(texts, func(span jsonspan.Span) bool {
+		// The look at the start spares decoding every result of every request.
+		if start := span.In(body); !strings.Contains(string(start[:min(len(start), 32)]), "system-reminder") {
+			return false
+		}
+		for text := strings.TrimSpace(span.Text(body)); text != ""; {
+			_, rest, closed := strings.Cut(text, shut)
+			if !closed || !strings.HasPrefix(text, open) {
+				return false
+			}
+			text = strings.TrimSpace(rest)
+		}
+		return true
+	})
+}
+
+// Read implements API. It leaves out the calls, since every request repeats them.
+func (Messages) Read(event []byte, reply *Reply) {
+	switch kind := gjson.GetBytes(event, "type").Str; kind {
+	case "message_start", "message":
+		message := gjson.ParseBytes(event)
+		if reply.Done = kind == "message"; !reply.Done {
+			message = message.Get("message")
+		}
+		reply.ID, reply.Model = strings.Clone(message.Get("id").Str), strings.Clone(message.Get("model").Str)
+		updateUsage(message.Get("usage"), reply)
+	case "message_delta":
+		updateUsage(gjson.GetBytes(event, "usage"), reply)
+	case "message_stop":
+		reply.Done = true
+	}
+}
+
+// updateUsage lets each figure that is given replace the earlier one.
+func updateUsage(usage gjson.Result, reply *Reply) {
+	if !usage.IsObject() {
+		return
+	}
+	reply.Usage = cmp.Or(reply.Usage, &tokens.Usage{})
+	for name, bucket := range map[string]*int64{
+		"input_tokens": &reply.Usage.Uncached, "cache_read_input_tokens": &reply.Usage.Cached,
+		"cache_creation_input_tokens": &reply.Usage.CacheWrite, "output_tokens": &reply.Usage.Output,
+	} {
+		if figure := usage.Get(name); figure.Type == gjson.Number {
+			*bucket = figure.Int()
+		}
+	}
+	writes := usage.Get("cache_creation")
+	if writes.Get("ephemeral_1h_input_tokens").Int() > writes.Get("ephemeral_5m_input_tokens").Int() && reply.Model != "" {
+		reply.Model = strings.TrimSuffix(reply.Model, LongCache) + LongCache
+	}
+}

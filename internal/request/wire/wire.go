@@ -1,0 +1,118 @@
+// Package wire finds the calls, results and usage in each model API's messages.
+// It knows nothing of compression, and never rebuilds a message: it gives the
+// byte spans that a caller may splice.
+package wire
+
+import (
+	"net/http"
+	"time"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/text/jsonspan"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+// MaxRequest is the size of the largest request that is read, decoded. A larger
+// one goes upstream as it came.
+const MaxRequest = 64 << 20
+
+// An API is one model protocol.
+type API interface {
+	// Parse reads a request. It fails on anything that is not valid JSON.
+	Parse(header http.Header, body []byte) (*Request, error)
+	// Read adds one streamed event, or a whole unstreamed answer, to a reply.
+	Read(event []byte, reply *Reply)
+}
+
+// A Request is what one model request holds.
+type Request struct {
+	Body  []byte
+	Model string
+	// Conversation tells one history from another. It may be empty.
+	Conversation string
+	// Continues names the response whose history the Items extend. It is empty
+	// when the Items are the whole history.
+	Continues string
+	Items     []Item
+
+	Agent        string // such as "codex"; empty for a client that is not known
+	Project      string // the agent's workspace, where it says so
+	Subscription bool   // paid by a plan, not by the token
+	// BoundThinking is set when the history holds thinking whose signature covers earlier results.
+	BoundThinking bool
+	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
+	CacheLife  time.Duration
+	ReadsFiles bool // the client has a tool that could read an original
+}
+
+// ItemKind says who wrote an item, and what it is.
+type ItemKind uint8
+
+// The kinds of item. Anything else in a request is left out of Items.
+const (
+	UserText  ItemKind = iota + 1
+	ModelText          // a message, reasoning, or any other item of the model's
+	ToolCall
+	ToolResult
+)
+
+// An Item is one step of the history. Its spans lie in the request's Body.
+type Item struct {
+	Kind      ItemKind
+	CallID    string
+	IsError   bool // the API marks this result as a failure
+	Name      jsonspan.Span
+	Namespace jsonspan.Span
+	Arguments jsonspan.Span   // a string, or a JSON value
+	Texts     []jsonspan.Span // the strings of a result or a message, in order
+}
+
+// FromModel reports whether the model wrote the item.
+func (it Item) FromModel() bool { return it.Kind == ModelText || it.Kind == ToolCall }
+
+// Call decodes a ToolCall item.
+func (it Item) Call(body []byte) command.Call {
+	call := command.Call{ID: it.CallID, Name: it.Name.Text(body), Arguments: it.Arguments.Text(body)}
+	if !it.Arguments.IsString(body) {
+		call.Arguments = string(it.Arguments.In(body))
+	}
+	if namespace := it.Namespace.Text(body); namespace != "" && namespace != "functions" {
+		call.Name = namespace + "__" + call.Name
+	}
+	return call
+}
+
+// Decode gives the item's texts.
+func (it Item) Decode(body []byte) []string {
+	texts := make([]string, len(it.Texts))
+	for i, span := range it.Texts {
+		texts[i] = span.Text(body)
+	}
+	return texts
+}
+
+// FirstNew gives the index after the model's last item. The model has seen
+// every result before it.
+func (r *Request) FirstNew() int {
+	for i := len(r.Items); i > 0; i-- {
+		if r.Items[i-1].FromModel() {
+			return i
+		}
+	}
+	return 0
+}
+
+// A Reply is what has been learnt from a response so far.
+type Reply struct {
+	ID    string
+	Model string
+	Calls []command.Call
+	Usage *tokens.Usage // nil when the server reports none
+	Done  bool
+}
+
+// An Observer watches the response to one request. It cannot change it.
+type Observer interface {
+	// Event gets each event before the client does, and must not keep it.
+	Event(data []byte)
+}

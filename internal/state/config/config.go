@@ -1,0 +1,187 @@
+// Package config reads config.toml and the on/off switch, which every Everest
+// process shares.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"everestagi.com/everest/internal/host/safefile"
+)
+
+// Config is the content of config.toml, with defaults filled in.
+type Config struct {
+	Compressor Compressor       `toml:"compressor"`
+	Context    Context          `toml:"context"`
+	Hooks      Hooks            `toml:"hooks"`
+	History    History          `toml:"history"`
+	Desktop    Desktop          `toml:"desktop"`
+	Updates    Updates          `toml:"updates"`
+	Proxy      Proxy            `toml:"proxy"`
+	Store      Store            `toml:"store"`
+	Prices     map[string]Price `toml:"prices"`
+
+	// Warnings name the settings that are ignored, with their places.
+	Warnings []string `toml:"-"`
+}
+
+// Proxy holds the network settings.
+type Proxy struct {
+	Listen        string    `toml:"listen"`
+	OutboundProxy string    `toml:"outbound_proxy"`
+	ExtraCAFiles  []string  `toml:"extra_ca_files"`
+	Upstreams     Upstreams `toml:"upstreams"`
+}
+
+// Upstreams are the base URLs that requests go to, by API and login.
+type Upstreams struct {
+	OpenAI    string `toml:"openai"`
+	ChatGPT   string `toml:"chatgpt"`
+	Anthropic string `toml:"anthropic"`
+}
+
+// Compressor names a model-backed engine. With no Endpoint the built-in one is used.
+type Compressor struct {
+	Endpoint       string  `toml:"endpoint"`
+	Model          string  `toml:"model"`
+	APIKey         string  `toml:"-"` // from the environment alone
+	APIKeyFile     string  `toml:"api_key_file"`
+	PromptFile     string  `toml:"prompt_file"`
+	TimeoutSeconds float64 `toml:"timeout_seconds"`
+	MaxParallel    int     `toml:"max_parallel"`
+}
+
+// Context holds the settings of the context tools and the gateway.
+type Context struct {
+	AutoGateway bool     `toml:"auto_gateway"`
+	TTLMinutes  int      `toml:"ttl_minutes"`
+	Guidance    Guidance `toml:"guidance"`
+}
+
+// Guidance says which tools an agent is offered, and whose results always pass whole.
+type Guidance struct {
+	MCPTools     bool     `toml:"mcp_tools"`
+	ProtectTools []string `toml:"protect_tools"`
+}
+
+// Hooks says which hooks act, once they have been wired.
+type Hooks struct {
+	PostTool   bool `toml:"post_tool"`
+	PreCompact bool `toml:"pre_compact"`
+}
+
+// History holds the settings of pruning.
+type History struct {
+	Prune                  bool    `toml:"prune"`
+	CompactAtPercent       float64 `toml:"compact_at_percent"`
+	KeepThreshold          float64 `toml:"keep_threshold"`
+	PreserveRecentMessages int     `toml:"preserve_recent_messages"`
+	TruncateHeadChars      int     `toml:"truncate_head_chars"`
+	MinReductionRatio      float64 `toml:"min_reduction_ratio"`
+	MaxStateTokens         int     `toml:"max_state_tokens"`
+	ContextTokens          int     `toml:"context_tokens"` // 0 to go by the model
+	Scorer                 string  `toml:"scorer"`
+	JevURL                 string  `toml:"jev_url"`
+}
+
+// Desktop holds the tray's settings.
+type Desktop struct {
+	Notifications bool `toml:"notifications"`
+}
+
+// Updates says whether Everest looks for a new version by itself.
+type Updates struct {
+	Automatic bool `toml:"automatic"`
+}
+
+// Store limits what is kept on disk.
+type Store struct {
+	RetentionDays int `toml:"retention_days"`
+	MaxMegabytes  int `toml:"max_megabytes"`
+}
+
+// Price overrides a model's rates, in US dollars per million tokens. A rate
+// that is left out keeps its built-in value.
+type Price struct {
+	Input      *float64 `toml:"input"`
+	Cached     *float64 `toml:"cached"`
+	CacheWrite *float64 `toml:"cache_write"`
+	Output     *float64 `toml:"output"`
+}
+
+// Default gives the settings of a user who has no config file.
+func Default() Config {
+	return Config{
+		Proxy: Proxy{
+			Listen: "127.0.0.1:8848",
+			Upstreams: Upstreams{
+				OpenAI:    "https://api.openai.com/v1",
+				ChatGPT:   "https://chatgpt.com/backend-api/codex",
+				Anthropic: "https://api.anthropic.com",
+			},
+		},
+		Compressor: Compressor{TimeoutSeconds: 20, MaxParallel: 4},
+		Context:    Context{AutoGateway: true, TTLMinutes: 30, Guidance: Guidance{MCPTools: true}},
+		Hooks:      Hooks{PostTool: true, PreCompact: true},
+		History: History{
+			CompactAtPercent: 60, KeepThreshold: 0.5, PreserveRecentMessages: 6, TruncateHeadChars: 300, MinReductionRatio: 0.25,
+			MaxStateTokens: 25_000, Scorer: "local", JevURL: "https://api.typesafe.ai/v1/systemone",
+		},
+		Desktop: Desktop{Notifications: true},
+		Updates: Updates{Automatic: true},
+		Store:   Store{RetentionDays: 30, MaxMegabytes: 2048},
+	}
+}
+
+// Load reads a config file. A missing file is no error. With an error, which
+// names the line, it returns the defaults, so that the caller can go on.
+func Load(path string) (Config, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Default(), nil
+	} else if err != nil {
+		return Default(), err
+	}
+	config, err := parse(safefile.Text(data))
+	if err != nil {
+		return Default(), fmt.Errorf("%s, %w", path, err)
+	}
+	for i, warning := range config.Warnings {
+		config.Warnings[i] = path + ", " + warning
+	}
+	return config, nil
+}
+
+func parse(text string) (Config, error) {
+	config := Default()
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&config)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		for _, key := range unknown.Errors {
+			line, _ := key.Position()
+			config.Warnings = append(config.Warnings, fmt.Sprintf("line %d: unknown setting %s", line, strings.Join(key.Key(), ".")))
+		}
+	} else if err != nil {
+		return config, describe(err, text)
+	}
+	if key, problem := config.validate(); problem != nil {
+		return config, fmt.Errorf("line %d: %s %w", lineOf(text, key), strings.Join(key, "."), problem)
+	}
+	return config, nil
+}
+
+// ParseBaseURL checks the address of an API. Its error never repeats the
+// address, which may hold a credential.
+func ParseBaseURL(address string) (*url.URL, error) {
+	base, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" {
+		return nil, errors.New("must be an address such as https://example.com/v1")
+	}
+	base.Path, base.RawPath = strings.TrimRight(base.Path, "/"), strings.TrimRight(base.RawPath, "/")
+	return base, nil
+}

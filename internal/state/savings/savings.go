@@ -1,0 +1,200 @@
+// Package savings turns the ledger into reports. Every figure is an estimate:
+// it sets what was sent against what the agent would have sent.
+package savings
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+// A Summary adds up a part of the ledger. Savings are net of retrievals, and may be negative.
+type Summary struct {
+	Name       string `json:"name,omitempty"`
+	Responses  int64  `json:"responses"`
+	Unmetered  int64  `json:"responses_without_usage"`
+	Shortened  int64  `json:"results_shortened"`
+	Retrievals int64  `json:"retrievals"`
+
+	Used  tokens.Usage `json:"tokens_used"`
+	Saved tokens.Usage `json:"tokens_saved"`
+	// TokenPercent is the share of all tokens, input and output, that was saved.
+	TokenPercent float64 `json:"token_percent"`
+
+	// The dollar figures cover the models that have a price, and are null if none has.
+	CostUSD     *float64 `json:"cost_usd"`
+	SavedUSD    *float64 `json:"saved_usd"`
+	BillPercent *float64 `json:"bill_percent"`
+}
+
+// TokensSaved sums the buckets of Saved.
+func (s Summary) TokensSaved() int64 { return s.Saved.Input() + s.Saved.Output }
+
+// TokensUsed sums the buckets of Used.
+func (s Summary) TokensUsed() int64 { return s.Used.Input() + s.Used.Output }
+
+// CompressorUse is what a model-backed engine took for itself.
+type CompressorUse struct {
+	Calls        int64 `json:"calls"`
+	InputTokens  int64 `json:"input_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+	DelayMillis  int64 `json:"delay_ms"`
+}
+
+// SnippetUse is what the code_snippet tool saved against reading whole files.
+type SnippetUse struct {
+	Calls      int64 `json:"calls"`
+	BytesSaved int64 `json:"bytes_saved"`
+}
+
+// A Report covers one run, or a span of time.
+type Report struct {
+	Estimate bool       `json:"estimate"`
+	Run      *store.Run `json:"run"`
+	Since    *time.Time `json:"since"`
+	Totals   Summary    `json:"totals"`
+	Days     []Summary  `json:"by_day"`
+	Projects []Summary  `json:"by_project"`
+	Kinds    []Summary  `json:"by_kind"`
+	Models   []Summary  `json:"by_model"`
+	// These two are no part of the totals.
+	Compressor CompressorUse `json:"compressor"`
+	Snippets   SnippetUse    `json:"code_snippets"`
+	PricesAsOf string        `json:"prices_as_of"`
+	// Subscription is set when some of the dollars are list-price equivalents.
+	Subscription  bool             `json:"subscription"`
+	Rates         map[string]Rates `json:"rates"`
+	UnknownModels []string         `json:"unknown_models"`
+}
+
+// Latest reports on the last run that reached a model. With none, the report is empty.
+func Latest(s *store.Store, prices Prices) (Report, error) {
+	if !s.Exists() {
+		return Summarise(nil, prices), nil
+	}
+	run, err := s.LatestRun()
+	if errors.Is(err, store.ErrNotFound) {
+		return Summarise(nil, prices), nil
+	} else if err != nil {
+		return Report{}, err
+	}
+	report, err := OfRun(s, prices, run.ID)
+	report.Run = &run
+	return report, err
+}
+
+// OfRun reports on one run.
+func OfRun(s *store.Store, prices Prices, id string) (Report, error) {
+	entries, err := s.EntriesOf(id)
+	return Summarise(entries, prices), err
+}
+
+// Since reports on everything from a time on; the zero time means all of it.
+func Since(s *store.Store, prices Prices, since time.Time) (report Report, err error) {
+	var entries []store.Entry
+	if s.Exists() {
+		entries, err = s.EntriesSince(since)
+	}
+	if report = Summarise(entries, prices); !since.IsZero() {
+		report.Since = &since
+	}
+	return report, err
+}
+
+// Today reports on the day so far, in the local time zone.
+func Today(s *store.Store, prices Prices) (Report, error) {
+	year, month, day := time.Now().Date()
+	return Since(s, prices, time.Date(year, month, day, 0, 0, 0, 0, time.Local))
+}
+
+// Summarise prices ledger entries.
+func Summarise(entries []store.Entry, prices Prices) Report {
+	report := Report{Estimate: true, PricesAsOf: prices.AsOf, Rates: map[string]Rates{}, UnknownModels: []string{}}
+	days, projects, kinds, models := groups{}, groups{}, groups{}, groups{}
+	for _, e := range entries {
+		if c := &report.Compressor; e.Line == store.LineCompressor {
+			*c = CompressorUse{c.Calls + e.Count, c.InputTokens + e.Tokens.Input(), c.OutputTokens + e.Tokens.Output, c.DelayMillis + e.Millis}
+			continue
+		} else if s := &report.Snippets; e.Line == store.LineSnippet {
+			*s = SnippetUse{s.Calls + e.Count, s.BytesSaved + e.Tokens.Uncached}
+			continue
+		}
+		rates, priced := report.Rates[e.Model]
+		if !priced && !slices.Contains(report.UnknownModels, e.Model) {
+			if rates, priced = prices.Of(e.Model); priced {
+				report.Rates[e.Model] = rates
+			} else {
+				report.UnknownModels = append(report.UnknownModels, e.Model)
+			}
+		}
+		report.Subscription = report.Subscription || e.Subscription
+		summaries := []*Summary{&report.Totals, days.of(e.At.Format(time.DateOnly)), projects.of(e.Project), models.of(e.Model)}
+		if e.Line != store.LineUsage && e.Line != store.LineUnmetered {
+			summaries = append(summaries, kinds.of(e.Line))
+		}
+		for _, summary := range summaries {
+			summary.add(e, rates.Cost(e.Tokens, e.Subscription), priced)
+		}
+	}
+	report.Totals.setShares(report.Totals)
+	report.Days, report.Projects, report.Models = days.sorted(nil), projects.sorted(nil), models.sorted(nil)
+	report.Kinds = kinds.sorted(&report.Totals)
+	slices.SortFunc(report.Days, func(a, b Summary) int { return cmp.Compare(a.Name, b.Name) })
+	slices.Sort(report.UnknownModels)
+	return report
+}
+
+func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
+	if priced && s.CostUSD == nil {
+		s.CostUSD, s.SavedUSD = new(0.0), new(0.0)
+	}
+	total := s.SavedUSD
+	switch e.Line {
+	case store.LineUsage:
+		s.Responses, s.Used, total = s.Responses+e.Count, s.Used.Plus(e.Tokens), s.CostUSD
+	case store.LineUnmetered:
+		s.Responses, s.Unmetered = s.Responses+e.Count, s.Unmetered+e.Count
+	case store.LineRetrieval:
+		s.Retrievals, s.Saved = s.Retrievals+e.Count, s.Saved.Plus(e.Tokens)
+	default:
+		s.Shortened, s.Saved = s.Shortened+e.Count, s.Saved.Plus(e.Tokens)
+	}
+	if priced {
+		*total += dollars
+	}
+}
+
+// setShares gives the saving as a share of what whole would have come to without Everest.
+func (s *Summary) setShares(whole Summary) {
+	if without := whole.TokensUsed() + whole.TokensSaved(); without > 0 {
+		s.TokenPercent = 100 * float64(s.TokensSaved()) / float64(without)
+	}
+	if s.SavedUSD != nil && *whole.CostUSD+*whole.SavedUSD > 0 {
+		s.BillPercent = new(100 * *s.SavedUSD / (*whole.CostUSD + *whole.SavedUSD))
+	}
+}
+
+type groups map[string]*Summary
+
+func (g groups) of(name string) *Summary {
+	if g[name] == nil {
+		g[name] = &Summary{Name: name}
+	}
+	return g[name]
+}
+
+// sorted puts the largest saving first. Shares are of whole, or else of each group's own use.
+func (g groups) sorted(whole *Summary) []Summary {
+	list := []Summary{}
+	for _, name := range slices.Sorted(maps.Keys(g)) {
+		g[name].setShares(*cmp.Or(whole, g[name]))
+		list = append(list, *g[name])
+	}
+	slices.SortStableFunc(list, func(a, b Summary) int { return cmp.Compare(b.TokensSaved(), a.TokensSaved()) })
+	return list
+}

@@ -1,0 +1,50 @@
+package savings
+
+import (
+	"math"
+	"testing"
+
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+func ledger(model string, subscription bool) []store.Entry {
+	return []store.Entry{
+		{Model: model, Subscription: subscription, Line: store.LineUsage, Count: 2, Tokens: tokens.Usage{Uncached: 1e6, Cached: 10e6, CacheWrite: 2e6, Output: 1e5}},
+		{Model: model, Subscription: subscription, Line: "test", Count: 1, Tokens: tokens.Usage{Cached: 5e6, CacheWrite: 1e6}},
+	}
+}
+
+func TestEachBucketHasItsOwnPrice(t *testing.T) {
+	prices := NewPrices(map[string]config.Price{"gpt-5.5": {Cached: new(0.0)}, "local": {Input: new(1.0)}})
+	for _, c := range []struct {
+		model        string
+		subscription bool
+		cost, saved  float64
+	}{
+		{"gpt-6.1-sol", false, 2 + 1 + 5 + 1, 0.5 + 2.5},
+		{"openai/gpt-6.1-sol-2026-10-01", true, 2 + 1 + 1, 0.5},
+		{"gpt-5.5", false, 5 + 10 + 3, 5},
+		{"local", false, 13.1, 6},
+	} {
+		got := Summarise(ledger(c.model, c.subscription), prices).Totals
+		if math.Abs(*got.CostUSD-c.cost)+math.Abs(*got.SavedUSD-c.saved)+math.Abs(*got.BillPercent-100*c.saved/(c.cost+c.saved)) > 1e-9 {
+			t.Errorf("%s: $%v, $%v, %v%%", c.model, *got.CostUSD, *got.SavedUSD, *got.BillPercent)
+		}
+	}
+}
+
+func TestUnknownModelShowsTokensOnly(t *testing.T) {
+	report := Summarise(ledger("gpt-6.1-solar", false), NewPrices(nil))
+	if got := report.Totals.Headline(); got != "saved 6,000,000 tokens (31.4%)" || report.Totals.CostUSD != nil || report.UnknownModels[0] != "gpt-6.1-solar" {
+		t.Fatal(got)
+	}
+}
+
+func TestALossIsShownAsOne(t *testing.T) {
+	entries := append(ledger("gpt-6.1-sol", false), store.Entry{Model: "gpt-6.1-sol", Line: store.LineRetrieval, Tokens: tokens.Usage{Uncached: -2e6}})
+	if got := Summarise(entries, NewPrices(nil)).Totals.Headline(); got != "cost $1.00 more (12.5% of the bill)" {
+		t.Fatal(got)
+	}
+}
