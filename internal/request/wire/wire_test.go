@@ -24,7 +24,7 @@ func TestResponsesRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := []any{r.Model, r.Continues, r.Conversation, r.Project, r.Agent, r.Subscription, len(r.Items), r.FirstNew(), r.Items[1].Call(body), r.Items[2].Decode(body)}
-	want := []any{"m", "r1", "t", "/home/dev/shop", "codex", true, 5, 4, command.Call{"a", "mcp__x__get", `{"n":1}`}, []string{"one", "two\n"}}
+	want := []any{"m", "r1", "t", "/home/dev/shop", "codex", true, 5, 4, command.Call{ID: "a", Name: "mcp__x__get", Arguments: `{"n":1}`}, []string{"one", "two\n"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("got  %q\nwant %q", got, want)
 	}
