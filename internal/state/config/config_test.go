@@ -63,3 +63,20 @@ func TestSetKeepsTheUsersText(t *testing.T) {
 		}
 	}
 }
+
+func TestParseSwitch(t *testing.T) {
+	for _, c := range []struct {
+		texts  []string
+		on, ok bool
+	}{
+		{[]string{"1", "true", "yes", "on", " ON\r\n", "True"}, true, true},
+		{[]string{"0", "false", "no", "off", "\tOff "}, false, true},
+		{[]string{"", " ", "2", "maybe", "on off"}, false, false},
+	} {
+		for _, text := range c.texts {
+			if on, ok := ParseSwitch(text); on != c.on || ok != c.ok {
+				t.Errorf("ParseSwitch(%q) = %v, %v; want %v, %v", text, on, ok, c.on, c.ok)
+			}
+		}
+	}
+}

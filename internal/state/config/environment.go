@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // ApplyEnvironment lets the COMPRESS_* variables beat the file. One that cannot
@@ -49,3 +50,15 @@ func SameEndpoint(a, b string) bool {
 
 // DisplayURL leaves out the parts of an address that may hold a credential.
 func DisplayURL(address *url.URL) string { return address.Scheme + "://" + address.Host + address.Path }
+
+// ParseSwitch reads an on/off value: 1, true, yes or on, and 0, false, no or off, in any case and
+// with any space around it. For every other text, the empty one too, ok is false.
+func ParseSwitch(text string) (on, ok bool) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "1", "true", "yes", "on":
+		return true, true
+	case "0", "false", "no", "off":
+		return false, true
+	}
+	return false, false
+}
