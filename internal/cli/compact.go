@@ -19,7 +19,7 @@ type compactedPair struct {
 	CallID  string `json:"call_id"`
 	Command string `json:"command"`
 	Bytes   int    `json:"bytes"`
-	prune.Verdict
+	prune.Choice
 }
 
 type compactReport struct {
@@ -76,7 +76,7 @@ func (a *app) printCompaction(c *service.Compaction, obstacle error, asJSON bool
 		report.Obstacle = obstacle.Error()
 	}
 	rows, counts := [][]string{{"OUTCOME", "CALL", "RESULT", "BYTES", "COMMAND", "REASON"}}, map[prune.Outcome]int{}
-	for i, v := range c.Plan.Verdicts {
+	for i, v := range c.Plan.Choices {
 		p := c.History.Pairs[i]
 		report.Pairs = append(report.Pairs, compactedPair{p.Call.ID, brief.OneLine(p.Command(), 200), len(p.Result), v})
 		rows = append(rows, []string{string(v.Outcome), fmt.Sprintf("%.2f", v.Call), fmt.Sprintf("%.2f", v.Result), savings.Count(len(p.Result)), brief.OneLine(p.Command(), 40), v.Reason})
@@ -86,7 +86,7 @@ func (a *app) printCompaction(c *service.Compaction, obstacle error, asJSON bool
 		return a.printJSON(report)
 	}
 	a.printTable("lrrrll", rows)
-	a.printf("\n%d kept, %d cut, %d dropped: %.0f%% of the history.\n", counts[prune.Keep], counts[prune.Cut], counts[prune.Drop], 100*c.Plan.Reduction)
+	a.printf("\n%d kept, %d cut, %d dropped: %.0f%% of the history.\n", counts[prune.Keep], counts[prune.Replace], counts[prune.Drop], 100*c.Plan.Reduction)
 	if obstacle != nil {
 		a.printf("It would not be pruned: %s.\n", report.Obstacle)
 	}

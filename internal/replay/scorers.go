@@ -66,7 +66,7 @@ func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, h
 		plan, _ := prune.Choose(ctx, history, scorer, settings) // these scorers cannot fail, and an empty plan counts too
 		c.removed[n] += weight * float64(plan.Removed)
 		for _, pairs := range holders {
-			if !slices.ContainsFunc(pairs, func(pair int) bool { return plan.Verdicts[pair].Outcome == prune.Keep }) {
+			if !slices.ContainsFunc(pairs, func(pair int) bool { return plan.Choices[pair].Outcome == prune.Keep }) {
 				c.Scorers[n].Lost += weight
 			}
 		}

@@ -69,12 +69,12 @@ func (e *Env) PlanCompaction(ctx context.Context, document *transcript.Document)
 // PrunedCopy carries a plan out on a copy. The originals of the results that it cuts go into the store.
 func (e *Env) PrunedCopy(c *Compaction) ([]byte, error) {
 	replaced, dropped := map[int][]string{}, []int{}
-	for n, verdict := range c.Plan.Verdicts {
+	for n, choice := range c.Plan.Choices {
 		pair, item := c.History.Pairs[n], c.document.Current()[c.results[n]]
-		switch verdict.Outcome {
+		switch choice.Outcome {
 		case prune.Drop:
 			dropped = append(dropped, c.calls[n], c.results[n])
-		case prune.Cut:
+		case prune.Replace:
 			id, original := rewrite.KeyOf(item.Call.ID, item.Texts).ID(), compress.Original(unwrap.Result(pair.Action, item.Texts))
 			if err := e.Store.SaveOriginal(id, original); err != nil {
 				return nil, err

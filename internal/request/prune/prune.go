@@ -30,20 +30,20 @@ type Outcome string
 
 // The outcomes.
 const (
-	Keep Outcome = "kept"
-	Cut  Outcome = "cut"     // the result becomes a stub
-	Drop Outcome = "dropped" // the call and its result both go
+	Keep    Outcome = "kept"
+	Replace Outcome = "cut"     // the result becomes a stub
+	Drop    Outcome = "dropped" // the call and its result both go
 )
 
-// A Verdict is a pair's outcome, and why.
-type Verdict struct {
+// A Choice is a pair's outcome, and why.
+type Choice struct {
 	Outcome Outcome `json:"outcome"`
 	Score
 }
 
-// A Plan has a Verdict for each pair.
+// A Plan has a Choice for each pair.
 type Plan struct {
-	Verdicts []Verdict
+	Choices []Choice
 	// Removed is the number of bytes that it takes out, and Reduction their share of the history.
 	Removed   int
 	Reduction float64
@@ -66,10 +66,10 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 	if err != nil {
 		return Plan{}, err
 	}
-	plan := Plan{Verdicts: make([]Verdict, len(history.Pairs))}
+	plan := Plan{Choices: make([]Choice, len(history.Pairs))}
 	// Newest first, since a result that stays holds on to those that it points at.
 	for i := len(history.Pairs) - 1; i >= 0; i-- {
-		p, v := history.Pairs[i], Verdict{Keep, scores[i]}
+		p, v := history.Pairs[i], Choice{Keep, scores[i]}
 		switch saved := p.savedByCut(settings); {
 		case pins[i] != "":
 			v.Score = Score{1, 1, pins[i]}
@@ -77,11 +77,11 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 		case v.Call < settings.KeepThreshold && p.MayDrop:
 			v.Outcome, plan.Removed = Drop, plan.Removed+len(p.Call.Arguments)+len(p.Result)
 		case saved > 0:
-			v.Outcome, plan.Removed = Cut, plan.Removed+saved
+			v.Outcome, plan.Removed = Replace, plan.Removed+saved
 		default:
 			v.Reason = "shorter than a stub"
 		}
-		if plan.Verdicts[i] = v; v.Outcome == Keep {
+		if plan.Choices[i] = v; v.Outcome == Keep {
 			for _, target := range p.PointsAt {
 				pins[target] = "a later pointer refers to it"
 			}

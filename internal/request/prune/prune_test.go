@@ -58,10 +58,10 @@ func TestLocalScorerReadsTheResults(t *testing.T) {
 		{pointer, Keep, "never fixed"},
 		{shell("cat again.txt", 0, prose("copy")), Drop, "later results"},
 		{shell("cat rewritten.txt", 0, prose("draft")), Drop, "rewritten"},
-		{shell("pytest unit", 1, testkit.TestLog(100)), Cut, "run again"},
+		{shell("pytest unit", 1, testkit.TestLog(100)), Replace, "run again"},
 		{shell("pytest slow | tail -200", 0, testkit.TestLog(90)), Keep, "never fixed"},
 		{shell("git push", 0, prose("push")), Keep, "side effect"},
-		{shell("./report", 0, prose("weather")), Cut, "little sign of use"},
+		{shell("./report", 0, prose("weather")), Replace, "little sign of use"},
 		{shell("cat tax.go", 0, prose("tax")+"func roundHalfUp(tax_rate, net_amount)\n"), Keep, "task"},
 		{shell("cat stock.go", 0, prose("stock")+"func countShelf(shelf_id, min_level)\n"), Keep, "use it"},
 		{shell("cat AGENTS.md", 0, prose("rule")), Keep, "instructions"},
@@ -80,11 +80,11 @@ func TestLocalScorerReadsTheResults(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, c := range cases {
-		if got := plan.Verdicts[i]; got.Outcome != c.outcome || !strings.Contains(got.Reason, c.reason) {
+		if got := plan.Choices[i]; got.Outcome != c.outcome || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%s: %+v", c.Command(), got)
 		}
 	}
-	if got := plan.Verdicts[len(h.Pairs)-3]; got.Reason != "recent" {
+	if got := plan.Choices[len(h.Pairs)-3]; got.Reason != "recent" {
 		t.Errorf("the sixth message from the end: %+v", got)
 	}
 }
@@ -144,7 +144,7 @@ func TestJevIsBatchedAndSeesMaskedExcerpts(t *testing.T) {
 		answerAll(w, request, 0.1)
 	})
 	plan, err := Choose(t.Context(), history("", 3, pairs...), scorer, settings)
-	if err != nil || requests < 4 || plan.Verdicts[0].Outcome != Keep || plan.Verdicts[150].Outcome != Drop {
+	if err != nil || requests < 4 || plan.Choices[0].Outcome != Keep || plan.Choices[150].Outcome != Drop {
 		t.Fatalf("after %d requests: %v", requests, err)
 	}
 }
@@ -161,7 +161,7 @@ func TestJevsFaultsGiveNoPlan(t *testing.T) {
 		"text":         func(w http.ResponseWriter, r gjson.Result) { answerAll(w, r, "0.1") },
 	} {
 		plan, err := Choose(context.Background(), history("", 5, shell("./report", 0, prose("weather"))), jev(t, answer), settings)
-		if err == nil || plan.Verdicts != nil {
+		if err == nil || plan.Choices != nil {
 			t.Errorf("%s: %+v, %v", name, plan, err)
 		}
 	}

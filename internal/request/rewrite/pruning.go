@@ -60,7 +60,7 @@ func (t *turn) pruneIfDue(results []wire.Item) {
 	}
 	t.gauge.triedAt = filled
 	history := t.pairs()
-	if t.plan == nil || t.planned != t.steps[len(t.steps)-1].key || len(t.plan.Verdicts) != len(t.steps) {
+	if t.plan == nil || t.planned != t.steps[len(t.steps)-1].key || len(t.plan.Choices) != len(t.steps) {
 		plan, err := prune.Choose(t.ctx, history, t.Pruning.Scorer, t.Pruning.Settings)
 		if err != nil {
 			t.Log.Info("the history was not pruned", "cause", err)
@@ -105,7 +105,7 @@ func (t *turn) cacheExpired() bool {
 func (t *turn) pays(history prune.History, plan prune.Plan, window, filled int) bool {
 	premium := t.Pruning.WritePremium(t.request.Model)
 	rewritten := history.Bytes() - plan.Removed
-	for i := 0; plan.Verdicts[i].Outcome == prune.Keep; i++ {
+	for i := 0; plan.Choices[i].Outcome == prune.Keep; i++ {
 		rewritten -= len(history.Pairs[i].Call.Arguments) + len(history.Pairs[i].Result)
 	}
 	requests := float64(t.steps[len(t.steps)-1].turn + 1)
@@ -117,8 +117,8 @@ func (t *turn) pays(history prune.History, plan prune.Plan, window, filled int) 
 // carryOut writes the originals, then the pruning, and only then applies it.
 func (t *turn) carryOut(history prune.History, plan prune.Plan, results []wire.Item) error {
 	pruning := store.Pruning{Anchor: t.steps[len(t.steps)-1].key, Stubs: map[store.Key]string{}}
-	for i, verdict := range plan.Verdicts {
-		if verdict.Outcome == prune.Keep {
+	for i, choice := range plan.Choices {
+		if choice.Outcome == prune.Keep {
 			continue
 		}
 		original, id := t.originalOf(i, results[i]), t.steps[i].key.ID()
