@@ -28,6 +28,8 @@ type part struct {
 	declares, needs []string // the most important first
 }
 
+func (part *part) isFile() bool { return !strings.HasSuffix(part.name, "/") }
+
 // Architecture maps the source at a path in at most budget tokens: its packages, their main
 // declarations and their imports. One package is mapped by file, and one file by declaration.
 func (p *Project) Architecture(ctx context.Context, where string, budget int) (string, error) {
@@ -44,9 +46,11 @@ func (p *Project) Architecture(ctx context.Context, where string, budget int) (s
 	if len(all) == 0 {
 		return "", p.noSource(place)
 	}
+	// Tests and vendored code are mapped only where there is nothing else.
 	top := slices.MinFunc(all, func(a, b *file) int { return cmp.Compare(a.rank, b.rank) }).rank
 	files := slices.DeleteFunc(slices.Clone(all), func(f *file) bool { return f.rank != top })
-	parts, notes := divide(files), p.limits()
+	parts := divide(files)
+	notes := p.limits()
 	if len(files) < len(all) {
 		notes = append(notes, brief.Counted(len(all)-len(files), "test or vendored file")+" left out")
 	}
@@ -60,7 +64,9 @@ func (p *Project) Architecture(ctx context.Context, where string, budget int) (s
 		if err := p.load(ctx, read, false); err != nil {
 			return "", err
 		}
-		part.declares, part.needs = p.mainDeclarations(read, !strings.HasSuffix(part.name, "/"), len(files) == 1), p.needs(part, read)
+		oneFile := len(files) == 1
+		part.declares = p.mainDeclarations(read, part.isFile(), oneFile)
+		part.needs = p.needs(part, read)
 	}
 	if sampled {
 		notes = append(notes, "large folders are described from their top files; give a path for more")
@@ -77,7 +83,8 @@ func divide(files []*file) []*part {
 			if byName[name] == nil {
 				byName[name] = &part{name: name, folders: map[string]bool{}}
 			}
-			byName[name].files, byName[name].folders[f.dir()] = append(byName[name].files, f), true
+			byName[name].files = append(byName[name].files, f)
+			byName[name].folders[f.dir()] = true
 		}
 		return slices.SortedFunc(maps.Values(byName), func(a, b *part) int { return strings.Compare(a.name, b.name) })
 	}
@@ -105,12 +112,14 @@ func divide(files []*file) []*part {
 // sample picks files within a size: the shallowest, and first the one that has the folder's name.
 func (part *part) sample(bytes int64) (picked []*file) {
 	files := slices.Clone(part.files)
+	namedAsFolder := func(f *file) bool { return moduleName(f) == path.Base(f.dir()) }
 	slices.SortStableFunc(files, func(a, b *file) int {
-		return cmp.Or(strings.Count(a.path, "/")-strings.Count(b.path, "/"), compareBools(moduleName(b) == path.Base(b.dir()), moduleName(a) == path.Base(a.dir())))
+		return cmp.Or(strings.Count(a.path, "/")-strings.Count(b.path, "/"), compareBools(namedAsFolder(b), namedAsFolder(a)))
 	})
 	for _, f := range files {
 		if f.stamp.size <= bytes {
-			picked, bytes = append(picked, f), bytes-f.stamp.size
+			picked = append(picked, f)
+			bytes -= f.stamp.size
 		}
 	}
 	return picked
@@ -158,7 +167,8 @@ func (p *Project) mainDeclarations(files []*file, withMembers, detailed bool) (n
 			name += fmt.Sprintf(":%d-%d", d.startLine, d.endLine)
 		}
 		if !listed[name] {
-			names, listed[name] = append(names, name), true
+			names = append(names, name)
+			listed[name] = true
 		}
 	}
 	return names
@@ -166,12 +176,14 @@ func (p *Project) mainDeclarations(files []*file, withMembers, detailed bool) (n
 
 // needs lists a part's imports: the project's own first, then by how many files have them.
 func (p *Project) needs(part *part, files []*file) []string {
-	counts, own := map[string]int{}, map[string]bool{}
+	counts := map[string]int{}
+	own := map[string]bool{}
 	for _, f := range files {
 		for _, i := range f.outline.imports {
-			name, isOwn := p.importName(f, i, !strings.HasSuffix(part.name, "/"))
+			name, isOwn := p.importName(f, i, part.isFile())
 			if !isOwn || !part.folders[name] {
-				counts[name], own[name] = counts[name]+1, isOwn
+				counts[name]++
+				own[name] = isOwn
 			}
 		}
 	}
@@ -188,7 +200,8 @@ func (p *Project) importName(f *file, i imported, byFile bool) (name string, own
 		for dir := f.dir(); ; dir = path.Dir(dir) {
 			if rest, found := strings.CutPrefix(i.path+"/", p.goImportPath(dir)+"/"); found && p.modules[dir] {
 				return path.Join(dir, rest), true
-			} else if dir == "." {
+			}
+			if dir == "." {
 				return name, false
 			}
 		}
@@ -222,7 +235,7 @@ func fit(parts []*part, notes []string, budget int) string {
 			text.WriteString(part.name)
 			if len(part.folders) > 1 {
 				fmt.Fprintf(&text, " (%d files in %d folders)", len(part.files), len(part.folders))
-			} else if strings.HasSuffix(part.name, "/") {
+			} else if !part.isFile() {
 				fmt.Fprintf(&text, " (%s)", brief.Counted(len(part.files), "file"))
 			}
 			text.WriteString(list(": ", part.declares, names) + list("\n imports ", part.needs, names) + "\n")
@@ -247,7 +260,8 @@ func fit(parts []*part, notes []string, budget int) string {
 func list(lead string, names []string, limit int) string {
 	if len(names) == 0 || limit == 0 {
 		return ""
-	} else if len(names) > limit {
+	}
+	if len(names) > limit {
 		return fmt.Sprintf("%s%s +%d", lead, strings.Join(names[:limit], " "), len(names)-limit)
 	}
 	return lead + strings.Join(names, " ")

@@ -16,9 +16,9 @@ func nest(found []*declaration, source []byte) (kept []*declaration) {
 	})
 	found = slices.CompactFunc(slices.Clone(found), func(a, b *declaration) bool { return a.nameAt == b.nameAt })
 	slices.SortStableFunc(found, func(a, b *declaration) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	var open []*declaration
+	var open []*declaration // those that surround the current one, the innermost last
 	for _, d := range found {
-		for len(open) > 0 && (open[len(open)-1].end < d.end || open[len(open)-1].start == d.start && open[len(open)-1].end == d.end) {
+		for len(open) > 0 && !open[len(open)-1].surrounds(d) {
 			open = open[:len(open)-1]
 		}
 		if len(open) > 0 {
@@ -30,20 +30,29 @@ func nest(found []*declaration, source []byte) (kept []*declaration) {
 				continue
 			}
 			if d.file.language.family != clang && parent.kind != kindTest { // C has one name space
-				d.scope, d.member = parent.qualified(), d.member || !parent.hasBody() && parent.kind != kindModule
+				d.scope = parent.qualified()
+				d.member = d.member || !parent.hasBody() && parent.kind != kindModule
 			}
 		}
 		if d.member && d.kind == kindFunction {
 			d.kind = kindMethod
 		}
 		d.classify(source[d.start:d.nameAt])
-		if open = append(open, d); d.kind != kindScope {
+		open = append(open, d)
+		if d.kind != kindScope {
 			kept = append(kept, d)
 		}
 	}
 	return kept
 }
 
+// surrounds takes a declaration that starts no earlier than d. In "a, b = 1, 2" both have one span, and neither surrounds the other.
+func (d *declaration) surrounds(inner *declaration) bool {
+	sameSpan := d.start == inner.start && d.end == inner.end
+	return d.end >= inner.end && !sameSpan
+}
+
+// Such as #[test], #[tokio::test], #[cfg(test)] and @Test.
 var testMark = regexp.MustCompile(`#\[(\w+::)*\w*test\b|#\[cfg\(test\)|@\w*Test\b`)
 
 // classify reads the text between the start of a declaration and its name.
@@ -69,7 +78,11 @@ func useAt(source []byte, start, end int, intern func([]byte) string) use {
 	u := use{name: intern(source[start:end]), at: int32(start)}
 	after := bytes.TrimPrefix(bytes.TrimPrefix(source[end:], []byte("::")), []byte("?."))
 	if len(after) > 0 && (after[0] == '<' || after[0] == '[') { // type arguments
-		if closing := bytes.Index(after[:min(len(after), 120)], []byte{after[0] + 2, '('}); closing > 0 && !bytes.Contains(after[:closing], []byte("\n")) {
+		ending := []byte(">(")
+		if after[0] == '[' {
+			ending = []byte("](")
+		}
+		if closing := bytes.Index(after[:min(len(after), 120)], ending); closing > 0 && !bytes.Contains(after[:closing], []byte("\n")) {
 			after = after[closing+1:]
 		}
 	}
@@ -77,9 +90,9 @@ func useAt(source []byte, start, end int, intern func([]byte) string) use {
 		start--
 	}
 	before := bytes.TrimRight(source[:start], " \t\r\n")
-	u.call = firstVisible(bytes.TrimPrefix(after, []byte("!"))) == '(' ||
-		isCapitalised(u.name) && start > 1 && source[start-1] == '<' && !isWordByte[source[start-2]] // a JSX element
-	if lineStart := bytes.LastIndexByte(before[max(0, len(before)-200):], '\n'); len(before) < start && isCommentLine(before[max(0, len(before)-200)+lineStart+1:]) {
+	isJSXElement := isCapitalised(u.name) && start > 1 && source[start-1] == '<' && !isWordByte[source[start-2]]
+	u.call = isJSXElement || firstVisible(bytes.TrimPrefix(after, []byte("!"))) == '('
+	if len(before) < start && endsInComment(before) {
 		return u // the dot would be a comment's full stop
 	}
 	for _, separator := range []string{".", "::", "->"} {
@@ -97,6 +110,9 @@ func useAt(source []byte, start, end int, intern func([]byte) string) use {
 	return u
 }
 
-func isCommentLine(line []byte) bool {
+// endsInComment reports whether a text's last line has a comment mark in its last 200 bytes.
+func endsInComment(text []byte) bool {
+	tail := text[max(0, len(text)-200):]
+	line := tail[bytes.LastIndexByte(tail, '\n')+1:]
 	return bytes.Contains(line, []byte("//")) || bytes.Contains(line, []byte("# "))
 }

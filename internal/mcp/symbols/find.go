@@ -32,11 +32,13 @@ type reference struct {
 var (
 	lineSuffix   = regexp.MustCompile(`:(\d+)(?:-\d+)?$`)
 	keywordStart = regexp.MustCompile(`^(?:func|def|fn|function|class|struct|type|interface|enum)\s+`)
-	decoration   = regexp.MustCompile(`<.*>|\[.*\]|\([^()]*\)$|^\(\w+ |[(*)!\s]`)
+	// What a pasted signature has besides names, as in "(c *Cart[T]).Total(tax int)".
+	decoration = regexp.MustCompile(`<.*>|\[.*\]|\([^()]*\)$|^\(\w+ |[(*)!\s]`)
 )
 
 func (p *Project) parseReference(written string) (r reference, err error) {
 	r.written = strings.TrimSpace(written)
+	// "::" becomes NUL, so that it is not taken for the colon after a path.
 	text := strings.ReplaceAll(r.written, "::", "\x00")
 	if match := lineSuffix.FindStringSubmatch(text); match != nil {
 		r.line, _ = strconv.Atoi(match[1]) // too many digits give a line that no file has
@@ -53,7 +55,8 @@ func (p *Project) parseReference(written string) (r reference, err error) {
 		r.place, text = text[:dot], text[dot+1:]
 	}
 	if r.place != "" {
-		if r.place, err = p.inside(r.place); err != nil {
+		r.place, err = p.inside(r.place)
+		if err != nil {
 			return r, err
 		}
 	}
@@ -162,7 +165,9 @@ func (p *Project) find(ctx context.Context, written string) (*declaration, error
 	var matches []*declaration
 	var parsed int64
 	for len(files) > 0 {
-		if best := r.best(matches, p.root); len(best) > 1 && r.cost(best[0], p.root) == 0 && (len(best) > maxCandidates || parsed > candidateBytes) {
+		best := r.best(matches, p.root)
+		surelyAmbiguous := len(best) > 1 && r.cost(best[0], p.root) == 0
+		if surelyAmbiguous && (len(best) > maxCandidates || parsed > candidateBytes) {
 			break
 		}
 		batch := files[:min(len(files), 2)]
@@ -171,10 +176,12 @@ func (p *Project) find(ctx context.Context, written string) (*declaration, error
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		matches, parsed = append(matches, slices.Concat(found...)...), parsed+sizeOf(batch)
+		matches = append(matches, slices.Concat(found...)...)
+		parsed += sizeOf(batch)
 		files = files[len(batch):]
 	}
-	switch matches = r.best(matches, p.root); len(matches) {
+	matches = r.best(matches, p.root)
+	switch len(matches) {
 	case 0:
 		return nil, p.notFound(r)
 	case 1:
@@ -188,7 +195,7 @@ func (p *Project) find(ctx context.Context, written string) (*declaration, error
 func (p *Project) outlineFor(f *file, name string) *outline {
 	if f.outline == nil {
 		source := p.source(f, nil)
-		if name != "" && len(f.words.cuts) > 0 {
+		if name != "" && len(f.words.pieceStarts) > 0 {
 			return parse(f, source, false, func(piece []byte) bool {
 				return bytes.Contains(piece, []byte(name)) && skim(piece, f.language).mayDeclare(hashOf(name))
 			})
@@ -209,7 +216,8 @@ func (r reference) matchesIn(o *outline, root string) (matches []*declaration) {
 	return matches
 }
 
-// cost orders matches. A body beats its prototype, a type its constructors, and a folder its subfolders.
+// cost orders matches, the best lowest. A body comes before its prototype, a type before
+// its constructors, and a folder before its subfolders.
 func (r reference) cost(d *declaration, root string) int {
 	cost := 4 * r.looseness(d, root)
 	wantsInner := len(r.qualifiers) > 0 && r.qualifiers[len(r.qualifiers)-1] == r.name // Java's Cart.Cart
@@ -228,7 +236,8 @@ func (r reference) best(matches []*declaration, root string) (best []*declaratio
 	least := 0
 	for _, d := range matches {
 		if cost := r.cost(d, root); len(best) == 0 || cost < least {
-			best, least = []*declaration{d}, cost
+			best = []*declaration{d}
+			least = cost
 		} else if cost == least {
 			best = append(best, d)
 		}
@@ -242,10 +251,13 @@ func (p *Project) noSource(place string) error {
 
 func (p *Project) notFound(r reference) error {
 	advice := "names are matched exactly, so try grep"
-	if name := hashOf(r.name); (r.place != "" || len(r.qualifiers) > 0) && slices.ContainsFunc(p.files, func(f *file) bool { return f.words.mayDeclare(name) }) {
+	name := hashOf(r.name)
+	narrowed := r.place != "" || len(r.qualifiers) > 0
+	if narrowed && slices.ContainsFunc(p.files, func(f *file) bool { return f.words.mayDeclare(name) }) {
 		advice = fmt.Sprintf("try %q alone", r.name)
 	}
-	return fmt.Errorf("no declaration of %s in the project's %s source; %s", r.written, languageNames, strings.Join(append([]string{advice}, p.limits()...), "; "))
+	notes := append([]string{advice}, p.limits()...)
+	return fmt.Errorf("no declaration of %s in the project's %s source; %s", r.written, languageNames, strings.Join(notes, "; "))
 }
 
 // An AmbiguousError lists the declarations that a name could mean, each in a form that names it alone.

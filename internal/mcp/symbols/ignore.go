@@ -4,102 +4,75 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/git-pkgs/gitignore"
 
 	"everestagi.com/everest/internal/host/safefile"
 )
 
-// An ignoreRule is one line of a .gitignore file.
-type ignoreRule struct {
-	base                       string // the file's folder, with its final slash
-	segments                   []string
-	negated, dirOnly, anchored bool
+// ignoreRules are the .gitignore rules that a walk has met so far. The library parses and matches them.
+// The files are read here, so that a link or a pipe is refused and a byte order mark is understood.
+type ignoreRules struct {
+	matcher *gitignore.Matcher
+	top     string // the repository's folder, or else the project's
+	project string // the project's folder, from top
 }
 
-// ignoreRules are in rising order of precedence.
-type ignoreRules []ignoreRule
-
-// inheritedRules reads the rules that the repository round a folder has for it.
-func inheritedRules(folder string) (rules ignoreRules) {
-	var above []string
-	for dir := folder; ; dir = filepath.Dir(dir) {
-		if dir != folder {
-			above = append(above, dir)
-		}
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			rules = rules.with(filepath.Join(dir, ".git", "info", "exclude"), dir)
-			break
-		} else if dir == filepath.Dir(dir) {
-			return nil
-		}
+// newIgnoreRules starts with the rules that the repository round a project has for it, if there is one.
+func newIgnoreRules(root string) ignoreRules {
+	alone := ignoreRules{matcher: gitignore.New(""), top: root, project: "."}
+	top, found := repositoryOf(root)
+	if !found {
+		return alone
 	}
-	for _, dir := range slices.Backward(above) {
-		if dir != folder {
-			rules = rules.with(filepath.Join(dir, ".gitignore"), dir)
-		}
-	}
-	for _, dir := range append(above, folder) {
-		if rules.ignore(dir, true) {
-			return nil // the user chose a folder that the repository disowns, so its rules do not apply
-		}
-	}
-	return rules
-}
-
-// with adds the rules of a file, which apply below dir.
-func (rules ignoreRules) with(file, dir string) ignoreRules {
-	data, err := readRegular(file, nil)
-	if err != nil {
+	project, _ := filepath.Rel(top, root) // top is root, or a folder above it
+	rules := ignoreRules{matcher: gitignore.New(""), top: top, project: project}
+	rules.read(".git/info/exclude", ".")
+	if project == "." {
 		return rules
 	}
-	rules = slices.Clip(rules)
-	for line := range strings.Lines(safefile.Text(data)) {
-		line = strings.TrimRight(line, "\r\n")
-		pattern := strings.TrimRight(line, " ")
-		if strings.HasSuffix(pattern, `\`) && pattern != line {
-			pattern += " "
-		}
-		if pattern == "" || pattern[0] == '#' {
-			continue
-		}
-		rule := ignoreRule{base: strings.TrimSuffix(dir, "/") + "/"}
-		pattern, rule.negated = strings.CutPrefix(pattern, "!")
-		pattern, rule.dirOnly = strings.CutSuffix(pattern, "/")
-		rule.anchored = strings.Contains(pattern, "/")
-		rule.segments = strings.Split(strings.ReplaceAll(strings.TrimPrefix(pattern, "/"), "[!", "[^"), "/")
-		rules = append(rules, rule)
+	above := "."
+	for name := range strings.SplitSeq(project, "/") {
+		rules.read(path.Join(above, ".gitignore"), above)
+		above = path.Join(above, name)
+	}
+	if rules.matcher.MatchPath(project, true) {
+		return alone // the user chose a folder that the repository ignores, so its rules would hide everything
 	}
 	return rules
 }
 
-// ignore judges an absolute path whose folders are not ignored.
-func (rules ignoreRules) ignore(absolute string, isDir bool) bool {
-	name := path.Base(absolute)
-	for _, rule := range slices.Backward(rules) {
-		relative, below := strings.CutPrefix(absolute, rule.base)
-		switch {
-		case !below || rule.dirOnly && !isDir:
-		case !rule.anchored && matchName(rule.segments[0], name),
-			rule.anchored && matchSegments(rule.segments, relative):
-			return !rule.negated
+func repositoryOf(folder string) (top string, found bool) {
+	for dir := folder; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir, true
+		}
+		if dir == filepath.Dir(dir) {
+			return "", false
 		}
 	}
-	return false
 }
 
-func matchName(pattern, name string) bool {
-	matched, _ := path.Match(pattern, name) // to git, too, a broken pattern matches nothing
-	return matched
+// read adds a file's rules, which apply below dir. Both paths are from top.
+func (r ignoreRules) read(file, dir string) {
+	data, err := readRegular(path.Join(r.top, file), nil)
+	if err != nil {
+		return
+	}
+	if dir == "." {
+		dir = "" // the library's name for the top
+	}
+	r.matcher.AddPatterns([]byte(safefile.Text(data)), dir)
 }
 
-func matchSegments(pattern []string, relative string) bool {
-	if len(pattern) == 0 || relative == "" {
-		return len(pattern) == 0 && relative == ""
-	}
-	name, rest, _ := strings.Cut(relative, "/")
-	if pattern[0] == "**" {
-		return len(pattern) == 1 || matchSegments(pattern[1:], relative) || matchSegments(pattern, rest)
-	}
-	return matchName(pattern[0], name) && matchSegments(pattern[1:], rest)
+// enter adds the .gitignore of one of the project's folders.
+func (r ignoreRules) enter(folder string) {
+	dir := path.Join(r.project, folder)
+	r.read(path.Join(dir, ".gitignore"), dir)
+}
+
+// ignores takes a path from the project's folder.
+func (r ignoreRules) ignores(name string, isDir bool) bool {
+	return r.matcher.MatchPath(path.Join(r.project, name), isDir)
 }

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"everestagi.com/everest/internal/text/brief"
 )
 
 const (
@@ -70,7 +72,8 @@ func (p *Project) Impact(ctx context.Context, symbol string) (string, error) {
 // dependents searches outwards. It follows every certain use before any guess, so guesses cannot crowd them out.
 func (r *resolver) dependents(target *declaration) (users []user, complete bool) {
 	seen := map[identity]bool{target.identity(): true}
-	sure, guesses := []user{{declaration: target, certain: true}}, []user(nil)
+	sure := []user{{declaration: target, certain: true}}
+	var guesses []user
 	for len(sure)+len(guesses) > 0 {
 		var used user
 		if len(sure) > 0 {
@@ -90,7 +93,8 @@ func (r *resolver) dependents(target *declaration) (users []user, complete bool)
 				continue
 			}
 			seen[who] = true
-			u.depth, u.certain = used.depth+1, u.certain && used.certain
+			u.depth = used.depth + 1
+			u.certain = u.certain && used.certain
 			users = append(users, u)
 			switch {
 			case u.declaration == nil || u.declaration.kind == kindTest:
@@ -132,7 +136,8 @@ func (r *resolver) usersOf(d *declaration) (users []user) {
 				topLevel = append(topLevel, found)
 			}
 		}
-		if len(users) == before { // otherwise they are the imports that those users need
+		// Beside other users, a mention at the top level is only the import that they need.
+		if len(users) == before {
 			users = append(users, topLevel...)
 		}
 	}
@@ -148,7 +153,8 @@ func mayReach(f *file, d *declaration) bool {
 	case f.language.family != golang || f.dir() == d.file.dir():
 		return true
 	}
-	return d.exported && d.file.rank != testCode && (d.member || f.words.mayMention(hashOf(d.file.outline.goPackage)) || f.words.mayMention(hashOf(path.Base(d.file.dir()))))
+	namesPackage := f.words.mayMention(hashOf(d.file.outline.goPackage)) || f.words.mayMention(hashOf(path.Base(d.file.dir())))
+	return d.exported && d.file.rank != testCode && (d.member || namesPackage)
 }
 
 // writeUsers gives each file one line.
@@ -166,7 +172,8 @@ func writeUsers(text *strings.Builder, title string, users []user, limit int) {
 		if u.declaration != nil {
 			entry = shortened(u.declaration.qualified())
 		}
-		if entry = fmt.Sprintf("%s:%d%s", entry, u.line, doubt(u.certain)); u.depth > 1 {
+		entry = fmt.Sprintf("%s:%d%s", entry, u.line, doubt(u.certain))
+		if u.depth > 1 {
 			entry += " via " + shortened(u.through.name)
 		}
 		if entries[u.file] == nil {
@@ -184,8 +191,9 @@ func writeUsers(text *strings.Builder, title string, users []user, limit int) {
 
 // shortened fits a name on a line: a test's name is any string.
 func shortened(name string) string {
-	if runes := []rune(strings.Join(strings.Fields(name), " ")); len(runes) > 70 {
-		return string(runes[:70]) + "…"
+	line := strings.Join(strings.Fields(name), " ")
+	if first := brief.First(line, 70); first != line {
+		return first + "…"
 	}
-	return strings.Join(strings.Fields(name), " ")
+	return line
 }

@@ -27,13 +27,14 @@ type language struct {
 
 var (
 	scriptKeywords = []string{"function", "class", "const", "let", "var", "interface", "type", "enum", "namespace", "module"}
+	rustKeywords   = []string{"fn", "struct", "enum", "union", "trait", "type", "const", "static", "mut", "mod", "macro_rules"}
 
 	goLanguage         = &language{"go", golang, nil}
 	pythonLanguage     = &language{"python", python, []string{"def", "class"}}
 	javascriptLanguage = &language{"javascript", javascript, scriptKeywords}
 	typescriptLanguage = &language{"typescript", javascript, scriptKeywords}
 	tsxLanguage        = &language{"tsx", javascript, scriptKeywords}
-	rustLanguage       = &language{"rust", rust, []string{"fn", "struct", "enum", "union", "trait", "type", "const", "static", "mut", "mod", "macro_rules"}}
+	rustLanguage       = &language{"rust", rust, rustKeywords}
 	javaLanguage       = &language{"java", java, []string{"class", "interface", "enum", "record"}}
 	cLanguage          = &language{"c", clang, []string{"struct", "union", "enum", "define"}}
 )

@@ -31,18 +31,23 @@ type outline struct {
 	hasUses bool
 }
 
-// add appends the outline of a piece that starts after some bytes and lines. Only Go has several, and no scopes to move.
+// add appends the outline of a piece that starts after some bytes and lines. Only Go files have several pieces.
 func (o *outline) add(piece outline, bytes, lines int) {
 	for _, d := range piece.declarations {
-		d.start, d.end, d.nameAt = d.start+bytes, d.end+bytes, d.nameAt+bytes
-		d.startLine, d.endLine = d.startLine+lines, d.endLine+lines
+		d.start += bytes
+		d.end += bytes
+		d.nameAt += bytes
+		d.startLine += lines
+		d.endLine += lines
 	}
 	for i := range piece.uses {
 		piece.uses[i].at += int32(bytes)
 		piece.uses[i].line += int32(lines)
 	}
-	o.declarations, o.imports = append(o.declarations, piece.declarations...), append(o.imports, piece.imports...)
-	o.uses, o.goPackage = append(o.uses, piece.uses...), cmp.Or(o.goPackage, piece.goPackage)
+	o.declarations = append(o.declarations, piece.declarations...)
+	o.imports = append(o.imports, piece.imports...)
+	o.uses = append(o.uses, piece.uses...)
+	o.goPackage = cmp.Or(o.goPackage, piece.goPackage)
 }
 
 type declaration struct {
@@ -84,6 +89,7 @@ func (d *declaration) hasBody() bool {
 	return d.kind == kindFunction || d.kind == kindMethod || d.kind == kindTest
 }
 
+// compareBools sorts false before true.
 func compareBools(a, b bool) int {
 	switch {
 	case a == b:

@@ -93,11 +93,12 @@ func parse(f *file, source []byte, withUses bool, wanted func(piece []byte) bool
 	parser.SetOperationLimit(parseTimeoutMicroseconds)
 	o := &outline{hasUses: withUses}
 	start, lines := 0, 0
-	for _, end := range append(slices.Clip(f.words.cuts), len(source)) {
+	for _, end := range append(slices.Clip(f.words.pieceStarts), len(source)) {
 		if piece := source[start:end]; wanted == nil || wanted(piece) {
 			o.add(g.parsePiece(parser, f, piece, withUses), start, lines)
 		}
-		start, lines = end, lines+bytes.Count(source[start:end], []byte("\n"))
+		lines += bytes.Count(source[start:end], []byte("\n"))
+		start = end
 	}
 	return o
 }
@@ -167,14 +168,17 @@ func declarationOf(f *file, source []byte, nodes map[string]*sitter.Node, text f
 	node, name := nodes[string(d.kind)], nodes["name"]
 	if declarator := nodes["declarator"]; declarator != nil {
 		var isFunction bool
-		if name, isFunction = declaredBy(declarator); isFunction && d.kind == kindValue {
+		name, isFunction = declaredBy(declarator)
+		if isFunction && d.kind == kindValue {
 			d.kind = kindSignature
 		}
 	}
 	if name == nil || name.StartByte() == name.EndByte() {
 		return nil
 	}
-	d.name, d.nameAt, d.damaged = name.Content(source), int(name.StartByte()), node.HasError()
+	d.name = name.Content(source)
+	d.nameAt = int(name.StartByte())
+	d.damaged = node.HasError()
 	d.member = d.kind == kindMethod
 	if private, found := strings.CutPrefix(d.name, "#"); found {
 		d.name = private
@@ -192,11 +196,13 @@ func declarationOf(f *file, source []byte, nodes map[string]*sitter.Node, text f
 		}
 	case nodes["owner"] != nil:
 		if owner := strings.TrimSuffix(text("owner"), ".prototype"); owner != "exports" && owner != "module.exports" && owner != "module" {
-			d.scope, d.member = owner, true
+			d.scope = owner
+			d.member = true
 		}
 	}
 	first, last := widen(node, f.language.family)
-	d.start, d.startLine = int(first.StartByte()), int(first.StartPoint().Row)+1
+	d.start = int(first.StartByte())
+	d.startLine = int(first.StartPoint().Row) + 1
 	// A C directive ends after its newline.
 	d.end = len(bytes.TrimRight(source[:last.EndByte()], " \t\r\n"))
 	d.endLine = int(last.EndPoint().Row) + 1 - bytes.Count(source[d.end:last.EndByte()], []byte("\n"))
@@ -232,7 +238,10 @@ func widen(node *sitter.Node, f family) (first, last *sitter.Node) {
 		node = parent
 	}
 	first = node
-	for before := node.PrevNamedSibling(); before != nil && (before.Type() == "attribute_item" || before.Type() == "decorator"); before = before.PrevNamedSibling() {
+	for before := node.PrevNamedSibling(); before != nil; before = before.PrevNamedSibling() {
+		if before.Type() != "attribute_item" && before.Type() != "decorator" {
+			break
+		}
 		first = before
 	}
 	return first, node
@@ -254,7 +263,8 @@ func usesIn(g grammar, tree *sitter.Tree, source []byte, declarations []*declara
 	}
 	line, counted := 1, 0
 	eachMatch(g.names(), tree, func(captures []sitter.QueryCapture) {
-		start, end := int(captures[0].Node.StartByte()), int(captures[0].Node.EndByte())
+		start := int(captures[0].Node.StartByte())
+		end := int(captures[0].Node.EndByte())
 		if start < counted || start == end || declaredAt[start] {
 			return
 		}
@@ -265,7 +275,8 @@ func usesIn(g grammar, tree *sitter.Tree, source []byte, declarations []*declara
 				wordEnd++
 			}
 			if wordEnd > start {
-				line, counted = line+bytes.Count(source[counted:start], []byte("\n")), start
+				line += bytes.Count(source[counted:start], []byte("\n"))
+				counted = start
 				u := useAt(source, start, wordEnd, intern)
 				u.line = int32(line)
 				uses = append(uses, u)

@@ -18,7 +18,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -60,7 +59,8 @@ type file struct {
 	rank     rank
 
 	stamp   stamp
-	settled bool   // a further write would change the stamp
+	settled bool   // the stamp is old enough that a further write must change it
+	notText bool   // it has NUL bytes, as UTF-16 without a byte order mark does
 	digest  uint64 // of the source that words and outline describe
 	words   words
 	outline *outline // nil until it is parsed
@@ -68,7 +68,7 @@ type file struct {
 
 func (f *file) dir() string { return f.folder }
 
-// A stamp has the time of the last change of status, which no program can set back.
+// A stamp shows that a file has changed. It uses the time of the last change of status, which no program can set back.
 type stamp struct {
 	size, changed int64
 	inode         uint64
@@ -92,24 +92,28 @@ func (p *Project) update(ctx context.Context) error {
 		return ErrAbsent
 	}
 	known := p.byPath
-	p.files, p.byPath, p.tooMany = nil, make(map[string]*file, len(known)), false
-	p.modules, p.importPaths = map[string]bool{}, map[string]string{}
-	p.walk(ctx, p.root, "", inheritedRules(p.root), known)
+	p.files = nil
+	p.byPath = make(map[string]*file, len(known))
+	p.tooMany = false
+	p.modules = map[string]bool{}
+	p.importPaths = map[string]string{}
+	p.walk(ctx, "", newIgnoreRules(p.root), known)
 	each(p.files, func(f *file) {
 		if ctx.Err() == nil {
 			p.refresh(f)
 		}
 	})
-	p.shed()
+	p.limitMemory()
 	return ctx.Err()
 }
 
-// shed bounds memory. Uses take several times the room of the source that they come from.
-func (p *Project) shed() {
+// limitMemory forgets the uses of all files once there are too many. They take several times the room of their source.
+func (p *Project) limitMemory() {
 	heavy := p.filesWhere(func(f *file) bool { return f.outline != nil && f.outline.hasUses })
 	if sizeOf(heavy) > keptUsesBytes {
 		for _, f := range heavy {
-			f.outline.uses, f.outline.hasUses = nil, false
+			f.outline.uses = nil
+			f.outline.hasUses = false
 		}
 	}
 }
@@ -121,35 +125,36 @@ func sizeOf(files []*file) (bytes int64) {
 	return bytes
 }
 
-// walk follows no symbolic link: what one leads to inside the project is found under its own name.
-func (p *Project) walk(ctx context.Context, absolute, prefix string, rules ignoreRules, known map[string]*file) {
-	entries, _ := os.ReadDir(absolute) // an unreadable folder has no source for us
+// walk lists the source in a folder, given as its path from the root with a final slash, or "" for the root.
+// It follows no symbolic link: what one leads to inside the project is found under its own name.
+func (p *Project) walk(ctx context.Context, prefix string, rules ignoreRules, known map[string]*file) {
+	entries, _ := os.ReadDir(filepath.Join(p.root, prefix)) // an unreadable folder has no source for us
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case name == ".gitignore":
-			rules = rules.with(filepath.Join(absolute, ".gitignore"), absolute)
+			rules.enter(prefix)
 		case name == "go.mod":
 			p.modules[path.Clean(prefix)] = true
-		case name == "pyvenv.cfg" && prefix != "":
+		case name == "pyvenv.cfg" && prefix != "": // a Python virtual environment
 			return
 		}
 	}
-	absolute = strings.TrimSuffix(absolute, "/") + "/"
 	for _, entry := range entries {
 		name := entry.Name()
 		switch language := languageOf(name); {
 		case p.tooMany || ctx.Err() != nil:
 			return
 		case entry.IsDir():
-			if name != ".git" && name != "node_modules" && !rules.ignore(absolute+name, true) {
-				p.walk(ctx, absolute+name, prefix+name+"/", rules, known)
+			if name != ".git" && name != "node_modules" && !rules.ignores(prefix+name, true) {
+				p.walk(ctx, prefix+name+"/", rules, known)
 			}
-		case language != nil && entry.Type().IsRegular() && !rules.ignore(absolute+name, false):
+		case language != nil && entry.Type().IsRegular() && !rules.ignores(prefix+name, false):
 			f := known[prefix+name]
 			if f == nil {
 				f = &file{path: prefix + name, folder: path.Clean(prefix), language: language, rank: rankOf(prefix + name)}
 			}
-			p.files, p.byPath[f.path] = append(p.files, f), f
+			p.files = append(p.files, f)
+			p.byPath[f.path] = f
 			p.tooMany = len(p.files) == maxFiles
 		}
 	}
@@ -162,7 +167,8 @@ func (p *Project) refresh(f *file) {
 	if err == nil && f.settled && now == f.stamp {
 		return
 	}
-	f.stamp, f.settled = now, time.Since(time.Unix(0, now.changed)) > stampResolution
+	f.stamp = now
+	f.settled = time.Since(time.Unix(0, now.changed)) > stampResolution
 	buffer := buffers.Get().(*[]byte)
 	*buffer = p.source(f, *buffer)
 	buffers.Put(buffer)
@@ -175,20 +181,21 @@ var digestSeed = maphash.MakeSeed()
 // source reads a file, and drops what was known of it if it has changed. One that cannot be read is empty.
 func (p *Project) source(f *file, buffer []byte) []byte {
 	source, _ := readRegular(p.root+"/"+f.path, buffer)
-	if start := source[:min(len(source), 64)]; slices.Contains(start, 0) || len(start) > 0 && start[0] >= 0xef {
-		source = []byte(safefile.Text(source))
-	}
+	source = safefile.UTF8(source)
+	f.notText = bytes.IndexByte(source[:min(len(source), 64)], 0) >= 0
 	if bytes.IndexByte(source, '\n') < 0 { // its lines may end in a bare CR, which the grammars do not know
 		source = bytes.ReplaceAll(source, []byte("\r"), []byte("\n"))
 	}
 	if digest := maphash.Bytes(digestSeed, source); digest != f.digest {
-		f.digest, f.words, f.outline = digest, skim(source, f.language), nil
+		f.words = skim(source, f.language)
+		f.outline = nil
+		f.digest = digest
 	}
 	return source
 }
 
 // readRegular refuses a link, a pipe and a huge file, even if one has just taken a source file's place.
-// Package os would also offer each of thousands of files to the poller.
+// It avoids package os, which would spend system calls on registering each of thousands of files with the poller.
 func readRegular(name string, buffer []byte) ([]byte, error) {
 	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -198,7 +205,8 @@ func readRegular(name string, buffer []byte) ([]byte, error) {
 	var status unix.Stat_t
 	if err := unix.Fstat(fd, &status); err != nil {
 		return nil, err
-	} else if status.Mode&unix.S_IFMT != unix.S_IFREG || status.Size > maxFileBytes {
+	}
+	if status.Mode&unix.S_IFMT != unix.S_IFREG || status.Size > maxFileBytes {
 		return nil, errors.ErrUnsupported
 	}
 	data := slices.Grow(buffer[:0], int(status.Size))
@@ -206,7 +214,8 @@ func readRegular(name string, buffer []byte) ([]byte, error) {
 		n, err := unix.Read(fd, data[len(data):status.Size])
 		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if n <= 0 {
+		}
+		if n <= 0 {
 			return data, err
 		}
 		data = data[:len(data)+n]
@@ -237,6 +246,9 @@ func (p *Project) limits() (notes []string) {
 	}
 	if at := slices.IndexFunc(p.files, func(f *file) bool { return f.stamp.size > maxFileBytes }); at >= 0 {
 		notes = append(notes, fmt.Sprintf("files over %d MB, such as %s, were not read", maxFileBytes>>20, p.files[at].path))
+	}
+	if at := slices.IndexFunc(p.files, func(f *file) bool { return f.notText }); at >= 0 {
+		notes = append(notes, fmt.Sprintf("files with NUL bytes, such as %s, cannot be parsed; UTF-16 needs a byte order mark", p.files[at].path))
 	}
 	return notes
 }

@@ -5,6 +5,7 @@ package symbols
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,7 +38,11 @@ func TestIgnoredFilesAreSkipped(t *testing.T) {
 		write(t, repository, name, text)
 	}
 	want := []string{"a/deep/xa.py", "a/dist/b.py", "a/top.py", "keep_gen.py", "logs/keep.py", "main.py", "only/a/wanted.py"}
-	for _, name := range append(want, "scratch.py", "a_gen.py", "dist/b.py", "logs/b.py", "a/deep/xb.py", "deep/xb.py", "top.py", "#odd.py", "only/a/other.py", "venv/lib.py") {
+	ignored := []string{
+		"scratch.py", "a_gen.py", "dist/b.py", "logs/b.py", "a/deep/xb.py", "deep/xb.py", "deep/deep/xb.py", "top.py", "#odd.py",
+		"only/a/other.py", "venv/lib.py",
+	}
+	for _, name := range append(ignored, want...) {
 		write(t, repository, "app/"+name, "x = 1\n")
 	}
 	p := open(t, filepath.Join(repository, "app"))
@@ -48,6 +53,34 @@ func TestIgnoredFilesAreSkipped(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v\nwant %v", got, want)
+	}
+}
+
+func TestWhichIgnoreFilesApply(t *testing.T) {
+	for name, files := range map[string]map[string]string{
+		"no repository":                          {".gitignore": "kept.py", "app/.gitignore": "built.py"},
+		"a repository that ignores the project":  {".git/HEAD": "", ".gitignore": "*", "app/.gitignore": "built.py"},
+		"the project is a repository in another": {".git/HEAD": "", ".gitignore": "kept.py", "app/.git/info/exclude": "built.py"},
+	} {
+		folder := t.TempDir()
+		for file, text := range files {
+			write(t, folder, file, text)
+		}
+		write(t, folder, "app/kept.py", "")
+		write(t, folder, "app/sub/built.py", "")
+		p := open(t, filepath.Join(folder, "app"))
+		must(t, p.update(t.Context()))
+		if len(p.files) != 1 || p.files[0].path != "kept.py" {
+			t.Errorf("%s: got %v", name, slices.Collect(maps.Keys(p.byPath)))
+		}
+	}
+}
+
+func TestUTF16WithoutAMarkIsNamed(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, "wide.py", strings.Join(strings.Split("def total(): pass\n", ""), "\x00")+"\x00")
+	if got := ask(t, open(t, folder), "snippet total"); !strings.Contains(got, "wide.py, cannot be parsed; UTF-16 needs a byte order mark") {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -107,7 +140,8 @@ func TestSourceIsReadAsEditorsSaveIt(t *testing.T) {
 		wide = binary.LittleEndian.AppendUint16(wide, unit)
 	}
 	for form, saved := range map[string]string{
-		"plain": text, "BOM": "\ufeff" + text, "UTF-16": string(wide), "CR": strings.ReplaceAll(text, "\n", "\r"), "Latin-1 elsewhere": text + "y = '\xe9'\n",
+		"plain": text, "BOM": "\ufeff" + text, "UTF-16": string(wide),
+		"CR": strings.ReplaceAll(text, "\n", "\r"), "Latin-1 elsewhere": text + "y = '\xe9'\n",
 	} {
 		folder := t.TempDir()
 		write(t, folder, "a.py", saved)
@@ -120,7 +154,8 @@ func TestSourceIsReadAsEditorsSaveIt(t *testing.T) {
 
 func TestALargeGoFileIsNotDividedInsideAString(t *testing.T) {
 	folder := t.TempDir()
-	write(t, folder, "a.go", "package a\n\nconst template = `"+strings.Repeat("\nfunc quoted() {}", 9000)+"`\n\nfunc last() { first() }\n\nfunc first() {}\n")
+	quoted := strings.Repeat("\nfunc quoted() {}", 9000)
+	write(t, folder, "a.go", "package a\n\nconst template = `"+quoted+"`\n\nfunc last() { first() }\n\nfunc first() {}\n")
 	p := open(t, folder)
 	for question, want := range map[string]string{
 		"snippet quoted": "no declaration", "snippet template": "a.go:3-9003", "snippet last": "a.go:9005-9005", "impact first": "a.go: last:9005",

@@ -33,7 +33,7 @@ type link struct {
 	certain bool
 }
 
-// An identity outlasts a second parse of the file.
+// An identity names a declaration by its place. Unlike a pointer, it stays the same when the file is parsed again.
 type identity struct {
 	file   *file
 	nameAt int
@@ -65,18 +65,27 @@ type rivals struct {
 
 // newResolver starts with the files of the symbols that the question names.
 func (p *Project) newResolver(ctx context.Context, named ...*file) (*resolver, error) {
-	r := &resolver{Project: p, ctx: ctx, read: map[*file]bool{}, declarers: map[string][]*file{}, folders: map[string][]*file{}, rivals: map[rivalsKey]rivals{}}
+	r := &resolver{
+		Project:   p,
+		ctx:       ctx,
+		read:      map[*file]bool{},
+		declarers: map[string][]*file{},
+		folders:   map[string][]*file{},
+		rivals:    map[rivalsKey]rivals{},
+	}
 	return r, p.load(ctx, slices.Compact(named), true)
 }
 
-// afford parses as many of the files as the question may still read, and gives those.
+// afford parses as many of the files as fit in what is left of questionBytes, and gives those.
 func (r *resolver) afford(files []*file, withUses bool) (parsed []*file) {
 	for _, f := range files {
 		if !r.read[f] && len(r.read) > 0 && r.bytes+f.stamp.size > questionBytes {
 			r.exhausted = true
 			continue
-		} else if !r.read[f] {
-			r.read[f], r.bytes = true, r.bytes+f.stamp.size
+		}
+		if !r.read[f] {
+			r.read[f] = true
+			r.bytes += f.stamp.size
 		}
 		parsed = append(parsed, f)
 	}
@@ -91,7 +100,8 @@ func nearestFirst(files []*file, to *file) {
 	home := to.dir() + "/"
 	distance := make(map[*file]int, len(files))
 	for _, f := range files {
-		dir, shared := f.dir()+"/", 0
+		dir := f.dir() + "/"
+		shared := 0
 		for i := 0; i < min(len(dir), len(home)) && dir[i] == home[i]; i++ {
 			if dir[i] == '/' {
 				shared++
@@ -161,7 +171,8 @@ func (r *resolver) resolve(f *file, u use, also *declaration) (links []link) {
 		candidates = append(slices.Clip(candidates), also)
 	}
 	inside := f.outline.enclosing(int(u.at))
-	bonds, best, dispatched := make([]bond, len(candidates)), unrelated, false
+	bonds := make([]bond, len(candidates))
+	best := unrelated
 	for i, d := range candidates {
 		if f.language.family == golang {
 			bonds[i] = r.goBond(f, inside, u, d)
@@ -170,6 +181,7 @@ func (r *resolver) resolve(f *file, u use, also *declaration) (links []link) {
 		}
 		best = max(best, bonds[i])
 	}
+	dispatched := false
 	for i, d := range candidates {
 		// A call through an interface, or a prototype, may reach any body of that name.
 		dispatched = dispatched || bonds[i] == best && d.kind == kindSignature
@@ -217,12 +229,14 @@ func (r *resolver) goBond(f *file, inside *declaration, u use, d *declaration) b
 }
 
 func (r *resolver) bond(f *file, inside *declaration, u use, d *declaration) bond {
-	family, sameFile := f.language.family, f == d.file
+	family := f.language.family
+	sameFile := f == d.file
 	if parent := d.parent; parent != nil && parent.hasBody() && !d.member && (!sameFile || !parent.holds(int(u.at))) {
 		return unrelated // local to another function
 	}
 	i, imports := r.importOf(f, d.file)
-	sameType := inside != nil && (inside.scope == d.scope || inside.qualified() == d.scope || strings.HasPrefix(inside.scope, d.scope+".")) && (sameFile || family == rust)
+	inScope := inside != nil && (inside.scope == d.scope || inside.qualified() == d.scope || strings.HasPrefix(inside.scope, d.scope+"."))
+	sameType := inScope && (sameFile || family == rust) // Rust's impl blocks may be in several files
 	toSelf := u.qualifier == "self" || u.qualifier == "this" || u.qualifier == "Self" || u.qualifier == "cls"
 	if d.member && (u.qualifier != "" || family == java) {
 		switch {
@@ -270,6 +284,7 @@ func (r *resolver) caveats(guessed bool) string {
 	return "[" + strings.Join(notes, "; ") + "]\n"
 }
 
+// doubt gives the mark that follows a guess.
 func doubt(certain bool) string {
 	if certain {
 		return ""

@@ -7,9 +7,9 @@ import (
 
 // words is what a skim learns of a file. It may claim too much, which costs a parse, but never too little.
 type words struct {
-	mentioned []uint64 // a Bloom filter of every word
-	declared  []uint32 // sorted hashes of the words that stand where a declared name could
-	cuts      []int    // where the file can be divided between declarations
+	mentioned   []uint64 // a Bloom filter of every word
+	declared    []uint32 // sorted hashes of the words that stand where a declared name could
+	pieceStarts []int    // where the file can be divided between declarations
 }
 
 const (
@@ -77,7 +77,8 @@ func (w words) sorted() words {
 	return w
 }
 
-// skim reads comments and strings like the rest, except in Go: a wrong guess at where one ends would hide declarations.
+// skim learns a file's words without parsing it. Except in Go, it reads comments and strings
+// as if they were code, since a wrong guess at where one ends would hide declarations.
 func skim(source []byte, l *language) words {
 	if l.family == golang {
 		return skimGo(source)
@@ -97,14 +98,15 @@ func skim(source []byte, l *language) words {
 		if slices.Contains(keywords, previous) || mayDeclareInPlace(l.family, source[:at], source[end:]) {
 			w.declare(hash)
 		}
-		at, previous = end, hash
+		at = end
+		previous = hash
 	}
 	return w.sorted()
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
-// mayDeclareInPlace is for the declarations that no keyword announces.
+// mayDeclareInPlace finds the declarations that no keyword comes before, such as "int total(" in C, by the text on each side of a word.
 func mayDeclareInPlace(f family, before, after []byte) bool {
 	switch f {
 	case rust:

@@ -35,7 +35,8 @@ func skimGo(source []byte) words {
 		case c == '/' && bytes.HasPrefix(source[at:], []byte("/*")):
 			at = skipPast(source, at+2, "*/")
 		case c == '`':
-			at, g.previous = skipPast(source, at+1, "`"), c
+			at = skipPast(source, at+1, "`")
+			g.previous = c
 		case c == '"' && g.keyword == "":
 			at++ // the words of an import path count as mentioned, since an alias hides the package's name
 		case c == '"' || c == '\'':
@@ -44,7 +45,8 @@ func skimGo(source []byte) words {
 					at++
 				}
 			}
-			at, g.previous = at+1, c
+			at++
+			g.previous = c
 		default:
 			g.punctuation(c)
 			at++
@@ -73,7 +75,8 @@ func (g *goSkimmer) punctuation(c byte) {
 		if g.previous == ',' || g.previous == 'k' {
 			return // the list goes on
 		}
-		g.named, c = g.named && g.keyword == "func", '\n'
+		g.named = g.named && g.keyword == "func"
+		c = '\n'
 	}
 	g.previous = c
 }
@@ -84,10 +87,15 @@ func (g *goSkimmer) word(start, end int, hash wordHash) {
 	// A keyword in the first column also ends a declaration that an edit has left open.
 	if atMargin := start == 0 || g.source[start-1] == '\n'; atMargin || g.depth == 0 && previous == '\n' {
 		if keyword := string(word); keyword == "func" || keyword == "type" || keyword == "var" || keyword == "const" {
-			if atMargin && g.depth == 0 && start-g.lastCut() >= pieceBytes {
-				g.cuts = append(g.cuts, start)
+			if atMargin && g.depth == 0 && start-g.lastPieceStart() >= pieceBytes {
+				g.pieceStarts = append(g.pieceStarts, start)
 			}
-			g.keyword, g.depth, g.grouped, g.named, g.hasIface, g.previous = keyword, 0, false, false, false, 'k'
+			g.keyword = keyword
+			g.depth = 0
+			g.grouped = false
+			g.named = false
+			g.hasIface = false
+			g.previous = 'k'
 			return
 		}
 	}
@@ -108,9 +116,9 @@ func (g *goSkimmer) word(start, end int, hash wordHash) {
 	}
 }
 
-func (g *goSkimmer) lastCut() int {
-	if len(g.cuts) == 0 {
+func (g *goSkimmer) lastPieceStart() int {
+	if len(g.pieceStarts) == 0 {
 		return 0
 	}
-	return g.cuts[len(g.cuts)-1]
+	return g.pieceStarts[len(g.pieceStarts)-1]
 }

@@ -42,7 +42,8 @@ func (p *Project) Snippet(ctx context.Context, symbol string) (Snippet, error) {
 
 func (d *declaration) snippet(source []byte) Snippet {
 	s := Snippet{Name: d.qualified(), File: d.file.path, StartLine: d.startLine, EndLine: d.endLine, FileBytes: int(d.file.stamp.size)}
-	start, end := bytes.LastIndexByte(source[:d.start], '\n')+1, len(source)
+	start := bytes.LastIndexByte(source[:d.start], '\n') + 1
+	end := len(source)
 	if newline := bytes.IndexByte(source[d.end:], '\n'); newline >= 0 {
 		end = d.end + newline + 1
 	}

@@ -88,7 +88,8 @@ func TestTheSkimMissesNoDeclaration(t *testing.T) {
 	count := 0
 	for _, f := range p.files {
 		for _, d := range f.outline.declarations {
-			if count++; d.kind != kindTest && !d.damaged && !f.words.mayDeclare(hashOf(d.name)) {
+			count++
+			if d.kind != kindTest && !d.damaged && !f.words.mayDeclare(hashOf(d.name)) {
 				t.Errorf("%s:%d: the skim missed the %s %q", f.path, d.startLine, d.kind, d.name)
 			}
 		}
@@ -147,7 +148,8 @@ func BenchmarkLaterSnippet(b *testing.B) {
 	var slowest time.Duration
 	for symbol, samples := range times {
 		slices.Sort(samples)
-		if slowest = max(slowest, samples[len(samples)/2]); testing.Verbose() {
+		slowest = max(slowest, samples[len(samples)/2])
+		if testing.Verbose() {
 			b.Log(symbol, samples[len(samples)/2])
 		}
 	}

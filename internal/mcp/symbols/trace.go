@@ -41,7 +41,8 @@ func (p *Project) Trace(ctx context.Context, from, to string) (string, error) {
 	last := r.chain(start, goal)
 	if last == nil {
 		fmt.Fprintf(&text, "No chain of calls from %s to %s was found. Calls through variables and reflection are not seen.\n", from, to)
-		if last = r.chain(goal, start); last != nil {
+		last = r.chain(goal, start)
+		if last != nil {
 			text.WriteString("There is one the other way:\n")
 		}
 	}
@@ -136,7 +137,8 @@ func (r *resolver) callees(h *hop, goal *declaration) (next []*hop) {
 // mayBeOwn spares a search of the whole project for each variable: a function that is
 // named without a call is followed only if this folder may declare it.
 func (r *resolver) mayBeOwn(f *file, u use) bool {
-	dir, hash := f.dir(), hashOf(u.name)
+	dir := f.dir()
+	hash := hashOf(u.name)
 	if _, known := r.folders[dir]; !known {
 		r.folders[dir] = r.filesWhere(func(other *file) bool { return other.dir() == dir })
 	}
