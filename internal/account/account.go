@@ -18,13 +18,13 @@ import (
 // HostedEndpoint is Everest's own compression service.
 const HostedEndpoint = "https://api.everestagi.com/v1"
 
-// loginEndpoint takes "" for the configured endpoint, or else the hosted service.
+// loginEndpoint gives the first that is set of endpoint, the configured endpoint and the hosted service.
 func loginEndpoint(env *service.Env, endpoint string) (*url.URL, error) {
 	address, err := config.ParseBaseURL(cmp.Or(endpoint, env.Config.Compressor.Endpoint, HostedEndpoint))
 	if err != nil {
 		return nil, fmt.Errorf("the endpoint %w", err)
 	}
-	// A login that could not be selected afterwards should not start.
+	// A login ends by writing its endpoint to config.toml, so it must not start while that file is broken.
 	if _, err := config.Load(env.Layout.ConfigFile()); err != nil {
 		return nil, fmt.Errorf("%w; correct that first", err)
 	}
@@ -79,19 +79,23 @@ func LoginWithToken(ctx context.Context, env *service.Env, endpoint, token strin
 	_, err = env.CompressorFor(config.Compressor{Endpoint: address.String(), APIKey: token}).Models(probe)
 	if status, ok := errors.AsType[*remote.StatusError](err); ok && status.BadToken() {
 		return "", fmt.Errorf("%s refused the token", address.Host)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("the token could not be checked: %w", err)
 	}
 	return adopt(ctx, env, address, token)
 }
 
+// adopt stores a token, and makes its endpoint the configured one.
 func adopt(ctx context.Context, env *service.Env, endpoint *url.URL, token string) (notice string, err error) {
-	if notice, err = auth.Save(ctx, env.Layout, endpoint.String(), token); err != nil {
+	notice, err = auth.Save(ctx, env.Layout, endpoint.String(), token)
+	if err != nil {
 		return "", err
 	}
 	// A key file would hide the new token, and another endpoint's model means nothing here.
 	changes := []config.Change{{Key: "compressor.endpoint", Value: endpoint.String()}, {Key: "compressor.api_key_file"}}
-	if stored, _ := config.Load(env.Layout.ConfigFile()); stored.Compressor.Endpoint != "" && !config.SameEndpoint(stored.Compressor.Endpoint, endpoint.String()) {
+	stored, _ := config.Load(env.Layout.ConfigFile()) // Set reports a broken file
+	if earlier := stored.Compressor.Endpoint; earlier != "" && !config.SameEndpoint(earlier, endpoint.String()) {
 		changes = append(changes, config.Change{Key: "compressor.model"})
 	}
 	return notice, config.Set(env.Layout.ConfigFile(), changes...)

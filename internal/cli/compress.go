@@ -29,7 +29,8 @@ func (a *app) compressCommand() *cobra.Command {
 			}
 			if utf8.RuneCountInString(focus) > 1000 {
 				return usagef("--focus takes at most 1,000 characters")
-			} else if focus != "" {
+			}
+			if focus != "" {
 				text.Command = "# compress: " + strings.Join(strings.Fields(focus), " ") + "\n" + text.Command
 			}
 			input := a.stdin
@@ -58,7 +59,7 @@ func (a *app) compress(command *cobra.Command, input io.Reader, text rewrite.Tex
 		return err
 	}
 	if len(data) > wire.MaxRequest {
-		a.say("the text is over 64 MiB, and stays whole")
+		a.say("the text is over 64 MiB, and is passed on unchanged")
 		_, err := io.Copy(a.stdout, io.MultiReader(bytes.NewReader(data), input))
 		return err
 	}
@@ -68,14 +69,18 @@ func (a *app) compress(command *cobra.Command, input io.Reader, text rewrite.Tex
 	defer rewriter.Close(0)
 
 	text.Output = safefile.Text(data)
+	if strings.ContainsRune(text.Output, 0) {
+		a.say("the text has NUL bytes; if it is UTF-16 without a byte order mark, save it as UTF-8")
+	}
 	decision := rewriter.Shorten(command.Context(), text)
 	if decision.Parts == nil && (decision.Failed || isTerminal(a.stderr)) {
-		defer a.say("left whole: %s", decision.Reason)
+		defer a.say("not shortened: %s", decision.Reason)
 	}
-	whole := text.Output
-	if bytes.HasSuffix(data, []byte(whole)) {
-		whole = string(data) // with its byte order mark; only UTF-16 is converted
+	// Text that is not shortened comes out as it went in, with its byte order mark. Only UTF-16 is converted.
+	unchanged := text.Output
+	if bytes.HasSuffix(data, []byte(unchanged)) {
+		unchanged = string(data)
 	}
-	_, err = io.WriteString(a.stdout, cmp.Or(strings.Join(decision.Parts, ""), whole))
+	_, err = io.WriteString(a.stdout, cmp.Or(strings.Join(decision.Parts, ""), unchanged))
 	return err
 }

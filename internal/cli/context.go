@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -25,11 +24,11 @@ type contextSetting struct {
 func contextSettings(c config.Config) []contextSetting {
 	return []contextSetting{
 		{"context.guidance.mcp_tools", "offer agents the four context_* tools", c.Context.Guidance.MCPTools},
-		{"context.guidance.protect_tools", "tools whose results always pass whole", append([]string{}, c.Context.Guidance.ProtectTools...)},
-		{"context.ttl_minutes", "the least time that a parked block is kept", c.Context.TTLMinutes},
+		{"context.guidance.protect_tools", "tools whose results are never shortened", append([]string{}, c.Context.Guidance.ProtectTools...)},
+		{"context.ttl_minutes", "the least time that text from context_externalize is kept", c.Context.TTLMinutes},
 		{"context.auto_gateway", "shorten results on the Chat Completions route", c.Context.AutoGateway},
 		{"hooks.post_tool", "let a wired hook shorten results", c.Hooks.PostTool},
-		{"hooks.pre_compact", "let a wired hook ask a summary to keep ids", c.Hooks.PreCompact},
+		{"hooks.pre_compact", "let a wired hook ask the agent to keep ids when it compacts", c.Hooks.PreCompact},
 	}
 }
 
@@ -40,7 +39,10 @@ func (s contextSetting) flag() string {
 func (s contextSetting) text() string {
 	switch value := s.value.(type) {
 	case bool:
-		return map[bool]string{true: "on", false: "off"}[value]
+		if value {
+			return "on"
+		}
+		return "off"
 	case []string:
 		return cmp.Or(strings.Join(value, ","), "none")
 	}
@@ -59,25 +61,27 @@ func (s contextSetting) form() string {
 }
 
 func (s contextSetting) parse(text string) (config.Change, error) {
-	change, lower := config.Change{Key: s.key}, strings.ToLower(strings.TrimSpace(text))
+	word := strings.ToLower(strings.TrimSpace(text))
 	switch s.value.(type) {
 	case bool:
-		if on := slices.Contains([]string{"on", "true", "yes", "y"}, lower); on || slices.Contains([]string{"off", "false", "no", "n"}, lower) {
-			change.Value = on
+		if on, ok := config.ParseSwitch(word); ok {
+			return config.Change{Key: s.key, Value: on}, nil
+		}
+		if word == "y" || word == "n" { // as people answer a question
+			return config.Change{Key: s.key, Value: word == "y"}, nil
 		}
 	case int:
-		if number, err := strconv.Atoi(lower); err == nil {
-			change.Value = number
+		if number, err := strconv.Atoi(word); err == nil {
+			return config.Change{Key: s.key, Value: number}, nil
 		}
 	case []string:
-		if change.Value = []string{}; lower != "none" {
-			change.Value = append([]string{}, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		names := []string{}
+		if word != "none" {
+			names = append(names, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
 		}
+		return config.Change{Key: s.key, Value: names}, nil
 	}
-	if change.Value == nil {
-		return change, fmt.Errorf("%s takes %s, not %q", s.flag(), s.form(), text)
-	}
-	return change, nil
+	return config.Change{}, fmt.Errorf("%s takes %s, not %q", s.flag(), s.form(), text)
 }
 
 func (a *app) contextCommand() *cobra.Command {
@@ -94,7 +98,7 @@ func (a *app) contextCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  a.action(func(*cobra.Command, []string) error { return a.showContext(a.env.Config, asJSON) }),
 	}
-	show.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	jsonFlag(show, &asJSON)
 	setup := &cobra.Command{
 		Use:     "setup",
 		Short:   "Change the settings, by flags or by answering questions",
@@ -110,9 +114,11 @@ func (a *app) contextCommand() *cobra.Command {
 }
 
 func (a *app) showContext(c config.Config, asJSON bool) error {
-	values, rows := map[string]any{}, [][]string{{"SETTING", "VALUE", "MEANING"}}
+	values := map[string]any{}
+	rows := [][]string{{"SETTING", "VALUE", "MEANING"}}
 	for _, s := range contextSettings(c) {
-		values[s.key], rows = s.value, append(rows, []string{s.key, s.text(), s.meaning})
+		values[s.key] = s.value
+		rows = append(rows, []string{s.key, s.text(), s.meaning})
 	}
 	if asJSON {
 		return a.printJSON(map[string]any{
@@ -143,8 +149,10 @@ func (a *app) setUpContext(command *cobra.Command, _ []string) (err error) {
 	}
 	if len(changes) == 0 && !isTerminal(a.stdin) {
 		return usagef("name a setting to change, such as --ttl-minutes 60, or run this in a terminal to be asked")
-	} else if len(changes) == 0 {
-		if changes, err = a.askForContext(); err != nil {
+	}
+	if len(changes) == 0 {
+		changes, err = a.askForContext()
+		if err != nil {
 			return err
 		}
 	}
@@ -171,7 +179,8 @@ func (a *app) askForContext() (changes []config.Change, err error) {
 			if !answers.Scan() {
 				fmt.Fprintln(a.stderr)
 				return nil, errors.New("stopped; nothing was changed")
-			} else if strings.TrimSpace(answers.Text()) == "" {
+			}
+			if strings.TrimSpace(answers.Text()) == "" {
 				break
 			}
 			change, err := s.parse(answers.Text())

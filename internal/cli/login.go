@@ -33,7 +33,8 @@ func (a *app) loginCommand() *cobra.Command {
 			notice, err := a.login(command.Context(), endpoint, tokenStdin)
 			if errors.Is(err, context.Canceled) {
 				return errors.New("the login was cancelled, and nothing has changed")
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			if notice != "" {
@@ -54,7 +55,8 @@ func (a *app) login(ctx context.Context, endpoint string, tokenStdin bool) (noti
 		if isTerminal(a.stdin) {
 			return "", usagef("pipe the token in, so that it does not show on the screen")
 		}
-		if token, err = io.ReadAll(io.LimitReader(a.stdin, 64<<10)); err != nil {
+		token, err = io.ReadAll(io.LimitReader(a.stdin, 64<<10))
+		if err != nil {
 			return "", err
 		}
 	}

@@ -20,7 +20,8 @@ func (a *app) mcpCommand() *cobra.Command {
 		Short: "Serve the context and code tools to an agent, over standard input and output",
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(command *cobra.Command, _ []string) (err error) {
-			if options.Project, err = projectFolder(options.Project); err != nil {
+			options.Project, err = projectFolder(options.Project)
+			if err != nil {
 				return err
 			}
 			if isTerminal(a.stdin) {

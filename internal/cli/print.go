@@ -31,7 +31,7 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// A style is an SGR parameter.
+// A style is the number of a terminal's colour or weight, as in ESC [ 1 m for bold.
 type style string
 
 const (

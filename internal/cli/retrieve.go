@@ -29,8 +29,10 @@ func (a *app) retrieveCommand() *cobra.Command {
 			}
 			original, err := a.env.Store.Original(id)
 			if errors.Is(err, store.ErrNotFound) {
-				return fmt.Errorf("no original has the id %s: it has expired, or was never shortened. Do not retry; run the command again if you need its output", id)
-			} else if err != nil {
+				return fmt.Errorf("no original has the id %s: it has expired, or was never shortened. "+
+					"Do not retry; run the command again if you need its output", id)
+			}
+			if err != nil {
 				return err
 			}
 			a.env.Store.TouchOriginal(id, time.Now())

@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 			}
 			for name, text := range map[string]string{
 				"tests.out": log, "crlf.out": strings.ReplaceAll(log, "\n", "\r\n"), "bom.out": "\ufeff" + log, "utf16.out": string(wide),
-				"latin1.out": log + "caf\xe9\n", "short.out": "\ufeffcaf\xe9\r\n", "home/.keep": "",
+				"unmarked.out": string(wide[2:]), "latin1.out": log + "caf\xe9\n", "short.out": "\ufeffcaf\xe9\r\n", "home/.keep": "",
 			} {
 				path := filepath.Join(env.WorkDir, name)
 				if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -83,7 +83,8 @@ func converse(t *testing.T, ts *testscript.TestScript, model string) {
 	ts.Check(err)
 	defer running.Stop(t.Context(), 0)
 	response, err := http.Post("http://"+running.Address()+"/v1/responses", "application/json", strings.NewReader(testkit.JSON(testkit.Object{
-		"model": model, "tools": []testkit.Object{{"name": "shell"}}, "input": []testkit.Object{testkit.Exec(model, "pytest"), testkit.Output(model, testkit.TestLog(300))},
+		"model": model, "tools": []testkit.Object{{"name": "shell"}},
+		"input": []testkit.Object{testkit.Exec(model, "pytest"), testkit.Output(model, testkit.TestLog(300))},
 	})))
 	ts.Check(err)
 	defer response.Body.Close()

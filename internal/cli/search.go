@@ -17,22 +17,25 @@ func (a *app) searchCommand() *cobra.Command {
 	var all, asJSON bool
 	command := &cobra.Command{
 		Use:     "search QUERY",
-		Short:   "Search this project's shortened and parked originals",
+		Short:   "Search this project's originals, and the text that agents stored",
 		Example: "  everest search connection refused\n  everest search --all '\"no such table\"'",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.quietAction(func(command *cobra.Command, args []string) (err error) {
 			if query.Limit < 1 || query.Limit > 1000 {
 				return usagef("--limit takes a number from 1 to 1000")
 			}
-			if query.Text = strings.Join(args, " "); !all {
-				if query.Project, err = projectFolder(query.Project); err != nil {
+			query.Text = strings.Join(args, " ")
+			if !all {
+				query.Project, err = projectFolder(query.Project)
+				if err != nil {
 					return err
 				}
 			}
 			found, err := a.env.Store.Search(command.Context(), query)
 			if errors.Is(err, store.ErrNoWords) {
 				return usageError{err}
-			} else if err != nil {
+			}
+			if err != nil {
 				return fmt.Errorf("cannot search: %w", err)
 			}
 			if asJSON {
@@ -44,7 +47,7 @@ func (a *app) searchCommand() *cobra.Command {
 	command.Flags().IntVar(&query.Limit, "limit", 10, "show at most `N` fragments")
 	command.Flags().StringVar(&query.Project, "project", "", "the project's folder, `DIR` (default: the working folder)")
 	command.Flags().BoolVar(&all, "all", false, "search the originals of every project")
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	jsonFlag(command, &asJSON)
 	command.MarkFlagsMutuallyExclusive("all", "project")
 	return command
 }
@@ -52,7 +55,8 @@ func (a *app) searchCommand() *cobra.Command {
 func (a *app) printHits(found store.Found, project string) error {
 	if len(found.Hits) == 0 && project == "" {
 		return fmt.Errorf("no match (originals searched: %d)", found.Searched)
-	} else if len(found.Hits) == 0 {
+	}
+	if len(found.Hits) == 0 {
 		return fmt.Errorf("no match in %s (originals searched: %d); --all searches every project", a.env.Layout.Display(project), found.Searched)
 	}
 	for i, hit := range found.Hits {

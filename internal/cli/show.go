@@ -53,7 +53,8 @@ func (a *app) showCommand() *cobra.Command {
 		RunE: a.action(func(_ *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				return a.showOne(args[0], asJSON)
-			} else if limit < 1 {
+			}
+			if limit < 1 {
 				return usagef("--limit must be 1 or more")
 			}
 			return a.showRecent(limit, asJSON)
@@ -79,12 +80,15 @@ func (a *app) showRecent(limit int, asJSON bool) error {
 		return a.printJSON(outputs)
 	}
 	if len(outputs) == 0 {
-		a.printf("No outputs yet. Those under 2,048 characters always go whole, and are not listed.\n")
+		a.printf("No outputs yet. Those under 2,048 characters are never shortened, and are not listed.\n")
 		return nil
 	}
 	rows := [][]string{{"ID", "WHEN", "BYTES", "SENT", "COMMAND", "DECISION"}}
 	for _, o := range outputs {
-		rows = append(rows, []string{o.ID, shortTime(o.Time), savings.Count(o.BytesBefore), savings.Count(o.BytesAfter), brief.OneLine(o.Command, 32), brief.OneLine(o.decision(), 120)})
+		rows = append(rows, []string{
+			o.ID, shortTime(o.Time), savings.Count(o.BytesBefore), savings.Count(o.BytesAfter),
+			brief.OneLine(o.Command, 32), brief.OneLine(o.decision(), 120),
+		})
 	}
 	a.printTable("llrrll", rows)
 	return nil
@@ -106,17 +110,20 @@ func (a *app) showOne(text string, asJSON bool) error {
 	d, err := a.env.Store.Find(id)
 	if errors.Is(err, store.ErrNotFound) {
 		return fmt.Errorf("no output has the id %s; it may have expired. List them with: everest show", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	o := describeOutput(d)
 	if o.Shortened {
 		for _, part := range d.Parts {
-			if o.After += part; !strings.HasSuffix(part, "\n") && len(d.Parts) > 1 {
+			o.After += part
+			if !strings.HasSuffix(part, "\n") && len(d.Parts) > 1 {
 				o.After += "\n"
 			}
 		}
-		if o.Before, err = a.env.Store.Original(id); err != nil && !errors.Is(err, store.ErrNotFound) {
+		o.Before, err = a.env.Store.Original(id)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 	}

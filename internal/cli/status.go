@@ -18,8 +18,9 @@ func (a *app) switchCommand(on bool) *cobra.Command {
 	command := &cobra.Command{Use: "on", Short: "Shorten new tool results, in every running agent", Args: cobra.NoArgs}
 	message := "on: new tool results are shortened"
 	if !on {
-		command.Use, command.Short = "off", "Stop shortening new tool results, in every running agent"
-		message = "off: new tool results go whole; earlier ones stay as they were sent, which keeps the prompt cache"
+		command.Use = "off"
+		command.Short = "Stop shortening new tool results, in every running agent"
+		message = "off: new tool results are not shortened; earlier ones stay as they were sent, which keeps the prompt cache"
 	}
 	command.RunE = a.action(func(*cobra.Command, []string) error {
 		if err := config.SetEnabled(a.env.Layout, on); err != nil {
@@ -80,9 +81,11 @@ func (a *app) readActivity(s *status) error {
 		return err
 	}
 	s.Today = today.Totals
-	if failure, err := a.env.Store.LastFailure(time.Now().Add(-24 * time.Hour)); err != nil {
+	failure, err := a.env.Store.LastFailure(time.Now().Add(-24 * time.Hour))
+	if err != nil {
 		return err
-	} else if failure != nil {
+	}
+	if failure != nil {
 		s.LastFailure = new(describeOutput(failure))
 	}
 	s.Running, err = a.env.Store.Running()
@@ -90,25 +93,32 @@ func (a *app) readActivity(s *status) error {
 }
 
 func (a *app) printStatus(s status) {
-	state, shell, today, running := a.paint(green, "on"), "wired", "no requests yet", []string{}
+	state := a.paint(green, "on")
 	if !s.Enabled {
 		state = a.paint(yellow, "off") + " (to switch on: everest on)"
 	}
+	shell := "wired"
 	if !s.ShellWired {
 		shell = "not wired (to wire it: everest install)"
 	}
+	today := "no requests yet"
 	if s.Today.Responses > 0 {
 		today = s.Today.Headline() + ", an estimate"
 	}
+	var running []string
 	for _, run := range s.Running {
 		running = append(running, fmt.Sprintf("%s in %s since %s", run.Agent, a.env.Layout.Display(run.Project), shortTime(run.Started)))
 	}
 	if len(running) == 0 {
 		running = []string{"no agent"}
 	}
-	a.printf("Everest is %s\n  engine   %s\n  shell    %s\n  running  %s\n  today    %s\n", state, s.Engine, shell, strings.Join(running, "\n           "), today)
+	a.printf("Everest is %s\n", state)
+	a.printf("  engine   %s\n", s.Engine)
+	a.printf("  shell    %s\n", shell)
+	a.printf("  running  %s\n", strings.Join(running, "\n           "))
+	a.printf("  today    %s\n", today)
 	if f := s.LastFailure; f != nil {
-		a.printf("  problem  %s went whole at %s: %s\n", f.ID, shortTime(f.Time), f.Reason)
+		a.printf("  problem  %s could not be shortened at %s: %s\n", f.ID, shortTime(f.Time), f.Reason)
 	}
 	if s.StoreProblem != "" {
 		a.printf("  problem  %s; run: everest doctor\n", s.StoreProblem)

@@ -13,8 +13,9 @@ func (a *app) updateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "update",
 		Short: "Install the latest release",
-		Long:  "Download the latest release, verify it, check that it starts, and swap it in.\nAfter any failure the old programs stay. Running agents are not disturbed.",
-		Args:  cobra.NoArgs,
+		Long: "Download the latest release, verify it, check that it starts, and swap it in.\n" +
+			"After any failure the old programs stay. Running agents are not disturbed.",
+		Args: cobra.NoArgs,
 		RunE: a.action(func(command *cobra.Command, _ []string) error {
 			own, err := paths.OwnPrograms()
 			if err != nil {
@@ -28,16 +29,17 @@ func (a *app) updateCommand() *cobra.Command {
 				act = u.Daily
 			}
 			outcome, err := act(command.Context())
-			switch {
-			case err != nil && daily:
-				a.env.Log.Warn("the daily update failed", "cause", err)
-			case err != nil:
-			case asJSON:
-				return a.printJSON(outcome)
-			default:
-				a.printf("%s\n", outcome)
+			if err != nil {
+				if daily {
+					a.env.Log.Warn("the daily update failed", "cause", err)
+				}
+				return err
 			}
-			return err
+			if asJSON {
+				return a.printJSON(outcome)
+			}
+			a.printf("%s\n", outcome)
+			return nil
 		}),
 	}
 	command.Flags().BoolVar(&checkOnly, "check", false, "only say whether there is a newer version")

@@ -27,7 +27,7 @@ const (
 func (s *server) crush(ctx context.Context, args arguments) (string, error) {
 	s.startRewriter.Do(func() {
 		options := s.env.RewriteOptions()
-		options.Enabled = nil // the switch is for what happens unasked
+		options.Enabled = nil // "everest off" does not apply: the agent has asked for this
 		s.rewriter = rewrite.New(options)
 	})
 	decision := s.rewriter.Shorten(ctx, rewrite.Text{Output: args["text"], Run: s.Run})
@@ -41,10 +41,11 @@ func (s *server) crush(ctx context.Context, args arguments) (string, error) {
 }
 
 func (s *server) externalize(_ context.Context, args arguments) (string, error) {
-	text, now := args["text"], time.Now()
-	id, err := s.env.Store.Park(text, s.Project, now.Add(time.Duration(s.env.Config.Context.TTLMinutes)*time.Minute))
+	text := args["text"]
+	now := time.Now()
+	id, err := s.env.Store.SaveText(text, s.Project, now.Add(time.Duration(s.env.Config.Context.TTLMinutes)*time.Minute))
 	if err != nil {
-		return "", fmt.Errorf("the text was not parked, so keep it: %w", err)
+		return "", fmt.Errorf("the text was not stored, so keep it: %w", err)
 	}
 	if err := s.tidy(now); err != nil {
 		s.env.Log.Warn("the store could not be tidied", "cause", err)
@@ -53,20 +54,21 @@ func (s *server) externalize(_ context.Context, args arguments) (string, error) 
 	if fits, _ := excerpt.Fit(preview, previewBytes); fits < len(preview) {
 		preview = preview[:fits] + "…"
 	}
-	return fmt.Sprintf("[ctx-%s: %s parked, starting %q; use context_retrieve, or read %s]",
+	return fmt.Sprintf("[ctx-%s: %s stored, starting %q; use context_retrieve, or read %s]",
 		id, brief.Counted(excerpt.CountLines(text), "line"), strings.TrimSpace(preview), s.env.Store.OriginalPath(id)), nil
 }
 
-// tidy does what a proxy would, for those who run none.
+// tidy sweeps the store when that is due. A proxy does this too, but a user of the MCP server may run none.
 func (s *server) tidy(now time.Time) error {
-	if limits := s.env.RewriteOptions().Limits; limits != (store.Limits{}) {
-		if due, err := s.env.Store.Claim("sweep", now, sweepEvery); err != nil {
-			return err
-		} else if due {
-			return errors.Join(s.env.Store.Sweep(now, limits), s.env.Store.Checkpoint())
-		}
+	limits := s.env.RewriteOptions().Limits
+	if limits == (store.Limits{}) {
+		return nil
 	}
-	return nil
+	due, err := s.env.Store.Claim("sweep", now, sweepEvery)
+	if err != nil || !due {
+		return err
+	}
+	return errors.Join(s.env.Store.Sweep(now, limits), s.env.Store.Checkpoint())
 }
 
 func (s *server) retrieve(_ context.Context, args arguments) (string, error) {
@@ -81,7 +83,8 @@ func (s *server) retrieve(_ context.Context, args arguments) (string, error) {
 	original, err := s.env.Store.Original(id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && original == "" {
 		return "", fmt.Errorf("ctx-%s has expired, or never existed. Do not retry; run the command again if you need its output", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	s.env.Store.TouchOriginal(id, time.Now())

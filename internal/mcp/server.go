@@ -59,12 +59,13 @@ func Serve(ctx context.Context, env *service.Env, options Options, in io.Reader,
 	return err
 }
 
+// keptOpen stops the SDK from closing the caller's writer.
 type keptOpen struct{ io.Writer }
 
 func (keptOpen) Close() error { return nil }
 
 func (s *server) close() {
-	s.startRewriter.Do(func() {})
+	s.startRewriter.Do(func() {}) // waits for a start that is under way, and prevents a later one
 	if s.rewriter != nil {
 		s.rewriter.Close(0)
 	}

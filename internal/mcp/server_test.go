@@ -37,7 +37,8 @@ func connect(t *testing.T, contextTools bool) client {
 	done := make(chan error)
 	go func() { done <- Serve(t.Context(), c.env, Options{c.project, "run1"}, serverIn, serverOut) }()
 	var err error
-	c.ClientSession, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.IOTransport{Reader: clientIn, Writer: clientOut}, nil)
+	transport := &sdk.IOTransport{Reader: clientIn, Writer: clientOut}
+	c.ClientSession, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,13 +86,14 @@ func TestTheToolsAreReadOnlyAndFollowTheSetting(t *testing.T) {
 			}
 			names = append(names, tool.Name)
 		}
-		if slices.Sort(names); strings.Join(names, " ") != want || c.InitializeResult().Instructions != instructions {
+		slices.Sort(names)
+		if strings.Join(names, " ") != want || c.InitializeResult().Instructions != instructions {
 			t.Errorf("got %v", names)
 		}
 	}
 }
 
-func TestAParkedTextIsFoundAndPagedBack(t *testing.T) {
+func TestAStoredTextIsFoundAndPagedBack(t *testing.T) {
 	c := connect(t, true)
 	text := testkit.TestLog(3000) + strings.Repeat(`"é" `, 20_000) + "\nthe zebra escaped\n"
 	last := strings.Count(text, "\n")
@@ -113,10 +115,12 @@ func TestAParkedTextIsFoundAndPagedBack(t *testing.T) {
 			t.Fatalf("page %q has %d bytes", lines, len(escaped))
 		}
 		more := footer.FindStringSubmatch(page)
-		if joined += footer.ReplaceAllString(page, ""); more == nil {
+		joined += footer.ReplaceAllString(page, "")
+		if more == nil {
 			break
 		}
-		if lines = more[1]; strings.Contains(lines, "+") {
+		lines = more[1]
+		if strings.Contains(lines, "+") {
 			joined = strings.TrimSuffix(joined, "\n") // the page ended inside a line
 		}
 	}
@@ -162,7 +166,8 @@ func TestCodeToolsAnswerAndSnippetsAreRecorded(t *testing.T) {
 	c.expect("code_snippet", object{"symbol": "a"}, "a is ambiguous. Ask again with one of:\nm.py:a:1 (function, 3 lines)\nm.py:C.a:7 (method, 1 line)")
 	c.expect("code_snippet", object{"symbol": "m.py:a:1"}, whole)
 	entries, err := c.env.Store.EntriesOf("run1")
-	if err != nil || len(entries) != 1 || entries[0].Line != store.LineSnippet || entries[0].Count != 1 || entries[0].Tokens.Uncached != int64(len(source)-len(whole)) {
+	if err != nil || len(entries) != 1 || entries[0].Line != store.LineSnippet || entries[0].Count != 1 ||
+		entries[0].Tokens.Uncached != int64(len(source)-len(whole)) {
 		t.Errorf("got %+v, %v", entries, err)
 	}
 	c.expect("code_snippet", object{"symbol": "m.a", "max_lines": 1},

@@ -35,7 +35,7 @@ func listed(cfg config.Config) []tool {
 	}
 	return append(code,
 		tool{"context_crush", "Fold repetition", []string{"text"}, nil, (*server).crush},
-		tool{"context_externalize", "Park text, get id", []string{"text"}, nil, (*server).externalize},
+		tool{"context_externalize", "Store text, get id", []string{"text"}, nil, (*server).externalize},
 		tool{"context_retrieve", "Read original", []string{"id"}, []string{"lines", "grep"}, (*server).retrieve},
 		tool{"context_search", "Search originals", []string{"query"}, []string{"limit"}, (*server).search},
 	)
@@ -77,7 +77,7 @@ func (t tool) schema() json.RawMessage {
 // arguments holds a call's values by name. One that was not given is empty.
 type arguments map[string]string
 
-// count gives a parameter that read has checked.
+// count gives a whole-number parameter, or fallback if it was left out or is 0.
 func (a arguments) count(name string, fallback int) int {
 	if n, _ := strconv.Atoi(a[name]); n > 0 {
 		return n

@@ -97,7 +97,8 @@ func (a *Assistant) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	a.mu.Lock()
 	a.prompts = append(a.prompts, prompt)
-	next, id := a.next, fmt.Sprint(len(a.prompts))
+	next := a.next
+	id := fmt.Sprint(len(a.prompts))
 	a.mu.Unlock()
 	var step Step
 	if prompt.Body.Get("tools.0").Exists() {
@@ -145,7 +146,10 @@ func messagesEvents(out io.Writer, id string, prompt Prompt, step Step) {
 	}
 	send("message_start", Object{"message": Object{
 		"id": "msg_" + id, "type": "message", "role": "assistant", "model": prompt.Body.Get("model").Str, "content": []Object{},
-		"usage": Object{"input_tokens": UncachedTokens, "cache_read_input_tokens": CachedTokens, "cache_creation_input_tokens": WrittenTokens, "output_tokens": 1},
+		"usage": Object{
+			"input_tokens": UncachedTokens, "cache_read_input_tokens": CachedTokens, "cache_creation_input_tokens": WrittenTokens,
+			"output_tokens": 1,
+		},
 	}})
 	block(0, Object{"type": "thinking", "thinking": "", "signature": ""}, Object{"type": "signature_delta", "signature": "c2lnbmVk" + id})
 	stop := "end_turn"
@@ -153,7 +157,8 @@ func messagesEvents(out io.Writer, id string, prompt Prompt, step Step) {
 		block(1, Object{"type": "text", "text": ""}, Object{"type": "text_delta", "text": "done"})
 	} else {
 		stop = "tool_use"
-		block(1, Object{"type": stop, "id": "toolu_" + id, "name": step.Tool, "input": Object{}}, Object{"type": "input_json_delta", "partial_json": JSON(step.Arguments)})
+		call := Object{"type": "tool_use", "id": "toolu_" + id, "name": step.Tool, "input": Object{}}
+		block(1, call, Object{"type": "input_json_delta", "partial_json": JSON(step.Arguments)})
 	}
 	send("message_delta", Object{"delta": Object{"stop_reason": stop}, "usage": Object{"output_tokens": 20}})
 	send("message_stop", Object{})
@@ -162,22 +167,28 @@ func messagesEvents(out io.Writer, id string, prompt Prompt, step Step) {
 func chatEvents(out io.Writer, id string, prompt Prompt, step Step) {
 	send := func(usage any, choices ...Object) {
 		fmt.Fprintf(out, "data: %s\n\n", JSON(Object{
-			"id": "chat_" + id, "object": "chat.completion.chunk", "created": 1, "model": prompt.Body.Get("model").Str, "choices": append([]Object{}, choices...), "usage": usage,
+			"id": "chat_" + id, "object": "chat.completion.chunk", "created": 1, "model": prompt.Body.Get("model").Str,
+			"choices": append([]Object{}, choices...), "usage": usage,
 		}))
 	}
 	delta := func(delta Object) { send(nil, Object{"index": 0, "delta": delta}) }
 	stop := "stop"
-	if delta(Object{"role": "assistant"}); step.Tool == "" {
+	delta(Object{"role": "assistant"})
+	if step.Tool == "" {
 		delta(Object{"content": "do"})
 		delta(Object{"content": "ne"})
 	} else {
 		arguments := JSON(step.Arguments)
 		stop = "tool_calls"
-		delta(Object{stop: []Object{{"index": 0, "id": "call_" + id, "type": "function", "function": Object{"name": step.Tool, "arguments": arguments[:1]}}}})
-		delta(Object{stop: []Object{{"index": 0, "function": Object{"arguments": arguments[1:]}}}})
+		function := Object{"name": step.Tool, "arguments": arguments[:1]}
+		delta(Object{"tool_calls": []Object{{"index": 0, "id": "call_" + id, "type": "function", "function": function}}})
+		delta(Object{"tool_calls": []Object{{"index": 0, "function": Object{"arguments": arguments[1:]}}}})
 	}
 	send(nil, Object{"index": 0, "delta": Object{}, "finish_reason": stop})
 	const input = UncachedTokens + CachedTokens
-	send(Object{"prompt_tokens": input, "prompt_tokens_details": Object{"cached_tokens": CachedTokens}, "completion_tokens": 20, "total_tokens": input + 20})
+	send(Object{
+		"prompt_tokens": input, "prompt_tokens_details": Object{"cached_tokens": CachedTokens},
+		"completion_tokens": 20, "total_tokens": input + 20,
+	})
 	fmt.Fprint(out, "data: [DONE]\n\n")
 }

@@ -84,11 +84,13 @@ func (c *Compressor) serve(w http.ResponseWriter, r *http.Request) {
 	case "/v1/auth/device/code":
 		reply = Object{"device_code": "device", "user_code": LoginCode, "verification_uri": c.URL + "/approve", "expires_in": 120, "interval": 0.1}
 	case "/v1/auth/device/token":
-		if reply = (Object{"error": "authorization_pending"}); approved {
+		reply = (Object{"error": "authorization_pending"})
+		if approved {
 			reply = Object{"access_token": LoginToken}
 		}
 	case "/v1/models":
-		if reply = (Object{"data": []Object{{"id": "cmprs"}}}); key != "" && key != "Bearer "+LoginToken {
+		reply = (Object{"data": []Object{{"id": "cmprs"}}})
+		if key != "" && key != "Bearer "+LoginToken {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 	}

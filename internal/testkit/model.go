@@ -177,7 +177,8 @@ func (m *Model) respond(request Request) (events []Object, id string, items []Ob
 	}
 	input, cached := 0, 0
 	for _, item := range request.History {
-		input, cached = input+len(item.Raw)/4, input
+		cached = input
+		input += len(item.Raw) / 4
 	}
 	usage := Object{"input_tokens": input, "input_tokens_details": Object{"cached_tokens": cached}, "output_tokens": 10, "total_tokens": input + 10}
 	return append(events, Object{"type": "response.completed", "response": Object{"id": id, "usage": usage}}), id, items

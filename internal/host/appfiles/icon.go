@@ -100,11 +100,13 @@ func zoom(p picture, factor float64) picture {
 // render averages samples×samples points for each pixel.
 func render(size, samples int, p picture) []byte {
 	canvas := image.NewRGBA(image.Rect(0, 0, size, size))
-	points, scale := samples*samples, float64(size*samples)
+	points := samples * samples
+	scale := float64(size * samples)
 	for pixel := range size * size {
 		var sum [4]uint32
 		for point := range points {
-			x, y := pixel%size*samples+point%samples, pixel/size*samples+point/samples
+			x := pixel%size*samples + point%samples
+			y := pixel/size*samples + point/samples
 			r, g, b, a := p((float64(x)+0.5)/scale, (float64(y)+0.5)/scale).RGBA()
 			sum = [4]uint32{sum[0] + r, sum[1] + g, sum[2] + b, sum[3] + a}
 		}

@@ -1,4 +1,4 @@
-// Package instance keeps the tray to one process a user, and lets other processes
+// Package instance keeps the tray to one process for each user, and lets other processes
 // find, start and stop it. The tray holds a POSIX lock, so the kernel names its
 // process id, and no stale file can point at a stranger.
 package instance
@@ -24,7 +24,8 @@ const RaiseSignal = syscall.SIGUSR1
 // ErrRunning is Acquire's error when another tray holds the lock.
 var ErrRunning = errors.New("the tray is running already")
 
-// Closing any descriptor of the file would drop this process's lock, so its holder never opens another.
+// held is set while this process holds the lock. Find must then not open the lock file:
+// closing any descriptor of a file drops all of a process's POSIX locks on it.
 var held atomic.Bool
 
 func lockFile(layout paths.Layout) string { return filepath.Join(layout.State, "desktop.lock") }
@@ -46,7 +47,10 @@ func Acquire(layout paths.Layout) (release func(), err error) {
 		return nil, fmt.Errorf("lock %s: %w", file.Name(), err)
 	}
 	held.Store(true)
-	return func() { _ = file.Close(); held.Store(false) }, nil
+	return func() {
+		_ = file.Close()
+		held.Store(false)
+	}, nil
 }
 
 // Find gives the tray, if it is running and is not this process.
@@ -87,7 +91,8 @@ func Stop(layout paths.Layout) (stopped bool, err error) {
 // Detach starts a program that outlives this one and its terminal.
 func Detach(program string, args ...string) error {
 	command := exec.Command(program, args...)
-	command.Dir, command.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	command.Dir = "/"
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-// Settings add to what the environment says. A login item has no shell environment.
+// Settings add to what the environment says. A tray that starts at login does not see the shell's variables.
 type Settings struct {
 	Proxy        string
 	ExtraCAFiles []string
@@ -38,7 +38,8 @@ type Transport struct {
 func New(settings Settings) *Transport {
 	proxies := httpproxy.FromEnvironment()
 	fallback := cmp.Or(os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"), settings.Proxy)
-	proxies.HTTPProxy, proxies.HTTPSProxy = cmp.Or(proxies.HTTPProxy, fallback), cmp.Or(proxies.HTTPSProxy, fallback)
+	proxies.HTTPProxy = cmp.Or(proxies.HTTPProxy, fallback)
+	proxies.HTTPSProxy = cmp.Or(proxies.HTTPSProxy, fallback)
 	files := append([]string{cmp.Or(os.Getenv("CODEX_CA_CERTIFICATE"), os.Getenv("SSL_CERT_FILE"))}, settings.ExtraCAFiles...)
 	nodeFile := os.Getenv("NODE_EXTRA_CA_CERTS")
 
@@ -62,7 +63,8 @@ func New(settings Settings) *Transport {
 	return t
 }
 
-// trustedRoots does without the optional file if that cannot be used, as Claude Code and OpenCode do.
+// trustedRoots adds the CAs in files to the system's. With no file it gives nil, which crypto/tls takes for the
+// system's alone. An optional file that cannot be used is skipped, as Claude Code and OpenCode skip it.
 func trustedRoots(files []string, optional string) (*x509.CertPool, error) {
 	if optional != "" {
 		if roots, err := trustedRoots(append([]string{optional}, files...), ""); err == nil {
@@ -79,7 +81,8 @@ func trustedRoots(files []string, optional string) (*x509.CertPool, error) {
 			return nil, err
 		}
 		if roots == nil {
-			if roots, err = x509.SystemCertPool(); err != nil {
+			roots, err = x509.SystemCertPool()
+			if err != nil {
 				roots = x509.NewCertPool()
 			}
 		}

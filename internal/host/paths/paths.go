@@ -40,7 +40,8 @@ func FromEnv() (Layout, error) {
 		layout.Data = dir
 	}
 	if dir := os.Getenv("COMPRESS_BIN_DIR"); dir != "" {
-		if layout.Bin, err = filepath.Abs(dir); err != nil {
+		layout.Bin, err = filepath.Abs(dir)
+		if err != nil {
 			return Layout{}, fmt.Errorf("COMPRESS_BIN_DIR: %w", err)
 		}
 	}

@@ -39,7 +39,8 @@ func Edit(path string, data []byte, newMode fs.FileMode) error {
 			return fmt.Errorf("%s is a link to a file that does not exist", path)
 		}
 		return Write(path, data, newMode)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	info, err := os.Stat(target)
@@ -60,7 +61,7 @@ func Remove(path string) error {
 	return nil
 }
 
-// ReadJSON gives one of Everest's own records, or an empty one if it cannot be read whole.
+// ReadJSON gives one of Everest's own records, or an empty one if the file is missing or damaged.
 func ReadJSON[T any](path string) (record T) {
 	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &record) != nil {
 		var empty T
@@ -85,7 +86,8 @@ func replace(path string, data []byte, mode fs.FileMode, sync bool) error {
 	if err == nil && sync {
 		err = temp.Sync()
 	}
-	if err = errors.Join(err, temp.Close()); err == nil {
+	err = errors.Join(err, temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {

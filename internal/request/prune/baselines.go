@@ -8,8 +8,8 @@ import (
 	"everestagi.com/everest/internal/state/config"
 )
 
-// A Baseline is a scorer that reads nothing, to measure others against. It cuts
-// open results in its order until it has removed Bytes.
+// A Baseline is a scorer that reads nothing, to measure others against. It gives up
+// open results, in its order, until it has removed Bytes.
 type Baseline struct {
 	Random   bool // or else the oldest go first
 	Seed     uint64
@@ -27,17 +27,21 @@ func (b Baseline) Score(_ context.Context, history History, open []bool) ([]Scor
 		order = rand.New(rand.NewPCG(b.Seed, 0)).Perm(len(order))
 	}
 	scores := slices.Repeat([]Score{{Call: 1, Result: 1}}, len(order))
-	cut := make([]bool, len(order))
+	replaced := make([]bool, len(order))
 	for _, i := range order {
 		if !open[i] {
 			continue
 		}
-		before := b.removed(history, cut)
-		cut[i] = true
-		// A result that would overshoot by more than is missing is passed over.
-		if after := b.removed(history, cut); after-b.Bytes > b.Bytes-before {
-			cut[i] = false
-		} else if scores[i].Result = 0; after >= b.Bytes {
+		before := b.removed(history, replaced)
+		replaced[i] = true
+		after := b.removed(history, replaced)
+		// Skip a result that would land further from the target than stopping here would.
+		if after-b.Bytes > b.Bytes-before {
+			replaced[i] = false
+			continue
+		}
+		scores[i].Result = 0
+		if after >= b.Bytes {
 			break
 		}
 	}
@@ -45,11 +49,11 @@ func (b Baseline) Score(_ context.Context, history History, open []bool) ([]Scor
 }
 
 // removed counts as Choose does: a result that a pointer needs stays.
-func (b Baseline) removed(history History, cut []bool) (bytes int) {
-	needed := make([]bool, len(cut))
+func (b Baseline) removed(history History, replaced []bool) (bytes int) {
+	needed := make([]bool, len(replaced))
 	for i, p := range slices.Backward(history.Pairs) {
-		if cut[i] && !needed[i] {
-			bytes += p.savedByCut(b.Settings)
+		if replaced[i] && !needed[i] {
+			bytes += p.savedByStub(b.Settings)
 			continue
 		}
 		for _, target := range p.PointsAt {

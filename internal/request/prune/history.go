@@ -2,6 +2,7 @@ package prune
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/command"
@@ -12,7 +13,7 @@ import (
 // A Pair is one tool call and its result.
 type Pair struct {
 	Call   command.Call
-	Action unwrap.Action // with what it inherits, if it continues a command
+	Action unwrap.Action // for a call that polls a running command, that command's action
 	Result string        // as the model has it
 	// IsError is set where the API itself marks the result as a failure.
 	IsError bool
@@ -59,11 +60,12 @@ var (
 	sideEffect  = regexp.MustCompile(`(?i)\b(git (commit|push|merge|rebase|reset|checkout|switch|stash|cherry-pick|apply|tag -|rm|mv)|` +
 		`gh \w+ (create|merge|close|edit|comment|delete|rerun)|rm|mv|cp|chmod|chown|kill|sed -i|` +
 		`(npm|pnpm|yarn|pip3?|uv|cargo|go|brew|apt(-get)?) (install|add|remove|uninstall|publish|get)|` +
-		`(kubectl|terraform|helm|docker) (apply|delete|destroy|install|upgrade|push|rm)|migrate|deploy)\s|(-X|--method) ?(POST|PUT|PATCH|DELETE)\b|\bmutation\b`)
+		`(kubectl|terraform|helm|docker) (apply|delete|destroy|install|upgrade|push|rm)|migrate|deploy)\s|` +
+		`(-X|--method) ?(POST|PUT|PATCH|DELETE)\b|\bmutation\b`)
 	changingTool = regexp.MustCompile(`(?i)patch|edit|^write$|create|update|delete|send|post|merge|resolve|reply`)
 )
 
-// exitStatus gives the worst exit code that the result states, or "".
+// exitStatus gives the last exit code other than 0 that the result states, else "0", or "" if it states none.
 func (p Pair) exitStatus() (code string) {
 	for _, match := range exitCode.FindAllStringSubmatch(p.Result, 32) {
 		if found := match[1] + match[2]; code == "" || found != "0" {
@@ -76,7 +78,10 @@ func (p Pair) exitStatus() (code string) {
 // failed goes by the exit code, and by the text too, since a pipe or a script hides the code.
 func (p Pair) failed() bool {
 	script := p.Action.Script()
-	if code := p.exitStatus(); p.IsError || toolFailure.MatchString(p.Result) || code != "" && code != "0" && !script.Only(command.Search, command.Diff) {
+	code := p.exitStatus()
+	// grep and diff also exit with 1 when nothing went wrong.
+	badExit := code != "" && code != "0" && !script.Only(command.Search, command.Diff)
+	if p.IsError || toolFailure.MatchString(p.Result) || badExit {
 		return true
 	}
 	return (len(script.Steps) == 0 || script.Has(command.Run) || script.Has(command.Data)) && compress.ReportsFailure(p.Result)
@@ -94,15 +99,22 @@ func (p Pair) hasSideEffects() bool {
 // unfixedFailures marks the failures whose command has not been run cleanly since.
 func (h History) unfixedFailures() []bool {
 	unfixed := make([]bool, len(h.Pairs))
-	// Going backwards, the later chunks of a run come before its start.
-	fixed, runFailed := map[string]bool{}, map[string]bool{}
-	for i := len(h.Pairs) - 1; i >= 0; i-- {
-		p := h.Pairs[i]
-		name, failed := p.Command(), p.failed()
-		unfixed[i], runFailed[name] = failed && !fixed[name], runFailed[name] || failed
-		if !p.Action.Continues() {
-			fixed[name], runFailed[name] = fixed[name] || !runFailed[name] && p.ended(h.Pairs[i+1:]), false
+	// Both are by command. A long command's output comes in several pairs, and going backwards its start comes last.
+	fixed := map[string]bool{}       // it has run cleanly since
+	chunkFailed := map[string]bool{} // a pair since its start shows a failure
+	for i, p := range slices.Backward(h.Pairs) {
+		name := p.Command()
+		if p.failed() {
+			unfixed[i] = !fixed[name]
+			chunkFailed[name] = true
 		}
+		if p.Action.Continues() {
+			continue
+		}
+		if !fixed[name] && !chunkFailed[name] {
+			fixed[name] = p.ended(h.Pairs[i+1:])
+		}
+		chunkFailed[name] = false
 	}
 	return unfixed
 }

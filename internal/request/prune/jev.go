@@ -62,7 +62,8 @@ type jevRequest struct {
 func (j Jev) Score(ctx context.Context, history History, open []bool) ([]Score, error) {
 	if j.Key == "" {
 		return nil, errors.New("the Jev scorer needs TYPESAFE_API_KEY")
-	} else if err := auth.CanCarryToken(j.Address); err != nil {
+	}
+	if err := auth.CanCarryToken(j.Address); err != nil {
 		return nil, err
 	}
 	var asked []int
@@ -71,9 +72,11 @@ func (j Jev) Score(ctx context.Context, history History, open []bool) ([]Score, 
 			asked = append(asked, i)
 		}
 	}
-	// Half the state is for the batch's own excerpts.
-	batches := slices.Collect(slices.Chunk(asked, max(1, min(jevBatch, j.MaxStateTokens*bytesPerToken/2/900))))
-	// Masking comes first, so that it takes none of the service's time.
+	// A batch's own excerpts may fill half the state. The rest is for the other calls.
+	const bytesPerPair = 900
+	batchSize := max(1, min(jevBatch, j.MaxStateTokens*bytesPerToken/2/bytesPerPair))
+	batches := slices.Collect(slices.Chunk(asked, batchSize))
+	// The requests are built before the timeout starts, since masking a long history takes time.
 	requests := make([]jevRequest, len(batches))
 	for n, batch := range batches {
 		requests[n] = j.request(history, batch)
@@ -103,17 +106,21 @@ func (j Jev) request(history History, batch []int) jevRequest {
 		Context: "A coding agent's tool calls, oldest first. Stale results are to be removed to make room.",
 		Goal:    head(redact.Mask(history.Goal), 500),
 	}}
-	calls, room := map[int]jevCall{}, j.MaxStateTokens*bytesPerToken-encodedSize(request.State)
+	calls := map[int]jevCall{}
+	room := j.MaxStateTokens*bytesPerToken - encodedSize(request.State)
 	add := func(i, inputChars int, result string) {
 		call := jevCall{fmt.Sprint("t", i), history.Pairs[i].Call.Name, head(redact.Mask(history.Pairs[i].Command()), inputChars), result}
-		if room -= encodedSize(call) + 1; room >= 0 || result != "" {
+		room -= encodedSize(call) + 1
+		if room >= 0 || result != "" {
 			calls[i] = call
 		}
 	}
 	for _, i := range batch {
 		add(i, 120, excerpt(redact.Mask(history.Pairs[i].Result)))
-		request.Questions[fmt.Sprint("call_t", i)] = jevQuestion{"noul", fmt.Sprintf("The agent still needs to know that it made call t%d.", i)}
-		request.Questions[fmt.Sprint("result_t", i)] = jevQuestion{"noul", fmt.Sprintf("The agent will need the exact text of the result of call t%d again.", i)}
+		aboutCall := fmt.Sprintf("The agent still needs to know that it made call t%d.", i)
+		aboutResult := fmt.Sprintf("The agent will need the exact text of the result of call t%d again.", i)
+		request.Questions[fmt.Sprint("call_t", i)] = jevQuestion{"noul", aboutCall}
+		request.Questions[fmt.Sprint("result_t", i)] = jevQuestion{"noul", aboutResult}
 	}
 	for i := len(history.Pairs) - 1; i >= 0 && room > 0; i-- {
 		if _, ok := calls[i]; !ok {
@@ -142,7 +149,7 @@ func excerpt(text string) string {
 }
 
 type jevAnswer struct {
-	Noul *float64 `json:"noul"`
+	Noul *float64 `json:"noul"` // the service's name for the probability that a statement is true
 }
 
 func (j Jev) ask(ctx context.Context, question jevRequest) (map[string]jevAnswer, error) {

@@ -34,13 +34,16 @@ var (
 // Score implements Scorer.
 func (Local) Score(_ context.Context, history History, open []bool) ([]Score, error) {
 	scores := make([]Score, len(history.Pairs))
-	after := later{map[string]bool{}, map[string]int{}, map[string]bool{}, map[string]int{}, map[string]bool{}}
+	after := later{
+		lines: map[string]bool{}, names: map[string]int{}, commands: map[string]bool{}, edited: map[string]int{}, rewritten: map[string]bool{},
+	}
 	task := map[string]bool{}
 	for _, name := range namesIn(history.Goal) {
 		task[name] = true
 	}
 	// A name that many results hold says little about any of them.
-	names, holders := make([][]string, len(history.Pairs)), map[string]int{}
+	names := make([][]string, len(history.Pairs))
+	holders := map[string]int{}
 	for i, p := range history.Pairs {
 		names[i] = namesIn(p.Result)
 		for _, name := range names[i] {
@@ -49,19 +52,19 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 	}
 	for i, p := range slices.Backward(history.Pairs) {
 		if open[i] {
-			var use, relevance, unique float64
+			var signs nameSigns
 			for _, name := range names[i] {
 				if _, used := after.names[name]; holders[name] == 1 && !used {
-					unique++
+					signs.unique++
 				}
 				if at, used := after.names[name]; used {
-					use += recency(len(history.Pairs)-at) / float64(holders[name])
+					signs.use += recency(len(history.Pairs)-at) / float64(holders[name])
 				}
 				if task[name] {
-					relevance += 1 / float64(holders[name])
+					signs.relevance += 1 / float64(holders[name])
 				}
 			}
-			scores[i] = after.score(p, use, relevance, unique, len(history.Pairs)-i, len(history.Pairs))
+			scores[i] = after.score(p, signs, len(history.Pairs)-i, len(history.Pairs))
 		}
 		after.note(p, i)
 	}
@@ -71,10 +74,17 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 // recency halves every thirty pairs.
 func recency(age int) float64 { return math.Exp2(-float64(age) / 30) }
 
-func (l later) score(p Pair, use, relevance, unique float64, age, pairs int) Score {
+// nameSigns sum up what the names in one result say about its worth.
+type nameSigns struct {
+	use       float64 // later calls wrote them
+	relevance float64 // the user's last message has them
+	unique    float64 // no other result has them, and no later call wrote them
+}
+
+func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	script := p.Action.Script()
 	files := script.Files(command.Read)
-	// Only a look leaves no trace, so only a look may lose its call.
+	// A call that only looks at files changes nothing, so it alone can score low enough to be dropped.
 	call := 0.9
 	if script.Only(command.Read, command.Search, command.List, command.Diff) {
 		call = 0.55
@@ -91,14 +101,18 @@ func (l later) score(p Pair, use, relevance, unique float64, age, pairs int) Sco
 	}
 
 	// Evidence adds up in log-odds. Source is quoted long after it was read; a log seldom is.
-	odds, reason, strongest := -2.9, "several small signs of use", 0.5
+	odds := -2.9
+	reason := "several small signs of use"
+	strongest := 0.5 // the weight that a sign must pass to become the reason
 	weigh := func(weight float64, why string) {
-		if odds += weight; weight > strongest {
+		odds += weight
+		if weight > strongest {
 			reason, strongest = why, weight
 		}
 	}
 	if script.Has(command.Read) {
-		odds, reason = odds+2, "source that may be edited"
+		odds += 2
+		reason = "source that may be edited"
 	}
 	editing := 0.0
 	for _, file := range files {
@@ -106,12 +120,12 @@ func (l later) score(p Pair, use, relevance, unique float64, age, pairs int) Sco
 			editing = max(editing, 0.8+recency(pairs-at))
 		}
 	}
-	// By size, so that a long result must do more to keep its place.
+	// Signs are divided by size, so that a long result needs more of them to be kept.
 	size := math.Sqrt(float64(len(p.Result))/4000 + 0.25)
 	weigh(editing, "its file is being edited")
-	weigh(min(1.5, use/size), "later turns use it")
-	weigh(min(1.5, 2*relevance/size), "it bears on the task")
-	weigh(min(1.2, 150*unique/float64(len(p.Result))), "it alone holds some names")
+	weigh(min(1.5, signs.use/size), "later turns use it")
+	weigh(min(1.5, 2*signs.relevance/size), "it bears on the task")
+	weigh(min(1.2, 150*signs.unique/float64(len(p.Result))), "it alone holds some names")
 	weigh(2.5*recency(age), "fairly recent")
 	if len(p.Result) < 2000 {
 		weigh(1.2, "cutting it would save little")
@@ -124,16 +138,19 @@ func (l later) score(p Pair, use, relevance, unique float64, age, pairs int) Sco
 
 func sigmoid(odds float64) float64 { return 1 / (1 + math.Exp(-odds)) }
 
+// repeats reports whether later results hold at least 95% of a result's text.
 func (l later) repeats(result string) bool {
 	all, repeated := 0, 0
 	for line := range compress.ContentLines(result) {
-		if all += len(line); l.lines[line] {
+		all += len(line)
+		if l.lines[line] {
 			repeated += len(line)
 		}
 	}
 	return all > 0 && repeated*100 >= all*95
 }
 
+// note adds a pair to what the earlier ones are scored against.
 func (l later) note(p Pair, index int) {
 	for line := range compress.ContentLines(p.Result) {
 		l.lines[line] = true

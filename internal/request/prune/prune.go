@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/state/config"
@@ -20,7 +21,8 @@ type Score struct {
 	Reason string  `json:"reason"`
 }
 
-// A Scorer gives a Score for each pair of a history. It need not judge those that are not open.
+// A Scorer gives a Score for each pair of a history. A pair that is not open
+// is kept whatever its score, so the scorer may skip it.
 type Scorer interface {
 	Score(ctx context.Context, history History, open []bool) ([]Score, error)
 }
@@ -68,38 +70,44 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 	}
 	plan := Plan{Choices: make([]Choice, len(history.Pairs))}
 	// Newest first, since a result that stays holds on to those that it points at.
-	for i := len(history.Pairs) - 1; i >= 0; i-- {
-		p, v := history.Pairs[i], Choice{Keep, scores[i]}
-		switch saved := p.savedByCut(settings); {
+	for i, p := range slices.Backward(history.Pairs) {
+		choice := Choice{Keep, scores[i]}
+		switch saved := p.savedByStub(settings); {
 		case pins[i] != "":
-			v.Score = Score{1, 1, pins[i]}
-		case v.Result >= settings.KeepThreshold:
-		case v.Call < settings.KeepThreshold && p.MayDrop:
-			v.Outcome, plan.Removed = Drop, plan.Removed+len(p.Call.Arguments)+len(p.Result)
+			choice.Score = Score{Call: 1, Result: 1, Reason: pins[i]}
+		case choice.Result >= settings.KeepThreshold: // still needed
+		case choice.Call < settings.KeepThreshold && p.MayDrop:
+			choice.Outcome = Drop
+			plan.Removed += len(p.Call.Arguments) + len(p.Result)
 		case saved > 0:
-			v.Outcome, plan.Removed = Replace, plan.Removed+saved
+			choice.Outcome = Replace
+			plan.Removed += saved
 		default:
-			v.Reason = "shorter than a stub"
+			choice.Reason = "shorter than a stub"
 		}
-		if plan.Choices[i] = v; v.Outcome == Keep {
+		plan.Choices[i] = choice
+		if choice.Outcome == Keep {
 			for _, target := range p.PointsAt {
 				pins[target] = "a later pointer refers to it"
 			}
 		}
 	}
-	if plan.Reduction = float64(plan.Removed) / float64(max(1, history.Bytes())); plan.Removed == 0 || plan.Reduction < settings.MinReductionRatio {
-		return plan, fmt.Errorf("%w: %.0f%%, where history.min_reduction_ratio asks for %.0f%%", ErrTooSmall, 100*plan.Reduction, 100*settings.MinReductionRatio)
+	plan.Reduction = float64(plan.Removed) / float64(max(1, history.Bytes()))
+	if plan.Removed == 0 || plan.Reduction < settings.MinReductionRatio {
+		return plan, fmt.Errorf("%w: %.0f%%, where history.min_reduction_ratio asks for %.0f%%",
+			ErrTooSmall, 100*plan.Reduction, 100*settings.MinReductionRatio)
 	}
 	return plan, nil
 }
 
-func (p Pair) savedByCut(settings config.History) int {
+func (p Pair) savedByStub(settings config.History) int {
 	return max(0, len(p.Result)-settings.TruncateHeadChars-stubOverhead)
 }
 
 // pins gives, for each pair that no scorer may touch, the reason.
 func (h History) pins(settings config.History) []string {
-	pins, unfixed := make([]string, len(h.Pairs)), h.unfixedFailures()
+	pins := make([]string, len(h.Pairs))
+	unfixed := h.unfixedFailures()
 	for i, p := range h.Pairs {
 		switch {
 		case p.Pruned:
@@ -110,7 +118,7 @@ func (h History) pins(settings config.History) []string {
 			pins[i] = "a failure that was never fixed"
 		case p.hasSideEffects():
 			pins[i] = "the record of a side effect"
-		case !p.MayDrop && p.savedByCut(settings) == 0:
+		case !p.MayDrop && p.savedByStub(settings) == 0:
 			pins[i] = "shorter than a stub"
 		}
 	}
@@ -139,7 +147,7 @@ func head(text string, characters int) string {
 	return text
 }
 
-// StubParts spreads a stub over a result's text parts, none of which an API lets be empty.
+// StubParts gives count text parts: the stub, and then a filler for each other part, since APIs refuse an empty one.
 func StubParts(stub string, count int) []string {
 	parts := []string{stub}
 	for len(parts) < count {

@@ -23,7 +23,8 @@ var settings = config.Default().History
 
 func shell(script string, exitCode int, output string) Pair {
 	call := command.Call{Name: "exec_command", Arguments: testkit.JSON(testkit.Object{"cmd": script})}
-	return Pair{Call: call, Action: unwrap.ParseCall(call), Result: fmt.Sprintf("Process exited with code %d\nOutput:\n%s", exitCode, output), MayDrop: true}
+	result := fmt.Sprintf("Process exited with code %d\nOutput:\n%s", exitCode, output)
+	return Pair{Call: call, Action: unwrap.ParseCall(call), Result: result, MayDrop: true}
 }
 
 func patch(verb, file, text string) Pair {
@@ -99,7 +100,8 @@ func TestTooSmallAReductionIsRefused(t *testing.T) {
 
 func TestStub(t *testing.T) {
 	got := shell("make  check", 2, "").Stub("één\ntwo\nthree\n", "/state/ctx/0123456789ab", 5)
-	const want = "[everest: pruned as stale. `make check` exited with 2. Below is the start of its 3 lines; for the rest read the original, /state/ctx/0123456789ab]\néén\nt…"
+	const want = "[everest: pruned as stale. `make check` exited with 2. " +
+		"Below is the start of its 3 lines; for the rest read the original, /state/ctx/0123456789ab]\néén\nt…"
 	if got != want || !IsStub(got) {
 		t.Fatal(got)
 	}
@@ -133,12 +135,14 @@ func TestJevIsBatchedAndSeesMaskedExcerpts(t *testing.T) {
 	}
 	requests := 0
 	scorer := jev(t, func(w http.ResponseWriter, request gjson.Result) {
-		if requests++; requests == 1 {
+		requests++
+		if requests == 1 {
 			w.WriteHeader(http.StatusTooManyRequests)
 			return
 		}
 		state := request.Get("state").Raw
-		if len(state) > bytesPerToken*settings.MaxStateTokens || strings.Contains(state, "made-up-secret") || !strings.Contains(state, "the weather is described") {
+		if len(state) > bytesPerToken*settings.MaxStateTokens || strings.Contains(state, "made-up-secret") ||
+			!strings.Contains(state, "the weather is described") {
 			t.Errorf("a state of %d bytes: %.300s", len(state), state)
 		}
 		answerAll(w, request, 0.1)

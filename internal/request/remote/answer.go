@@ -17,7 +17,7 @@ var answerSchema = json.RawMessage(`{"type":"json_schema","json_schema":{"name":
 "content":{"anyOf":[{"type":"null"},{"type":"string"},{"type":"array","items":{"type":"string"}}]}}}}}`)
 
 var (
-	// Some servers leave out the opening tag.
+	// A model's reasoning, up to "</think>". Some servers leave out the opening tag.
 	thinking  = regexp.MustCompile(`(?s)^.*?</(?:think|thinking|reasoning)>`)
 	codeFence = regexp.MustCompile("(?s)^[^{]*?```[a-zA-Z]*\\s*(.*?)\\s*```[^}]*$")
 	lineRange = regexp.MustCompile(`(?s)^\s*(\d{1,9})(?:\s*-\s*(\d{1,9}))?\s*(?::(.*))?$`)
@@ -25,7 +25,8 @@ var (
 
 // parseAnswer reads a model's message. Its errors quote none of it, since they are logged.
 func parseAnswer(message string) (answer compress.Answer, err error) {
-	if message = strings.TrimSpace(message); !json.Valid([]byte(message)) {
+	message = strings.TrimSpace(message)
+	if !json.Valid([]byte(message)) {
 		message = codeFence.ReplaceAllString(strings.TrimSpace(thinking.ReplaceAllString(message, "")), "$1")
 	}
 	var object map[string]json.RawMessage
@@ -53,7 +54,8 @@ func parseAnswer(message string) (answer compress.Answer, err error) {
 		}
 		omission := compress.Omission{Note: match[3]}
 		omission.First, _ = strconv.Atoi(match[1])
-		if omission.Last = omission.First; match[2] != "" {
+		omission.Last = omission.First
+		if match[2] != "" {
 			omission.Last, _ = strconv.Atoi(match[2])
 		}
 		answer.Omit = append(answer.Omit, omission)

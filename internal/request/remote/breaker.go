@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// What each failure counts towards a pause. A bad answer shows that the service is alive.
+// Failures add to a score, and the compressor pauses when that reaches pauseAt.
+// A bad answer counts for less, since it shows that the service is alive.
 const (
 	serviceFailure = 4
 	badAnswer      = 1
@@ -35,13 +36,16 @@ func (b *breaker) paused() error {
 	return nil
 }
 
-// failed pauses again at once if the first try after a pause fails, and for longer.
+// failed counts a failure. Only a success resets the score, so if the first try
+// after a pause fails, the next pause starts at once and is twice as long.
 func (b *breaker) failed(cause error, weight int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.score += weight; b.score >= pauseAt && !b.now().Before(b.until) {
+	b.score += weight
+	if b.score >= pauseAt && !b.now().Before(b.until) {
 		b.pause = min(max(2*b.pause, firstPause), longestPause)
-		b.until, b.cause = b.now().Add(b.pause), cause
+		b.until = b.now().Add(b.pause)
+		b.cause = cause
 	}
 }
 

@@ -47,7 +47,7 @@ type Client struct {
 	prompt  func() (*template.Template, error)
 	slots   chan struct{}
 	breaker breaker
-	// dialect is the first of the request's forms that the server has been seen to accept.
+	// dialect is the index, among dialects, of the request that the server last accepted.
 	dialect atomic.Int32
 }
 
@@ -79,17 +79,14 @@ func (c *Client) Ask(ctx context.Context, task string, section compress.Section)
 	reply, err := c.complete(ctx, task, section)
 	cost.Delay = time.Since(start)
 	if err != nil {
-		if err = c.explain(ctx, err); !errors.Is(ctx.Err(), context.Canceled) {
+		err = c.explain(ctx, err)
+		if !errors.Is(ctx.Err(), context.Canceled) {
 			c.breaker.failed(err, serviceFailure)
 		}
 		return answer, cost, err
 	}
 	cost.Tokens = tokens.Usage{Uncached: reply.Get("usage.prompt_tokens").Int(), Output: reply.Get("usage.completion_tokens").Int()}
-	if reply.Get("choices.0.finish_reason").Str == "length" {
-		err = errors.New("it was cut off")
-	} else if answer, err = parseAnswer(reply.Get("choices.0.message.content").Str); err == nil {
-		err = answer.Check(section)
-	}
+	answer, err = checkedAnswer(reply, section)
 	if err != nil {
 		err = fmt.Errorf("the compressor's answer was refused: %w", err)
 		c.breaker.failed(err, badAnswer)
@@ -99,6 +96,18 @@ func (c *Client) Ask(ctx context.Context, task string, section compress.Section)
 	return answer, cost, nil
 }
 
+func checkedAnswer(reply gjson.Result, section compress.Section) (compress.Answer, error) {
+	if reply.Get("choices.0.finish_reason").Str == "length" {
+		return compress.Answer{}, errors.New("it was cut off")
+	}
+	answer, err := parseAnswer(reply.Get("choices.0.message.content").Str)
+	if err != nil {
+		return compress.Answer{}, err
+	}
+	return answer, answer.Check(section)
+}
+
+// explain words a failed request for the user.
 func (c *Client) explain(ctx context.Context, err error) error {
 	if _, isStatus := errors.AsType[*StatusError](err); !isStatus && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the compressor did not answer within %v", c.Timeout)
@@ -122,7 +131,7 @@ type chatRequest struct {
 	ResponseFormat json.RawMessage `json:"response_format,omitempty"`
 }
 
-// dialects gives a request's forms, from the richest to what every server takes.
+// dialects gives one request in several ways, from the one with the most parameters to one that every server takes.
 func (c *Client) dialects(prompt string) []chatRequest {
 	bare := chatRequest{Model: c.Model, Messages: []chatMessage{{"user", prompt}}}
 	withSchema := bare
@@ -130,7 +139,8 @@ func (c *Client) dialects(prompt string) []chatRequest {
 	standard := withSchema
 	standard.Temperature, standard.TopP = 0.6, 0.95
 	extended := standard
-	extended.TopK, extended.TemplateFlags = 20, map[string]bool{"enable_thinking": false}
+	extended.TopK = 20
+	extended.TemplateFlags = map[string]bool{"enable_thinking": false}
 	if c.Model != HostedModel {
 		return []chatRequest{standard, withSchema, bare}
 	}
@@ -141,6 +151,7 @@ func (c *Client) dialects(prompt string) []chatRequest {
 
 const maxRetries = 2
 
+// complete sends the prompt. It tries the next dialect if the server rejects one, and retries if the server is busy.
 func (c *Client) complete(ctx context.Context, task string, section compress.Section) (reply gjson.Result, err error) {
 	layout, err := c.prompt()
 	if err != nil {
@@ -150,20 +161,22 @@ func (c *Client) complete(ctx context.Context, task string, section compress.Sec
 	if err != nil {
 		return reply, err
 	}
-	forms := c.dialects(prompt)
-	for form, retries := c.dialect.Load(), 0; ; {
-		body, _ := json.Marshal(forms[form]) // it holds nothing that could fail
+	dialects := c.dialects(prompt)
+	dialect := c.dialect.Load()
+	retries := 0
+	for {
+		body, _ := json.Marshal(dialects[dialect]) // it holds nothing that could fail
 		reply, err = c.call(ctx, http.MethodPost, "chat/completions", body)
 		status, _ := errors.AsType[*StatusError](err)
 		switch {
 		case err == nil:
-			c.dialect.Store(form)
+			c.dialect.Store(dialect)
 			return reply, nil
 		case status == nil:
 			return reply, err
-		case (status.Code == http.StatusBadRequest || status.Code == http.StatusUnprocessableEntity) && int(form) < len(forms)-1:
-			form++
-		case retries == maxRetries || !status.passing():
+		case (status.Code == http.StatusBadRequest || status.Code == http.StatusUnprocessableEntity) && int(dialect) < len(dialects)-1:
+			dialect++
+		case retries == maxRetries || !status.temporary():
 			return reply, err
 		default:
 			wait := max(status.RetryAfter, 250*time.Millisecond<<retries)
@@ -200,7 +213,7 @@ func (e *StatusError) BadToken() bool {
 	return e.Code == http.StatusUnauthorized || e.Code == http.StatusForbidden
 }
 
-func (e *StatusError) passing() bool {
+func (e *StatusError) temporary() bool {
 	return e.Code == http.StatusTooManyRequests || e.Code >= http.StatusBadGateway && e.Code <= http.StatusGatewayTimeout
 }
 
@@ -213,9 +226,11 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte) (re
 		return reply, err
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"everest/" + version.Number}}
-	if token, err := c.Token(ctx); err != nil {
+	token, err := c.Token(ctx)
+	if err != nil {
 		return reply, err
-	} else if token != "" {
+	}
+	if token != "" {
 		if err := auth.CanCarryToken(c.Endpoint); err != nil {
 			return reply, err
 		}

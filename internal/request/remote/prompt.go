@@ -31,14 +31,19 @@ func loadPrompt(file string) (*template.Template, error) {
 			return nil, fmt.Errorf("compressor.prompt_file: %w", err)
 		}
 		text = safefile.Text(data)
+		if strings.ContainsRune(text, 0) {
+			return nil, fmt.Errorf("compressor.prompt_file: %s has NUL bytes; if it is UTF-16 without a byte order mark, save it as UTF-8", file)
+		}
 	}
 	prompt, err := template.New("compressor.prompt_file").Parse(text)
 	if err != nil {
 		return nil, err
 	}
+	// A trial run shows whether the template works, and whether the output appears in it.
 	const probe = "\x00"
 	var trial strings.Builder
-	if err = prompt.Execute(&trial, promptFields{Output: probe}); err == nil && !strings.Contains(trial.String(), probe) {
+	err = prompt.Execute(&trial, promptFields{Output: probe})
+	if err == nil && !strings.Contains(trial.String(), probe) {
 		err = fmt.Errorf("%s never uses {{.Output}}", file)
 	}
 	return prompt, err

@@ -52,7 +52,8 @@ func TestStrictServers(t *testing.T) {
 		if err := errors.Join(err, ask(client)); err != nil || len(service.Calls(completions)) != tries+1 {
 			t.Errorf("%v: %v, after %d and %d calls", rejected, err, tries, len(service.Calls(completions)))
 		}
-		if last := service.Calls(completions)[tries]; len(rejected) == 1 && last.Body.Get("response_format").Exists() == (rejected[0] == "response_format") {
+		last := service.Calls(completions)[tries]
+		if len(rejected) == 1 && last.Body.Get("response_format").Exists() == (rejected[0] == "response_format") {
 			t.Errorf("%v: the schema was not used where it could be", rejected)
 		}
 	}
@@ -110,10 +111,19 @@ func TestPromptFile(t *testing.T) {
 
 const object = `{"type":"code","content":["1-5:imports: a, b", "40"]}`
 
-var wrappings = []string{object, "```json\n" + object + "\n```", "<think>maybe {\"a\":1}</think>\n```\n" + object + "```", "hmm</think>" + object, "Here:\n```json\n" + object + "\n```\nDone."}
+var wrappings = []string{
+	object,
+	"```json\n" + object + "\n```",
+	"<think>maybe {\"a\":1}</think>\n```\n" + object + "```",
+	"hmm</think>" + object,
+	"Here:\n```json\n" + object + "\n```\nDone.",
+}
 
 func TestWrappedAnswers(t *testing.T) {
-	want := compress.Answer{Omit: []compress.Omission{{Range: compress.Range{First: 1, Last: 5}, Note: "imports: a, b"}, {Range: compress.Range{First: 40, Last: 40}}}}
+	want := compress.Answer{Omit: []compress.Omission{
+		{Range: compress.Range{First: 1, Last: 5}, Note: "imports: a, b"},
+		{Range: compress.Range{First: 40, Last: 40}},
+	}}
 	for _, message := range wrappings {
 		if got, err := parseAnswer(message); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: %+v, %v", message, got, err)
@@ -132,7 +142,9 @@ func FuzzAnswer(f *testing.F) {
 		if err != nil || answer.Check(section) != nil {
 			return
 		}
-		result := compress.Shorten(compress.Input{Parts: []string{section.Text}, Sections: []compress.Section{section}, Answers: map[int]compress.Answer{0: answer}})
+		result := compress.Shorten(compress.Input{
+			Parts: []string{section.Text}, Sections: []compress.Section{section}, Answers: map[int]compress.Answer{0: answer},
+		})
 		if result.Parts != nil && !strings.Contains(result.Parts[0], testkit.Failure) {
 			t.Fatal(result.Parts[0])
 		}

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,7 +44,8 @@ func TestEveryStateOfTheDeviceFlow(t *testing.T) {
 				t.Errorf("%q", prompt)
 			}
 		})
-		if server.Close(); !strings.Contains(fmt.Sprint(token, err), want) {
+		server.Close()
+		if !strings.Contains(fmt.Sprint(token, err), want) {
 			t.Errorf("%s: got %q, %v", want, token, err)
 		}
 	}
@@ -57,7 +59,8 @@ func TestTokenIsBoundToItsEndpoint(t *testing.T) {
 		notice, err := Save(t.Context(), layout, "https://a.test/v1", "made-up")
 		data, _ := os.ReadFile(recordFile(layout))
 		info, _ := os.Stat(recordFile(layout))
-		if inFile := name == "file"; err != nil || (notice != "") != inFile || strings.Contains(string(data), "made-up") != inFile || info.Mode().Perm() != 0o600 {
+		inFile := name == "file"
+		if err != nil || (notice != "") != inFile || strings.Contains(string(data), "made-up") != inFile || info.Mode().Perm() != 0o600 {
 			t.Fatalf("%s: %q, %s, %v", name, notice, data, err)
 		}
 		own, _ := TokenSource(layout, "https://a.test/v1")(t.Context())
@@ -78,5 +81,18 @@ func TestALockedKeyringIsGivenUpOn(t *testing.T) {
 	close(unlocked)
 	if token, err := c.wait(context.Background(), time.Minute); token != "made-up" {
 		t.Fatal(err)
+	}
+}
+
+func TestAKeyInUTF16NeedsItsMark(t *testing.T) {
+	const wide = "k\x00e\x00y\x00\n\x00"
+	for saved, want := range map[string]string{"\xff\xfe" + wide: "key<nil>", wide: "UTF-16 without a byte order mark"} {
+		file := filepath.Join(t.TempDir(), "key")
+		if err := os.WriteFile(file, []byte(saved), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(ReadKey("", file)); !strings.Contains(got, want) {
+			t.Errorf("%q gave %q, want %q", saved, got, want)
+		}
 	}
 }

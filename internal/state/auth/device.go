@@ -48,7 +48,7 @@ func CanCarryToken(endpoint *url.URL) error {
 	return fmt.Errorf("a token goes only over HTTPS or to loopback, and %s is neither", endpoint.Host)
 }
 
-// A deviceAnswer is either step's answer.
+// A deviceAnswer is the service's answer to the request for a code, or to a poll for the token.
 type deviceAnswer struct {
 	DeviceCode      string  `json:"device_code"`
 	UserCode        string  `json:"user_code"`
@@ -94,7 +94,9 @@ func (s Service) poll(ctx context.Context, start deviceAnswer) (string, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, seconds(start.ExpiresIn, 900), errExpired)
 	defer cancel()
-	for interval, glitches := seconds(start.Interval, 5), 0; ; {
+	interval := seconds(start.Interval, 5)
+	glitches := 0
+	for {
 		select {
 		case <-ctx.Done():
 			return "", context.Cause(ctx)

@@ -23,6 +23,9 @@ func ReadKey(key, file string) (string, error) {
 
 // CleanToken takes the space off a token as it was typed or saved, and refuses one that no header could carry.
 func CleanToken(text string) (string, error) {
+	if strings.ContainsRune(text, 0) {
+		return "", errors.New("the token has NUL bytes; if it is UTF-16 without a byte order mark, save it as UTF-8")
+	}
 	token := strings.TrimSpace(text)
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", errors.New("the token is empty, or is more than one word")

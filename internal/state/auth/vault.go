@@ -46,12 +46,15 @@ func Stamp(layout paths.Layout) time.Time {
 
 // Save keeps an endpoint's token in place of any earlier one. The notice is set if it had to go into a file.
 func Save(ctx context.Context, layout paths.Layout, endpoint, token string) (notice string, err error) {
-	r, earlier := record{Version: 1, Endpoint: endpoint}, readRecord(layout)
+	r := record{Version: 1, Endpoint: endpoint}
+	earlier := readRecord(layout)
 	// Long enough to answer a keyring's prompt for its password.
-	_, failure := startCall(func() (string, error) { return "", keyring.Set(keyringService, endpoint, token) }).wait(ctx, 20*time.Second)
+	saving := startCall(func() (string, error) { return "", keyring.Set(keyringService, endpoint, token) })
+	_, failure := saving.wait(ctx, 20*time.Second)
 	if ctx.Err() != nil {
 		return "", ctx.Err()
-	} else if failure != nil {
+	}
+	if failure != nil {
 		r.Token = token
 		notice = fmt.Sprintf("%v, so the token is in %s, which only you can read", failure, layout.Display(recordFile(layout)))
 	}
@@ -75,7 +78,8 @@ func (r record) removeFromKeyring() error {
 	if r.Endpoint == "" || r.Token != "" {
 		return nil
 	}
-	_, err := startCall(func() (string, error) { return "", keyring.Delete(keyringService, r.Endpoint) }).wait(context.Background(), 5*time.Second)
+	removing := startCall(func() (string, error) { return "", keyring.Delete(keyringService, r.Endpoint) })
+	_, err := removing.wait(context.Background(), 5*time.Second)
 	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
 		return fmt.Errorf(`%w; remove its entry "everest" yourself`, err)
 	}
@@ -91,7 +95,8 @@ func TokenSource(layout paths.Layout, endpoint string) func(context.Context) (st
 	return func(ctx context.Context) (string, error) {
 		if r.Endpoint != endpoint {
 			return "", nil
-		} else if r.Token != "" {
+		}
+		if r.Token != "" {
 			return r.Token, nil
 		}
 		mu.Lock()
@@ -109,7 +114,8 @@ func TokenSource(layout paths.Layout, endpoint string) func(context.Context) (st
 	}
 }
 
-// A call to the keyring takes no context, and blocks for as long as that is locked.
+// A call is one request to the keyring. It runs in a goroutine of its own, since the
+// library takes no context and blocks for as long as the keyring is locked.
 type call struct {
 	done  chan struct{}
 	value string
@@ -125,7 +131,8 @@ func startCall(work func() (string, error)) *call {
 		if !hasSessionBus() {
 			return
 		}
-		if c.value, c.err = work(); c.err != nil {
+		c.value, c.err = work()
+		if c.err != nil {
 			c.err = fmt.Errorf("the keyring failed (%w)", c.err)
 		}
 	}()

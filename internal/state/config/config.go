@@ -64,7 +64,7 @@ type Context struct {
 	Guidance    Guidance `toml:"guidance"`
 }
 
-// Guidance says which tools an agent is offered, and whose results always pass whole.
+// Guidance says which tools an agent is offered, and whose results are never shortened.
 type Guidance struct {
 	MCPTools     bool     `toml:"mcp_tools"`
 	ProtectTools []string `toml:"protect_tools"`
@@ -145,7 +145,8 @@ func Load(path string) (Config, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Default(), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Default(), err
 	}
 	config, err := parse(safefile.Text(data))
@@ -160,6 +161,9 @@ func Load(path string) (Config, error) {
 
 func parse(text string) (Config, error) {
 	config := Default()
+	if nul := strings.IndexByte(text, 0); nul >= 0 {
+		return config, fmt.Errorf("line %d: a NUL byte; if the file is UTF-16 without a byte order mark, save it as UTF-8", lineAt(text, nul))
+	}
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&config)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, key := range unknown.Errors {
@@ -182,6 +186,7 @@ func ParseBaseURL(address string) (*url.URL, error) {
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" {
 		return nil, errors.New("must be an address such as https://example.com/v1")
 	}
-	base.Path, base.RawPath = strings.TrimRight(base.Path, "/"), strings.TrimRight(base.RawPath, "/")
+	base.Path = strings.TrimRight(base.Path, "/")
+	base.RawPath = strings.TrimRight(base.RawPath, "/")
 	return base, nil
 }

@@ -80,3 +80,20 @@ func TestParseSwitch(t *testing.T) {
 		}
 	}
 }
+
+func TestUTF16WithoutAMarkIsNamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "config.toml")
+	const saved = "[\x00s\x00t\x00o\x00r\x00e\x00]\x00\n\x00"
+	if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, loadErr := Load(path)
+	for _, err := range []error{loadErr, Set(path, Change{Key: "store.retention_days", Value: 3})} {
+		if err == nil || !strings.Contains(err.Error(), "UTF-16 without a byte order mark") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if after, _ := os.ReadFile(path); string(after) != saved {
+		t.Errorf("the file became %q", after)
+	}
+}

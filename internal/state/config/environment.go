@@ -15,7 +15,7 @@ import (
 func (c *Config) ApplyEnvironment() {
 	settings := &c.Compressor
 	if endpoint := os.Getenv("COMPRESS_ENDPOINT"); endpoint != "" {
-		// The file's key is for the file's endpoint alone.
+		// The key that config.toml names must not be sent to another endpoint.
 		if settings.Endpoint != "" && !SameEndpoint(endpoint, settings.Endpoint) {
 			settings.APIKeyFile = ""
 		}
@@ -25,7 +25,8 @@ func (c *Config) ApplyEnvironment() {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("COMPRESS_ENDPOINT %v; using the built-in engine", err))
 		}
 	}
-	settings.Model, settings.APIKey = cmp.Or(os.Getenv("COMPRESS_MODEL"), settings.Model), os.Getenv("COMPRESS_API_KEY")
+	settings.Model = cmp.Or(os.Getenv("COMPRESS_MODEL"), settings.Model)
+	settings.APIKey = os.Getenv("COMPRESS_API_KEY")
 	if file := os.Getenv("COMPRESS_API_KEY_FILE"); file != "" {
 		settings.APIKeyFile, _ = filepath.Abs(file)
 	}

@@ -49,7 +49,7 @@ func statements(text string) []statement {
 func lineOf(text string, key []string) int {
 	offset := 0
 	for _, s := range statements(text) {
-		if len(s.key) <= len(key) && slices.Equal(s.key, key[:len(s.key)]) {
+		if startsWith(key, s.key) {
 			offset = s.offset
 		}
 	}

@@ -32,12 +32,13 @@ func Set(path string, changes ...Change) error {
 	}
 	text := before
 	for _, change := range changes {
-		if text, err = edit(text, strings.Split(change.Key, "."), change.Value); err != nil {
+		text, err = edit(text, strings.Split(change.Key, "."), change.Value)
+		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	if _, err := parse(text); err != nil {
-		_, problem, _ := strings.Cut(err.Error(), ": ") // the line is not in the user's file
+		_, problem, _ := strings.Cut(err.Error(), ": ") // without its line number, which is of text that was never saved
 		return errors.New(problem)
 	}
 	if text == before {
@@ -46,6 +47,7 @@ func Set(path string, changes ...Change) error {
 	return safefile.Edit(path, []byte(text), safefile.PrivateFile)
 }
 
+// edit gives text with key set to value, or without key if value is nil.
 func edit(text string, key []string, value any) (string, error) {
 	newline := "\n"
 	if strings.Contains(text, "\r\n") {
@@ -54,44 +56,80 @@ func edit(text string, key []string, value any) (string, error) {
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += newline
 	}
-	var encoded []byte
-	if value != nil {
-		var err error
-		if encoded, err = toml.Marshal(map[string]any{"": value}); err != nil {
-			return "", err
+	start, found, err := findAssignment(text, key)
+	if err != nil {
+		return "", err
+	}
+	if value == nil {
+		if !found {
+			return text, nil
 		}
+		return text[:start] + text[statementEnd(text, start):], nil
 	}
-	_, literal, _ := strings.Cut(strings.TrimSpace(string(encoded)), " = ")
-	table, at, depth := key[:len(key)-1], -1, 0
-	for _, s := range statements(text) {
-		start := strings.LastIndexByte(text[:s.offset], '\n') + 1
-		switch shared := len(s.key) <= len(key) && slices.Equal(s.key, key[:len(s.key)]); {
-		case shared && !s.isTable && len(s.key) < len(key):
-			return "", fmt.Errorf("line %d holds an inline table; edit %s there by hand", lineAt(text, s.offset), strings.Join(key, "."))
-		case shared && !s.isTable && value == nil:
-			return text[:start] + text[statementEnd(text, start):], nil
-		case shared && !s.isTable:
-			end := statementEnd(text, start)
-			name, rest, _ := strings.Cut(text[start:end], "=")
-			return text[:start] + name + "= " + literal + trailingComment(rest) + newline + text[end:], nil
-		case s.isTable && slices.Equal(s.key, table):
-			at, depth = statementEnd(text, start), len(table)
-		case !s.isTable && s.depth < len(table) && len(s.key) > len(table) && slices.Equal(s.key[:len(table)], table):
-			at, depth = statementEnd(text, start), s.depth // the table is made of dotted keys
-		}
+	literal, err := literalOf(value)
+	if err != nil {
+		return "", err
 	}
-	switch {
-	case value == nil:
-		return text, nil
-	case at < 0 && text != "":
-		text += newline
-		fallthrough
-	case at < 0:
-		text += "[" + strings.Join(table, ".") + "]" + newline
-		at, depth = len(text), len(table)
+	if !found {
+		return insert(text, key, literal, newline), nil
 	}
-	return text[:at] + strings.Join(key[depth:], ".") + " = " + literal + newline + text[at:], nil
+	end := statementEnd(text, start)
+	name, oldValue, _ := strings.Cut(text[start:end], "=")
+	return text[:start] + name + "= " + literal + trailingComment(oldValue) + newline + text[end:], nil
 }
+
+// findAssignment gives the start of the line that sets key.
+func findAssignment(text string, key []string) (start int, found bool, err error) {
+	for _, s := range statements(text) {
+		if s.isTable || !startsWith(key, s.key) {
+			continue
+		}
+		if len(s.key) < len(key) {
+			return 0, false, fmt.Errorf("line %d holds an inline table; edit %s there by hand", lineAt(text, s.offset), strings.Join(key, "."))
+		}
+		return lineStart(text, s.offset), true, nil
+	}
+	return 0, false, nil
+}
+
+// insert adds an assignment to the key's table, and adds that table if the text has none.
+func insert(text string, key []string, literal, newline string) string {
+	table := key[:len(key)-1]
+	at := -1
+	depth := len(table) // how many parts of the key the header above that place supplies
+	for _, s := range statements(text) {
+		switch {
+		case s.isTable && slices.Equal(s.key, table):
+			at = statementEnd(text, lineStart(text, s.offset))
+			depth = len(table)
+		case !s.isTable && s.depth < len(table) && len(s.key) > len(table) && startsWith(s.key, table):
+			// The table has no header, only dotted keys such as: guidance.mcp_tools = true
+			at = statementEnd(text, lineStart(text, s.offset))
+			depth = s.depth
+		}
+	}
+	if at < 0 {
+		if text != "" {
+			text += newline
+		}
+		text += "[" + strings.Join(table, ".") + "]" + newline
+		at = len(text)
+	}
+	return text[:at] + strings.Join(key[depth:], ".") + " = " + literal + newline + text[at:]
+}
+
+// literalOf writes a value as TOML.
+func literalOf(value any) (string, error) {
+	assignment, err := toml.Marshal(map[string]any{"": value})
+	_, literal, _ := strings.Cut(strings.TrimSpace(string(assignment)), " = ")
+	return literal, err
+}
+
+func startsWith(key, prefix []string) bool {
+	return len(prefix) <= len(key) && slices.Equal(prefix, key[:len(prefix)])
+}
+
+func lineStart(text string, offset int) int { return strings.LastIndexByte(text[:offset], '\n') + 1 }
 
 func isTOML(text string) bool { return toml.Unmarshal([]byte(text), new(map[string]any)) == nil }
 
@@ -99,7 +137,8 @@ func isTOML(text string) bool { return toml.Unmarshal([]byte(text), new(map[stri
 func statementEnd(text string, start int) int {
 	end := start
 	for line := range strings.Lines(text[start:]) {
-		if end += len(line); isTOML(text[start:end]) {
+		end += len(line)
+		if isTOML(text[start:end]) {
 			break
 		}
 	}

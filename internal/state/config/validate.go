@@ -11,7 +11,8 @@ import (
 func (c Config) validate() (key []string, problem error) {
 	check := func(name string, err error) {
 		if problem == nil && err != nil {
-			key, problem = strings.Split(name, "."), err
+			key = strings.Split(name, ".")
+			problem = err
 		}
 	}
 	check("proxy.upstreams.openai", address(c.Proxy.Upstreams.OpenAI))
@@ -37,9 +38,11 @@ func (c Config) validate() (key []string, problem error) {
 		check("history.scorer", errors.New(`must be "local" or "jev"`))
 	}
 	for model, price := range c.Prices {
-		for name, rate := range map[string]*float64{"input": price.Input, "cached": price.Cached, "cache_write": price.CacheWrite, "output": price.Output} {
+		rates := map[string]*float64{"input": price.Input, "cached": price.Cached, "cache_write": price.CacheWrite, "output": price.Output}
+		for name, rate := range rates {
 			if rate != nil && problem == nil {
-				key, problem = []string{"prices", model, name}, within(*rate, 0, 1e6)
+				key = []string{"prices", model, name}
+				problem = within(*rate, 0, 1e6)
 			}
 		}
 	}

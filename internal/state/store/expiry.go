@@ -33,7 +33,12 @@ func (s *Store) Claim(task string, now time.Time, every time.Duration) (due bool
 // Their words leave the search index with them.
 func (s *Store) Sweep(now time.Time, limits Limits) error {
 	cutoff := now.Add(-limits.Retention)
-	return errors.Join(s.sweepOriginals(now, cutoff, limits.MaxBytes), s.sweepIndex(), s.sweepHolds(now), s.use(func(db *database) error {
+	return errors.Join(s.sweepOriginals(now, cutoff, limits.MaxBytes), s.sweepIndex(), s.sweepHolds(now), s.sweepRows(cutoff))
+}
+
+// sweepRows deletes the prunings, marks and decisions that were last used before cutoff.
+func (s *Store) sweepRows(cutoff time.Time) error {
+	return s.use(func(db *database) error {
 		if err := db.exec(`DELETE FROM prunings WHERE used < ?`, cutoff.Unix()); err != nil {
 			return err
 		}
@@ -50,12 +55,13 @@ func (s *Store) Sweep(now time.Time, limits Limits) error {
 				return err
 			}
 		}
-	}))
+	})
 }
 
 func (s *Store) sweepOriginals(now, cutoff time.Time, maxBytes int64) error {
 	files, err := s.originals()
-	// Asked second, since a hold is written with its file, and an unread hold must not cost the only copy.
+	// A hold is written before its file, so holds read after the listing cover every file in it.
+	// If they cannot be read, nothing is removed: a held file may be the only copy of its text.
 	holds, holdsErr := s.holds(now)
 	if holdsErr != nil {
 		return errors.Join(err, holdsErr)

@@ -14,16 +14,18 @@ func (s *Store) Pin(id string, until time.Time) error {
 	})
 }
 
-// Park stores a text as an original of a project. Neither the cap nor expiry removes it before until.
-func (s *Store) Park(text, project string, until time.Time) (id string, err error) {
-	id = KeyOf("parked", []string{text}).ID()
+// SaveText stores a text that an agent handed over, as an original of a project.
+// Neither the size cap nor expiry removes it before until.
+func (s *Store) SaveText(text, project string, until time.Time) (id string, err error) {
+	id = KeyOf("parked", []string{text}).ID() // stored ids were made with this label, so it must not change
 	if err := s.file(id, project, until.Unix()); err != nil {
 		return "", err
 	}
 	return id, s.SaveOriginal(id, text)
 }
 
-// File makes an original searchable in a project. One whose decision has a run needs no filing.
+// File makes an original searchable in a project. The original of a result that passed
+// through a run does not need this, since the run names its project.
 func (s *Store) File(id, project string) error { return s.file(id, project, 0) }
 
 func (s *Store) file(id, project string, keptUntil int64) error {
@@ -36,12 +38,12 @@ func (s *Store) file(id, project string, keptUntil int64) error {
 type hold int
 
 const (
-	pinned hold = iota + 1
-	parked
+	pinned hold = iota + 1 // by Pin: safe from the size cap
+	saved                  // by SaveText: safe from expiry too
 )
 
 func (h hold) keeps(file fs.FileInfo, cutoff time.Time) bool {
-	return h == parked || h == pinned && !file.ModTime().Before(cutoff)
+	return h == saved || h == pinned && !file.ModTime().Before(cutoff)
 }
 
 func (s *Store) holds(now time.Time) (map[string]hold, error) {
@@ -51,7 +53,7 @@ func (s *Store) holds(now time.Time) (map[string]hold, error) {
 		err = rows.Scan(&id, &h)
 		holds[id] = max(holds[id], h)
 		return id, err
-	}, `SELECT id, ?2 FROM pins WHERE until >= ?1 UNION ALL SELECT id, ?3 FROM filings WHERE kept_until >= ?1`, now.Unix(), pinned, parked)
+	}, `SELECT id, ?2 FROM pins WHERE until >= ?1 UNION ALL SELECT id, ?3 FROM filings WHERE kept_until >= ?1`, now.Unix(), pinned, saved)
 	return holds, err
 }
 

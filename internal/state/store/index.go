@@ -37,7 +37,7 @@ type index struct {
 
 func (s *Store) indexPath() string { return filepath.Join(s.dir, indexName) }
 
-// withIndex runs work with the index to itself.
+// withIndex runs work while no other process uses the index. A damaged index is made again, and work is run once more.
 func (s *Store) withIndex(ctx context.Context, work func(index) error) error {
 	unlock, err := safefile.Lock(ctx, filepath.Join(s.dir, "search.lock"))
 	if err != nil {
@@ -45,12 +45,13 @@ func (s *Store) withIndex(ctx context.Context, work func(index) error) error {
 	}
 	defer unlock()
 	err = s.openIndex(work)
-	if isCorrupt(err) {
-		if err = errors.Join(os.RemoveAll(s.indexPath()+"-journal"), os.Remove(s.indexPath())); err == nil {
-			err = s.openIndex(work)
-		}
+	if !isCorrupt(err) {
+		return err
 	}
-	return err
+	if err := errors.Join(os.RemoveAll(s.indexPath()+"-journal"), os.Remove(s.indexPath())); err != nil {
+		return err
+	}
+	return s.openIndex(work)
 }
 
 func (s *Store) openIndex(work func(index) error) error {
@@ -67,7 +68,8 @@ func (s *Store) openIndex(work func(index) error) error {
 	defer db.Close()
 	db.SetMaxOpenConns(1)
 	var version int
-	switch err = db.QueryRow(`PRAGMA user_version`).Scan(&version); {
+	err = db.QueryRow(`PRAGMA user_version`).Scan(&version)
+	switch {
 	case err == nil && version == 0:
 		_, err = db.Exec(fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT", indexSchema, indexVersion))
 	case err == nil && version != indexVersion:

@@ -36,7 +36,7 @@ type Query struct {
 type Hit struct {
 	ID      string `json:"id"`
 	Line    int    `json:"line"`
-	Command string `json:"command,omitempty"` // that printed the original; a parked block has none
+	Command string `json:"command,omitempty"` // that printed the original; empty for text that an agent stored
 	// Fragment holds numbered lines, as grep prints them with context.
 	Fragment string `json:"fragment"`
 }
@@ -45,7 +45,7 @@ type Hit struct {
 type Found struct {
 	Hits      []Hit `json:"hits"`
 	Searched  int   `json:"originals_searched"`
-	Unindexed int   `json:"-"` // originals for which the query had no patience
+	Unindexed int   `json:"-"` // originals that were left out because Patience ran out
 }
 
 // Search ranks fragments by BM25. Those with every word come before those with some.
@@ -64,7 +64,8 @@ func (s *Store) Search(ctx context.Context, q Query) (Found, error) {
 		deadline = time.Now().Add(q.Patience)
 	}
 	err = s.withIndex(ctx, func(x index) (err error) {
-		if found.Unindexed, err = x.add(ctx, ids, deadline); err != nil {
+		found.Unindexed, err = x.add(ctx, ids, deadline)
+		if err != nil {
 			return err
 		}
 		found.Hits, err = x.best(ctx, terms, ids, q.Limit)
@@ -92,7 +93,8 @@ func (s *Store) originalsOf(q Query) (ids []string, commands map[string]string, 
 	if err != nil {
 		return nil, nil, err
 	}
-	wanted, roots := projectRoot(q.Project), map[string]string{}
+	wanted := projectRoot(q.Project)
+	roots := map[string]string{}
 	commands = map[string]string{}
 	for _, o := range owners {
 		if _, known := roots[o.project]; !known {
@@ -154,7 +156,8 @@ func matchExpression(terms []string, operator string) string {
 }
 
 func (x index) best(ctx context.Context, terms, ids []string, limit int) ([]Hit, error) {
-	hits, seen := []Hit{}, map[string]bool{}
+	hits := []Hit{}
+	seen := map[string]bool{}
 	for _, match := range slices.Compact([]string{matchExpression(terms, " AND "), matchExpression(terms, " OR ")}) {
 		if len(hits) == limit {
 			break
@@ -172,7 +175,8 @@ func (x index) best(ctx context.Context, terms, ids []string, limit int) ([]Hit,
 			if err := rows.Scan(&hit.ID, &fragment.Line, &fragment.Start, &size); err != nil {
 				return nil, errors.Join(err, rows.Close())
 			}
-			if fragment.Text = x.store.partOf(hit.ID, fragment.Start, size); fragment.Text != "" && !seen[fragment.Text] {
+			fragment.Text = x.store.partOf(hit.ID, fragment.Start, size)
+			if fragment.Text != "" && !seen[fragment.Text] {
 				seen[fragment.Text] = true
 				hit.Line, hit.Fragment = fragment.Around(terms)
 				hits = append(hits, hit)

@@ -30,8 +30,8 @@ func (s shelf) check(err error) {
 	}
 }
 
-func (s shelf) park(text, project string, until time.Time) string {
-	id, err := s.Park(text, project, until)
+func (s shelf) saveText(text, project string, until time.Time) string {
+	id, err := s.SaveText(text, project, until)
 	s.check(err)
 	return id
 }
@@ -45,8 +45,9 @@ func (s shelf) find(text, project string) []Hit {
 func TestSearchFindsTheLine(t *testing.T) {
 	s := newShelf(t)
 	routine := strings.Repeat("connection opened\n", 50)
-	id := s.park(routine+"connection refused by db_primary\n"+routine+"--- FAIL: TestParseHTTPDates\r\n"+routine+
-		"\x1b[31mtimeout\x1b[0m\n"+routine+"数据库连接失败了\ncaf\xe9 NEAR(x)\n"+strings.Repeat("pad ", 9000)+"needle 404 "+strings.Repeat("pad ", 9000), "/p", time.Now())
+	id := s.saveText(routine+"connection refused by db_primary\n"+routine+"--- FAIL: TestParseHTTPDates\r\n"+routine+
+		"\x1b[31mtimeout\x1b[0m\n"+routine+"数据库连接失败了\ncaf\xe9 NEAR(x)\n"+
+		strings.Repeat("pad ", 9000)+"needle 404 "+strings.Repeat("pad ", 9000), "/p", time.Now())
 	for query, line := range map[string]int{
 		"refused connection": 51, "refus": 51, "db_primary": 51, `"refused by"`: 51, "refused absentword": 51, "testparsehttpdates": 102, "ParseHTTP": 102,
 		"dates": 102, "timeout": 153, "连接": 204, `NEAR("x`: 205, "needle": 206, "40": 0, `"by refused"`: 0, "a\x00b* OR": 0,
@@ -70,12 +71,12 @@ func TestSearchFindsTheLine(t *testing.T) {
 func TestSearchKeepsToTheProject(t *testing.T) {
 	s, repository, now := newShelf(t), t.TempDir(), time.Now()
 	s.check(os.Mkdir(filepath.Join(repository, ".git"), 0o700))
-	s.park("apple parked elsewhere", "/elsewhere", now)
-	s.park("apple parked here", repository, now)
+	s.saveText("apple saved elsewhere", "/elsewhere", now)
+	s.saveText("apple saved here", repository, now)
 	d := &Decision{Key: KeyOf("call", nil), Parts: []string{"short"}, Run: "r", Created: now, Details: Details{Command: "make"}}
 	s.check(errors.Join(s.Replace(d), s.SaveOriginal(d.Key.ID(), "apple"), s.Write(Batch{Runs: []Run{{ID: "r", Project: repository}}}, now)))
 	hits := s.find("apple", filepath.Join(repository, "sub"))
-	if len(hits) != 2 || hits[0].Command != "make" || hits[1].Fragment != "1:apple parked here\n" {
+	if len(hits) != 2 || hits[0].Command != "make" || hits[1].Fragment != "1:apple saved here\n" {
 		t.Errorf("got %+v", hits)
 	}
 	if hits := s.find("apple", ""); len(hits) != 3 {
@@ -86,8 +87,8 @@ func TestSearchKeepsToTheProject(t *testing.T) {
 func TestASweepErasesIndexedWords(t *testing.T) {
 	for name, limits := range map[string]Limits{"expiry": {time.Hour, 1 << 20}, "cap": {1000 * time.Hour, 12}} {
 		s, now := newShelf(t), time.Now()
-		s.TouchOriginal(s.park("zqxjsecret", "/p", now.Add(-time.Hour)), now.Add(-2*time.Hour))
-		s.park("survivor", "/p", now.Add(-time.Hour))
+		s.TouchOriginal(s.saveText("zqxjsecret", "/p", now.Add(-time.Hour)), now.Add(-2*time.Hour))
+		s.saveText("survivor", "/p", now.Add(-time.Hour))
 		indexed := func() bool {
 			data, err := os.ReadFile(s.indexPath())
 			s.check(err)
@@ -105,21 +106,21 @@ func TestASweepErasesIndexedWords(t *testing.T) {
 
 func TestADamagedIndexIsMadeAgain(t *testing.T) {
 	s := newShelf(t)
-	s.park("apple", "/p", time.Now())
+	s.saveText("apple", "/p", time.Now())
 	s.check(os.WriteFile(s.indexPath(), bytes.Repeat([]byte("junk"), 2000), 0o600))
 	if hits := s.find("apple", "/p"); len(hits) != 1 {
 		t.Errorf("got %+v", hits)
 	}
 }
 
-func TestPinsAndParkingOutlastTheCap(t *testing.T) {
+func TestPinsAndSavedTextOutlastTheCap(t *testing.T) {
 	s, now := newShelf(t), time.Now()
 	const brief, long, loose = "00000000000a", "00000000000b", "00000000000c"
 	for _, id := range []string{brief, long, loose} {
 		s.check(s.SaveOriginal(id, "text"))
 	}
 	s.check(errors.Join(s.Pin(brief, now.Add(time.Hour)), s.Pin(long, now.Add(99*time.Hour)), s.Pin(long, now)))
-	block := s.park("parked", "/p", now.Add(20*time.Hour))
+	block := s.saveText("saved", "/p", now.Add(20*time.Hour))
 	for _, step := range []struct {
 		hours int
 		want  [4]bool
@@ -138,7 +139,7 @@ func BenchmarkSearch(b *testing.B) {
 		for line := 0; log.Len() < 100_000; line++ {
 			fmt.Fprintf(&log, "tests/test_mod%d.py::TestOrders::test_case_%d PASSED in %d ms\n", i, line, line*7%300)
 		}
-		s.park(log.String(), "/p", time.Now())
+		s.saveText(log.String(), "/p", time.Now())
 	}
 	b.Run("first", func(b *testing.B) {
 		for b.Loop() {

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// RuneStart moves a cut back to the start of a character.
+// RuneStart moves a byte offset back to the start of a character.
 func RuneStart(text string, at int) int {
 	for back := 0; back < utf8.UTFMax-1 && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
 		at--
@@ -19,9 +19,10 @@ func RuneStart(text string, at int) int {
 // First gives a text's first characters, or all of it if it has no more.
 func First(text string, characters int) string {
 	for at := range text {
-		if characters--; characters < 0 {
+		if characters <= 0 {
 			return text[:at]
 		}
+		characters--
 	}
 	return text
 }

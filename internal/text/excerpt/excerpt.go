@@ -71,31 +71,38 @@ func (s Selection) Page(text string, room Size) (page string, rest *Selection, e
 	var picked strings.Builder
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; number > s.Last {
+		number++
+		if number > s.Last {
 			break
-		} else if number < s.First || s.Pattern != nil && !s.Pattern.MatchString(strings.TrimRight(line, "\r\n")) {
+		}
+		if number < s.First || s.Pattern != nil && !s.Pattern.MatchString(strings.TrimRight(line, "\r\n")) {
 			continue
 		}
 		skip, label := 0, ""
 		if number == s.First {
 			skip = min(s.Skip, len(line))
 		}
-		if line = line[skip:]; s.Pattern != nil {
-			label, line = strconv.Itoa(number)+":", strings.TrimSuffix(line, "\n")+"\n"
+		line = line[skip:]
+		if s.Pattern != nil {
+			label = strconv.Itoa(number) + ":"
+			line = strings.TrimSuffix(line, "\n") + "\n"
 		}
 		fits, cost := Fit(line, room.Bytes-len(label))
 		if picked.Len() > 0 && (fits < len(line) || room.Lines == 0) {
-			return picked.String(), &Selection{number, s.Last, 0, s.Pattern}, nil
-		} else if fits < len(line) {
-			return label + line[:fits], &Selection{number, s.Last, skip + fits, s.Pattern}, nil
+			return picked.String(), &Selection{First: number, Last: s.Last, Pattern: s.Pattern}, nil
+		}
+		if fits < len(line) {
+			return label + line[:fits], &Selection{First: number, Last: s.Last, Skip: skip + fits, Pattern: s.Pattern}, nil
 		}
 		picked.WriteString(label)
 		picked.WriteString(line)
-		room = Size{room.Bytes - cost - len(label), room.Lines - 1}
+		room.Bytes -= cost + len(label)
+		room.Lines--
 	}
 	if s.First > number {
 		return "", nil, fmt.Errorf("the original ends at line %d", number)
-	} else if picked.Len() == 0 {
+	}
+	if picked.Len() == 0 {
 		return "", nil, errors.New("no line matches")
 	}
 	return picked.String(), nil, nil
@@ -115,12 +122,13 @@ func Fit(text string, room int) (length, cost int) {
 		if cost+escaped > room {
 			break
 		}
-		length, cost = length+width, cost+escaped
+		length += width
+		cost += escaped
 	}
 	return length, cost
 }
 
-// CountLines gives the number of lines in text. The last need not end.
+// CountLines gives the number of lines in text. The last one counts with or without a newline.
 func CountLines(text string) int {
 	if text == "" {
 		return 0

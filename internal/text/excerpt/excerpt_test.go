@@ -26,7 +26,8 @@ func TestPagesAddUpToTheText(t *testing.T) {
 			if err != nil || len(page) > size.Bytes || CountLines(page) > size.Lines || !utf8.ValidString(page) {
 				t.Fatalf("page %q is %q, %v", lines, page, err)
 			}
-			if joined.WriteString(page); rest == nil {
+			joined.WriteString(page)
+			if rest == nil {
 				break
 			}
 			lines = rest.Lines()

@@ -34,7 +34,8 @@ func Fragments(text string) iter.Seq[Fragment] {
 			if !yield(Fragment{line, start, piece}) {
 				return
 			}
-			start, line = start+len(piece), line+strings.Count(piece, "\n")
+			start += len(piece)
+			line += strings.Count(piece, "\n")
 		}
 	}
 }
@@ -46,7 +47,8 @@ func firstFragment(text string) string {
 		if lines == fragmentLines || !strings.HasSuffix(line, "\n") && len(window) < len(text) {
 			break
 		}
-		end, lines = end+len(line), lines+1
+		end += len(line)
+		lines++
 	}
 	if end == 0 {
 		end = strings.LastIndexAny(window, " \t,;\"") + 1
@@ -87,7 +89,8 @@ func WordParts(text string) string {
 		parts.WriteString(text + " ")
 	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isWordCharacter(r) }) {
-		start, previous := 0, rune(0)
+		start := 0
+		previous := rune(0)
 		for at, r := range word {
 			if at > 0 && startsPart(previous, r, word[at+utf8.RuneLen(r):]) {
 				parts.WriteString(word[start:at] + " ")
@@ -130,7 +133,8 @@ func (f Fragment) Around(terms []string) (number int, shown string) {
 		score := 0
 		for _, pattern := range slices.Backward(patterns) {
 			if match := pattern.FindStringIndex(line); match != nil {
-				score, columns[i] = score+match[1]-match[0], match[0]
+				score += match[1] - match[0]
+				columns[i] = match[0]
 			}
 		}
 		if score > bestScore {

@@ -42,13 +42,14 @@ func NewScanner(data []byte) *Scanner { return &Scanner{data: data} }
 
 // Finish reports the first error, or text left after the document.
 func (s *Scanner) Finish() error {
-	if s.Peek(); s.err == nil && s.at < len(s.data) {
+	s.Peek() // skips trailing space
+	if s.err == nil && s.at < len(s.data) {
 		s.err = ErrSyntax
 	}
 	return s.err
 }
 
-// Peek gives the first byte of the next value, or 0 at the end.
+// Peek skips white space, and gives the first byte of the next value, or 0 at the end.
 func (s *Scanner) Peek() byte {
 	for ; s.at < len(s.data); s.at++ {
 		if c := s.data[s.at]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
@@ -92,7 +93,8 @@ func (s *Scanner) Object(member func(key []byte)) Span {
 		start := s.at
 		s.string()
 		end := s.at
-		if s.expect(':'); s.err == nil {
+		s.expect(':')
+		if s.err == nil {
 			s.visit(func() { member(s.data[start+1 : end-1]) })
 		}
 	})
@@ -109,12 +111,14 @@ func (s *Scanner) container(open, shut byte, entry func()) Span {
 	}
 	start := s.at
 	s.at++
-	if s.depth++; s.depth > MaxDepth {
+	s.depth++
+	if s.depth > MaxDepth {
 		s.fail(ErrDepth)
 	}
 	for more := s.Peek() != shut; more && s.err == nil; {
 		entry()
-		if more = s.Peek() == ','; more {
+		more = s.Peek() == ','
+		if more {
 			s.at++
 		}
 	}
@@ -123,10 +127,12 @@ func (s *Scanner) container(open, shut byte, entry func()) Span {
 	return s.since(start)
 }
 
+// visit lets read take the next value, and skips that value if it did not.
 func (s *Scanner) visit(read func()) {
 	s.Peek()
 	before := s.at
-	if read(); s.at == before {
+	read()
+	if s.at == before {
 		s.Value()
 	}
 }
@@ -218,6 +224,8 @@ func nextSpecial(data []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(data); i += 8 {
 		word := binary.LittleEndian.Uint64(data[i:])
+		// A subtraction sets the high bit of each byte that equals a quote, equals a backslash, or is below a space.
+		// The mask then clears the bytes whose high bit was set before, which are not ASCII.
 		found := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')) &^ word & highs
 		if found != 0 {
 			return i + bits.TrailingZeros64(found)/8

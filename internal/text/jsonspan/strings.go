@@ -26,7 +26,7 @@ func (s Span) Is(data []byte, text string) bool {
 	return s.IsString(data) && string(data[s.Start+1:s.End-1]) == text
 }
 
-// Unescape decodes the inside of a JSON string. A broken escape, such as a cut
+// Unescape decodes the inside of a JSON string. A broken escape, such as truncation
 // leaves behind, stays as it is, and so does invalid UTF-8.
 func Unescape(escaped string) string {
 	at := strings.IndexByte(escaped, '\\')
@@ -49,7 +49,8 @@ func escapeAt(text string) (r rune, size int) {
 	if len(text) > 1 && unescaped[text[1]] != 0 {
 		return rune(unescaped[text[1]]), 2
 	}
-	if r = unicodeEscape(text); r < 0 {
+	r = unicodeEscape(text)
+	if r < 0 {
 		return '\\', 1
 	}
 	if pair := utf16.DecodeRune(r, unicodeEscape(text[6:])); pair != utf8.RuneError {
@@ -94,7 +95,8 @@ func Quote(text string) []byte {
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
-		out, from = append(out, text[from:i]...), i+1
+		out = append(out, text[from:i]...)
+		from = i + 1
 		if short := strings.IndexByte("\"\\\n\r\t", c); short >= 0 {
 			out = append(out, '\\', `"\nrt`[short])
 		} else {

@@ -10,14 +10,15 @@ import (
 const mask = "[masked]"
 
 var (
-	// Either marker may have been cut off, so each form stands alone.
-	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*)|(?:[A-Za-z0-9+/=]{4,}(?:\r?\n|\\n))+-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`)
+	// Truncation may have taken a key's BEGIN line or its END line, so either is enough.
+	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*)|` +
+		`(?:[A-Za-z0-9+/=]{4,}(?:\r?\n|\\n))+-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----`)
 	knownToken = regexp.MustCompile(`\b(?:` + strings.Join([]string{
 		`[sr]k[-_][\w-]{16,}`, `gh[pousr]_\w{20,}`, `github_pat_\w{20,}`, `glpat-[\w-]{16,}`, `xox[a-z]-[\w-]{10,}`, `xapp-[\w-]{10,}`,
 		`(?:AKIA|ASIA)[A-Z0-9]{16}`, `AIza[\w-]{30,}`, `ya29\.[\w-]{20,}`, `(?:npm|hf|whsec|dop_v1|shpat)_\w{20,}`, `pypi-[\w-]{30,}`,
 		`SG\.[\w-]{16,}\.[\w-]{16,}`, `eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, `hooks\.slack\.com/services/[\w/]+`,
 	}, "|") + `)`)
-	// In these the first group stays, and what follows it is the secret.
+	// In these the secret lies between two groups, which stay, as in "https://user:SECRET@".
 	labelled = []*regexp.Regexp{
 		regexp.MustCompile(`(://[^\s:/@]*:)[^\s/]+(@)`),
 		regexp.MustCompile(`(?i)(\b(?:bearer|basic|authorization: *token) +)[\w.~+/=-]{8,}()`),
@@ -29,7 +30,8 @@ var (
 )
 
 // How the name of a secret ends.
-const secretName = `(?:password|passwd|passphrase|_pass|_pwd|secret|token|credentials?|(?:api|access|private|secret|account|signing|encryption|master)[_-]?key)(?:[_-](?:key|base|id|value))*`
+const secretName = `(?:password|passwd|passphrase|_pass|_pwd|secret|token|credentials?|` +
+	`(?:api|access|private|secret|account|signing|encryption|master)[_-]?key)(?:[_-](?:key|base|id|value))*`
 
 // Mask hides secrets and keeps every line in its place.
 func Mask(text string) string {

@@ -70,7 +70,7 @@ func skip(text string, i int, wanted class) int {
 
 // firstPiece gives the length of the first match of o200k's splitting pattern.
 func firstPiece(text string) int {
-	first, second := classAt(text, 0)
+	first, second := classAt(text, 0) // second is where the second character starts
 	mayLead := first&(newline|letter|number) == 0
 	for _, word := range []func(string, int) int{lowerWord, upperWord} {
 		if mayLead {

@@ -49,7 +49,8 @@ func (m *merger) count(piece string) int {
 		}
 		right := &m.parts[left.next]
 		right.pairRank = noRank
-		if left.next = right.next; left.next < size {
+		left.next = right.next
+		if left.next < size {
 			m.parts[left.next].previous = at
 		}
 		count--
@@ -77,7 +78,8 @@ func (m *merger) offer(piece string, at int32) {
 }
 
 func (m *merger) pop() uint64 {
-	top, last := m.heap[0], len(m.heap)-1
+	top := m.heap[0]
+	last := len(m.heap) - 1
 	m.heap[0] = m.heap[last]
 	m.heap = m.heap[:last]
 	for i := 0; ; {

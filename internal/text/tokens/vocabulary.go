@@ -45,7 +45,8 @@ func load(name string) (*vocabulary, error) {
 	for lines.Scan() {
 		encoded, _, _ := bytes.Cut(lines.Bytes(), []byte(" "))
 		start := len(text)
-		if text, err = base64.StdEncoding.AppendDecode(text, encoded); err != nil {
+		text, err = base64.StdEncoding.AppendDecode(text, encoded)
+		if err != nil {
 			return nil, err
 		}
 		slot := maphash.Bytes(v.seed, text[start:]) % slotCount
