@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
@@ -54,11 +55,28 @@ func Main(args []string) int {
 	return 1
 }
 
+func introduction() string {
+	others := append(agents.All()[1:].Titles(), "any OpenAI- or Anthropic-compatible client")
+	return "Everest shortens a coding agent's tool output before the model sees it.\n" +
+		"The terminal shows the original, and nothing is lost.\n\n" +
+		"Run 'everest install' once, then type '" + agents.Default().Name() + "' as always.\n" +
+		"It also works with " + series(others, "and") + "."
+}
+
+// series joins words as a sentence does: "a, b or c".
+func series(words []string, conjunction string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "everest",
 		Short:         "Shorten a coding agent's tool output before the model sees it",
-		Long:          "Everest shortens a coding agent's tool output before the model sees it.\nThe terminal shows the original, and nothing is lost.\n\nRun 'everest install' once, then type 'codex' as always.\nIt also works with Claude Code, OpenCode and any OpenAI- or Anthropic-compatible client.",
+		Long:          introduction(),
 		Version:       version.Number,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -68,8 +86,12 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Use", []*cobra.Command{a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand(), a.mcpCommand()}},
-		{"Look", []*cobra.Command{a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand(), a.searchCommand(), a.replayCommand(), a.compactCommand()}},
+		{"Use", []*cobra.Command{
+			a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand(), a.mcpCommand(),
+		}},
+		{"Look", []*cobra.Command{
+			a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand(), a.searchCommand(), a.replayCommand(), a.compactCommand(),
+		}},
 		{"Set up", []*cobra.Command{
 			a.installCommand(), a.uninstallCommand(), a.doctorCommand(), a.loginCommand(), a.logoutCommand(),
 			a.updateCommand(), a.contextCommand(), a.hooksCommand(),
@@ -81,7 +103,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	// Cobra's own would answer an unknown shell with its help, and exit 0.
+	// Cobra's own completion command would answer an unknown shell with its help, and exit 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/internal/doctor"
-	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -17,11 +17,13 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: a.quietAction(func(command *cobra.Command, _ []string) error {
 			report := doctor.Run(command.Context(), a.env)
-			if !asJSON {
+			if asJSON {
+				if err := a.printJSON(report); err != nil {
+					return err
+				}
+			} else {
 				a.printSelfTest(report.SelfTest)
 				a.printChecks(report.Checks)
-			} else if err := a.printJSON(report); err != nil {
-				return err
 			}
 			if !report.OK {
 				return exitCode(1)
@@ -34,7 +36,9 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) printChecks(checks []doctor.Check) {
-	labels := map[doctor.Status]string{doctor.OK: a.paint(green, "ok  "), doctor.Warning: a.paint(yellow, "warn"), doctor.Failure: a.paint(red, "FAIL")}
+	labels := map[doctor.Status]string{
+		doctor.OK: a.paint(green, "ok  "), doctor.Warning: a.paint(yellow, "warn"), doctor.Failure: a.paint(red, "FAIL"),
+	}
 	for _, check := range checks {
 		a.printf("%s  %-10s  %s\n", labels[check.Status], check.Name, check.Detail)
 		if check.Remedy != "" {
@@ -50,6 +54,6 @@ func (a *app) printSelfTest(test *doctor.SelfTest) {
 	const shown = 4
 	before := strings.Split(strings.TrimSpace(test.Before), "\n")
 	a.printf("%s\n  %s\n  %s\n", a.paint(bold, "Self-test, before: what the terminal shows"), strings.Join(before[:shown], "\n  "),
-		a.paint(faint, "... and "+savings.Counted(len(before)-shown, "more line")))
+		a.paint(faint, "... and "+brief.Counted(len(before)-shown, "more line")))
 	a.printf("%s\n  %s\n\n", a.paint(bold, "Self-test, after: what the model gets"), strings.ReplaceAll(strings.TrimSpace(test.After), "\n", "\n  "))
 }

@@ -6,87 +6,126 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/hooks"
 )
 
 func (a *app) hooksCommand() *cobra.Command {
-	names := strings.Join(hooks.Agents, "|")
+	names := agents.WithHooks().Names()
+	choices := strings.Join(names, "|")
+	titles := series(agents.WithHooks().Titles(), "or")
 	command := &cobra.Command{
 		Use:   "hooks",
-		Short: "Shorten output inside Claude Code or OpenCode, with no proxy",
-		Long: "Hooks shorten tool output inside Claude Code or OpenCode, with no proxy. They save less than\n" +
+		Short: "Shorten output inside " + titles + ", with no proxy",
+		Long: "Hooks shorten tool output inside " + titles + ", with no proxy. They save less than\n" +
 			"'everest run', and keep Remote Control. The settings hooks.post_tool and hooks.pre_compact switch them.",
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return usagef("choose wire or unwire") },
 	}
-	known := cobra.OnlyValidArgs
 	command.AddCommand(&cobra.Command{
-		Use: "wire [" + names + "]...", Short: "Install the hooks (default: for each agent that is installed)",
-		ValidArgs: hooks.Agents, Args: known, RunE: a.action(a.wireHooks),
+		Use: "wire [" + choices + "]...", Short: "Install the hooks (default: for each agent that is installed)",
+		ValidArgs: names, RunE: a.action(a.wireHooks),
 	}, &cobra.Command{
-		Use: "unwire [" + names + "]...", Short: "Remove the hooks (default: for every agent)",
-		ValidArgs: hooks.Agents, Args: known, RunE: a.quietAction(a.unwireHooks),
+		Use: "unwire [" + choices + "]...", Short: "Remove the hooks (default: for every agent)",
+		ValidArgs: names, RunE: a.quietAction(a.unwireHooks),
 	}, &cobra.Command{
-		Use: "answer " + names, Short: "Answer one call of a hook", Hidden: true,
-		ValidArgs: hooks.Agents, Args: cobra.MatchAll(cobra.ExactArgs(1), known),
-		RunE: a.quietAction(func(command *cobra.Command, args []string) error {
-			_, err := a.stdout.Write(hooks.Answer(command.Context(), a.env, args[0], a.stdin))
-			return err
-		}),
+		Use: "answer " + choices, Short: "Answer one call of a hook", Hidden: true,
+		ValidArgs: names, Args: cobra.ExactArgs(1), RunE: a.quietAction(a.answerHook),
 	})
 	return command
 }
 
-func (a *app) wireHooks(_ *cobra.Command, agents []string) error {
-	layout := a.env.Layout
-	if len(agents) == 0 {
-		folders := map[string]string{hooks.Claude: hooks.ClaudeDir(layout.Home), hooks.OpenCode: hooks.OpenCodeDir(layout.Home)}
-		agents = slices.DeleteFunc(slices.Clone(hooks.Agents), func(agent string) bool {
-			_, noProgram := exec.LookPath(agent)
-			_, noFolder := os.Stat(folders[agent])
-			return noProgram != nil && noFolder != nil
-		})
+// agentsWithHooks gives the agents that a command line names. Each must have hooks.
+func agentsWithHooks(names []string) (chosen agents.List, err error) {
+	for _, name := range names {
+		found, ok := agents.Find(name)
+		if !ok {
+			return nil, usagef("%q is not an agent with hooks; choose %s", name, series(agents.WithHooks().Names(), "or"))
+		}
+		if err := hooks.Check(found); err != nil {
+			return nil, usageError{err}
+		}
+		chosen = append(chosen, found)
 	}
-	if len(agents) == 0 {
-		return fmt.Errorf("found neither Claude Code nor OpenCode; to wire one anyway, run: everest hooks wire %s", strings.Join(hooks.Agents, "|"))
+	return chosen, nil
+}
+
+func (a *app) installedAgentsWithHooks() (installed agents.List) {
+	for _, candidate := range agents.WithHooks() {
+		_, programErr := exec.LookPath(candidate.Name())
+		_, folderErr := os.Stat(candidate.Hooks.Folder(a.env.Layout.Home))
+		if programErr == nil || folderErr == nil {
+			installed = append(installed, candidate)
+		}
+	}
+	return installed
+}
+
+func (a *app) wireHooks(_ *cobra.Command, names []string) error {
+	chosen, err := agentsWithHooks(names)
+	if err != nil {
+		return err
+	}
+	if len(chosen) == 0 {
+		chosen = a.installedAgentsWithHooks()
+	}
+	if len(chosen) == 0 {
+		all := agents.WithHooks()
+		return fmt.Errorf("found neither %s; to wire one anyway, run: everest hooks wire %s", series(all.Titles(), "nor"), strings.Join(all.Names(), "|"))
 	}
 	program, err := ownPath()
 	if err != nil {
 		return err
 	}
-	target := hooks.Target{Program: program, Originals: filepath.Dir(a.env.Store.OriginalPath("id"))}
-	for _, agent := range agents {
-		file := layout.Display(hooks.File(layout, agent))
-		switch changed, failure := hooks.Wire(layout, agent, target); {
-		case failure != nil:
-			err = errors.Join(err, failure)
+	layout := a.env.Layout
+	target := agent.HookTarget{Program: program, Originals: filepath.Dir(a.env.Store.OriginalPath("id"))}
+	var failures []error
+	for _, each := range chosen {
+		file := layout.Display(hooks.File(layout, each))
+		changed, err := hooks.Wire(layout, each, target)
+		switch {
+		case err != nil:
+			failures = append(failures, err)
 		case changed:
-			a.say("wired %s in %s; it takes effect at the next start", agent, file)
+			a.say("wired %s in %s; it takes effect at the next start", each.Name(), file)
 		default:
-			a.say("%s is wired already, in %s", agent, file)
+			a.say("%s is wired already, in %s", each.Name(), file)
 		}
 	}
-	if settings := a.env.Config.Hooks; !settings.PostTool {
+	if !a.env.Config.Hooks.PostTool {
 		a.say("hooks.post_tool is off in %s, so the hooks shorten nothing", layout.Display(layout.ConfigFile()))
 	}
-	return err
+	return errors.Join(failures...)
 }
 
-func (a *app) unwireHooks(_ *cobra.Command, agents []string) error {
-	if len(agents) == 0 {
-		agents = hooks.Agents
+func (a *app) unwireHooks(_ *cobra.Command, names []string) error {
+	chosen, err := agentsWithHooks(names)
+	if err != nil {
+		return err
 	}
-	changed, err := hooks.UnwireOnly(a.env.Layout, agents)
+	if len(chosen) == 0 {
+		chosen = agents.WithHooks()
+	}
+	changed, err := hooks.Unwire(a.env.Layout, chosen)
 	for _, file := range changed {
 		a.say("removed the hooks from %s", a.env.Layout.Display(file))
 	}
 	if len(changed) == 0 && err == nil {
 		a.say("no hooks were wired")
 	}
+	return err
+}
+
+func (a *app) answerHook(command *cobra.Command, names []string) error {
+	chosen, err := agentsWithHooks(names)
+	if err != nil {
+		return err
+	}
+	_, err = a.stdout.Write(hooks.Answer(command.Context(), a.env, chosen[0], a.stdin))
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/instance"
@@ -26,50 +27,54 @@ func (a *app) installCommand() *cobra.Command {
 	var noDesktop bool
 	command := &cobra.Command{
 		Use:   "install",
-		Short: "Make 'codex' go through Everest in new terminals",
+		Short: "Make '" + agents.Default().Name() + "' go through Everest in new terminals",
 		Long: "Write shell.sh and one marked block in the shell's start-up file, then run the self-test.\n" +
-			"If everest-desktop is beside this program, it is set to start at login, and started.\nNone of the agent's own files is touched. It is safe to repeat.",
+			"If everest-desktop is beside this program, it is set to start at login, and started.\n" +
+			"None of the agent's own files is touched. It is safe to repeat.",
 		Args: cobra.NoArgs,
 		RunE: a.action(func(command *cobra.Command, _ []string) error {
-			switch options.Shell = shellint.Shell(shell); options.Shell {
-			case "auto":
-				options.Shell = ""
+			switch named := shellint.Shell(shell); named {
+			case "auto": // the installer finds the user's
 			case shellint.Bash, shellint.Zsh:
+				options.Shell = named
 			default:
 				return usagef("--shell takes auto, bash or zsh, not %q", shell)
 			}
-			var err error
-			if options.Agents, err = parseAgents(options.Agents, command.Flags().Changed("agents")); err != nil {
+			names, err := parseAgents(options.Agents, command.Flags().Changed("agents"))
+			if err != nil {
 				return err
 			}
+			options.Agents = names
 			return a.install(command, options, !noDesktop)
 		}),
 	}
 	command.Flags().StringVar(&shell, "shell", "auto", "the `SHELL` to wire: auto, bash or zsh")
 	command.Flags().BoolVar(&options.Force, "force", false, "take the place of an alias or function with an agent's name")
 	command.Flags().BoolVar(&options.Copy, "copy", false, "first copy the programs into ~/.local/bin, or COMPRESS_BIN_DIR")
-	command.Flags().StringSliceVar(&options.Agents, "agents", nil, "the `COMMANDS` to wrap, from "+strings.Join(agentCommands(), ",")+" (default: the earlier choice, or codex)")
+	command.Flags().StringSliceVar(&options.Agents, "agents", nil,
+		"the `COMMANDS` to wrap, from "+strings.Join(agents.All().Names(), ",")+" (default: the earlier choice, or "+agents.Default().Name()+")")
 	command.Flags().BoolVar(&noDesktop, "no-desktop", false, "leave the tray out")
-	_ = command.RegisterFlagCompletionFunc("agents", cobra.FixedCompletions(agentCommands(), cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("agents", cobra.FixedCompletions(agents.All().Names(), cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("shell", cobra.FixedCompletions([]string{"auto", "bash", "zsh"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
 // parseAgents gives each named agent once.
-func parseAgents(names []string, given bool) (agents []string, err error) {
-	choices := strings.Join(agentCommands(), ", ")
+func parseAgents(names []string, given bool) (chosen []string, err error) {
+	choices := strings.Join(agents.All().Names(), ", ")
 	if given && len(names) == 0 {
 		return nil, usagef("--agents takes one or more of %s", choices)
 	}
 	for _, name := range names {
-		agent, ok := launch.Find(strings.ToLower(strings.TrimSpace(name)))
+		agent, ok := agents.Find(strings.ToLower(strings.TrimSpace(name)))
 		if !ok {
 			return nil, usagef("--agents takes one or more of %s, not %q", choices, name)
-		} else if !slices.Contains(agents, agent.Command) {
-			agents = append(agents, agent.Command)
+		}
+		if !slices.Contains(chosen, agent.Name()) {
+			chosen = append(chosen, agent.Name())
 		}
 	}
-	return agents, nil
+	return chosen, nil
 }
 
 func (a *app) install(command *cobra.Command, options installer.Options, withDesktop bool) error {
@@ -77,7 +82,8 @@ func (a *app) install(command *cobra.Command, options installer.Options, withDes
 	if err != nil {
 		return err
 	}
-	if options.Program, err = ownPath(); err != nil {
+	options.Program, err = ownPath()
+	if err != nil {
 		return err
 	}
 	if withDesktop {
@@ -109,7 +115,7 @@ func (a *app) install(command *cobra.Command, options installer.Options, withDes
 		a.startDesktop(result, options.Copy)
 	}
 	for _, name := range result.Agents {
-		agent, known := launch.Find(name)
+		agent, known := agents.Find(name)
 		if _, err := exec.LookPath(name); err != nil && known {
 			a.say("%s is not installed yet. Get it with: %s", agent.Title, agent.Install)
 		}
@@ -142,18 +148,26 @@ func (a *app) startDesktop(result installer.Result, replaced bool) {
 		a.say("there is no desktop here, so the tray was not started")
 		return
 	}
-	var err error
-	if replaced {
-		_, err = instance.Stop(a.env.Layout)
-	}
-	if err == nil && instance.Find(a.env.Layout) == nil {
-		if err = instance.Detach(result.Desktop, "--background"); err == nil {
-			a.say("started the tray")
-		}
-	}
-	if err != nil {
+	if err := a.startTray(result.Desktop, replaced); err != nil {
 		a.say("the tray could not be started: %v", err)
 	}
+}
+
+// startTray leaves a running tray alone, unless its program has just been replaced.
+func (a *app) startTray(program string, replaced bool) error {
+	if replaced {
+		if _, err := instance.Stop(a.env.Layout); err != nil {
+			return err
+		}
+	}
+	if instance.Find(a.env.Layout) != nil {
+		return nil
+	}
+	if err := instance.Detach(program, "--background"); err != nil {
+		return err
+	}
+	a.say("started the tray")
+	return nil
 }
 
 // ownPath prefers the name on PATH, which outlives the versioned folders that package managers link to.
@@ -162,11 +176,8 @@ func ownPath() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if onPath, err := exec.LookPath("everest"); err == nil && filepath.IsAbs(onPath) {
-		running, errRunning := os.Stat(program)
-		if found, err := os.Stat(onPath); err == nil && errRunning == nil && os.SameFile(found, running) {
-			return onPath, nil
-		}
+	if onPath, err := exec.LookPath("everest"); err == nil && filepath.IsAbs(onPath) && isSameFile(onPath, program) {
+		return onPath, nil
 	}
 	return program, nil
 }
@@ -182,7 +193,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			hadHistory, display := a.env.Store.Exists(), a.env.Layout.Display
+			hadHistory := a.env.Store.Exists()
+			display := a.env.Layout.Display
 			done, err := in.Uninstall(purge)
 			if done.StoppedTray {
 				a.say("stopped the tray")

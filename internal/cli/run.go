@@ -6,41 +6,40 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/mcp"
 )
 
-func agentCommands() []string {
-	var names []string
-	for _, agent := range launch.Agents {
-		names = append(names, agent.Command)
-	}
-	return names
-}
-
 func (a *app) runCommand() *cobra.Command {
-	names := strings.Join(agentCommands(), "|")
+	names := strings.Join(agents.All().Names(), "|")
 	return &cobra.Command{
 		Use:   "run " + names + " [ARG...]",
 		Short: "Start an agent through Everest",
 		Long: "Start an agent through a proxy that lives as long as it does. Every argument goes to the agent,\n" +
 			"except --uncompressed (or --no-compress), which starts it directly.",
-		ValidArgs:          agentCommands(),
+		ValidArgs:          agents.All().Names(),
 		DisableFlagParsing: true,
 		RunE: a.quietAction(func(command *cobra.Command, args []string) error {
-			if len(args) > 1 && launch.IsBypassFlag(args[0]) {
+			// The flag may also come before the agent's name.
+			if len(args) > 1 && agent.IsBypassFlag(args[0]) {
 				args = slices.Concat(args[1:2], args[:1], args[2:])
 			}
 			if len(args) == 0 {
 				return usagef("name an agent: %s", names)
-			} else if args[0] == "-h" || args[0] == "--help" {
+			}
+			if args[0] == "-h" || args[0] == "--help" {
 				return command.Help()
 			}
-			agent, ok := launch.Find(args[0])
+			chosen, ok := agents.Find(args[0])
 			if !ok {
 				return usagef("%q is not an agent that Everest can start; choose %s", args[0], names)
 			}
 			a.startDailyCheck()
-			exit, err := agent.Run(a.env, args[1:], a.stderr, isTerminal(a.stderr))
+			exit, err := launch.Run(chosen, args[1:], launch.Options{
+				Env: a.env, Stderr: a.stderr, StderrIsTerminal: isTerminal(a.stderr), ServerSize: a.serverSize(),
+			})
 			if err != nil {
 				return err
 			}
@@ -49,4 +48,9 @@ func (a *app) runCommand() *cobra.Command {
 			return exitCode(exit.Code)
 		}),
 	}
+}
+
+func (a *app) serverSize() agent.ServerSize {
+	config := a.env.Config
+	return agent.ServerSize{Tools: len(mcp.ToolNames(config)), Tokens: func() int { return mcp.AddedTokens(config) }}
 }

@@ -82,8 +82,9 @@ func runIn(t *testing.T, home string, files map[string]string, args ...string) (
 func TestReplayFindsBothAgentsAndChargesWhatWasMissed(t *testing.T) {
 	home := t.TempDir()
 	report, err := runIn(t, home, map[string]string{
-		".codex/sessions/2026/03/02/rollout-1.jsonl": "\ufeff" + strings.ReplaceAll(codexRollout(), "\n", "\r\n") + `{"type":"from_the_future"}` + "\n" + `{"type":"response_it`,
-		".claude/projects/shop/1.jsonl":              claudeTranscript(),
+		".codex/sessions/2026/03/02/rollout-1.jsonl": "\ufeff" + strings.ReplaceAll(codexRollout(), "\n", "\r\n") +
+			`{"type":"from_the_future"}` + "\n" + `{"type":"response_it`,
+		".claude/projects/shop/1.jsonl": claudeTranscript(),
 	}, "replay", "--json")
 	for path, want := range map[string]int64{
 		"conversations": 2, "skipped_lines": 2, "requests": 2 * 80, "retrievals": 1,
@@ -113,7 +114,8 @@ func TestCompactWritesACopyWithValidPairing(t *testing.T) {
 			}
 			input, _ := os.ReadFile("in")
 			output, _ := os.ReadFile("out")
-			if string(input) != text || strings.Contains(string(output), `"c1"`) || strings.Count(string(output), `"c2"`) != 2 || !strings.Contains(string(output), testkit.Failure) {
+			if string(input) != text || strings.Contains(string(output), `"c1"`) || strings.Count(string(output), `"c2"`) != 2 ||
+				!strings.Contains(string(output), testkit.Failure) {
 				t.Fatalf("%.2000s", output)
 			}
 			if original, _ := os.ReadFile(testkit.OriginalPath(string(output))); string(original) != session()[2].output {

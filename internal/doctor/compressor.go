@@ -27,11 +27,14 @@ func checkCompressor(ctx context.Context, env *service.Env) Check {
 	status, _ := errors.AsType[*remote.StatusError](err)
 	switch {
 	case network != nil && network.Step == outbound.StepCertificate:
-		return Check{name, Failure, fmt.Sprintf("bad certificate at %s: %v", network.Host, network.Cause), "name its CA's file in proxy.extra_ca_files"}
+		return Check{name, Failure, fmt.Sprintf("bad certificate at %s: %v", network.Host, network.Cause),
+			"name its CA's file in proxy.extra_ca_files"}
 	case network != nil:
-		return Check{name, Failure, fmt.Sprintf("%s is unreachable: %s failed (%v)", network.Host, network.Step, network.Cause), "start the server, or check compressor.endpoint"}
+		return Check{name, Failure, fmt.Sprintf("%s is unreachable: %s failed (%v)", network.Host, network.Step, network.Cause),
+			"start the server, or check compressor.endpoint"}
 	case status != nil && status.BadToken():
-		return Check{name, Failure, fmt.Sprintf("bad token: %s answered %d", client.Endpoint.Host, status.Code), "run everest login, or check the API key"}
+		return Check{name, Failure, fmt.Sprintf("bad token: %s answered %d", client.Endpoint.Host, status.Code),
+			"run everest login, or check the API key"}
 	case err != nil:
 		return Check{name, Failure, env.EngineName() + ": " + err.Error(), "check [compressor] in config.toml; the endpoint usually ends in /v1"}
 	// Ollama lists a model with its default tag, and answers to its name alone.
@@ -42,11 +45,12 @@ func checkCompressor(ctx context.Context, env *service.Env) Check {
 	return Check{Name: name, Status: OK, Detail: env.EngineName()}
 }
 
-// checkRecentFailure tells of a result that went whole because something broke.
+// checkRecentFailure tells of a result that was not shortened because something broke.
 func checkRecentFailure(env *service.Env) []Check {
 	failure, _ := env.Store.LastFailure(time.Now().Add(-24 * time.Hour)) // the store has its own check
 	if failure == nil {
 		return nil
 	}
-	return []Check{{"results", Warning, fmt.Sprintf("one went whole at %s: %s", failure.Created.Format("Jan 2 15:04"), failure.Reason), "see: everest show"}}
+	detail := fmt.Sprintf("one was not shortened at %s: %s", failure.Created.Format("Jan 2 15:04"), failure.Reason)
+	return []Check{{"results", Warning, detail, "see: everest show"}}
 }

@@ -6,18 +6,15 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
-	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 // Status is the outcome of one check.
@@ -50,7 +47,7 @@ type Report struct {
 func Run(ctx context.Context, env *service.Env) Report {
 	report := Report{Version: version.Number}
 	report.Checks = slices.Concat([]Check{checkConfig(env), checkStore(env), checkNetwork(env), checkCompressor(ctx, env), checkShell(env)},
-		checkCodex(ctx, env), checkRecentFailure(env))
+		checkAgent(ctx, env, agents.Default()), checkRecentFailure(env))
 	var check Check
 	report.SelfTest, check = RunSelfTest(ctx)
 	report.Checks = append(report.Checks, check)
@@ -77,13 +74,15 @@ func checkConfig(env *service.Env) Check {
 func checkStore(env *service.Env) Check {
 	dir := env.Layout.Display(env.Layout.State)
 	if err := env.Store.Check(); err != nil {
-		return Check{"store", Failure, err.Error(), "make " + dir + " writable and free some disk space; until then results go whole"}
+		return Check{"store", Failure, err.Error(), "make " + dir + " writable and free some disk space; until then results are not shortened"}
 	}
 	if aside := env.Store.SetAside(); len(aside) > 0 {
-		return Check{"store", Warning, "a corrupt database was set aside as " + env.Layout.Display(aside[len(aside)-1]), "a new one is in use; delete the old one when you no longer want it"}
+		return Check{"store", Warning, "a corrupt database was set aside as " + env.Layout.Display(aside[len(aside)-1]),
+			"a new one is in use; delete the old one when you no longer want it"}
 	}
 	count, bytes := env.Store.OriginalsSize()
-	return Check{Name: "store", Status: OK, Detail: fmt.Sprintf("%s, with %s (%.1f MB)", dir, savings.Counted(count, "original"), float64(bytes)/1e6)}
+	detail := fmt.Sprintf("%s, with %s (%.1f MB)", dir, brief.Counted(count, "original"), float64(bytes)/1e6)
+	return Check{Name: "store", Status: OK, Detail: detail}
 }
 
 func checkNetwork(env *service.Env) Check {
@@ -102,48 +101,17 @@ func checkShell(env *service.Env) Check {
 	_, programErr := os.Stat(status.Program)
 	switch {
 	case !status.Wired():
-		return Check{"shell", Warning, "typing codex does not go through Everest", "run: everest install"}
+		return Check{"shell", Warning, "typing " + agents.Default().Name() + " does not go through Everest", "run: everest install"}
 	case status.Program != "" && programErr != nil:
 		return Check{"shell", Failure, "the shell calls " + status.Program + ", which is gone", "run: everest install"}
 	case status.Conflict != nil:
 		c := status.Conflict
-		return Check{"shell", Warning, fmt.Sprintf("%s, line %d, defines its own %s %s", env.Layout.Display(c.File), c.Line, c.Command, c.Kind), "remove it, or run: everest install --force"}
+		return Check{"shell", Warning, fmt.Sprintf("%s, line %d, defines its own %s %s", env.Layout.Display(c.File), c.Line, c.Command, c.Kind),
+			"remove it, or run: everest install --force"}
 	}
 	for i, file := range status.StartupFiles {
 		status.StartupFiles[i] = env.Layout.Display(file)
 	}
-	return Check{Name: "shell", Status: OK, Detail: "wired in " + strings.Join(status.StartupFiles, " and ") + ", for " + strings.Join(status.Agents, ", ")}
-}
-
-// testedCodex is the version that the test suite drives.
-const testedCodex = "0.169.0"
-
-var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)\.\d+\S*`)
-
-func checkCodex(ctx context.Context, env *service.Env) []Check {
-	agent, _ := launch.Find("codex")
-	if _, err := exec.LookPath(agent.Command); err != nil {
-		return []Check{{"codex", Warning, "Codex is not installed", "run: " + agent.Install}}
-	}
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	probe := exec.CommandContext(ctx, agent.Command, "--version")
-	probe.WaitDelay = time.Second
-	output, err := probe.Output()
-	found := versionNumber.FindString(string(output))
-
-	program := Check{Name: "codex", Status: OK, Detail: "version " + found}
-	switch obstacle := agent.Obstacle(env); {
-	case err != nil || found == "":
-		program = Check{"codex", Failure, "codex --version did not give a version", "run: " + agent.Install}
-	case obstacle != "":
-		program.Status, program.Detail = Warning, program.Detail+" runs without Everest: "+obstacle
-	case found != testedCodex:
-		program.Detail += " (Everest is tested with " + testedCodex + ")"
-	}
-	login := Check{"login", Warning, "no Codex login found; one in the keyring or a provider's own key also works", "if you have none, run: codex login"}
-	if mode := launch.ReadCodexLogin(launch.CodexHome(env.Layout.Home)).Mode; mode != launch.LoginUnknown {
-		login = Check{Name: "login", Status: OK, Detail: string(mode)}
-	}
-	return []Check{program, login}
+	detail := "wired in " + strings.Join(status.StartupFiles, " and ") + ", for " + strings.Join(status.Agents, ", ")
+	return Check{Name: "shell", Status: OK, Detail: detail}
 }

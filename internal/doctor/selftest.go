@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
@@ -82,7 +83,7 @@ func selfTest(ctx context.Context) (*SelfTest, error) {
 
 	upstream := &url.URL{Scheme: "http", Host: listener.Addr().String(), Path: "/v1"}
 	options := env.RewriteOptions()
-	options.Compressor = nil // the doctor generates nothing
+	options.Compressor = nil // the self-test must not call the user's endpoint
 	running, err := env.StartProxy("127.0.0.1:0", env.Routes().AllTo(upstream), options)
 	if err != nil {
 		return nil, err
@@ -90,10 +91,12 @@ func selfTest(ctx context.Context) (*SelfTest, error) {
 	defer running.Stop(ctx, 0)
 
 	test := &SelfTest{Before: sample()}
-	if test.After, err = send(ctx, running.Address(), test.Before); err != nil {
+	test.After, err = send(ctx, running.Address(), test.Before)
+	if err != nil {
 		return nil, err
 	}
-	test.TokensBefore, test.TokensAfter = tokens.Count(test.Before), tokens.Count(test.After)
+	test.TokensBefore = tokens.Count(test.Before)
+	test.TokensAfter = tokens.Count(test.After)
 	ids := compress.NamedOriginals(test.After)
 	if len(ids) != 1 || !strings.Contains(test.After, sampleFailure) {
 		return test, errors.New("the sample did not arrive shortened and with its failure")
@@ -116,7 +119,7 @@ func send(ctx context.Context, address, output string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	request.Header.Set("Originator", "codex_exec")
+	request.Header = agents.Default().Header()
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return "", err

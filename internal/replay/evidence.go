@@ -53,19 +53,25 @@ func pieces(text string) iter.Seq2[string, evidenceKind] {
 	const shortest = 20
 	return func(yield func(string, evidenceKind) bool) {
 		var starts [2]int // of the two lines before this one
-		at, number, previous := 0, 0, ""
+		var at, number int
+		var previous string
 		for line := range strings.Lines(text) {
 			quote := strings.TrimSpace(strings.TrimLeft(line, "+-"))
 			if len(quote) >= shortest && !yield(quote, quotedLine) {
 				return
 			}
-			if number++; number > 2 && len(previous) >= shortest && !yield(strings.TrimSuffix(text[starts[0]:at+len(line)], "\n"), quotedBlock) {
+			number++
+			block := strings.TrimSuffix(text[starts[0]:at+len(line)], "\n")
+			if number > 2 && len(previous) >= shortest && !yield(block, quotedBlock) {
 				return
 			}
-			starts, at, previous = [2]int{starts[1], at}, at+len(line), quote
+			starts = [2]int{starts[1], at}
+			at += len(line)
+			previous = quote
 		}
 		for _, word := range codeName.FindAllString(text, -1) {
-			if len(word) >= 6 && (strings.ContainsAny(word, "_.") || strings.ToLower(word[1:]) != word[1:]) && !yield(word, usedName) {
+			looksLikeCode := strings.ContainsAny(word, "_.") || strings.ToLower(word[1:]) != word[1:]
+			if len(word) >= 6 && looksLikeCode && !yield(word, usedName) {
 				return
 			}
 		}
@@ -78,21 +84,22 @@ func contentOf(item transcript.Item) string {
 
 // findEvidence gives, for each of the model's items, the evidence that it is the first to use.
 func findEvidence(items []transcript.Item) [][]evidence {
-	const ownWords = -1
-	origins, found := map[string]int{}, make([][]evidence, len(items))
+	found := make([][]evidence, len(items))
+	newestResult := map[string]int{}
+	written := map[string]bool{} // by the user or the model, so that no result is needed for it
 	for i, item := range items {
 		for text, kind := range pieces(normalise(contentOf(item))) {
-			origin, known := origins[text]
-			switch {
-			case origin == ownWords:
-			case item.Kind == wire.ToolResult:
-				origins[text] = i
-			case known && item.Kind != wire.UserText:
-				found[i] = append(found[i], evidence{kind, text, origin})
-				fallthrough
-			default:
-				origins[text] = ownWords
+			if written[text] {
+				continue
 			}
+			if item.Kind == wire.ToolResult {
+				newestResult[text] = i
+				continue
+			}
+			if source, seen := newestResult[text]; seen && item.Kind != wire.UserText {
+				found[i] = append(found[i], evidence{kind, text, source})
+			}
+			written[text] = true
 		}
 	}
 	return found
@@ -106,7 +113,8 @@ type Share struct {
 }
 
 func (s *Share) add(kept bool) {
-	if s.Used++; kept {
+	s.Used++
+	if kept {
 		s.Kept++
 	}
 	s.Percent = 100 * float64(s.Kept) / float64(s.Used)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/store"
@@ -48,7 +49,7 @@ type Options struct {
 	Progress func(files, conversations int)
 }
 
-// A clock is the transcript's time. The rewriter's bookkeeper reads it too.
+// A clock is the transcript's time. The rewriter also reads it from another goroutine.
 type clock struct{ unix atomic.Int64 }
 
 func (c *clock) set(t time.Time) { c.unix.Store(t.Unix()) }
@@ -58,25 +59,18 @@ func (c *clock) now() time.Time  { return time.Unix(c.unix.Load(), 0) }
 func Run(ctx context.Context, options Options) (Report, error) {
 	r := &replayer{Options: options, report: Report{Unreadable: []string{}, Pruning: PruningReport{Comparison: newComparison()}}}
 	for n, file := range options.Files {
-		source, err := transcript.Open(file)
-		if err == nil {
-			var skipped int
-			skipped, err = transcript.Read(source, func(t transcript.Transcript) error {
-				defer func() { options.Progress(n+1, r.report.Conversations) }()
-				return r.replay(ctx, t)
-			})
-			r.report.SkippedLines += skipped
-			_ = source.Close()
-		}
+		err := r.replayFile(ctx, file, n+1)
 		if ctx.Err() != nil {
 			return Report{}, ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			r.report.Unreadable = append(r.report.Unreadable, fmt.Sprintf("%s: %v", file, err))
 		}
 	}
 	r.report.finish()
 	r.pruned.finish()
-	r.report.Pruning.On, r.report.Pruning.NetPercent = r.pruned.Saving, r.pruned.NetPercent-r.report.NetPercent
+	r.report.Pruning.On = r.pruned.Saving
+	r.report.Pruning.NetPercent = r.pruned.NetPercent - r.report.NetPercent
 	return r.report, nil
 }
 
@@ -86,9 +80,24 @@ type replayer struct {
 	pruned Totals
 }
 
+func (r *replayer) replayFile(ctx context.Context, file string, number int) error {
+	source, err := transcript.Open(file)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	skipped, err := agents.Formats().Read(source, func(t transcript.Transcript) error {
+		err := r.replay(ctx, t)
+		r.Progress(number, r.report.Conversations)
+		return err
+	})
+	r.report.SkippedLines += skipped
+	return err
+}
+
 // replay gives each conversation stores of its own, so that forks and repeated ids cannot meet.
 func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
-	if r.Agent != "" && t.Agent != r.Agent {
+	if r.Agent != "" && t.Format.Agent != r.Agent {
 		return nil
 	}
 	dir, err := os.MkdirTemp("", "everest")
@@ -97,8 +106,9 @@ func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
 	}
 	defer os.RemoveAll(dir)
 	start := func(name string, totals *Totals, pruning *rewrite.Pruning) (*pass, func()) {
-		p, log := &pass{clock: &clock{}, totals: totals}, slog.New(slog.DiscardHandler)
-		// As deep as a real store, since each notice pays for the path.
+		p := &pass{clock: &clock{}, totals: totals}
+		log := slog.New(slog.DiscardHandler)
+		// The path is about as long as a real store's, because each notice holds one and it costs tokens.
 		s := store.New(filepath.Join(dir, name, "state", "everest"), log)
 		p.rewriter = rewrite.New(rewrite.Options{Store: s, Log: log, Now: p.clock.now, Pruning: pruning, SkipCounts: true})
 		return p, func() {
@@ -107,7 +117,7 @@ func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
 		}
 	}
 	pruning := r.Pruning
-	if t.BoundThinking || t.Agent == transcript.ClaudeCode {
+	if t.BoundThinking || t.Format.NoPruning {
 		pruning = nil
 	}
 	off, stopOff := start("a", &r.report.Totals, nil)
@@ -118,7 +128,7 @@ func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
 	requests := r.report.Requests
 	for n, items := range t.Threads {
 		th := newThread(t, items, fmt.Sprint("thread", n))
-		if off.afterRequest = nil; pruning != nil {
+		if pruning != nil {
 			off.afterRequest = r.compareOnce(ctx, off.rewriter)
 		}
 		if err := off.run(ctx, th); err != nil {
@@ -129,7 +139,8 @@ func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
 		}
 	}
 	anchors, err := on.rewriter.Store.PruningAnchors()
-	if r.report.Pruning.Prunings += len(anchors); r.report.Requests > requests {
+	r.report.Pruning.Prunings += len(anchors)
+	if r.report.Requests > requests {
 		r.report.Conversations++
 	}
 	return err

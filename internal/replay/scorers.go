@@ -33,14 +33,24 @@ type Comparison struct {
 	Scorers  []ScorerResult `json:"scorers"`
 
 	bytes   int
-	removed [4]float64
+	removed [scorerCount]float64
 }
+
+// The scorers' places in a Comparison.
+const (
+	ourScorer = iota
+	dropEverything
+	oldestFirst
+	randomScorer
+	scorerCount
+)
 
 func newComparison() Comparison {
 	return Comparison{Scorers: []ScorerResult{{Name: "ours"}, {Name: "drop-everything"}, {Name: "oldest-first"}, {Name: "random"}}}
 }
 
-// compare judges every scorer under the same pins, the last two at our reduction.
+// compare prunes one history with every scorer. All must spare the same protected results,
+// and oldest-first and random remove as many bytes as ours.
 func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, history prune.History, settings config.History) {
 	settings.MinReductionRatio = 0
 	var results []int // the item of each pair
@@ -49,7 +59,7 @@ func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, h
 			results = append(results, i)
 		}
 	}
-	// For each piece at stake, the pairs that hold it.
+	// For each piece of evidence that the model uses later, the pairs that hold it.
 	var holders [][]int
 	for _, e := range slices.Concat(th.evidence[len(sent):]...) {
 		var pairs []int
@@ -72,17 +82,20 @@ func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, h
 		}
 		return plan
 	}
-	ours := try(0, prune.Local{}, 1)
-	try(1, prune.Baseline{Bytes: math.MaxInt, Settings: settings}, 1)
+	ours := try(ourScorer, prune.Local{}, 1)
+	try(dropEverything, prune.Baseline{Bytes: math.MaxInt, Settings: settings}, 1)
 	if ours.Removed > 0 {
-		try(2, prune.Baseline{Bytes: ours.Removed, Settings: settings}, 1)
+		try(oldestFirst, prune.Baseline{Bytes: ours.Removed, Settings: settings}, 1)
 		for seed := range uint64(randomDraws) {
-			try(3, prune.Baseline{Random: true, Seed: seed, Bytes: ours.Removed, Settings: settings}, 1.0/randomDraws)
+			try(randomScorer, prune.Baseline{Random: true, Seed: seed, Bytes: ours.Removed, Settings: settings}, 1.0/randomDraws)
 		}
 	}
-	c.Conversations, c.Evidence, c.bytes = c.Conversations+1, c.Evidence+len(holders), c.bytes+history.Bytes()
+	c.Conversations++
+	c.Evidence += len(holders)
+	c.bytes += history.Bytes()
 	for n := range c.Scorers {
 		s := &c.Scorers[n]
-		s.ReductionPercent, s.LostPercent = 100*c.removed[n]/float64(c.bytes), 100*s.Lost/float64(max(1, c.Evidence))
+		s.ReductionPercent = 100 * c.removed[n] / float64(c.bytes)
+		s.LostPercent = 100 * s.Lost / float64(max(1, c.Evidence))
 	}
 }

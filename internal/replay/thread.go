@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
@@ -25,6 +26,9 @@ const (
 	fetchTokens = 100
 )
 
+// defaultCacheLife is how long a provider is taken to keep an unused prompt, unless the agent's format knows better.
+const defaultCacheLife = 30 * time.Minute
+
 // A thread is one history from its start to a compaction, ready to be sent.
 type thread struct {
 	id, model string
@@ -37,10 +41,7 @@ type thread struct {
 }
 
 func newThread(t transcript.Transcript, items []transcript.Item, id string) *thread {
-	th := &thread{id: id, model: t.Model, cacheLife: 30 * time.Minute}
-	if t.Agent == transcript.ClaudeCode {
-		th.cacheLife = 5 * time.Minute
-	}
+	th := &thread{id: id, model: t.Model, cacheLife: cmp.Or(t.Format.CacheLife, defaultCacheLife)}
 	// A quick result is logged while the model is still writing its next call, but is sent only after that.
 	var held []transcript.Item
 	open := map[string]bool{}
@@ -53,8 +54,12 @@ func newThread(t transcript.Transcript, items []transcript.Item, id string) *thr
 		}
 		if fromModel(item) {
 			th.items = append(th.items, item)
-		} else if held = append(held, item); len(open) == 0 || item.Kind == wire.UserText {
-			th.items, held = append(th.items, held...), nil
+			continue
+		}
+		held = append(held, item)
+		if len(open) == 0 || item.Kind == wire.UserText {
+			th.items = append(th.items, held...)
+			held = nil
 			clear(open)
 		}
 	}
@@ -74,13 +79,16 @@ func fromModel(item transcript.Item) bool {
 
 // encode writes an item for the Responses API, in which every agent's history is replayed.
 func encode(item transcript.Item) []byte {
-	id, texts := jsonspan.Quote(item.Call.ID), make([]string, len(item.Texts))
+	id := jsonspan.Quote(item.Call.ID)
+	texts := make([]string, len(item.Texts))
 	for i, text := range item.Texts {
 		texts[i] = `{"text":` + string(jsonspan.Quote(text)) + `}`
 	}
-	switch parts := strings.Join(texts, ","); item.Kind {
+	parts := strings.Join(texts, ",")
+	switch item.Kind {
 	case wire.ToolCall:
-		return fmt.Appendf(nil, `{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, id, jsonspan.Quote(item.Call.Name), jsonspan.Quote(item.Call.Arguments))
+		return fmt.Appendf(nil, `{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`,
+			id, jsonspan.Quote(item.Call.Name), jsonspan.Quote(item.Call.Arguments))
 	case wire.ToolResult:
 		return fmt.Appendf(nil, `{"type":"function_call_output","call_id":%s,"output":[%s]}`, id, parts)
 	case wire.UserText:
@@ -91,11 +99,11 @@ func encode(item transcript.Item) []byte {
 
 // A sentItem is an item as it last went upstream.
 type sentItem struct {
-	size   int // as written; a change of text always changes it
+	size   int // of its texts in the request; it shows a change without decoding them
 	text   string
 	tokens int
 	bare   *string // normalised, once needed
-	kind   string
+	kind   string  // of output; only a result has one
 }
 
 func (s *sentItem) holds(text string) bool {
@@ -131,24 +139,31 @@ func (p *pass) run(ctx context.Context, th *thread) error {
 	body := fmt.Appendf(nil, `{"model":%s,"prompt_cache_key":%s,"input":[{}`, jsonspan.Quote(th.model), jsonspan.Quote(th.id))
 	var sent []sentItem
 	var last time.Time
-	fetched, carried := map[int]bool{}, map[string]int{}
+	fetched := map[int]bool{}   // the results whose originals the model has had to read
+	carried := map[string]int{} // those originals' tokens, by kind of output; every later request holds them
+	// The requests come from a known agent, which is taken to be able to read an original.
+	header := agents.Default().Header()
 	for n, end := range th.requests {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		seen, now := len(sent), th.items[end].At
+		seen := len(sent)
+		now := th.items[end].At
 		for _, item := range th.items[seen:end] {
 			body = append(append(body, ','), encode(item)...)
 		}
 		p.clock.set(th.items[end-1].At)
-		out, observer := p.rewriter.Rewrite(ctx, wire.Responses{}, http.Header{"Originator": {"codex_replay"}}, append(body, "]}"...))
+		out, observer := p.rewriter.Rewrite(ctx, wire.Responses{}, header, append(body, "]}"...))
 		var unchanged int
 		var err error
-		if sent, unchanged, err = p.readBack(th, sent, out); err != nil {
+		sent, unchanged, err = p.readBack(th, sent, out)
+		if err != nil {
 			return err
 		}
 		if n > 0 && th.items[end-1].At.Sub(last) > th.cacheLife {
-			seen, unchanged = 0, 0
+			// The cache has expired, with Everest or without.
+			seen = 0
+			unchanged = 0
 		}
 		size := p.totals.charge(th, sent, seen, unchanged, carried)
 		last = now
@@ -174,10 +189,11 @@ func (p *pass) readBack(th *thread, sent []sentItem, body []byte) (now []sentIte
 		for _, span := range item.Texts {
 			size += span.Len()
 		}
-		if i == len(sent) {
-			sent = append(sent, sentItem{size: -1, tokens: th.tokens[i]})
+		isNew := i == len(sent)
+		if isNew {
+			sent = append(sent, sentItem{tokens: th.tokens[i]})
 		}
-		if item.Kind != wire.ToolResult || size == sent[i].size {
+		if item.Kind != wire.ToolResult || !isNew && size == sent[i].size {
 			continue
 		}
 		unchanged = min(unchanged, i)
@@ -185,7 +201,7 @@ func (p *pass) readBack(th *thread, sent []sentItem, body []byte) (now []sentIte
 		if s.text != contentOf(th.items[i]) {
 			s.tokens = tokens.Count(s.text)
 		}
-		if s.kind == "" {
+		if isNew {
 			s.kind = p.kindOf(th.items[i])
 		}
 		sent[i] = s
@@ -201,14 +217,17 @@ func (p *pass) kindOf(item transcript.Item) string {
 	return cmp.Or(decisions[0].Kind, "other")
 }
 
-// checkEvidence charges one more request, and the original from then on, where the model's answer used what was out of sight.
+// checkEvidence looks for evidence in the model's answer that Everest had hidden. The model would have had to read
+// the original, so that costs one more request, and the original's tokens in every request from then on.
 func (p *pass) checkEvidence(th *thread, sent []sentItem, size int, fetched map[int]bool, carried map[string]int) {
 	fetchedNow := false
 	for i := len(sent); i < len(th.items) && fromModel(th.items[i]); i++ {
 		for _, e := range th.evidence[i] {
-			kept, kind := inSight(sent, e), p.totals.kind(sent[e.source].kind)
+			kept := inSight(sent, e)
+			kind := p.totals.kind(sent[e.source].kind)
 			p.totals.Kept.add(e.kind, kept)
-			if kind.Kept.add(e.kind, kept); kept || fetched[e.source] {
+			kind.Kept.add(e.kind, kept)
+			if kept || fetched[e.source] {
 				continue
 			}
 			cost := float64(th.tokens[e.source]) * (writePrice - readPrice)
@@ -216,9 +235,11 @@ func (p *pass) checkEvidence(th *thread, sent []sentItem, size int, fetched map[
 				cost += float64(size)*readPrice + fetchTokens*outputPrice
 				p.totals.Retrievals++
 			}
-			fetched[e.source], fetchedNow = true, true
+			fetched[e.source] = true
+			fetchedNow = true
 			carried[kind.Name] += th.tokens[e.source]
-			kind.fetching, p.totals.fetching = kind.fetching+cost, p.totals.fetching+cost
+			kind.fetching += cost
+			p.totals.fetching += cost
 		}
 	}
 }

@@ -37,13 +37,14 @@ type Totals struct {
 func (t *Totals) kind(name string) *KindSaving {
 	at := slices.IndexFunc(t.Kinds, func(k *KindSaving) bool { return k.Name == name })
 	if at < 0 {
-		at, t.Kinds = len(t.Kinds), append(t.Kinds, &KindSaving{Name: name})
+		at = len(t.Kinds)
+		t.Kinds = append(t.Kinds, &KindSaving{Name: name})
 	}
 	return t.Kinds[at]
 }
 
-// charge prices one request and gives its tokens. Without Everest its first seen items
-// would have been cached; with it, the first unchanged were.
+// charge prices one request and gives its tokens. seen counts the items that would have been
+// in the cache without Everest, and unchanged those that are in it with Everest.
 func (t *Totals) charge(th *thread, sent []sentItem, seen, unchanged int, carried map[string]int) (size int) {
 	price := func(cached bool) float64 {
 		if cached {
@@ -57,7 +58,9 @@ func (t *Totals) charge(th *thread, sent []sentItem, seen, unchanged int, carrie
 	for i, s := range sent {
 		without := float64(th.tokens[i]) * price(i < seen)
 		saved := without - float64(s.tokens)*price(i < unchanged)
-		t.bill, t.saved, size = t.bill+without, t.saved+saved, size+s.tokens
+		t.bill += without
+		t.saved += saved
+		size += s.tokens
 		if s.kind != "" {
 			t.kind(s.kind).saved += saved
 		}
@@ -72,7 +75,8 @@ func (t *Totals) charge(th *thread, sent []sentItem, seen, unchanged int, carrie
 
 func (t *Totals) finish() {
 	share := func(s *Saving) {
-		s.GrossPercent, s.NetPercent = 100*s.saved/max(t.bill, 1), 100*(s.saved-s.fetching)/max(t.bill, 1)
+		s.GrossPercent = 100 * s.saved / max(t.bill, 1)
+		s.NetPercent = 100 * (s.saved - s.fetching) / max(t.bill, 1)
 	}
 	share(&t.Saving)
 	for _, kind := range t.Kinds {

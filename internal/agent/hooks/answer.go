@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/rewrite"
@@ -18,78 +19,79 @@ import (
 	"everestagi.com/everest/internal/state/store"
 )
 
-// SkipVariable is set by the launcher, as a list with commas. "claude" switches
-// that agent's hooks off. "opencode/ID" and "claude/" leave the results of one
-// provider to the proxy, which also sees the history and the bill.
-const SkipVariable = "EVEREST_SKIP_HOOKS"
-
-// An agent waits this long for a hook, and then goes on without it.
-const hookSeconds = 30
-
-func skipped(name string) bool {
-	return slices.Contains(strings.Split(os.Getenv(SkipVariable), ","), name)
-}
-
 // Answer reads one call of an agent's hook, and gives what to print. After any
 // failure that is nothing, which leaves the agent's result as it was.
-func Answer(ctx context.Context, env *service.Env, agent string, stdin io.Reader) []byte {
-	question, err := io.ReadAll(io.LimitReader(stdin, wire.MaxRequest))
-	var answer []byte
-	switch {
-	case err != nil || skipped(agent):
-	case agent == Claude:
-		answer, err = answerClaude(ctx, env, question)
-	case agent == OpenCode:
-		answer, err = answerOpenCode(ctx, env, question)
-	}
+func Answer(ctx context.Context, env *service.Env, a *agent.Agent, stdin io.Reader) []byte {
+	answer, err := host{ctx: ctx, env: env, agent: a}.answer(stdin)
 	if err != nil {
-		env.Log.Warn("a hook changed nothing", "agent", agent, "cause", err)
+		env.Log.Warn("a hook changed nothing", "agent", a.Name(), "cause", err)
 		return nil
 	}
 	return answer
 }
 
-// summaryRequest is what the model is told before it sums a conversation up.
-func summaryRequest(env *service.Env) string {
-	if !env.Config.Hooks.PreCompact {
+// A host serves one call of a hook. It is an agent.HookHost.
+type host struct {
+	ctx   context.Context
+	env   *service.Env
+	agent *agent.Agent
+}
+
+func (h host) answer(stdin io.Reader) ([]byte, error) {
+	call, err := io.ReadAll(io.LimitReader(stdin, wire.MaxRequest))
+	if err != nil || skipped(h.agent.Name()) {
+		return nil, err
+	}
+	if err := Check(h.agent); err != nil {
+		return nil, err
+	}
+	return h.agent.Hooks.Answer(call, h)
+}
+
+func skipped(entry string) bool {
+	return slices.Contains(strings.Split(os.Getenv(agent.SkipHooksVariable), ","), entry)
+}
+
+func (h host) Proxied(provider string) bool {
+	return skipped(agent.ProviderEntry(h.agent.Name(), provider))
+}
+
+func (h host) SummaryRequest() string {
+	if !h.env.Config.Hooks.PreCompact {
 		return ""
 	}
-	return "Everest has parked the originals of some tool results. Each is named by an id (ctx-ID) or by a file, " + env.Store.OriginalPath("ID") +
+	return "Everest has stored the originals of some tool results. Each is named by an id (ctx-ID) or by a file, " + h.env.Store.OriginalPath("ID") +
 		". Keep every such id and path that may still be needed in the summary, exactly as written, with a few words on what it holds."
 }
 
-// A result is one text that a tool gave.
-type result struct {
-	rewrite.Text
-	agent, session, project string
-	limit                   int // if set, the size above which a rendering is of no use
-}
-
-// shorten gives the text to put in a result's place, or "".
-func shorten(ctx context.Context, env *service.Env, r result) (string, error) {
-	if !env.Config.Hooks.PostTool || !unwrap.Eligible(r.Output) {
-		return "", nil
+func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err error) {
+	if !h.env.Config.Hooks.PostTool || !unwrap.Eligible(result.Output) {
+		return "", false, nil
 	}
-	options := env.RewriteOptions()
-	r.Run, r.InConversation = shortHash(r.session), true
-	options.Run = &store.Run{ID: r.Run, Agent: r.agent, Project: r.project}
-	options.Engine, options.SkipCounts = r.fitted(options.Engine), true
+	// Each call of a hook is a process of its own, so the conversation takes the place of a run.
+	run := shortHash(result.Conversation)
+	options := h.env.RewriteOptions()
+	options.Run = &store.Run{ID: run, Agent: h.agent.Name(), Project: result.Project}
+	options.Engine = hookEngine(options.Engine, result)
+	options.SkipCounts = true
 	rewriter := rewrite.New(options)
 	defer rewriter.Close(0)
-	d := rewriter.Shorten(ctx, r.Text)
-	if d.Parts == nil {
-		return "", nil
+	decision := rewriter.Shorten(h.ctx, rewrite.Text{
+		Output: result.Output, Call: result.Call, ExitCode: result.ExitCode, Run: run, InConversation: true,
+	})
+	if decision.Parts == nil {
+		return "", false, nil
 	}
-	// The agent keeps only the replacement, so this original can never be written again.
-	if err := env.Store.Pin(d.Key.ID(), time.Now().AddDate(100, 0, 0)); err != nil {
-		return "", err
+	// The agent keeps only the replacement, so this original could never be stored again. The pin exempts it from the size cap.
+	if err := h.env.Store.Pin(decision.Key.ID(), time.Now().AddDate(100, 0, 0)); err != nil {
+		return "", false, err
 	}
-	return d.Parts[0], nil
+	return decision.Parts[0], true, nil
 }
 
-// fitted makes an engine's every rendering name its original. The transcript is
-// about to lose that, and a proxy further on knows our text by the notice.
-func (r result) fitted(engine func(compress.Input) compress.Result) func(compress.Input) compress.Result {
+// hookEngine wraps an engine so that every replacement names its original, even one that hides nothing.
+// The agent's transcript will not hold the original, and a proxy further on knows our text by that notice.
+func hookEngine(engine func(compress.Input) compress.Result, result agent.HookResult) func(compress.Input) compress.Result {
 	if engine == nil {
 		engine = compress.Shorten
 	}
@@ -101,7 +103,7 @@ func (r result) fitted(engine func(compress.Input) compress.Result) func(compres
 		if len(compress.NamedOriginals(out.Parts[0])) == 0 {
 			out.Parts[0] = "[everest: reformatted from the original, " + input.OriginalPath + "]\n" + out.Parts[0]
 		}
-		if size := len(out.Parts[0]); size >= len(r.Output) || r.limit > 0 && size > r.limit {
+		if size := len(out.Parts[0]); size >= len(result.Output) || result.MaxBytes > 0 && size > result.MaxBytes {
 			return compress.Result{Kind: out.Kind}
 		}
 		return out

@@ -9,6 +9,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/claude"
+	"everestagi.com/everest/internal/agent/opencode"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
@@ -26,13 +30,13 @@ func open(t *testing.T, settings string) *service.Env {
 	return env
 }
 
-func ask(t *testing.T, env *service.Env, agent string, question testkit.Object) string {
-	return string(Answer(t.Context(), env, agent, strings.NewReader(testkit.JSON(question))))
+func ask(t *testing.T, env *service.Env, a *agent.Agent, question testkit.Object) string {
+	return string(Answer(t.Context(), env, a, strings.NewReader(testkit.JSON(question))))
 }
 
 // afterTool gives Claude Code's replacement for a tool's response, if any.
 func afterTool(t *testing.T, env *service.Env, tool, command string, response any) gjson.Result {
-	return gjson.Get(ask(t, env, Claude, testkit.Object{
+	return gjson.Get(ask(t, env, claude.Agent, testkit.Object{
 		"hook_event_name": "PostToolUse", "session_id": "s", "tool_use_id": "a", "tool_name": tool,
 		"tool_input": testkit.Object{"command": command}, "tool_response": response,
 	}), "hookSpecificOutput.updatedToolOutput")
@@ -73,7 +77,7 @@ func TestWhatAHookLeavesAlone(t *testing.T) {
 		{name: "no response", tool: "Bash"},
 	} {
 		env := open(t, c.settings)
-		t.Setenv(SkipVariable, c.skip)
+		t.Setenv(agent.SkipHooksVariable, c.skip)
 		if got := afterTool(t, env, c.tool, c.command, c.response); got.Exists() {
 			t.Errorf("%s: got %.300s", c.name, got.Raw)
 		}
@@ -83,9 +87,9 @@ func TestWhatAHookLeavesAlone(t *testing.T) {
 	if afterTool(t, env, "Bash", "pytest", logShown).Exists() {
 		t.Error("a result was shortened while Everest was off")
 	}
-	for _, agent := range Agents {
+	for _, a := range agents.WithHooks() {
 		for _, input := range []string{"", "[]", `{"hook_event_name":"PreCompact"`, strings.Repeat("[", 1e6)} {
-			if got := Answer(t.Context(), env, agent, strings.NewReader(input)); len(got) > 0 {
+			if got := Answer(t.Context(), env, a, strings.NewReader(input)); len(got) > 0 {
 				t.Errorf("%.40q got %s", input, got)
 			}
 		}
@@ -95,9 +99,9 @@ func TestWhatAHookLeavesAlone(t *testing.T) {
 func TestOnlyTheSettingAsksTheSummaryForIDs(t *testing.T) {
 	for _, on := range []bool{true, false} {
 		env := open(t, fmt.Sprint("hooks.pre_compact = ", on))
-		for agent, question := range map[string]testkit.Object{Claude: {"hook_event_name": "PreCompact"}, OpenCode: {"compacting": true}} {
-			if got := ask(t, env, agent, question); strings.Contains(got, "ctx-ID") != on || !on && got != "" {
-				t.Errorf("%s, %v: %q", agent, on, got)
+		for a, question := range map[*agent.Agent]testkit.Object{claude.Agent: {"hook_event_name": "PreCompact"}, opencode.Agent: {"compacting": true}} {
+			if got := ask(t, env, a, question); strings.Contains(got, "ctx-ID") != on || !on && got != "" {
+				t.Errorf("%s, %v: %q", a.Name(), on, got)
 			}
 		}
 	}
@@ -115,7 +119,10 @@ func TestAProxyFurtherOnPassesAHooksTextWhole(t *testing.T) {
 	}
 	rewriter := rewrite.New(env.RewriteOptions())
 	defer rewriter.Close(0)
-	body := testkit.JSON(testkit.Object{"tools": []testkit.Object{{"name": "bash"}}, "messages": []testkit.Object{{"role": "tool", "tool_call_id": "a", "content": text}}})
+	body := testkit.JSON(testkit.Object{
+		"tools":    []testkit.Object{{"name": "bash"}},
+		"messages": []testkit.Object{{"role": "tool", "tool_call_id": "a", "content": text}},
+	})
 	if sent, _ := rewriter.Rewrite(t.Context(), wire.Chat{}, http.Header{}, []byte(body)); string(sent) != body {
 		t.Errorf("shortened again: %.400s", sent)
 	}

@@ -4,7 +4,6 @@ package hooks
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,35 +12,22 @@ import (
 	"path/filepath"
 	"slices"
 
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 )
 
-// The agents that have hooks, by their commands.
-const (
-	Claude   = "claude"
-	OpenCode = "opencode"
-)
-
-// Agents lists them.
-var Agents = []string{Claude, OpenCode}
-
-// ClaudeDir is the folder with Claude Code's settings.
-func ClaudeDir(home string) string {
-	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
-}
-
-// OpenCodeDir is the folder with OpenCode's settings.
-func OpenCodeDir(home string) string {
-	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")
-}
-
-// File is the file that holds, or would hold, an agent's hooks.
-func File(layout paths.Layout, agent string) string {
-	file := filepath.Join(OpenCodeDir(layout.Home), "plugins", "everest.js")
-	if agent == Claude {
-		file = filepath.Join(ClaudeDir(layout.Home), "settings.json")
+// Check fails for an agent that has no hooks.
+func Check(a *agent.Agent) error {
+	if a.Hooks == nil {
+		return fmt.Errorf("there are no hooks for %s; start it with: everest run %s", a.Title, a.Name())
 	}
+	return nil
+}
+
+// File is the file that holds, or would hold, the hooks of an agent that has some.
+func File(layout paths.Layout, a *agent.Agent) string {
+	file := a.Hooks.File(layout.Home)
 	if absolute, err := filepath.Abs(file); err == nil {
 		return absolute
 	}
@@ -53,9 +39,12 @@ func File(layout paths.Layout, agent string) string {
 type wiring struct {
 	Agent string `json:"agent"`
 	File  string `json:"file"`
-	// Found lists the lists and objects that the file had before, with "" for the file itself.
+	// Found lists the lists and objects that the file had before, and theFileItself if it existed.
 	Found []string `json:"found,omitempty"`
 }
+
+// theFileItself is the empty path into a file. Records that users have stored fix its spelling.
+const theFileItself = ""
 
 func recordFile(layout paths.Layout) string { return filepath.Join(layout.Config, "hooks.json") }
 
@@ -66,115 +55,91 @@ func readRecord(layout paths.Layout) []wiring {
 
 func writeRecord(layout paths.Layout, wirings []wiring) error {
 	if len(wirings) == 0 {
-		return removeIfThere(recordFile(layout))
+		return safefile.Remove(recordFile(layout))
 	}
 	data, _ := json.MarshalIndent(wirings, "", "  ") // strings always encode
 	return safefile.Write(recordFile(layout), append(data, '\n'), safefile.PrivateFile)
 }
 
-func removeIfThere(file string) error {
-	if _, err := os.Lstat(file); err != nil {
-		return nil //nolint:nilerr // there is nothing to remove
-	}
-	return os.Remove(file)
-}
-
-// A Target is what the hooks must know of this installation.
-type Target struct {
-	Program   string // the everest that they call
-	Originals string // the folder that the agent may read without asking
-}
-
 // Wire installs an agent's hooks, or brings them up to date. It reports whether File changed.
-func Wire(layout paths.Layout, agent string, target Target) (changed bool, err error) {
-	w := wiring{Agent: agent, File: File(layout, agent)}
-	before, err := os.ReadFile(w.File)
-	exists := err == nil
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	} else if err != nil {
+func Wire(layout paths.Layout, a *agent.Agent, target agent.HookTarget) (changed bool, err error) {
+	if err := Check(a); err != nil {
 		return false, err
 	}
-	var after []byte
-	if agent == Claude {
-		if after, w.Found, err = wireClaude(before, target); exists {
-			w.Found = append(w.Found, "")
-		}
-	} else if after = plugin(target); exists && !isPlugin(before) {
-		err = errors.New("it is not Everest's plugin; move it away")
+	file := File(layout, a)
+	before, err := os.ReadFile(file)
+	exists := err == nil
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
 	}
+	after, found, err := a.Hooks.Wire(before, exists, target)
 	if err != nil {
-		return false, fmt.Errorf("%s was left as it is: %w", w.File, err)
+		return false, fmt.Errorf("%s was left as it is: %w", file, err)
 	}
+	if exists {
+		found = append(found, theFileItself)
+	}
+	w := wiring{Agent: a.Name(), File: file, Found: found}
 	wirings := readRecord(layout)
-	at := slices.IndexFunc(wirings, func(earlier wiring) bool { return earlier.File == w.File })
-	if at < 0 {
+	switch at := indexOf(wirings, file); {
+	case at < 0:
 		wirings = append(wirings, w)
-	} else if !hasClaudeHooks(before) {
+	case !a.Hooks.IsWired(before): // otherwise only the earlier record knows what the user had
 		wirings[at] = w
 	}
 	if err := writeRecord(layout, wirings); err != nil || bytes.Equal(before, after) {
 		return false, err
 	}
-	err = safefile.Edit(w.File, after, safefile.PrivateFile)
+	err = safefile.Edit(file, after, safefile.PrivateFile)
 	return err == nil, err
 }
 
-// Unwire takes every agent's hooks out again, and gives the files that changed.
-// A file that it cannot edit does not keep it from the others.
-func Unwire(layout paths.Layout) (changed []string, err error) { return UnwireOnly(layout, Agents) }
+func indexOf(wirings []wiring, file string) int {
+	return slices.IndexFunc(wirings, func(w wiring) bool { return w.File == file })
+}
 
-// UnwireOnly is Unwire for some of the agents.
-func UnwireOnly(layout paths.Layout, agents []string) (changed []string, err error) {
+// Unwire takes some agents' hooks out again, and gives the files that changed.
+// A file that it cannot edit does not keep it from the others.
+func Unwire(layout paths.Layout, agents []*agent.Agent) (changed []string, err error) {
 	recorded := readRecord(layout)
 	wirings := slices.Clone(recorded)
-	for _, agent := range agents {
-		if file := File(layout, agent); !slices.ContainsFunc(recorded, func(w wiring) bool { return w.File == file }) {
-			wirings = append(wirings, wiring{Agent: agent, File: file, Found: []string{""}})
+	hooksOf := map[string]agent.Hooks{}
+	for _, a := range agents {
+		if err := Check(a); err != nil {
+			return nil, err
+		}
+		hooksOf[a.Name()] = a.Hooks
+		// The record may have been lost, so the usual file is looked at too.
+		if file := File(layout, a); indexOf(recorded, file) < 0 {
+			wirings = append(wirings, wiring{Agent: a.Name(), File: file, Found: []string{theFileItself}})
 		}
 	}
-	var left []wiring
-	for i, w := range wirings {
-		if slices.Contains(agents, w.Agent) {
-			did, failure := w.undo()
-			if did {
-				changed = append(changed, w.File)
-			}
-			if failure == nil {
-				continue
-			}
+	for _, w := range wirings {
+		hooks, chosen := hooksOf[w.Agent]
+		if !chosen {
+			continue
+		}
+		undone, failure := w.undo(hooks)
+		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("the hooks are still in %s: %w", w.File, failure))
+			continue
 		}
-		if i < len(recorded) {
-			left = append(left, w)
+		if undone {
+			changed = append(changed, w.File)
 		}
+		recorded = slices.DeleteFunc(recorded, func(other wiring) bool { return other.File == w.File })
 	}
-	return changed, errors.Join(err, writeRecord(layout, left))
+	return changed, errors.Join(err, writeRecord(layout, recorded))
 }
 
-func (w wiring) undo() (changed bool, err error) {
-	before, err := os.ReadFile(w.File)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return false, nil
-	case err != nil:
-		return false, err
-	case w.Agent == OpenCode && isPlugin(before):
-		err = os.Remove(w.File)
-		_ = os.Remove(filepath.Dir(w.File)) // only if that has emptied it
-	case w.Agent == Claude && hasClaudeHooks(before):
-		var after []byte
-		if after, err = unwireClaude(before, w.Found); err != nil || bytes.Equal(before, after) {
-			return false, err
-		}
-		_, notLink := os.Readlink(w.File)
-		if string(bytes.TrimSpace(after)) == "{}" && !slices.Contains(w.Found, "") && notLink != nil {
-			err = os.Remove(w.File)
-		} else {
-			err = safefile.Edit(w.File, after, safefile.PrivateFile)
-		}
-	default:
+func (w wiring) undo(hooks agent.Hooks) (changed bool, err error) {
+	text, err := os.ReadFile(w.File)
+	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	return err == nil, err
+	if err != nil || !hooks.IsWired(text) {
+		return false, err
+	}
+	parts := slices.DeleteFunc(slices.Clone(w.Found), func(part string) bool { return part == theFileItself })
+	return hooks.Unwire(w.File, text, agent.Before{FileExisted: slices.Contains(w.Found, theFileItself), Parts: parts})
 }

@@ -10,13 +10,19 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/claude"
+	"everestagi.com/everest/internal/agent/opencode"
 	"everestagi.com/everest/internal/host/paths"
 )
 
-var target = Target{Program: "/it's a bin/everest", Originals: "/state/everest/ctx"}
+const claudeCall = " hooks answer claude 2>/dev/null || true"
+
+var target = agent.HookTarget{Program: "/it's a bin/everest", Originals: "/state/everest/ctx"}
 
 func scratchLayout(t testing.TB) paths.Layout {
-	for _, name := range []string{"CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", SkipVariable} {
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", agent.SkipHooksVariable} {
 		t.Setenv(name, "")
 	}
 	return paths.Under(t.TempDir())
@@ -40,21 +46,24 @@ func read(file string) string {
 }
 
 func TestUnwiringRestoresEveryByte(t *testing.T) {
-	const full = "{\n\t\"model\": \"é\\u00e9\", \"n\": 1.0e3,\n\t\"hooks\": {\n\t\t\"PostToolUse\": [{\"hooks\": [{\"command\": \"mine\"}]}, {\"hooks\": []}]\n\t},\n\t\"permissions\": {\"allow\": [ \"Bash(ls)\" ]}\n}\n"
+	const full = "{\n\t\"model\": \"é\\u00e9\", \"n\": 1.0e3,\n" +
+		"\t\"hooks\": {\n\t\t\"PostToolUse\": [{\"hooks\": [{\"command\": \"mine\"}]}, {\"hooks\": []}]\n\t},\n" +
+		"\t\"permissions\": {\"allow\": [ \"Bash(ls)\" ]}\n}\n"
 	for _, before := range []string{
-		full, "\ufeff" + strings.ReplaceAll(full, "\n", "\r\n"), "{}", `{"a":1}`, `{"hooks":{},"permissions":{"allow":[]}}`, `{"hooks":1,"hooks":{"Stop":[]} }`,
+		full, "\ufeff" + strings.ReplaceAll(full, "\n", "\r\n"), "{}", `{"a":1}`,
+		`{"hooks":{},"permissions":{"allow":[]}}`, `{"hooks":1,"hooks":{"Stop":[]} }`,
 	} {
 		layout := scratchLayout(t)
-		file := File(layout, Claude)
+		file := File(layout, claude.Agent)
 		write(t, file, before)
 		for attempt, program := range []string{"/old/everest", target.Program, target.Program} {
-			if changed, err := Wire(layout, Claude, Target{program, target.Originals}); err != nil || changed != (attempt < 2) {
+			if changed, err := Wire(layout, claude.Agent, agent.HookTarget{Program: program, Originals: target.Originals}); err != nil || changed != (attempt < 2) {
 				t.Fatalf("%q, attempt %d: %v, %v", before, attempt, changed, err)
 			}
 		}
 		wired := read(file)
 		var settings struct {
-			Hooks       map[string][]hookGroup
+			Hooks       map[string][]struct{ Hooks []struct{ Command string } }
 			Permissions struct{ Allow []string }
 		}
 		_ = json.Unmarshal([]byte(strings.TrimPrefix(wired, "\ufeff")), &settings)
@@ -63,7 +72,7 @@ func TestUnwiringRestoresEveryByte(t *testing.T) {
 			strings.Contains(before, "\r") && strings.Count(wired, "\r\n") != strings.Count(wired, "\n") {
 			t.Errorf("%q became:\n%s", before, wired)
 		}
-		if changed, err := Unwire(layout); err != nil || !slices.Equal(changed, []string{file}) || read(file) != before {
+		if changed, err := Unwire(layout, agents.WithHooks()); err != nil || !slices.Equal(changed, []string{file}) || read(file) != before {
 			t.Errorf("%v, %v: %q came back as %q", changed, err, before, read(file))
 		}
 	}
@@ -72,13 +81,13 @@ func TestUnwiringRestoresEveryByte(t *testing.T) {
 func TestFilesThatWiringMadeGoAgainFromAMovedFolder(t *testing.T) {
 	layout := scratchLayout(t)
 	t.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(layout.Home, "moved"))
-	files := []string{filepath.Join(layout.Home, "moved", "settings.json"), File(layout, OpenCode)}
-	for _, agent := range Agents {
-		_, err := Wire(layout, agent, target)
+	files := []string{filepath.Join(layout.Home, "moved", "settings.json"), File(layout, opencode.Agent)}
+	for _, a := range agents.WithHooks() {
+		_, err := Wire(layout, a, target)
 		must(t, err)
 	}
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
-	if changed, err := Unwire(layout); err != nil || !slices.Equal(changed, files) {
+	if changed, err := Unwire(layout, agents.WithHooks()); err != nil || !slices.Equal(changed, files) {
 		t.Errorf("%v, %v", changed, err)
 	}
 	for _, file := range append(files, recordFile(layout)) {
@@ -90,24 +99,28 @@ func TestFilesThatWiringMadeGoAgainFromAMovedFolder(t *testing.T) {
 
 func TestLaterEditsAndALinkSurviveUnwiring(t *testing.T) {
 	layout := scratchLayout(t)
-	file, kept := File(layout, Claude), filepath.Join(layout.Home, "dotfiles", "claude.json")
-	_, err := Wire(layout, Claude, target)
+	file, kept := File(layout, claude.Agent), filepath.Join(layout.Home, "dotfiles", "claude.json")
+	_, err := Wire(layout, claude.Agent, target)
 	must(t, err)
 	write(t, kept, strings.Replace(read(file), `"hooks": [`, `"hooks": [{"command":"mine"} ,`, 1))
 	must(t, os.Remove(file))
 	must(t, os.Symlink(kept, file))
-	_, err = Unwire(layout)
+	_, err = Unwire(layout, agents.WithHooks())
 	must(t, err)
-	if got := read(kept); !json.Valid([]byte(got)) || gjson.Get(got, "@ugly").Raw != `{"hooks":{"PostToolUse":[{"matcher":"^(Bash|Grep|mcp__.*)$","hooks":[{"command":"mine"}]}]}}` {
+	const want = `{"hooks":{"PostToolUse":[{"matcher":"^(Bash|Grep|mcp__.*)$","hooks":[{"command":"mine"}]}]}}`
+	if got := read(kept); !json.Valid([]byte(got)) || gjson.Get(got, "@ugly").Raw != want {
 		t.Error(got)
 	}
 }
 
 func TestAFileThatIsNotUnderstoodIsRefused(t *testing.T) {
-	for _, c := range []struct{ agent, text, want string }{
-		{Claude, "{\n\"a\": 1,\n}", "line 3"}, {Claude, "// mine\n{}", "line 1"}, {Claude, "[]", "no JSON object"},
-		{Claude, `{"hooks":[]}`, "not an object"}, {Claude, `{"permissions":{"allow":null}}`, "not a list"},
-		{Claude, "\xff\xfe{\x00}\x00", "UTF-16"}, {OpenCode, "export const Mine = 1", "not Everest's"},
+	for _, c := range []struct {
+		agent      *agent.Agent
+		text, want string
+	}{
+		{claude.Agent, "{\n\"a\": 1,\n}", "line 3"}, {claude.Agent, "// mine\n{}", "line 1"}, {claude.Agent, "[]", "no JSON object"},
+		{claude.Agent, `{"hooks":[]}`, "not an object"}, {claude.Agent, `{"permissions":{"allow":null}}`, "not a list"},
+		{claude.Agent, "\xff\xfe{\x00}\x00", "UTF-16"}, {opencode.Agent, "export const Mine = 1", "not Everest's"},
 	} {
 		layout := scratchLayout(t)
 		file := File(layout, c.agent)
@@ -115,7 +128,7 @@ func TestAFileThatIsNotUnderstoodIsRefused(t *testing.T) {
 		if _, err := Wire(layout, c.agent, target); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: %v", c.text, err)
 		}
-		if changed, err := Unwire(layout); changed != nil || err != nil || read(file) != c.text {
+		if changed, err := Unwire(layout, agents.WithHooks()); changed != nil || err != nil || read(file) != c.text {
 			t.Errorf("%q became %q: %v, %v", c.text, read(file), changed, err)
 		}
 	}

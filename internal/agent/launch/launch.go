@@ -14,162 +14,178 @@ import (
 	"syscall"
 	"time"
 
-	"everestagi.com/everest/internal/agent/hooks"
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/safefile"
-	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 )
 
-// A plan says how to start an agent with the user's arguments.
-type plan struct {
-	args []string // the user's, less Everest's own flags
-	// uncompressed is set by the user's flag.
-	uncompressed bool
-	// obstacle, if set, says why the agent cannot be proxied safely.
-	obstacle    string
-	note        string // for the user, before a launch that goes ahead
-	cost        string // what the agent loses to any proxy; said once
-	interactive bool
-	resumes     bool
-	project     string
-
-	routes proxy.Routes
-	// variables are network settings that the agent has in its own files, and the proxy must share.
-	variables map[string]string
-	// addedTokens gives what the MCP server adds to a request. It is nil if that is not to be registered.
-	addedTokens func() int
-	// redirect points the agent at a proxy. It is nil for a run that calls no model.
-	redirect func(site) (start, error)
-}
-
-// A start is an agent's command line and extra variables.
-type start struct {
-	args      []string
-	variables map[string]string
-	temporary string // a file to remove afterwards
-}
-
-// An Agent is a program that Everest can launch.
-type Agent struct {
-	Command string
-	Title   string
-	Install string // how to get it
-	plan    func(args []string, env *service.Env) plan
-}
-
-// Agents lists the agents that Everest can launch.
-var Agents = []Agent{
-	{Command: "codex", Title: "Codex", Install: "npm install -g @openai/codex", plan: planCodex},
-	{Command: hooks.Claude, Title: "Claude Code", Install: "npm install -g @anthropic-ai/claude-code", plan: planClaude},
-	{Command: hooks.OpenCode, Title: "OpenCode", Install: "npm install -g opencode-ai", plan: planOpenCode},
-}
-
-// Find gives the agent with a command name.
-func Find(command string) (Agent, bool) {
-	at := slices.IndexFunc(Agents, func(a Agent) bool { return a.Command == command })
-	if at < 0 {
-		return Agent{}, false
-	}
-	return Agents[at], true
-}
-
-// Obstacle says why a plain launch would go round Everest, or gives "".
-func (a Agent) Obstacle(env *service.Env) string { return a.plan(nil, env).obstacle }
-
-// IsBypassFlag reports whether an argument asks for a run without Everest.
-func IsBypassFlag(arg string) bool { return arg == "--uncompressed" || arg == "--no-compress" }
-
 // PriceOfLeaving tells what happens to a conversation that goes on without Everest.
-const PriceOfLeaving = "a conversation resumed without Everest is sent whole: it misses the prompt cache once, may compact at once, and on Claude loses its earlier thinking"
+const PriceOfLeaving = "a conversation resumed without Everest is sent whole: it misses the prompt cache once, " +
+	"may compact at once, and on Claude loses its earlier thinking"
 
-// Run starts the agent and gives the way it ended. Where no proxy is needed or
+// Options are what a front end hands in for one run.
+type Options struct {
+	Env *service.Env
+	// Stderr gets Everest's own messages.
+	Stderr           io.Writer
+	StderrIsTerminal bool
+	ServerSize       agent.ServerSize
+	// Exec replaces this process with a program. The default is syscall.Exec.
+	Exec func(program string, argv, environment []string) error
+}
+
+// A run is one launch of an agent.
+type run struct {
+	Options
+	agent   *agent.Agent
+	program string
+	line    agent.CommandLine
+	purpose agent.Purpose
+	// environment is this process's, from before the proxy's network variables are set.
+	environment []string
+}
+
+// Check says why a launch with no arguments would go without Everest, if it would.
+func Check(a *agent.Agent, env *service.Env) error {
+	_, err := a.Launcher.Plan(agent.CommandLine{}, env)
+	return err
+}
+
+// Run starts an agent and gives the way it ended. Where no proxy is needed or
 // possible, the agent replaces this process and Run does not return.
-func (a Agent) Run(env *service.Env, args []string, stderr io.Writer, stderrIsTerminal bool) (Exit, error) {
-	say := func(format string, values ...any) { fmt.Fprintf(stderr, "everest: "+format+"\n", values...) }
-	program, err := exec.LookPath(a.Command)
+func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
+	program, err := exec.LookPath(a.Name())
 	if err != nil {
-		return Exit{}, fmt.Errorf("%s is not on your PATH; install it with: %s", a.Command, a.Install)
+		return Exit{}, fmt.Errorf("%s is not on your PATH; install it with: %s", a.Name(), a.Install)
 	}
-	p := a.plan(args, env)
-	environment := os.Environ()
-	direct := func() (Exit, error) {
-		// The variable may be left from a launch further out, whose proxy this agent does not use.
-		environment = slices.DeleteFunc(environment, func(entry string) bool { return strings.HasPrefix(entry, hooks.SkipVariable+"=") })
-		if p.uncompressed {
-			environment = append(environment, hooks.SkipVariable+"="+a.Command)
-		}
-		err := syscall.Exec(program, append([]string{a.Command}, p.args...), environment)
-		return Exit{}, fmt.Errorf("cannot start %s: %w", program, err)
+	if options.Exec == nil {
+		options.Exec = syscall.Exec
 	}
-	switch {
-	case p.uncompressed && p.resumes && env.Store.Exists():
-		say("%s", PriceOfLeaving)
-		return direct()
-	case p.uncompressed || p.redirect == nil && p.obstacle == "":
-		return direct()
-	case p.obstacle != "":
-		say("%s, so %s runs without Everest", p.obstacle, a.Title)
-		return direct()
-	case env.ConfigError != nil:
-		say("%v; using the default settings", env.ConfigError)
+	line := a.Syntax.Parse(args)
+	r := run{Options: options, agent: a, program: program, line: line, purpose: a.Launcher.Purpose(line), environment: os.Environ()}
+	if line.Bypass && r.purpose.Resumes && r.Env.Store.Exists() {
+		r.say("%s", PriceOfLeaving)
 	}
+	if line.Bypass || !r.purpose.CallsModel {
+		return r.direct()
+	}
+	plan, err := a.Launcher.Plan(line, r.Env)
+	if err != nil {
+		return r.directBecause(err)
+	}
+	if r.Env.ConfigError != nil {
+		r.say("%v; using the default settings", r.Env.ConfigError)
+	}
+	return r.proxied(plan)
+}
 
-	options := env.RewriteOptions()
-	options.Run = &store.Run{ID: rewrite.NewRunID(), Agent: a.Command, Project: p.project, PID: os.Getpid()}
-	options.Overhead = p.addedTokens
-	bypass := loopbackBypass(os.Getenv)
-	for name, value := range p.variables {
+func (r run) say(format string, values ...any) {
+	fmt.Fprintf(r.Stderr, "everest: "+format+"\n", values...)
+}
+
+func (r run) directBecause(obstacle error) (Exit, error) {
+	r.say("%v, so %s runs without Everest", obstacle, r.agent.Title)
+	return r.direct()
+}
+
+// direct replaces this process with the agent.
+func (r run) direct() (Exit, error) {
+	// This agent may have been started by another one, whose proxy it does not use.
+	const skip = agent.SkipHooksVariable + "="
+	environment := slices.DeleteFunc(slices.Clone(r.environment), func(entry string) bool { return strings.HasPrefix(entry, skip) })
+	if r.line.Bypass {
+		environment = append(environment, skip+r.agent.Name())
+	}
+	if err := r.Exec(r.program, append([]string{r.agent.Name()}, r.line.Args...), environment); err != nil {
+		return Exit{}, fmt.Errorf("cannot start %s: %w", r.program, err)
+	}
+	return Exit{}, nil
+}
+
+// proxied starts a proxy, and then the agent as a child of this process.
+func (r run) proxied(plan agent.Plan) (Exit, error) {
+	id := rewrite.NewRunID()
+	options := r.Env.RewriteOptions()
+	options.Run = &store.Run{ID: id, Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()}
+	if plan.WantsServer {
+		options.Overhead = func() int { return plan.ServerTokens(r.ServerSize) }
+	}
+	bypass := agent.LoopbackBypass(os.Getenv)
+	for name, value := range plan.Network {
 		_ = os.Setenv(name, value) // fails only on a NUL, which no agent could pass on either
 	}
-	running, err := env.StartProxy("127.0.0.1:0", p.routes, options)
+	running, err := r.Env.StartProxy("127.0.0.1:0", plan.Routes, options)
 	if err != nil {
-		say("cannot start the proxy (%v), so %s runs without Everest", err, a.Title)
-		return direct()
+		return r.directBecause(fmt.Errorf("cannot start the proxy (%w)", err))
 	}
 	stop := func(exitCode int) {
 		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
 		defer cancel()
 		running.Stop(ctx, exitCode)
 	}
-	redirected, err := p.redirect(newSite(env, "http://"+running.Address(), options.Run.ID, p))
+	start, err := plan.Redirect(r.site(plan, running.Address(), id))
 	if err != nil {
 		stop(1)
-		say("cannot pass on the proxy's address (%v), so %s runs without Everest", err, a.Title)
-		return direct()
+		return r.directBecause(fmt.Errorf("cannot pass on the proxy's address (%w)", err))
 	}
-	if redirected.temporary != "" {
-		defer os.Remove(redirected.temporary)
+	for _, file := range start.TemporaryFiles {
+		defer os.Remove(file)
 	}
-	if p.note != "" {
-		say("%s", p.note)
-	}
-	if p.cost != "" && p.interactive && stderrIsTerminal && isFirstLaunch(env, a.Command) {
-		say("%s", p.cost)
-	}
-	child := exec.Command(program, redirected.args...)
-	child.Args[0], child.Env = a.Command, slices.Concat(environment, entries(bypass), entries(redirected.variables))
+	r.warn(plan)
+	child := exec.Command(r.program, start.Args...)
+	child.Args[0] = r.agent.Name()
+	child.Env = slices.Concat(r.environment, entries(bypass), entries(start.Variables))
 	exit, err := supervise(child)
 	stop(exit.Code)
 	if err != nil {
-		return Exit{}, fmt.Errorf("cannot start %s: %w", program, err)
+		return Exit{}, fmt.Errorf("cannot start %s: %w", r.program, err)
 	}
-	if p.interactive && stderrIsTerminal {
-		if report, err := savings.OfRun(env.Store, env.Prices(), options.Run.ID); err != nil {
-			say("the store could not be used (%v); run: everest doctor", err)
-		} else if report.Totals.Responses > 0 {
-			say("%s; more: everest savings", report.Sentence())
-		}
+	if r.isWatched() {
+		r.reportSavings(id)
 	}
 	return exit, nil
 }
 
-func isFirstLaunch(env *service.Env, command string) bool {
-	mark := filepath.Join(env.Layout.State, "launched-"+command)
-	_, err := os.Stat(mark)
-	return err != nil && safefile.WriteUnsynced(mark, nil, safefile.PrivateFile) == nil
+func (r run) site(plan agent.Plan, address, runID string) agent.Site {
+	site := agent.Site{Origin: "http://" + address, Originals: filepath.Dir(r.Env.Store.OriginalPath("id"))}
+	if everest, err := os.Executable(); err == nil && plan.WantsServer {
+		site.Server = []string{everest, "mcp", "--project", plan.Project, "--run", runID}
+	}
+	return site
+}
+
+// isWatched reports whether a person is there to read a message.
+func (r run) isWatched() bool { return r.purpose.Interactive && r.StderrIsTerminal }
+
+func (r run) warn(plan agent.Plan) {
+	if plan.Warning != "" {
+		r.say("%s", plan.Warning)
+	}
+	if plan.FirstWarning == "" || !r.isWatched() {
+		return
+	}
+	mark := filepath.Join(r.Env.Layout.State, "launched-"+r.agent.Name())
+	if _, err := os.Stat(mark); err == nil {
+		return
+	}
+	// If the mark cannot be written, silence is better than the same warning at every start.
+	if err := safefile.WriteUnsynced(mark, nil, safefile.PrivateFile); err == nil {
+		r.say("%s", plan.FirstWarning)
+	}
+}
+
+func (r run) reportSavings(runID string) {
+	report, err := savings.OfRun(r.Env.Store, r.Env.Prices(), runID)
+	if err != nil {
+		r.say("the store could not be used (%v); run: everest doctor", err)
+		return
+	}
+	if report.Totals.Responses > 0 {
+		r.say("%s; more: everest savings", report.Sentence())
+	}
 }
 
 func entries(variables map[string]string) (list []string) {
@@ -177,25 +193,4 @@ func entries(variables map[string]string) (list []string) {
 		list = append(list, name+"="+value)
 	}
 	return list
-}
-
-// loopbackBypass keeps the agent from sending its calls to Everest through the
-// user's outbound proxy. Everest uses that proxy itself, further on.
-func loopbackBypass(getenv func(string) string) map[string]string {
-	variables := map[string]string{}
-	if !slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, func(name string) bool {
-		return getenv(name) != "" || getenv(strings.ToLower(name)) != ""
-	}) {
-		return variables
-	}
-	for _, names := range [][2]string{{"NO_PROXY", "no_proxy"}, {"no_proxy", "NO_PROXY"}} {
-		hosts := getenv(names[0])
-		if hosts == "" {
-			hosts = getenv(names[1])
-		}
-		if hosts != "*" {
-			variables[names[0]] = strings.TrimPrefix(hosts+",127.0.0.1", ",")
-		}
-	}
-	return variables
 }

@@ -6,9 +6,9 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/text/jsonspan"
@@ -23,7 +23,7 @@ type Document struct {
 }
 
 // Load reads a transcript or a request body.
-func Load(path string) (*Document, error) {
+func (f Formats) Load(path string) (*Document, error) {
 	file, err := Open(path)
 	if err != nil {
 		return nil, err
@@ -39,15 +39,16 @@ func Load(path string) (*Document, error) {
 	}
 	conversations := 0
 	d.lines = bytes.SplitAfter(data, []byte("\n"))
-	d.Skipped, err = Read(bytes.NewReader(data), func(t Transcript) error {
-		if conversations++; conversations > 1 {
+	d.Skipped, err = f.Read(bytes.NewReader(data), func(t Transcript) error {
+		conversations++
+		if conversations > 1 {
 			return errors.New("it holds more than one conversation")
 		}
 		d.Transcript = t
 		return nil
 	})
 	if err == nil && len(d.Threads) == 0 {
-		err = errors.New("it is neither a transcript of Codex or Claude Code, nor a request body")
+		err = errors.New("it is neither a transcript that Everest can read, nor a request body")
 	}
 	return d, err
 }
@@ -58,7 +59,10 @@ func (d *Document) readBody(data []byte) bool {
 		if err != nil || !slices.ContainsFunc(request.Items, func(item wire.Item) bool { return item.Kind == wire.ToolResult }) {
 			continue
 		}
-		d.lines, d.isBody, d.Model, d.BoundThinking = [][]byte{data}, true, request.Model, request.BoundThinking
+		d.lines = [][]byte{data}
+		d.isBody = true
+		d.Model = request.Model
+		d.BoundThinking = request.BoundThinking
 		for _, found := range request.Items {
 			item := itemOf(found, data)
 			item.alone = api == wire.Responses{}
@@ -76,16 +80,17 @@ func (d *Document) Current() []Item { return d.Threads[len(d.Threads)-1] }
 // A model's reasoning must keep the call that follows it.
 func (d *Document) MayDrop(call, result int) bool {
 	items := d.Current()
-	afterReasoning := call > 0 && items[call-1].Kind == wire.ModelText && !slices.ContainsFunc(items[call-1].Texts, func(text string) bool { return text != "" })
+	afterReasoning := call > 0 && items[call-1].Kind == wire.ModelText && strings.Join(items[call-1].Texts, "") == ""
 	return items[call].alone && items[result].alone && !afterReasoning
 }
 
 // Copy gives the file with some results' texts replaced, and some items left out. Both are by their index in Current.
 func (d *Document) Copy(replaced map[int][]string, dropped []int) ([]byte, error) {
-	items, lines := d.Current(), slices.Clone(d.lines)
+	items := d.Current()
+	lines := slices.Clone(d.lines)
 	edits := map[int][]jsonspan.Edit{}
 	for index, texts := range replaced {
-		if items[index].line < 0 {
+		if d.inCorpus {
 			return nil, errors.New("a corpus record cannot be written back")
 		}
 		for i, span := range items[index].spans {
@@ -98,24 +103,15 @@ func (d *Document) Copy(replaced map[int][]string, dropped []int) ([]byte, error
 	if d.isBody {
 		return withoutCalls(lines[0], items, dropped), nil
 	}
-	// Claude Code links each line to the one before it.
-	parents := map[string]string{}
+	var droppedLines []int
 	for _, index := range dropped {
-		line := items[index].line
-		if id := gjson.GetBytes(lines[line], "uuid").Raw; id != "" {
-			parents[id] = gjson.GetBytes(lines[line], "parentUuid").Raw
-		}
-		lines[line] = nil
+		droppedLines = append(droppedLines, items[index].line)
 	}
-	for i := 0; i < len(lines) && len(parents) > 0; i++ {
-		was := gjson.GetBytes(lines[i], "parentUuid").Raw
-		parent := was
-		for hops := 0; parents[parent] != "" && hops < len(lines); hops++ {
-			parent = parents[parent]
-		}
-		if parent != was {
-			lines[i], _ = sjson.SetRawBytes(lines[i], "parentUuid", []byte(parent)) // it fails only on an empty path
-		}
+	if d.Format.Relink != nil {
+		d.Format.Relink(lines, droppedLines)
+	}
+	for _, line := range droppedLines {
+		lines[line] = nil
 	}
 	return bytes.Join(lines, nil), nil
 }

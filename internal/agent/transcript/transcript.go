@@ -1,5 +1,5 @@
-// Package transcript reads past conversations: Codex's rollouts, Claude Code's
-// transcripts, a corpus with one conversation a line, and single request bodies.
+// Package transcript reads past conversations: agents' own transcripts, each through
+// its Format, a corpus with one conversation a line, and single request bodies.
 package transcript
 
 import (
@@ -20,12 +20,6 @@ import (
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
-// The agents, as a corpus names them.
-const (
-	Codex      = "codex"
-	ClaudeCode = "claude-code"
-)
-
 // An Item is a message, a call or a result.
 type Item struct {
 	Kind    wire.ItemKind
@@ -34,7 +28,7 @@ type Item struct {
 	IsError bool
 	At      time.Time
 
-	// Where it stands in its file.
+	// line and spans say where its texts stand in the file. An item from a corpus has neither.
 	line  int
 	spans []jsonspan.Span
 	// alone is set if its line holds nothing else.
@@ -43,21 +37,27 @@ type Item struct {
 
 // A Transcript is one conversation. A compaction starts a new thread.
 type Transcript struct {
-	Agent   string
+	// Format is that of the agent that held the conversation. It is empty for a request body.
+	Format  Format
 	Model   string
 	Threads [][]Item
 	// BoundThinking is set if the model's reasoning is signed over earlier results.
 	BoundThinking bool
+
+	inCorpus bool
 }
 
 func (t *Transcript) add(item Item) {
 	if len(t.Threads) == 0 {
-		t.compact()
+		t.StartThread()
 	}
 	t.Threads[len(t.Threads)-1] = append(t.Threads[len(t.Threads)-1], item)
 }
 
-func (t *Transcript) compact() { t.Threads = append(t.Threads, nil) }
+// StartThread notes a compaction: the items that follow are a new history.
+func (t *Transcript) StartThread() { t.Threads = append(t.Threads, nil) }
+
+const gzipMagic = "\x1f\x8b"
 
 // Open reads a file, unzipped and as UTF-8.
 func Open(path string) (io.ReadCloser, error) {
@@ -66,48 +66,45 @@ func Open(path string) (io.ReadCloser, error) {
 		return nil, err
 	}
 	buffered := bufio.NewReader(file)
-	var reader io.Reader = buffered
-	switch start, _ := buffered.Peek(3); {
-	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		reader, err = gzip.NewReader(buffered)
-	case bytes.HasPrefix(start, []byte("\xef\xbb\xbf")):
-		_, err = buffered.Discard(3)
-	case bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")) || bytes.IndexByte(start, 0) >= 0:
-		var data []byte
-		data, err = io.ReadAll(buffered)
-		reader = bytes.NewReader([]byte(safefile.Text(data)))
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
+	var content io.Reader = buffered
+	if start, _ := buffered.Peek(len(gzipMagic)); string(start) == gzipMagic {
+		content, err = gzip.NewReader(buffered)
+		if err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
 	}
 	return struct {
 		io.Reader
 		io.Closer
-	}{reader, file}, nil
+	}{safefile.TextReader(content), file}, nil
 }
 
 // Read calls each for every conversation in JSON Lines. It counts the lines that
-// are cut, or of a kind that it does not know, and goes on.
-func Read(source io.Reader, each func(Transcript) error) (skipped int, err error) {
+// are incomplete, or of a kind that no format knows, and goes on.
+func (f Formats) Read(source io.Reader, each func(Transcript) error) (skipped int, err error) {
 	var current Transcript
-	seen := map[string]bool{}
+	addLine := f.newReader()
 	lines := bufio.NewReaderSize(source, 1<<16)
 	for number := 0; err == nil; number++ {
-		var line []byte
-		if line, err = lines.ReadBytes('\n'); len(bytes.TrimSpace(line)) == 0 {
+		var text []byte
+		text, err = lines.ReadBytes('\n')
+		if len(bytes.TrimSpace(text)) == 0 {
 			continue
 		}
-		scanner := jsonspan.NewScanner(line)
+		scanner := jsonspan.NewScanner(text)
 		scanner.Value()
-		switch record := gjson.ParseBytes(line); {
+		line := Line{Result: gjson.ParseBytes(text), number: number}
+		switch {
 		case scanner.Finish() != nil:
 			skipped++
-		case record.Get("items").IsArray():
-			if failed := each(fromCorpus(record)); failed != nil {
-				return skipped, failed
+		case line.Get("items").IsArray():
+			if err := each(f.fromCorpus(line.Result)); err != nil {
+				return skipped, err
 			}
-		case !current.addCodexLine(record, number) && !current.addClaudeLine(record, number, seen):
-			skipped++
+		default:
+			if known := addLine(&current, line); !known {
+				skipped++
+			}
 		}
 	}
 	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -119,19 +116,30 @@ func Read(source io.Reader, each func(Transcript) error) (skipped int, err error
 	return skipped, each(current)
 }
 
-// addEmbedded reads a value of a line as the one entry of a request's list.
-func (t *Transcript) addEmbedded(api wire.API, list string, record, value gjson.Result, line int) {
-	prefix := `{"model":"` + t.Model + `","` + list + `":[`
+// An Entry says where a line holds one entry of a request's history, as the agent would send it.
+type Entry struct {
+	API  wire.API
+	List string // the request's member that lists such entries
+	Path string // the line's member that holds this one
+	Time string // the line's member that holds its time, in RFC 3339
+}
+
+// Add appends the items of a line's entry. An entry that its API cannot parse adds none.
+func (t *Transcript) Add(line Line, entry Entry) {
+	value := line.Get(entry.Path)
+	prefix := `{"model":"` + t.Model + `","` + entry.List + `":[`
 	body := []byte(prefix + value.Raw + "]}")
-	request, err := api.Parse(http.Header{}, body)
+	request, err := entry.API.Parse(http.Header{}, body)
 	if err != nil {
 		return
 	}
 	t.BoundThinking = t.BoundThinking || request.BoundThinking
-	at, _ := time.Parse(time.RFC3339, record.Get("timestamp").Str)
+	at, _ := time.Parse(time.RFC3339, line.Get(entry.Time).Str)
 	for _, found := range request.Items {
 		item := itemOf(found, body)
-		item.At, item.line, item.alone = at, line, len(value.Get("content").Array()) <= 1
+		item.At = at
+		item.line = line.number
+		item.alone = len(value.Get("content").Array()) <= 1
 		for i := range item.spans {
 			shift := value.Index - len(prefix)
 			item.spans[i] = jsonspan.Span{Start: item.spans[i].Start + shift, End: item.spans[i].End + shift}

@@ -1,8 +1,11 @@
-package transcript
+package transcript_test
 
 import (
 	"strings"
 	"testing"
+
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/transcript"
 )
 
 // A result's spans are where its texts stand in its line, or a pruned copy would be garbled.
@@ -12,11 +15,12 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"agent":"codex","items":[{"type":"result","output":"x"},{"type":"compaction"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		lines := strings.SplitAfter(text, "\n")
-		_, err := Read(strings.NewReader(text), func(found Transcript) error {
+		_, err := agents.Formats().Read(strings.NewReader(text), func(found transcript.Transcript) error {
 			for _, thread := range found.Threads {
 				for _, item := range thread {
-					for i, span := range item.spans {
-						if got := span.Text([]byte(lines[item.line])); got != item.Texts[i] {
+					line, spans := item.Place()
+					for i, span := range spans {
+						if got := span.Text([]byte(lines[line])); got != item.Texts[i] {
 							t.Fatalf("the span holds %q, not %q", got, item.Texts[i])
 						}
 					}

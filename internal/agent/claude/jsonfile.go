@@ -1,4 +1,4 @@
-package hooks
+package claude
 
 import (
 	"bytes"
@@ -35,14 +35,17 @@ func parseJSONFile(data []byte) (*jsonFile, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("line %d is not valid JSON (%w)", 1+bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n")), err)
 	}
-	if f.root, err = hujson.Parse(slices.Clone(text)); err != nil {
+	f.root, err = hujson.Parse(slices.Clone(text))
+	if err != nil {
 		return nil, err
 	}
 	object, ok := f.root.Value.(*hujson.Object)
 	if !ok {
 		return nil, errors.New("it holds no JSON object")
 	}
-	if f.newline, f.indent = "\n", "  "; bytes.Contains(text, []byte("\r\n")) {
+	f.newline = "\n"
+	f.indent = "  "
+	if bytes.Contains(text, []byte("\r\n")) {
 		f.newline = "\r\n"
 	}
 	if len(object.Members) > 0 {
@@ -50,7 +53,8 @@ func parseJSONFile(data []byte) (*jsonFile, error) {
 		if at := strings.LastIndexByte(space, '\n'); at >= 0 {
 			f.indent = space[at+1:]
 		} else {
-			f.newline, f.indent = "", ""
+			f.newline = ""
+			f.indent = ""
 		}
 	}
 	return f, nil
@@ -115,7 +119,8 @@ func (f *jsonFile) add(section, name string, value any) error {
 		return err
 	}
 	element, err := hujson.Parse([]byte(strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", f.newline)))
-	if element.BeforeExtra = f.lineStart(3); len(list.Elements) == 0 && len(list.AfterExtra) == 0 {
+	element.BeforeExtra = f.lineStart(3)
+	if len(list.Elements) == 0 && len(list.AfterExtra) == 0 {
 		list.AfterExtra = f.lineStart(2)
 	}
 	list.Elements = append(list.Elements, element)
@@ -128,7 +133,8 @@ func dropElements(value hujson.ValueTrimmed, matches func(hujson.ValueTrimmed) b
 	if !ok || len(list.Elements) == 0 {
 		return false
 	}
-	if list.Elements = slices.DeleteFunc(list.Elements, func(element hujson.Value) bool { return matches(element.Value) }); len(list.Elements) == 0 {
+	list.Elements = slices.DeleteFunc(list.Elements, func(element hujson.Value) bool { return matches(element.Value) })
+	if len(list.Elements) == 0 {
 		list.AfterExtra = nil
 		return true
 	}
@@ -140,7 +146,8 @@ func dropElements(value hujson.ValueTrimmed, matches func(hujson.ValueTrimmed) b
 func dropMember(value hujson.ValueTrimmed, name string) (emptied bool) {
 	object := value.(*hujson.Object)
 	at := memberAt(object, name)
-	if object.Members = slices.Delete(object.Members, at, at+1); len(object.Members) == 0 {
+	object.Members = slices.Delete(object.Members, at, at+1)
+	if len(object.Members) == 0 {
 		object.AfterExtra = nil
 		return true
 	}

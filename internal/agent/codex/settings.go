@@ -1,4 +1,4 @@
-package launch
+package codex
 
 import (
 	"cmp"
@@ -12,50 +12,52 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/safefile"
 )
 
-// codexSettings are Codex's config layers, weakest first. Codex could be asked
-// for the result, but that would add 0.3 s to every start. A project's own
+// layers are Codex's config layers, weakest first. Codex could be asked
+// for the result, but that would slow every start. A project's own
 // config is left out because Codex ignores providers and addresses there.
-type codexSettings []map[string]any
+type layers []map[string]any
 
-const codexSystemDir = "/etc/codex"
+const systemDir = "/etc/codex"
 
-func loadCodexSettings(home string, call codexCall) (codexSettings, error) {
-	if err := checkUnmanaged(codexSystemDir, home); err != nil {
+func loadLayers(dir string, line agent.CommandLine) (layers, error) {
+	if err := checkUnmanaged(dir); err != nil {
 		return nil, err
 	}
-	files := []string{filepath.Join(codexSystemDir, "config.toml")}
-	if !call.has("--ignore-user-config") {
-		files = append(files, filepath.Join(home, "config.toml"))
-		if call.profile != "" {
-			files = append(files, filepath.Join(home, call.profile+".config.toml"))
+	profileName := line.Value("-p", "--profile")
+	files := []string{filepath.Join(systemDir, "config.toml")}
+	if !line.Has("--ignore-user-config") {
+		files = append(files, filepath.Join(dir, "config.toml"))
+		if profileName != "" {
+			files = append(files, filepath.Join(dir, profileName+".config.toml"))
 		}
 	}
-	var settings, flags codexSettings
+	var loaded, flags layers
 	for _, file := range files {
 		layer, err := readTOML(file)
 		if err != nil {
 			return nil, err
 		}
-		settings = append(settings, layer)
+		loaded = append(loaded, layer)
 	}
-	for _, override := range call.overrides {
+	for _, override := range overrides(line) {
 		flags = append(flags, overrideLayer(override))
 	}
 	// Older versions keep their profiles inside config.toml.
-	all := slices.Concat(settings, flags)
-	if profile, ok := all.lookup("profiles", cmp.Or(call.profile, all.text("profile"))).(map[string]any); ok {
-		settings = append(settings, profile)
+	all := slices.Concat(loaded, flags)
+	if profile, ok := all.lookup("profiles", cmp.Or(profileName, all.text("profile"))).(map[string]any); ok {
+		loaded = append(loaded, profile)
 	}
-	return append(settings, flags...), nil
+	return append(loaded, flags...), nil
 }
 
 // checkUnmanaged fails if an administrator has fixed where requests go.
-func checkUnmanaged(systemDir, home string) error {
+func checkUnmanaged(dir string) error {
 	for _, file := range []string{
-		filepath.Join(systemDir, "requirements.toml"), filepath.Join(systemDir, "managed_config.toml"), filepath.Join(home, "managed_config.toml"),
+		filepath.Join(systemDir, "requirements.toml"), filepath.Join(systemDir, "managed_config.toml"), filepath.Join(dir, "managed_config.toml"),
 	} {
 		layer, err := readTOML(file)
 		if err != nil {
@@ -73,8 +75,9 @@ func checkUnmanaged(systemDir, home string) error {
 func readTOML(file string) (table map[string]any, err error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+		return map[string]any{}, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := toml.Unmarshal([]byte(safefile.Text(data)), &table); err != nil {
@@ -102,8 +105,8 @@ func overrideLayer(override string) map[string]any {
 	return layer
 }
 
-func (s codexSettings) lookup(key ...string) any {
-	for _, layer := range slices.Backward(s) {
+func (l layers) lookup(key ...string) any {
+	for _, layer := range slices.Backward(l) {
 		var value any = layer
 		for _, name := range key {
 			table, _ := value.(map[string]any)
@@ -116,7 +119,7 @@ func (s codexSettings) lookup(key ...string) any {
 	return nil
 }
 
-func (s codexSettings) text(key ...string) string {
-	text, _ := s.lookup(key...).(string)
+func (l layers) text(key ...string) string {
+	text, _ := l.lookup(key...).(string)
 	return text
 }

@@ -1,0 +1,43 @@
+// Package agent says what Everest must know of a coding agent. Each agent fills in an
+// Agent in a folder of its own, and package agents lists them. Packages launch, hooks
+// and transcript do the work that is the same for all, and name none.
+package agent
+
+import (
+	"net/http"
+
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/engine/dialect"
+)
+
+// An Agent is a coding agent that Everest can launch.
+type Agent struct {
+	// Dialect is what the layers below know of the agent. It holds the agent's name.
+	Dialect *dialect.Dialect
+	// Title is the name that people know it by.
+	Title string
+	// Install is the command that installs it.
+	Install  string
+	Syntax   Syntax
+	Launcher Launcher
+
+	// The rest is optional.
+
+	Hooks       Hooks
+	Transcripts *transcript.Format
+	// TestedVersion is the version that the end-to-end tests drive.
+	TestedVersion string
+	// Login tells how the user with a home folder is logged in, such as "API key".
+	Login func(home string) (kind string, found bool)
+}
+
+// Name is the agent's command, and its one name throughout Everest.
+func (a *Agent) Name() string { return a.Dialect.Name }
+
+// Header gives the least HTTP header by which a request is recognised as this agent's.
+func (a *Agent) Header() http.Header {
+	sign := a.Dialect.Signs[0]
+	header := http.Header{}
+	header.Set(sign.Header, sign.Prefix+"_everest")
+	return header
+}

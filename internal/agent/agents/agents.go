@@ -1,0 +1,81 @@
+// Package agents lists the agents that Everest knows.
+package agents
+
+import (
+	"slices"
+
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/claude"
+	"everestagi.com/everest/internal/agent/codex"
+	"everestagi.com/everest/internal/agent/opencode"
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/engine/dialect"
+)
+
+// One line an agent, in the order that users see. The first is the default.
+func init() {
+	Register(codex.Agent)
+	Register(claude.Agent)
+	Register(opencode.Agent)
+}
+
+var registered List
+
+// Register makes an agent known to every layer. Call it before any other work starts.
+func Register(a *agent.Agent) {
+	dialect.Add(a.Dialect)
+	registered = append(registered, a)
+}
+
+// All gives every agent.
+func All() List { return slices.Clone(registered) }
+
+// Default gives the agent that a plain install sets up.
+func Default() *agent.Agent { return registered[0] }
+
+// Find gives the agent with a name.
+func Find(name string) (found *agent.Agent, ok bool) {
+	for _, a := range registered {
+		if a.Name() == name {
+			return a, true
+		}
+	}
+	return nil, false
+}
+
+// WithHooks gives the agents that have hooks.
+func WithHooks() List {
+	return slices.DeleteFunc(All(), func(a *agent.Agent) bool { return a.Hooks == nil })
+}
+
+// WithTranscripts gives the agents whose transcripts can be read.
+func WithTranscripts() List {
+	return slices.DeleteFunc(All(), func(a *agent.Agent) bool { return a.Transcripts == nil })
+}
+
+// Formats gives those agents' transcript formats.
+func Formats() (formats transcript.Formats) {
+	for _, a := range WithTranscripts() {
+		formats = append(formats, *a.Transcripts)
+	}
+	return formats
+}
+
+// A List is some of the agents.
+type List []*agent.Agent
+
+// Names gives the agents' names.
+func (l List) Names() (names []string) {
+	for _, a := range l {
+		names = append(names, a.Name())
+	}
+	return names
+}
+
+// Titles gives the agents' titles.
+func (l List) Titles() (titles []string) {
+	for _, a := range l {
+		titles = append(titles, a.Title)
+	}
+	return titles
+}

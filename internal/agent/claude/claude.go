@@ -1,0 +1,27 @@
+// Package claude holds what is particular to Anthropic's Claude Code.
+package claude
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/engine/dialect"
+)
+
+// Agent is Claude Code.
+var Agent = &agent.Agent{
+	Dialect:     dialect.Claude,
+	Title:       "Claude Code",
+	Install:     "npm install -g @anthropic-ai/claude-code",
+	Syntax:      syntax,
+	Launcher:    launcher{},
+	Hooks:       hooks{},
+	Transcripts: &transcripts,
+}
+
+// folder holds Claude Code's settings and transcripts.
+func folder(home string) string {
+	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+}

@@ -1,0 +1,28 @@
+// Package codex holds what is particular to OpenAI's Codex.
+package codex
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/engine/dialect"
+)
+
+// Agent is Codex. It has no hooks.
+var Agent = &agent.Agent{
+	Dialect:       dialect.Codex,
+	Title:         "Codex",
+	Install:       "npm install -g @openai/codex",
+	Syntax:        syntax,
+	Launcher:      launcher{},
+	Transcripts:   &rollouts,
+	TestedVersion: "0.169.0",
+	Login:         login,
+}
+
+// folder holds Codex's settings and threads.
+func folder(home string) string {
+	return cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
+}

@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Syntax is as much of an agent's command line as Everest needs to tell flags from operands.
+type Syntax struct {
+	// ValuedFlags take the next word as their value, unless one is attached with "=".
+	ValuedFlags []string
+	// JoinsShortValues is set if "-mgpt" means "-m gpt".
+	JoinsShortValues bool
+	// HelpFlags make the agent print something and end, as --help and --version do.
+	HelpFlags []string
+	// LocalCommands are the subcommands that call no model.
+	LocalCommands []string
+}
+
+// A CommandLine is an agent's arguments, parsed.
+type CommandLine struct {
+	Args     []string // all but Everest's own flags
+	Operands []string // those before "--"
+	Flags    []Flag
+	// Bypass is set if the user asked for a run without Everest.
+	Bypass bool
+	// Local is set by a help flag or a local command.
+	Local bool
+}
+
+// A Flag is one flag with its value. Its words are Args[From:To].
+type Flag struct {
+	Name, Value string
+	From, To    int
+}
+
+// IsBypassFlag reports whether an argument asks for a run without Everest.
+func IsBypassFlag(arg string) bool { return arg == "--uncompressed" || arg == "--no-compress" }
+
+// Parse reads an agent's arguments. It stops at "--", and after a local command,
+// whose arguments may be another program's, as in "codex sandbox".
+func (s Syntax) Parse(args []string) CommandLine {
+	var line CommandLine
+	for len(args) > 0 {
+		arg := args[0]
+		words := 1
+		switch {
+		case IsBypassFlag(arg):
+			line.Bypass = true
+			args = args[1:]
+			continue
+		case arg == "--" || slices.Contains(s.LocalCommands, line.Operand(0)):
+			words = len(args)
+		case len(arg) < 2 || arg[0] != '-':
+			line.Operands = append(line.Operands, arg)
+		default:
+			name, value, attached := s.splitFlag(arg)
+			if !attached && slices.Contains(s.ValuedFlags, name) && len(args) > 1 {
+				value = args[1]
+				words = 2
+			}
+			line.Flags = append(line.Flags, Flag{Name: name, Value: value, From: len(line.Args), To: len(line.Args) + words})
+		}
+		line.Args = append(line.Args, args[:words]...)
+		args = args[words:]
+	}
+	line.Local = line.Has(s.HelpFlags...) || slices.Contains(s.LocalCommands, line.Operand(0))
+	return line
+}
+
+func (s Syntax) splitFlag(arg string) (name, value string, attached bool) {
+	if s.JoinsShortValues && arg[1] != '-' {
+		return arg[:2], strings.TrimPrefix(arg[2:], "="), len(arg) > 2
+	}
+	return strings.Cut(arg, "=")
+}
+
+// Operand gives the operand at an index, or "" if there are fewer.
+func (c CommandLine) Operand(index int) string {
+	if index >= len(c.Operands) {
+		return ""
+	}
+	return c.Operands[index]
+}
+
+// Last gives the last flag that has one of the names.
+func (c CommandLine) Last(names ...string) (flag Flag, found bool) {
+	for _, flag := range slices.Backward(c.Flags) {
+		if slices.Contains(names, flag.Name) {
+			return flag, true
+		}
+	}
+	return Flag{}, false
+}
+
+// Has reports whether there is a flag with one of the names.
+func (c CommandLine) Has(names ...string) bool {
+	_, found := c.Last(names...)
+	return found
+}
+
+// Value gives the value of the last flag that has one of the names, or "".
+func (c CommandLine) Value(names ...string) string {
+	flag, _ := c.Last(names...)
+	return flag.Value
+}

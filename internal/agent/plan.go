@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/service"
+)
+
+// A Launcher works out how to start one agent through a proxy. It edits none of the agent's files.
+type Launcher interface {
+	// Purpose tells what a command line asks for. It reads no settings.
+	Purpose(line CommandLine) Purpose
+	// Plan is called only for a command line that calls a model. An error says why a proxy
+	// would not be safe: the user is shown it, and the agent starts without Everest.
+	Plan(line CommandLine, env *service.Env) (Plan, error)
+}
+
+// A Purpose is what a command line asks of an agent.
+type Purpose struct {
+	CallsModel  bool
+	Interactive bool
+	Resumes     bool // it goes on with an earlier conversation
+}
+
+// An Obstacle is a Plan error in words for the user. It is followed by ", so AGENT runs without Everest".
+type Obstacle string
+
+func (o Obstacle) Error() string { return string(o) }
+
+// A Plan says which proxy a run needs, and how to point the agent at it.
+type Plan struct {
+	// Project is the folder that the agent works in.
+	Project string
+	Routes  proxy.Routes
+	// Redirect gives the agent's command line, once the proxy listens.
+	Redirect func(Site) (Start, error)
+
+	// The rest is optional.
+
+	// Network holds the proxy and CA variables from the agent's own files, which Everest's proxy must follow too.
+	Network map[string]string
+	// WantsServer asks for Everest's MCP server. ServerTokens must then give what that adds to each request.
+	WantsServer  bool
+	ServerTokens func(ServerSize) int
+	// Warning is shown before the agent starts.
+	Warning string
+	// FirstWarning is shown before the user's first interactive run alone.
+	FirstWarning string
+}
+
+// A Site is what one run offers its agent.
+type Site struct {
+	// Origin is the proxy's, such as "http://127.0.0.1:40123".
+	Origin string
+	// Originals is the folder that the agent should be able to read without asking.
+	Originals string
+	// Server is the command line of the MCP server, if there is one to register.
+	Server []string
+}
+
+// A Start is an agent's arguments and the variables to add to its environment.
+type Start struct {
+	Args      []string
+	Variables map[string]string
+	// TemporaryFiles are removed when the agent ends.
+	TemporaryFiles []string
+}
+
+// LoopbackBypass gives the variables that keep an agent from sending its calls to Everest
+// through the user's outbound proxy. Everest uses that proxy itself, further on.
+func LoopbackBypass(getenv func(string) string) map[string]string {
+	variables := map[string]string{}
+	isSet := func(name string) bool { return getenv(name) != "" || getenv(strings.ToLower(name)) != "" }
+	if !slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, isSet) {
+		return variables
+	}
+	for name, otherCase := range map[string]string{"NO_PROXY": "no_proxy", "no_proxy": "NO_PROXY"} {
+		if hosts := cmp.Or(getenv(name), getenv(otherCase)); hosts != "*" {
+			variables[name] = strings.TrimPrefix(hosts+",127.0.0.1", ",")
+		}
+	}
+	return variables
+}

@@ -1,0 +1,125 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/service"
+)
+
+// A Compaction is a plan for pruning a transcript or a request body.
+type Compaction struct {
+	History prune.History
+	Plan    prune.Plan
+
+	// Obstacle, if there is one, says why the plan should not be carried out.
+	Obstacle error
+
+	document *transcript.Document
+	places   []place // one for each pair
+}
+
+// A place gives the indexes of a pair's two items in the document's current history.
+type place struct{ call, result int }
+
+// PlanCompaction scores a document's current history.
+func PlanCompaction(ctx context.Context, env *service.Env, document *transcript.Document) (*Compaction, error) {
+	c := &Compaction{document: document}
+	c.readHistory()
+	var err error
+	c.Plan, err = prune.Choose(ctx, c.History, env.Scorer(), env.Config.History)
+	switch {
+	case errors.Is(err, prune.ErrTooSmall):
+		c.Obstacle = err
+	case err != nil:
+		return nil, err
+	case document.BoundThinking:
+		c.Obstacle = errors.New("its thinking is bound to its history, and pruning would void it")
+	}
+	return c, nil
+}
+
+// readHistory pairs each result with its call.
+func (c *Compaction) readHistory() {
+	items := c.document.Current()
+	callAt := map[string]int{}
+	resultsOf := map[string]int{}
+	var calls []command.Call
+	var texts []string
+	for i, item := range items {
+		text := strings.Join(item.Texts, "\n")
+		switch at, called := callAt[item.Call.ID]; {
+		case item.Kind == wire.ToolCall:
+			callAt[item.Call.ID] = i
+		case item.Kind == wire.ToolResult && called:
+			c.places = append(c.places, place{call: at, result: i})
+			calls = append(calls, items[at].Call)
+			texts = append(texts, text)
+			resultsOf[item.Call.ID]++
+		case item.Kind == wire.UserText:
+			c.History.Goal = text
+			c.History.OtherBytes += len(text)
+		default:
+			c.History.OtherBytes += len(text)
+		}
+	}
+	c.History.Pairs = rewrite.Pair(calls, texts)
+	for n, at := range c.places {
+		pair := &c.History.Pairs[n]
+		pair.IsError = items[at.result].IsError
+		pair.MessagesAfter = len(items) - 1 - at.result
+		pair.Pruned = prune.IsStub(pair.Result)
+		pair.MayDrop = resultsOf[pair.Call.ID] == 1 && c.document.MayDrop(at.call, at.result)
+		if at.call == 0 {
+			pair.MessagesAfter = -1 // the first message is kept, like the most recent ones
+		}
+		pair.PointsAt = append(pair.PointsAt, c.pointedAt(n)...)
+	}
+}
+
+// pointedAt gives the earlier pairs that a result's pointers may refer to. A pointer
+// names only a command, so every earlier result of that command counts.
+func (c *Compaction) pointedAt(n int) (pairs []int) {
+	result := c.History.Pairs[n].Result
+	if !strings.Contains(result, "same as in ") || len(compress.NamedOriginals(result)) == 0 {
+		return nil
+	}
+	for earlier, pair := range c.History.Pairs[:n] {
+		if strings.Contains(result, compress.Label(pair.Action.Script())) {
+			pairs = append(pairs, earlier)
+		}
+	}
+	return pairs
+}
+
+// PrunedCopy carries the plan out on a copy. The original of each result that gets a stub goes into the store.
+func (c *Compaction) PrunedCopy(env *service.Env) ([]byte, error) {
+	replaced := map[int][]string{}
+	var dropped []int
+	for n, choice := range c.Plan.Choices {
+		pair := c.History.Pairs[n]
+		at := c.places[n]
+		item := c.document.Current()[at.result]
+		switch choice.Outcome {
+		case prune.Drop:
+			dropped = append(dropped, at.call, at.result)
+		case prune.Replace:
+			id := rewrite.KeyOf(item.Call.ID, item.Texts).ID()
+			original := compress.Original(unwrap.Result(pair.Action, item.Texts))
+			if err := env.Store.SaveOriginal(id, original); err != nil {
+				return nil, err
+			}
+			stub := pair.Stub(original, env.Store.OriginalPath(id), env.Config.History.TruncateHeadChars)
+			replaced[at.result] = prune.StubParts(stub, len(item.Texts))
+		}
+	}
+	return c.document.Copy(replaced, dropped)
+}
