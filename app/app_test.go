@@ -19,7 +19,7 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/account"
-	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/appfiles"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
@@ -195,9 +195,9 @@ func TestSettings(t *testing.T) {
 	if got := h.settings(); got.Desktop.Notifications || got.Updates.Automatic {
 		t.Errorf("%+v, %+v", got.Desktop, got.Updates)
 	}
-	for _, agent := range launch.Agents[1:] {
-		if h.tick(agent.Title); !strings.Contains(h.read(".config/everest/shell.sh"), "function "+agent.Command+" ") {
-			t.Errorf("%s is not wrapped", agent.Command)
+	for _, agent := range agents.All()[1:] {
+		if h.tick(agent.Title); !strings.Contains(h.read(".config/everest/shell.sh"), "function "+agent.Name()+" ") {
+			t.Errorf("%s is not wrapped", agent.Name())
 		}
 	}
 

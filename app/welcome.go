@@ -14,7 +14,7 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/savings"
@@ -80,17 +80,17 @@ func (v *welcome) shellChoice() fyne.CanvasObject {
 // agentChecks lets the user choose the commands that the shell wraps. A choice that apply refuses is undone.
 func agentChecks(chosen []string, apply func(chosen []string) error, status *widget.Label) *fyne.Container {
 	checks := container.New(layout.NewCustomPaddedVBoxLayout(-6))
-	for _, agent := range launch.Agents {
+	for _, agent := range agents.All() {
 		found := "found"
-		if _, err := exec.LookPath(agent.Command); err != nil {
+		if _, err := exec.LookPath(agent.Name()); err != nil {
 			found = "not found"
 		}
-		check := &widget.Check{Text: fmt.Sprintf("%s (%s)", agent.Title, found), Checked: slices.Contains(chosen, agent.Command)}
+		check := &widget.Check{Text: fmt.Sprintf("%s (%s)", agent.Title, found), Checked: slices.Contains(chosen, agent.Name())}
 		check.OnChanged = func(on bool) {
 			var next []string
 			for n, object := range checks.Objects {
 				if object.(*widget.Check).Checked {
-					next = append(next, launch.Agents[n].Command)
+					next = append(next, agents.All()[n].Name())
 				}
 			}
 			err := errors.New("choose at least one agent")

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/claude"
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/host/paths"
 )
@@ -118,11 +120,11 @@ func TestChoiceOfAgentsIsKept(t *testing.T) {
 
 func TestUninstallTakesTheHooksOut(t *testing.T) {
 	in := newInstaller(t)
-	settings := hooks.File(in.layout, hooks.Claude)
+	settings := hooks.File(in.layout, claude.Agent)
 	must(t, os.MkdirAll(filepath.Dir(settings), 0o755))
 	const own = "{\n  \"model\": \"mine\"\n}\n"
 	must(t, os.WriteFile(settings, []byte(own), 0o644))
-	_, err := hooks.Wire(in.layout, hooks.Claude, hooks.Target{Program: "/bin/everest", Originals: filepath.Join(in.layout.State, "ctx")})
+	_, err := hooks.Wire(in.layout, claude.Agent, agent.HookTarget{Program: "/bin/everest", Originals: filepath.Join(in.layout.State, "ctx")})
 	must(t, err)
 	if done, err := in.Uninstall(false); err != nil || !slices.Contains(done.Restored, settings) || read(t, settings) != own {
 		t.Errorf("%+v, %v: %s", done, err, read(t, settings))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/safefile"
@@ -34,7 +35,7 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 		}
 	}
 	// A hook that outlived the program would fail on every tool call.
-	unwired, failed := hooks.Unwire(in.layout)
+	unwired, failed := hooks.Unwire(in.layout, agents.WithHooks())
 	if done.Restored, err = append(done.Restored, unwired...), errors.Join(err, failed); err != nil {
 		return done, err // the program stays, so that the user can try again
 	}

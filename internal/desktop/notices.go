@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/host/version"
@@ -166,7 +166,7 @@ func (n *notifier) milestone(env *service.Env, state State, now time.Time) *Noti
 
 // AgentTitle gives the name that people know an agent by.
 func AgentTitle(command string) string {
-	if agent, ok := launch.Find(command); ok {
+	if agent, ok := agents.Find(command); ok {
 		return agent.Title
 	}
 	return "A client"
