@@ -11,7 +11,6 @@ import (
 	"everestagi.com/everest/internal/mcp/symbols"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/excerpt"
-	"everestagi.com/everest/internal/text/tokens"
 )
 
 const (
@@ -64,7 +63,7 @@ func (s *server) snippet(ctx context.Context, args arguments) (string, error) {
 // recordSaving takes a negative number too: a small file is cheaper to read whole.
 func (s *server) recordSaving(bytes int) {
 	now := time.Now()
-	entry := store.Entry{Run: s.Run, At: now, Line: store.LineSnippet, Count: 1, Tokens: tokens.Usage{Uncached: int64(bytes)}}
+	entry := store.Entry{Run: s.Run, At: now, Line: store.LineSnippet, Count: 1, Bytes: int64(bytes)}
 	if err := s.env.Store.Write(store.Batch{Entries: []store.Entry{entry}}, now); err != nil {
 		s.env.Log.Warn("a snippet's saving could not be recorded", "cause", err)
 	}

@@ -60,7 +60,7 @@ func (s *server) externalize(_ context.Context, args arguments) (string, error) 
 
 // tidy sweeps the store when that is due. A proxy does this too, but a user of the MCP server may run none.
 func (s *server) tidy(now time.Time) error {
-	limits := s.env.RewriteOptions().Limits
+	limits := s.env.RewriteOptions().Ledger.Limits
 	if limits == (store.Limits{}) {
 		return nil
 	}

@@ -167,7 +167,7 @@ func TestCodeToolsAnswerAndSnippetsAreRecorded(t *testing.T) {
 	c.expect("code_snippet", object{"symbol": "m.py:a:1"}, whole)
 	entries, err := c.env.Store.EntriesOf("run1")
 	if err != nil || len(entries) != 1 || entries[0].Line != store.LineSnippet || entries[0].Count != 1 ||
-		entries[0].Tokens.Uncached != int64(len(source)-len(whole)) {
+		entries[0].Bytes != int64(len(source)-len(whole)) {
 		t.Errorf("got %+v, %v", entries, err)
 	}
 	c.expect("code_snippet", object{"symbol": "m.a", "max_lines": 1},

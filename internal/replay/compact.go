@@ -9,8 +9,8 @@ import (
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/prune"
-	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
 )
@@ -71,7 +71,7 @@ func (c *Compaction) readHistory() {
 			c.History.OtherBytes += len(text)
 		}
 	}
-	c.History.Pairs = rewrite.Pair(calls, texts)
+	c.History.Pairs = conversation.Pairs(calls, texts)
 	for n, at := range c.places {
 		pair := &c.History.Pairs[n]
 		pair.IsError = items[at.result].IsError
@@ -112,7 +112,7 @@ func (c *Compaction) PrunedCopy(env *service.Env) ([]byte, error) {
 		case prune.Drop:
 			dropped = append(dropped, at.call, at.result)
 		case prune.Replace:
-			id := rewrite.KeyOf(item.Call.ID, item.Texts).ID()
+			id := conversation.KeyOf(item.Call.ID, item.Texts).ID()
 			original := compress.Original(unwrap.Result(pair.Action, item.Texts))
 			if err := env.Store.SaveOriginal(id, original); err != nil {
 				return nil, err

@@ -13,6 +13,8 @@ import (
 
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -44,7 +46,7 @@ type Options struct {
 	// Agent, if set, limits the replay to that agent's conversations.
 	Agent string
 	// Pruning is measured as if it were on. Its scorer must be a local one.
-	Pruning *rewrite.Pruning
+	Pruning *prune.Policy
 	// Progress is called after each conversation.
 	Progress func(files, conversations int)
 }
@@ -105,12 +107,12 @@ func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	start := func(name string, totals *Totals, pruning *rewrite.Pruning) (*pass, func()) {
+	start := func(name string, totals *Totals, pruning *prune.Policy) (*pass, func()) {
 		p := &pass{clock: &clock{}, totals: totals}
 		log := slog.New(slog.DiscardHandler)
 		// The path is about as long as a real store's, because each notice holds one and it costs tokens.
 		s := store.New(filepath.Join(dir, name, "state", "everest"), log)
-		p.rewriter = rewrite.New(rewrite.Options{Store: s, Log: log, Now: p.clock.now, Pruning: pruning, SkipCounts: true})
+		p.rewriter = rewrite.New(rewrite.Options{Store: s, Log: log, Now: p.clock.now, Pruning: pruning, Ledger: ledger.Options{SkipCounts: true}})
 		return p, func() {
 			p.rewriter.Close(0)
 			_ = s.Close()
@@ -138,7 +140,7 @@ func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
 			return err
 		}
 	}
-	anchors, err := on.rewriter.Store.PruningAnchors()
+	anchors, err := on.rewriter.Store().PruningAnchors()
 	r.report.Pruning.Prunings += len(anchors)
 	if r.report.Requests > requests {
 		r.report.Conversations++

@@ -11,6 +11,7 @@ import (
 
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/text/jsonspan"
@@ -153,7 +154,8 @@ func (p *pass) run(ctx context.Context, th *thread) error {
 			body = append(append(body, ','), encode(item)...)
 		}
 		p.clock.set(th.items[end-1].At)
-		out, observer := p.rewriter.Rewrite(ctx, wire.Responses{}, header, append(body, "]}"...))
+		outcome := p.rewriter.Rewrite(ctx, wire.Responses{}, header, append(body, "]}"...))
+		out, observer := outcome.Body, outcome.Observer
 		var unchanged int
 		var err error
 		sent, unchanged, err = p.readBack(th, sent, out)
@@ -210,7 +212,7 @@ func (p *pass) readBack(th *thread, sent []sentItem, body []byte) (now []sentIte
 }
 
 func (p *pass) kindOf(item transcript.Item) string {
-	decisions, _, _ := p.rewriter.Store.Decisions(rewrite.KeyOf(item.Call.ID, item.Texts))
+	decisions, _, _ := p.rewriter.Store().Decisions(conversation.KeyOf(item.Call.ID, item.Texts))
 	if len(decisions) == 0 {
 		return kindShort
 	}

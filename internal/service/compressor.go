@@ -30,8 +30,9 @@ func (e *Env) CompressorFor(settings config.Compressor) *remote.Client {
 		}
 	}
 	return remote.New(remote.Settings{
-		Endpoint: endpoint, Model: cmp.Or(settings.Model, remote.HostedModel), Token: token, PromptFile: e.userPath(settings.PromptFile),
-		Timeout: time.Duration(settings.TimeoutSeconds * float64(time.Second)), MaxParallel: settings.MaxParallel, Transport: e.Transport(),
+		Endpoint: endpoint, Model: cmp.Or(settings.Model, remote.HostedModel), Token: token,
+		PromptFile: e.userPath(settings.PromptFile), Transport: e.Transport(),
+		Timeout: time.Duration(settings.TimeoutSeconds * float64(time.Second)), MaxParallel: settings.MaxParallel,
 	})
 }
 
@@ -39,7 +40,8 @@ func (e *Env) CompressorFor(settings config.Compressor) *remote.Client {
 func (e *Env) userPath(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		return filepath.Join(e.Layout.Home, rest)
-	} else if path == "" || filepath.IsAbs(path) {
+	}
+	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(e.Layout.Config, path)
@@ -63,7 +65,8 @@ func (e *Env) followCompressor() func() *remote.Client {
 		mu.Lock()
 		defer mu.Unlock()
 		if seen == nil || *seen != now {
-			seen, client = &now, Open(e.Layout).Compressor()
+			seen = &now
+			client = Open(e.Layout).Compressor()
 		}
 		return client
 	}

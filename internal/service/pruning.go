@@ -4,7 +4,6 @@ import (
 	"os"
 
 	"everestagi.com/everest/internal/request/prune"
-	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/config"
 )
 
@@ -19,11 +18,6 @@ func (e *Env) Scorer() prune.Scorer {
 }
 
 // Pruning gives the user's pruning settings with a scorer, whether or not they have turned it on.
-func (e *Env) Pruning(scorer prune.Scorer) *rewrite.Pruning {
-	return &rewrite.Pruning{Settings: e.Config.History, Scorer: scorer, WritePremium: func(model string) float64 {
-		if rates, known := e.Prices().Of(model); known && rates.Cached > 0 {
-			return (rates.CacheWrite - rates.Cached) / rates.Cached
-		}
-		return 0
-	}}
+func (e *Env) Pruning(scorer prune.Scorer) *prune.Policy {
+	return &prune.Policy{Settings: e.Config.History, Scorer: scorer, WritePremium: e.Prices().WritePremium}
 }

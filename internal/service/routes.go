@@ -16,9 +16,13 @@ func (e *Env) Routes() proxy.Routes {
 	anthropic, _ := config.ParseBaseURL(upstreams.Anthropic)
 	// Anthropic's base URL is usually written without the version.
 	if anthropic != nil && !strings.HasSuffix(anthropic.Path, "/v1") {
-		if anthropic.Path += "/v1"; anthropic.RawPath != "" {
+		anthropic.Path += "/v1"
+		if anthropic.RawPath != "" {
 			anthropic.RawPath += "/v1"
 		}
 	}
-	return proxy.Routes{OpenAI: openAI, ChatGPT: chatGPT, Anthropic: anthropic, Mounts: proxy.StandardMounts, ChatOff: !e.Config.Context.AutoGateway}
+	return proxy.Routes{
+		OpenAI: openAI, ChatGPT: chatGPT, Anthropic: anthropic,
+		Mounts: proxy.StandardMounts, ChatOff: !e.Config.Context.AutoGateway,
+	}
 }

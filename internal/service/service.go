@@ -63,7 +63,7 @@ func (e *Env) RewriteOptions() rewrite.Options {
 	}
 	// The defaults must not delete what a config that is broken for now would keep.
 	if e.ConfigError == nil {
-		options.Limits = store.Limits{
+		options.Ledger.Limits = store.Limits{
 			Retention: time.Duration(e.Config.Store.RetentionDays) * 24 * time.Hour,
 			MaxBytes:  int64(e.Config.Store.MaxMegabytes) << 20,
 		}
@@ -92,7 +92,7 @@ func (e *Env) StartProxy(address string, routes proxy.Routes, options rewrite.Op
 	return &Proxy{server, rewriter}, nil
 }
 
-// Stop gives open streams until ctx ends to finish, and then writes the books.
+// Stop gives open streams until ctx ends to finish, and then writes the ledger.
 func (p *Proxy) Stop(ctx context.Context, exitCode int) {
 	p.Close(ctx)
 	p.rewriter.Close(exitCode)

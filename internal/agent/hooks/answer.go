@@ -71,9 +71,9 @@ func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err
 	// Each call of a hook is a process of its own, so the conversation takes the place of a run.
 	run := shortHash(result.Conversation)
 	options := h.env.RewriteOptions()
-	options.Run = &store.Run{ID: run, Agent: h.agent.Name(), Project: result.Project}
+	options.Ledger.Run = &store.Run{ID: run, Agent: h.agent.Name(), Project: result.Project}
 	options.Engine = hookEngine(options.Engine, result)
-	options.SkipCounts = true
+	options.Ledger.SkipCounts = true
 	rewriter := rewrite.New(options)
 	defer rewriter.Close(0)
 	decision := rewriter.Shorten(h.ctx, rewrite.Text{

@@ -123,7 +123,7 @@ func TestAProxyFurtherOnPassesAHooksTextWhole(t *testing.T) {
 		"tools":    []testkit.Object{{"name": "bash"}},
 		"messages": []testkit.Object{{"role": "tool", "tool_call_id": "a", "content": text}},
 	})
-	if sent, _ := rewriter.Rewrite(t.Context(), wire.Chat{}, http.Header{}, []byte(body)); string(sent) != body {
+	if sent := rewriter.Rewrite(t.Context(), wire.Chat{}, http.Header{}, []byte(body)).Body; string(sent) != body {
 		t.Errorf("shortened again: %.400s", sent)
 	}
 }

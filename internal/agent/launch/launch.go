@@ -16,7 +16,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/safefile"
-	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
@@ -107,11 +107,11 @@ func (r run) direct() (Exit, error) {
 
 // proxied starts a proxy, and then the agent as a child of this process.
 func (r run) proxied(plan agent.Plan) (Exit, error) {
-	id := rewrite.NewRunID()
+	id := ledger.NewRunID()
 	options := r.Env.RewriteOptions()
-	options.Run = &store.Run{ID: id, Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()}
+	options.Ledger.Run = &store.Run{ID: id, Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()}
 	if plan.WantsServer {
-		options.Overhead = func() int { return plan.ServerTokens(r.ServerSize) }
+		options.Ledger.Overhead = func() int { return plan.ServerTokens(r.ServerSize) }
 	}
 	bypass := agent.LoopbackBypass(os.Getenv)
 	for name, value := range plan.Network {

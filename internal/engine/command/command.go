@@ -59,7 +59,8 @@ func Parse(text string) Script {
 	script := Script{Text: text}
 	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if value, ok := strings.CutPrefix(first, directive); ok && !repeatsDirective(rest) {
-		switch value = strings.TrimSpace(value); strings.ToLower(value) {
+		value = strings.TrimSpace(value)
+		switch strings.ToLower(value) {
 		case "raw", "verbatim", "uncompressed", "full output":
 			script.Text, script.Raw = rest, true
 		default:
@@ -156,12 +157,14 @@ func (s Script) Extent(lines int, kinds ...Kind) (head, tail int) {
 	// The agent's warnings, and messages of the shell, may push a step along.
 	const slack = 6
 	for sum := slack; len(steps) > 0 && steps[0].MaxLines > 0; steps = steps[1:] {
-		if sum += steps[0].MaxLines; wanted(steps[0]) {
+		sum += steps[0].MaxLines
+		if wanted(steps[0]) {
 			head = sum
 		}
 	}
 	for sum := slack; len(steps) > 0 && steps[len(steps)-1].MaxLines > 0; steps = steps[:len(steps)-1] {
-		if sum += steps[len(steps)-1].MaxLines; wanted(steps[len(steps)-1]) {
+		sum += steps[len(steps)-1].MaxLines
+		if wanted(steps[len(steps)-1]) {
 			tail = sum
 		}
 	}

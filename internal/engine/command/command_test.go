@@ -9,7 +9,9 @@ import (
 func outline(script Script) string {
 	var steps []string
 	for _, step := range script.Steps {
-		text := []string{Run: "run", Read: "read", Data: "data", Search: "search", Diff: "diff", List: "list", Fetch: "fetch", Echo: "echo"}[step.Kind]
+		text := []string{
+			Run: "run", Read: "read", Data: "data", Search: "search", Diff: "diff", List: "list", Fetch: "fetch", Echo: "echo",
+		}[step.Kind]
 		if step.MaxLines > 0 {
 			text += fmt.Sprint(step.MaxLines)
 		}
@@ -76,7 +78,9 @@ func TestQuestion(t *testing.T) {
 }
 
 func TestDeepNestingDoesNotCrash(t *testing.T) {
-	for _, text := range []string{strings.Repeat("(", 120_000), strings.Repeat("(", maxBrackets), strings.Repeat("{ ", 60_000), strings.Repeat("a|", 60_000) + "a"} {
+	for _, text := range []string{
+		strings.Repeat("(", 120_000), strings.Repeat("(", maxBrackets), strings.Repeat("{ ", 60_000), strings.Repeat("a|", 60_000) + "a",
+	} {
 		if len(Parse(text).Steps) == 0 {
 			t.Errorf("%.10s: no steps", text)
 		}

@@ -8,20 +8,27 @@ import (
 )
 
 var (
-	printers  = []string{"cat", "nl", "head", "tail", "bat", "batcat", "less", "more", "tac", "xxd", "hexdump", "od", "pr", "fold", "expand", "zcat", "Get-Content"}
+	printers = []string{
+		"cat", "nl", "head", "tail", "bat", "batcat", "less", "more", "tac", "xxd", "hexdump", "od", "pr", "fold", "expand", "zcat", "Get-Content",
+	}
 	reshapers = []string{"sed", "gsed", "awk", "gawk", "cut", "sort", "uniq", "tr", "column", "tee", "paste", "rev", "iconv", "dd"}
 	searchers = []string{"rg", "grep", "egrep", "fgrep", "ggrep", "zgrep", "ag", "ack", "ugrep"}
 	listers   = []string{"ls", "find", "fd", "tree", "du", "wc", "stat", "file", "eza"}
 	silent    = []string{"cd", "export", "set", "unset", "true", ":", "test", "[", "mkdir", "touch", "exit", "read"}
 	shells    = []string{"sh", "bash", "zsh", "dash"}
 	// Launchers run a command that stands somewhere among their arguments.
-	launchers = []string{"sudo", "env", "command", "exec", "nice", "nohup", "time", "timeout", "stdbuf", "xargs", "busybox", "ssh", "docker", "podman", "kubectl", "uv", "poetry", "direnv"}
+	launchers = []string{
+		"sudo", "env", "command", "exec", "nice", "nohup", "time", "timeout", "stdbuf", "xargs", "busybox", "ssh", "docker", "podman",
+		"kubectl", "uv", "poetry", "direnv",
+	}
 
 	interpreter  = regexp.MustCompile(`^(python[\d.]*|node|deno|bun|ruby|perl|php|lua|sh|bash|zsh)$`)
 	opensAFile   = regexp.MustCompile(`\bopen\s*\(|read_text|readFile|readTextFile|File\.(read|foreach)|file_get_contents|getsource|fileinput`)
 	parsesData   = regexp.MustCompile(`json\.load|JSON\.parse|csv\.`)
-	buildCommand = regexp.MustCompile(`^((npx|bunx|python3? -m|(uv|poetry) run|bundle exec) )?(pytest|unittest|jest|vitest|mocha|rspec|tsc|eslint|mypy|mvnw?|gradlew?|ctest|(go|cargo|dotnet|npm|pnpm|yarn|bun|make|swift)( run)? (test|build|check|clippy|vet|install|ci|lint)\S*) `)
-	lineRange    = regexp.MustCompile(`^\s*(\d+)(?:,(\+?)(\d+))?\s*p\s*$`)
+	buildCommand = regexp.MustCompile(`^((npx|bunx|python3? -m|(uv|poetry) run|bundle exec) )?` +
+		`(pytest|unittest|jest|vitest|mocha|rspec|tsc|eslint|mypy|mvnw?|gradlew?|ctest|` +
+		`(go|cargo|dotnet|npm|pnpm|yarn|bun|make|swift)( run)? (test|build|check|clippy|vet|install|ci|lint)\S*) `)
+	lineRange = regexp.MustCompile(`^\s*(\d+)(?:,(\+?)(\d+))?\s*p\s*$`)
 )
 
 func isInterpreter(word string) bool { return interpreter.MatchString(programName(word)) }
@@ -136,7 +143,8 @@ func printSteps(name string, args []string, upstream []Step) []Step {
 	case "sed", "gsed", "awk", "gawk":
 		flags := split(args, "efFv")
 		programs := flags.values["e"]
-		if files = flags.operands; len(programs) == 0 && len(flags.values["f"]) == 0 && len(files) > 0 {
+		files = flags.operands
+		if len(programs) == 0 && len(flags.values["f"]) == 0 && len(files) > 0 {
 			programs, files = files[:1], files[1:]
 		}
 		if flags.has("i") {

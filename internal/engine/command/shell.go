@@ -68,7 +68,8 @@ func (w walker) statement(statement *syntax.Stmt, upstream []Step) []Step {
 			input = append(input, target)
 		case syntax.Hdoc, syntax.DashHdoc:
 			if call, ok := statement.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-				if steps := w.program(append(arguments(call), "-c", literal(redirect.Hdoc)), nil); slices.ContainsFunc(steps, isRead) && isInterpreter(literal(call.Args[0])) {
+				if steps := w.program(append(arguments(call), "-c", literal(redirect.Hdoc)), nil); slices.ContainsFunc(steps, isRead) &&
+					isInterpreter(literal(call.Args[0])) {
 					return steps
 				}
 			}

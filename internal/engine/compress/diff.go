@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
 )
 
 // markDiffs finds unified diffs by their structure. A patch is never folded as a log.
@@ -18,7 +19,7 @@ func (p *page) markDiffs() {
 		case strings.HasPrefix(r.text, "diff --git ") || strings.HasPrefix(r.text, "@@ -") || strings.HasPrefix(r.text, "@@@ -"):
 			inDiff = true
 		case inDiff && r.text != "" && !strings.ContainsAny(r.text[:1], ` +-\`):
-			inDiff = isDiffHeader(r.text) || strings.Contains(r.text, " truncated…")
+			inDiff = isDiffHeader(r.text) || dialect.HasTruncationMark(r.text)
 		}
 		if inDiff && r.role == rolePlain {
 			r.role = roleDiff

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
@@ -75,7 +76,7 @@ func (p *page) markJSON() {
 		case strings.HasPrefix(text, `{"`) || strings.HasPrefix(text, `[{"`) || strings.HasPrefix(text, `["`):
 			r.role = roleJSON
 		case inside:
-			inside = strings.Contains(text, " truncated…")
+			inside = dialect.HasTruncationMark(text)
 		}
 	}
 }

@@ -71,7 +71,15 @@ func SplitReminders(text string) (own, reminders string) {
 
 // OnlyReminders reports whether a text holds nothing but an agent's notes.
 func OnlyReminders(text string) bool {
-	own, reminders := SplitReminders("\n" + strings.TrimSpace(text))
+	text = "\n" + strings.TrimSpace(text) + "\n"
+	for _, d := range table {
+		// What follows a closing tag on its line is not the agent's.
+		closing := "</" + d.ReminderTag + ">"
+		if strings.Count(text, closing) != strings.Count(text, closing+"\n") {
+			return false
+		}
+	}
+	own, reminders := SplitReminders(text)
 	return reminders != "" && strings.TrimSpace(own) == ""
 }
 

@@ -5,12 +5,12 @@ package unwrap
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
 )
 
 // A Source is one thing that a call runs: a command, or more of an earlier one.
@@ -51,14 +51,6 @@ func (a Action) Continues() bool {
 	return false
 }
 
-var (
-	readTool   = regexp.MustCompile(`(?i)(^|_)(read|view|open|cat)(_|$)|(get|fetch|read)_?(\w+_)?(file|blob|source|contents?)`)
-	searchTool = regexp.MustCompile(`(?i)(^|_)(grep|rg)$|search_(code|files)`)
-	fetchTool  = regexp.MustCompile(`(?i)^web|(^|_)fetch(_url)?$`)
-	reportTool = regexp.MustCompile(`(?i)^(task|agent|skill|exitplanmode)$|_agent$`)
-	listTool   = regexp.MustCompile(`(?i)(^|_)(glob|ls|list|list_(dir|directory|files))$`)
-)
-
 // ParseCall reads a tool call. What it cannot tell gives an empty script.
 func ParseCall(call command.Call) Action {
 	action := parseArguments(call)
@@ -67,7 +59,8 @@ func ParseCall(call command.Call) Action {
 }
 
 func parseArguments(call command.Call) Action {
-	if call.Name == "exec" && !gjson.Valid(call.Arguments) {
+	role := dialect.RoleOf(call.Name)
+	if role == dialect.RunsScript && !gjson.Valid(call.Arguments) {
 		return parseJavaScript(call.Arguments)
 	}
 	args := gjson.Parse(call.Arguments)
@@ -76,9 +69,9 @@ func parseArguments(call command.Call) Action {
 		text = args.Get("command")
 	}
 	switch {
-	case call.Name == "wait":
+	case role == dialect.WaitsForScript:
 		return Action{Sources: []Source{{Cell: args.Get("cell_id").String()}}}
-	case call.Name == "write_stdin":
+	case role == dialect.TypesIntoCommand:
 		return Action{Sources: []Source{typedInto(args.Get("session_id").String(), args.Get("chars").Str)}, Bare: true}
 	case text.IsArray():
 		var words []string
@@ -106,16 +99,16 @@ func toolScript(name string, argument func(key string) string) command.Script {
 	file := cmp.Or(argument("file_path"), argument("filePath"), argument("path"), argument("file"))
 	pattern := cmp.Or(argument("pattern"), argument("query"))
 	script := command.Script{Text: strings.TrimSpace(name + " " + cmp.Or(pattern, file, argument("url")))}
-	switch {
-	case searchTool.MatchString(name):
+	switch role := dialect.RoleOf(name); {
+	case role == dialect.Searches:
 		script.Steps = []command.Step{{Kind: command.Search, Patterns: []string{pattern}}}
-	case listTool.MatchString(name):
+	case role == dialect.Lists:
 		script.Steps = []command.Step{{Kind: command.List}}
-	case reportTool.MatchString(name):
+	case role == dialect.Reports:
 		script.Steps = []command.Step{{Kind: command.Read}} // a model wrote it to be read, and it quotes source
-	case fetchTool.MatchString(name):
+	case role == dialect.Fetches:
 		script.Steps = []command.Step{{Kind: command.Fetch}}
-	case file != "" || readTool.MatchString(name):
+	case file != "" || role == dialect.Reads:
 		script = command.ReadOf(cmp.Or(file, name))
 	}
 	return script

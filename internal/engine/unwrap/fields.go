@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
@@ -78,7 +79,9 @@ func stringEnd(text string, start int) (end int, ok bool) {
 			if rest == "" || strings.ContainsAny(rest[:1], "}\r\n") || strings.HasPrefix(rest, `,"`) {
 				return at, true
 			}
-			if wasCut, checked = wasCut || cutMarker.MatchString(text[checked:at]), at; !wasCut {
+			wasCut = wasCut || dialect.HasTruncationMark(text[checked:at])
+			checked = at
+			if !wasCut {
 				return at, rest[0] == ','
 			}
 		}

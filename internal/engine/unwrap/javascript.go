@@ -9,6 +9,7 @@ import (
 	"github.com/tdewolff/parse/v2/js"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
@@ -38,15 +39,15 @@ func parseJavaScript(source string) Action {
 		}
 		args := literalProperties(tokens[i+4:])
 		action.Tools = append(action.Tools, at(2))
-		switch name := at(2); name {
-		case "exec_command", "shell_command":
+		switch name := at(2); dialect.RoleOf(name) {
+		case dialect.RunsCommand:
 			text, ok := args["cmd"]
 			if !ok {
 				text, ok = args["command"]
 			}
 			computed = computed || !ok
 			action.Sources = append(action.Sources, Source{Script: command.Parse(text)})
-		case "write_stdin":
+		case dialect.TypesIntoCommand:
 			action.Sources = append(action.Sources, typedInto(args["session_id"], args["chars"]))
 		default:
 			action.Sources = append(action.Sources, Source{Script: toolScript(name, func(key string) string { return args[key] })})

@@ -8,6 +8,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/dialect"
 )
 
 // Threshold is the length, in characters, of the shortest text that may be changed.
@@ -19,14 +20,7 @@ func Eligible(text string) bool {
 		!dataURL.MatchString(text[:100])
 }
 
-var (
-	dataURL = regexp.MustCompile(`^data:[\w.+/-]*[;,]`)
-	// What Codex, in its present and older versions, and Claude Code put before a tool's output.
-	header = regexp.MustCompile(`\A(?:(?:Chunk ID:|Wall time|Process (?:exited|running)|Original token count:|Exit code:|Total output lines:|Script (?:completed|failed|running|terminated))[^\n]*\n)+Output:\n?\n?|\AExit code \d+\n`)
-	// What it adds when it has cut the output.
-	cutWarning = regexp.MustCompile(`\A(?:(?:Warning: truncated output[^\n]*\n)?Total output lines: \d+\n\n)+`)
-	cutMarker  = regexp.MustCompile(`…\d+ (?:tokens|chars) truncated…`)
-)
+var dataURL = regexp.MustCompile(`^data:[\w.+/-]*[;,]`)
 
 // Result splits the text parts of a tool result into sections. Joined, they are
 // the decoded text, whose line numbers stored decisions refer to.
@@ -35,16 +29,16 @@ func Result(action Action, parts []string) []compress.Section {
 	wrapped := 0
 	for _, part := range parts {
 		wrapped += strings.Count(part, `"output":"`)
-		u.cut = u.cut || strings.Contains(part, " truncated…")
+		u.truncated = u.truncated || dialect.HasTruncationMark(part)
 	}
-	u.inOrder = action.InOrder && !u.cut && wrapped == len(action.Sources)
+	u.inOrder = action.InOrder && !u.truncated && wrapped == len(action.Sources)
 	// Bounds on a read hold for the output as a whole, not for each of its parts.
 	if len(parts) > 2 {
 		u.whole.Unordered = true
 	}
 	for u.part = range parts {
 		text := parts[u.part]
-		framing := len(header.FindString(text[:min(len(text), 512)]))
+		framing := len(dialect.ResultHeader(text))
 		u.frame(text[:framing])
 		u.output(text[framing:], u.whole, 0)
 	}
@@ -52,13 +46,13 @@ func Result(action Action, parts []string) []compress.Section {
 }
 
 type unwrapper struct {
-	action   Action
-	whole    command.Script
-	cut      bool
-	inOrder  bool // the nth "output" field belongs to the nth source
-	outputs  int  // the fields of that name so far
-	part     int
-	sections []compress.Section
+	action    Action
+	whole     command.Script
+	truncated bool
+	inOrder   bool // the nth "output" field belongs to the nth source
+	outputs   int  // the fields of that name so far
+	part      int
+	sections  []compress.Section
 }
 
 func (u *unwrapper) frame(text string) {
@@ -82,7 +76,7 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 		u.frame(text)
 		return
 	}
-	warning := len(cutWarning.FindString(text[:512]))
+	warning := len(dialect.TruncationWarning(text))
 	u.frame(text[:warning])
 	text = text[warning:]
 
@@ -105,7 +99,7 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 		if !Eligible(value) || len(value) == f.end-f.start {
 			continue
 		}
-		inner.Unordered = inner.Unordered || u.cut
+		inner.Unordered = inner.Unordered || u.truncated
 		u.around(text[from:f.start-1]+openString, script, from > 0, true)
 		u.output(value, inner, level+1)
 		from = min(f.end+1, len(text))

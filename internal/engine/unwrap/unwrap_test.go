@@ -19,8 +19,9 @@ func TestCommandsOfACall(t *testing.T) {
 		{Name: "shell", Arguments: `{"command":["bash","-lc","cat a b"]}`}:                               {"cat a b"},
 		{Name: "shell", Arguments: `{"command":["cat","a b"]}`}:                                          {"cat 'a b'"},
 		{Name: "exec", Arguments: `text(await tools.exec_command({cmd:'echo \'\x41\u{e9}\'\n', n: 1}))`}: {"echo 'Aé'\n"},
-		{Name: "exec", Arguments: "// tools.exec_command({cmd: 'no'})\nconst r = /['\"]/; await Promise.allSettled([tools.exec_command({\"cmd\": \"a\"}), tools.exec_command({cmd: `b ${f(1)} c`})])"}: {"a", "b $X c"},
-		{Name: "exec", Arguments: `for (const cmd of ["cat a", "go vet"]) text(await tools.exec_command({cmd}))`}:                                                                                      {"", "cat a", "go vet"},
+		{Name: "exec", Arguments: "// tools.exec_command({cmd: 'no'})\nconst r = /['\"]/; " +
+			"await Promise.allSettled([tools.exec_command({\"cmd\": \"a\"}), tools.exec_command({cmd: `b ${f(1)} c`})])"}: {"a", "b $X c"},
+		{Name: "exec", Arguments: `for (const cmd of ["cat a", "go vet"]) text(await tools.exec_command({cmd}))`}: {"", "cat a", "go vet"},
 	} {
 		var got []string
 		for _, source := range ParseCall(call).Sources {
@@ -35,7 +36,10 @@ func TestCommandsOfACall(t *testing.T) {
 func TestOutputsOfAResult(t *testing.T) {
 	log, code := testkit.TestLog(80), testkit.Source("price", 50)
 	one := script(`text(await tools.exec_command({cmd: "pytest"}))`)
-	two := script(`const rs = await Promise.allSettled([tools.exec_command({cmd: "cat a.go"}), tools.exec_command({cmd: "pytest"})]); rs.forEach((r, i) => text({i, ...r}))`)
+	two := script(
+		`const rs = await Promise.allSettled([tools.exec_command({cmd: "cat a.go"}), tools.exec_command({cmd: "pytest"})]); ` +
+			`rs.forEach((r, i) => text({i, ...r}))`,
+	)
 	settled := func(output string) string {
 		return `{"i":0,"status":"fulfilled","value":` + testkit.Envelope(output) + `}`
 	}
@@ -58,10 +62,12 @@ func TestOutputsOfAResult(t *testing.T) {
 		"cut in half": {two, []string{"Warning: truncated output (original token count: 9)\nTotal output lines: 2\n\n" + head + marker + tail},
 			[]string{"cat a.go\npytest", code[:len(code)-1] + `\` + marker + code[len("func price0(order Order) int {\n\treturn order.Total("):]}},
 		"MCP, with JSON in its text": {script(`text(await tools.mcp__ci__logs({}))`),
-			[]string{testkit.JSON(testkit.Object{"content": []testkit.Object{{"text": testkit.JSON(testkit.Object{"stdout": log})}}})}, []string{"mcp__ci__logs", log}},
-		"old header":      {shell, []string{"Exit code: 0\nWall time: 0 seconds\nOutput:\n" + code}, []string{"cat a.go", code}},
-		"old JSON":        {shell, []string{`{"output":` + testkit.JSON(code) + `,"metadata":{"exit_code":0}}`}, []string{"cat a.go", code}},
-		"a file's JSON":   {script(`text((await tools.exec_command({cmd: "cat a.json"})).output)`), []string{testkit.Envelope(log)}, []string{"cat a.json", testkit.Envelope(log)}},
+			[]string{testkit.JSON(testkit.Object{"content": []testkit.Object{{"text": testkit.JSON(testkit.Object{"stdout": log})}}})},
+			[]string{"mcp__ci__logs", log}},
+		"old header": {shell, []string{"Exit code: 0\nWall time: 0 seconds\nOutput:\n" + code}, []string{"cat a.go", code}},
+		"old JSON":   {shell, []string{`{"output":` + testkit.JSON(code) + `,"metadata":{"exit_code":0}}`}, []string{"cat a.go", code}},
+		"a file's JSON": {script(`text((await tools.exec_command({cmd: "cat a.json"})).output)`), []string{testkit.Envelope(log)},
+			[]string{"cat a.json", testkit.Envelope(log)}},
 		"a data URL":      {one, []string{"data:image/png;base64," + strings.Repeat("A", 4000)}, nil},
 		"2,047 long":      {one, []string{testkit.ExecHeader + strings.Repeat("é", 2047)}, nil},
 		"2,048 long":      {one, []string{strings.Repeat("é", 2048)}, []string{"pytest", strings.Repeat("é", 2048)}},
@@ -80,8 +86,11 @@ func TestOutputsOfAResult(t *testing.T) {
 // Stored decisions number the lines of this text, so its layout is a stored format.
 func TestDecodedLayoutNeverChanges(t *testing.T) {
 	log := testkit.TestLog(80)
-	got := compress.Original(Result(script(`text(await tools.exec_command({cmd: "pytest"}))`), []string{testkit.ScriptHeader, testkit.Envelope(log), "end"}))
-	want := testkit.ScriptHeader + `{"chunk_id":"0a1b2c","wall_time_seconds":0.1,"exit_code":1,"original_token_count":9,"output":"""` + "\n" + log + `"""}` + "\nend"
+	got := compress.Original(
+		Result(script(`text(await tools.exec_command({cmd: "pytest"}))`), []string{testkit.ScriptHeader, testkit.Envelope(log), "end"}),
+	)
+	want := testkit.ScriptHeader + `{"chunk_id":"0a1b2c","wall_time_seconds":0.1,"exit_code":1,"original_token_count":9,"output":"""` +
+		"\n" + log + `"""}` + "\nend"
 	if got != want {
 		t.Fatalf("%q", got)
 	}

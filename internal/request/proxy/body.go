@@ -40,9 +40,10 @@ func (h *Handler) rewriteBody(request *http.Request, api wire.API) (wire.Observe
 	if body, err := decode(encoding, raw); err != nil {
 		h.Log.Warn("a request went unchanged", "cause", err)
 	} else {
-		var rewritten []byte
-		if rewritten, observer = h.Rewriter.Rewrite(request.Context(), api, request.Header, body); !bytes.Equal(rewritten, body) {
-			raw = encode(encoding, rewritten)
+		outcome := h.Rewriter.Rewrite(request.Context(), api, request.Header, body)
+		observer = outcome.Observer
+		if !outcome.NeedsHistory && !bytes.Equal(outcome.Body, body) {
+			raw = encode(encoding, outcome.Body)
 		}
 	}
 	request.ContentLength, request.TransferEncoding = int64(len(raw)), nil
@@ -65,7 +66,8 @@ func readUpTo(source io.Reader, sizeHint int64) (data []byte, overflow io.Reader
 			n, err = source.Read(piece[filled:])
 			filled += n
 		}
-		pieces, total = append(pieces, piece[:filled]), total+filled
+		pieces = append(pieces, piece[:filled])
+		total += filled
 		switch {
 		case total > wire.MaxRequest:
 			readers := make([]io.Reader, 0, len(pieces)+1)
@@ -93,7 +95,8 @@ func decoder(encoding string, raw []byte) (io.ReadCloser, error) {
 	case "", "identity":
 		return io.NopCloser(source), nil
 	case "zstd":
-		reader, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(wire.MaxRequest))
+		reader, err := zstd.NewReader(source,
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(wire.MaxRequest))
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +123,8 @@ func decode(encoding string, raw []byte) ([]byte, error) {
 	body, overflow, err := readUpTo(reader, min(4*int64(len(raw)), 4<<20))
 	if err != nil {
 		return nil, fmt.Errorf("it is not valid %s: %w", encoding, err)
-	} else if overflow != nil {
+	}
+	if overflow != nil {
 		return nil, errTooLarge
 	}
 	return body, nil

@@ -22,11 +22,9 @@ import (
 	"everestagi.com/everest/internal/request/wire"
 )
 
-// A Rewriter gives the body to send for a model request, and an optional
-// observer of the response. It must not fail: at worst it returns body.
-// On a WebSocket it may return nil, to have the agent send its whole history instead.
+// A Rewriter says what to do with a model request. It must not fail: at worst it gives body back.
 type Rewriter interface {
-	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) ([]byte, wire.Observer)
+	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome
 }
 
 // A Handler is the proxy. Every exported field is required.
@@ -58,7 +56,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	var observer wire.Observer
 	if api != nil && request.Method == http.MethodPost {
 		var err error
-		if observer, err = h.rewriteBody(request, api); err != nil {
+		observer, err = h.rewriteBody(request, api)
+		if err != nil {
 			writeError(w, http.StatusBadRequest, "the request's body was cut short")
 			return
 		}

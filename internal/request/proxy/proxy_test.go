@@ -31,8 +31,8 @@ type recorder struct {
 	events []string
 }
 
-func (r *recorder) Rewrite(_ context.Context, _ wire.API, _ http.Header, body []byte) ([]byte, wire.Observer) {
-	return bytes.ReplaceAll(body, []byte("long"), []byte("short")), r
+func (r *recorder) Rewrite(_ context.Context, _ wire.API, _ http.Header, body []byte) wire.Outcome {
+	return wire.Outcome{Body: bytes.ReplaceAll(body, []byte("long"), []byte("short")), Observer: r}
 }
 
 func (r *recorder) Event(data []byte) {
@@ -117,7 +117,8 @@ func TestHeadersAndErrorsPassUntouched(t *testing.T) {
 	})
 	for method, hop := range map[string]http.Header{
 		http.MethodPost: {},
-		http.MethodGet:  {"Connection": {"Upgrade"}, "Upgrade": {"websocket"}, "Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {"AAAAAAAAAAAAAAAAAAAAAA=="}},
+		http.MethodGet: {"Connection": {"Upgrade"}, "Upgrade": {"websocket"}, "Sec-Websocket-Version": {"13"},
+			"Sec-Websocket-Key": {"AAAAAAAAAAAAAAAAAAAAAA=="}},
 	} {
 		sent := http.Header{"Authorization": {"Bearer made-up"}, "X-New": {"1", "2"}, "X-Forwarded-For": {"a"}, "User-Agent": {"agent"}}
 		header := sent.Clone()
@@ -128,7 +129,8 @@ func TestHeadersAndErrorsPassUntouched(t *testing.T) {
 		if status != http.StatusTooManyRequests || text != errorBody || len(answer["X-Limit"]) != 2 {
 			t.Errorf("%s: %d, %d bytes, %v", method, status, len(text), answer)
 		}
-		if got.Del("Content-Length"); fmt.Sprint(endToEnd(got)) != fmt.Sprint(sent) {
+		got.Del("Content-Length")
+		if fmt.Sprint(endToEnd(got)) != fmt.Sprint(sent) {
 			t.Errorf("%s: the upstream got %v", method, got)
 		}
 	}
@@ -200,7 +202,15 @@ func TestBodiesThatCannotBeReadGoUnchanged(t *testing.T) {
 		body     []byte
 	}{"too large": {"", huge}, "bomb": {"zstd", bomb()}, "broken zstd": {"zstd", []byte("long")}, "unknown encoding": {"lzma", []byte("long")}} {
 		for _, body := range []io.Reader{bytes.NewReader(c.body), bufio.NewReader(bytes.NewReader(c.body))} { // with a length, and chunked
-			if _, _, got := call(t, http.MethodPost, origin+"/v1/responses", http.Header{"Content-Encoding": {c.encoding}}, body); got != digest(bytes.NewReader(c.body)) {
+			if _, _, got := call(
+				t,
+				http.MethodPost,
+				origin+"/v1/responses",
+				http.Header{"Content-Encoding": {c.encoding}},
+				body,
+			); got != digest(
+				bytes.NewReader(c.body),
+			) {
 				t.Errorf("%s was changed", name)
 			}
 		}
@@ -227,7 +237,13 @@ func TestEncodedBodiesKeepTheirEncoding(t *testing.T) {
 		_, _ = w.Write(encode(encoding, fmt.Appendf(nil, "data: %s %s\n\n", encoding, body)))
 	})
 	for _, encoding := range []string{"zstd", "gzip", "deflate"} {
-		_, _, got := call(t, http.MethodPost, origin+"/v1/responses", http.Header{"Content-Encoding": {encoding}}, bytes.NewReader(encode(encoding, []byte("long"))))
+		_, _, got := call(
+			t,
+			http.MethodPost,
+			origin+"/v1/responses",
+			http.Header{"Content-Encoding": {encoding}},
+			bytes.NewReader(encode(encoding, []byte("long"))),
+		)
 		want := encoding + " short"
 		if got != string(encode(encoding, []byte("data: "+want+"\n\n"))) || !slices.Contains(r.seen(), want) {
 			t.Errorf("%s: got %q, saw %q", encoding, got, r.seen())

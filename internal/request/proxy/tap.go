@@ -59,7 +59,8 @@ func (t *tap) finish() {
 			body, _ = io.ReadAll(io.LimitReader(reader, maxEvent)) // a stream that was cut still has its first events
 			_ = reader.Close()
 		}
-		if t.whole = nil; t.isJSON && len(body) > 0 {
+		t.whole = nil
+		if t.isJSON && len(body) > 0 {
 			t.events.emit(body)
 			return
 		}
@@ -79,8 +80,11 @@ type eventParser struct {
 func (p *eventParser) write(piece []byte) {
 	for len(piece) > 0 {
 		head, rest, ended := bytes.Cut(piece, []byte("\n"))
-		if piece = rest; len(p.line)+len(p.data)+len(head) > maxEvent {
-			p.overlong, p.line, p.data = true, append(p.line[:0], ':'), p.data[:0]
+		piece = rest
+		if len(p.line)+len(p.data)+len(head) > maxEvent {
+			p.overlong = true
+			p.line = append(p.line[:0], ':') // the rest of the line is then read as a comment
+			p.data = p.data[:0]
 		} else {
 			p.line = append(p.line, head...)
 		}

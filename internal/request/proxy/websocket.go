@@ -114,21 +114,25 @@ type link struct {
 	answering atomic.Bool
 }
 
-func (l *link) request(ctx context.Context, message []byte) []byte {
+// A filter sees each text message on its way, and gives the one to pass on, if any.
+type filter func(ctx context.Context, message []byte) (next []byte, passOn bool)
+
+func (l *link) request(ctx context.Context, message []byte) (next []byte, passOn bool) {
 	if !wire.StartsResponse(message) {
-		return message
+		return message, true
 	}
-	message, observer := l.Rewriter.Rewrite(ctx, l.api, l.header, message)
-	if l.setAnswering(message != nil); message == nil {
+	outcome := l.Rewriter.Rewrite(ctx, l.api, l.header, message)
+	l.setAnswering(!outcome.NeedsHistory)
+	if outcome.NeedsHistory {
 		_ = l.agent.Write(ctx, websocket.MessageText, []byte(wire.HistoryWanted)) // its pump sees any failure
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.observer = observer
-	return message
+	l.observer = outcome.Observer
+	return outcome.Body, !outcome.NeedsHistory
 }
 
-func (l *link) event(_ context.Context, message []byte) []byte {
+func (l *link) event(_ context.Context, message []byte) (next []byte, passOn bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.observer != nil {
@@ -137,13 +141,14 @@ func (l *link) event(_ context.Context, message []byte) []byte {
 	if wire.EndsResponse(message) {
 		l.setAnswering(false)
 	}
-	return message
+	return message, true
 }
 
 func (l *link) setAnswering(now bool) {
-	if was := l.answering.Swap(now); now && !was {
+	switch was := l.answering.Swap(now); {
+	case now && !was:
 		l.answers.Add(1)
-	} else if was && !now {
+	case was && !now:
 		l.answers.Add(-1)
 	}
 }
@@ -161,7 +166,7 @@ func (l *link) passPing(peer func() *websocket.Conn) func(context.Context, []byt
 }
 
 // pump copies messages until either side ends, and then ends the other in the same way.
-func pump(ctx context.Context, cancel func(), from, to *websocket.Conn, filter func(context.Context, []byte) []byte) {
+func pump(ctx context.Context, cancel func(), from, to *websocket.Conn, see filter) {
 	for {
 		kind, reader, err := from.Reader(ctx)
 		var message []byte
@@ -180,8 +185,8 @@ func pump(ctx context.Context, cancel func(), from, to *websocket.Conn, filter f
 		case overflow != nil:
 			err = stream(ctx, to, kind, overflow)
 		case kind == websocket.MessageText:
-			if message = filter(ctx, message); message != nil {
-				err = to.Write(ctx, kind, message)
+			if next, passOn := see(ctx, message); passOn {
+				err = to.Write(ctx, kind, next)
 			}
 		default:
 			err = to.Write(ctx, kind, message)

@@ -74,7 +74,8 @@ func TestBadAnswersSendTheOriginalForGood(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			service, timeout := testkit.NewCompressor(t), time.Minute
-			if service.Answer(c.answer); name == "a hang" {
+			service.Answer(c.answer)
+			if name == "a hang" {
 				timeout = 200 * time.Millisecond
 			}
 			chat := newChat(t, withCompressor(service, timeout))
@@ -88,7 +89,8 @@ func TestBadAnswersSendTheOriginalForGood(t *testing.T) {
 			chat.restart(withCompressor(service, time.Minute))
 			wantSame(t, chat.send(), first)
 			chat.run("true", "")
-			if wantSame(t, chat.send()[:1], first); len(service.Calls(completions)) != asked {
+			wantSame(t, chat.send()[:1], first)
+			if len(service.Calls(completions)) != asked {
 				t.Error("the compressor was asked again")
 			}
 		})
@@ -104,7 +106,8 @@ func TestFailuresSurviveAnyAnswer(t *testing.T) {
 		service.Answer(answer)
 		got := newChat(t, withCompressor(service, time.Minute)).answer(testkit.Exec("", "pytest"), testkit.ExecHeader+testLog)
 		for _, want := range []string{label, "exited with code 1", "[150] FAILED", testkit.Failure, "1 failed, 299 passed"} {
-			if wantShort(t, got); !strings.Contains(got, want) {
+			wantShort(t, got)
+			if !strings.Contains(got, want) {
 				t.Errorf("%q is missing from\n%s", want, got)
 			}
 		}
@@ -146,13 +149,17 @@ func TestPromptIsMaskedAndKeptLinesAreNot(t *testing.T) {
 	got := c.run("# compress: what failed?\n"+secret+" pytest", secret+"\n"+testLog)
 
 	prompt := service.Calls(completions)[0].Body.Get("messages.0.content").Str
-	if strings.Contains(prompt, "sk-made-up") || strings.Contains(prompt, "# compress") || strings.Count(prompt, "é") > 4000 || !strings.Contains(got, secret) {
+	if strings.Contains(prompt, "sk-made-up") || strings.Contains(prompt, "# compress") || strings.Count(prompt, "é") > 4000 ||
+		!strings.Contains(got, secret) {
 		t.Errorf("got\n%.300s\nfor\n%.300s", got, prompt)
 	}
 	rest := prompt
-	for _, part := range []string{"## Task", "ééé", "## Focus", "what failed?", "## Command", "pytest", "## Output", "\n2> collected 300 items\n", "## Rules"} {
+	for _, part := range []string{
+		"## Task", "ééé", "## Focus", "what failed?", "## Command", "pytest", "## Output", "\n2> collected 300 items\n", "## Rules",
+	} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("%q is missing or out of place", part)
 		}
 	}
@@ -190,7 +197,8 @@ func TestRemindersAreNoPartOfAResult(t *testing.T) {
 	c := newChat(t)
 	const reminder = "\n\n<system-reminder>\none\n</system-reminder>\n\n<system-reminder>two</system-reminder>\n"
 	first := c.answer(testkit.Call("", "Bash", object{"command": "pytest"}), "Exit code 1\n"+testLog+reminder)
-	if wantShort(t, first); !strings.HasSuffix(first, reminder) || !strings.HasPrefix(first, "Exit code 1\n") {
+	wantShort(t, first)
+	if !strings.HasSuffix(first, reminder) || !strings.HasPrefix(first, "Exit code 1\n") {
 		t.Fatal(first)
 	}
 	c.restart()
@@ -201,7 +209,8 @@ func TestRemindersAreNoPartOfAResult(t *testing.T) {
 
 func TestOurToolsAndProtectedOnesPassWhole(t *testing.T) {
 	for _, call := range []object{
-		testkit.Call("", "mcp__everest__impact", object{}), testkit.Call("", "everest_architecture", object{}), testkit.Call("", "mcp__ci__logs", object{}),
+		testkit.Call("", "mcp__everest__impact", object{}), testkit.Call("", "everest_architecture", object{}),
+		testkit.Call("", "mcp__ci__logs", object{}),
 		testkit.Script("", "text(await tools.mcp__everest__context_crush({}))"), testkit.Script("", "text(await tools.mcp__db__query({}))"),
 	} {
 		c := newChat(t, func(o *Options) { o.Protected = []string{"logs", "mcp__db__*"} })

@@ -34,7 +34,8 @@ func TestFailOpenOnEngineFailure(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			c := newChat(t, func(o *Options) {
-				if o.Engine = engine; reason != "panic" {
+				o.Engine = engine
+				if reason != "panic" {
 					o.EngineTimeout = time.Millisecond
 				}
 			})
@@ -57,8 +58,8 @@ func TestFailOpenOnUnwritableStore(t *testing.T) {
 			_ = os.WriteFile(filepath.Join(c.dir, "ctx"), nil, 0o600)
 		},
 		"writes fail": func(c *chat) {
-			_ = c.Store.Check()
-			db, _ := sql.Open("sqlite", c.Store.Path())
+			_ = c.Store().Check()
+			db, _ := sql.Open("sqlite", c.Store().Path())
 			defer db.Close()
 			_, _ = db.Exec(`CREATE TRIGGER full BEFORE INSERT ON decisions BEGIN SELECT RAISE(FAIL, 'disk is full'); END`)
 		},
@@ -82,7 +83,7 @@ func TestFailOpenOnUnknownShapes(t *testing.T) {
 		`{"input":[` + result + `],"x":` + strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5) + `}`,
 		`{"input":[null,7,{"type":"function_call_output","output":{"text":7}},{"type":"new_output","output":` + testkit.JSON(testLog) + `}]}`,
 	} {
-		if out, _ := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(body)); string(out) != body {
+		if out := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(body)).Body; string(out) != body {
 			t.Errorf("%.60q was changed", body)
 		}
 	}
@@ -126,7 +127,12 @@ func TestDecideOnceKeepsWholeWhatWentWhole(t *testing.T) {
 	wantWhole(t, c.send()[0], testkit.ExecHeader+testLog)
 
 	// A result from before Everest was installed.
-	c.items = []object{testkit.Exec("old", "pytest"), testkit.Output("old", testLog), testkit.Message("assistant", "I see"), testkit.Message("user", "go on")}
+	c.items = []object{
+		testkit.Exec("old", "pytest"),
+		testkit.Output("old", testLog),
+		testkit.Message("assistant", "I see"),
+		testkit.Message("user", "go on"),
+	}
 	wantWhole(t, c.send()[0], testLog)
 }
 
@@ -172,11 +178,14 @@ func TestNothingIsLost(t *testing.T) {
 	sent := c.answer(testkit.Script("", `text(await tools.exec_command({cmd: "pytest"}))`), testkit.ScriptHeader, testkit.Envelope(testLog))
 	path := testkit.OriginalPath(sent)
 	original, err := os.ReadFile(path)
-	if err != nil || !strings.HasPrefix(string(original), testkit.ScriptHeader) || !strings.Contains(string(original), testLog) || strings.Count(sent, path) != 1 {
+	if err != nil || !strings.HasPrefix(string(original), testkit.ScriptHeader) || !strings.Contains(string(original), testLog) ||
+		strings.Count(sent, path) != 1 {
 		t.Fatalf("%v\n%s", err, sent)
 	}
 	id := filepath.Base(path)
-	for _, command := range []string{"cat " + path, "grep -v zzz " + path, "everest retrieve " + id, "cd " + c.dir + " && python3 show.py ctx/" + id} {
+	for _, command := range []string{
+		"cat " + path, "grep -v zzz " + path, "everest retrieve " + id, "cd " + c.dir + " && python3 show.py ctx/" + id,
+	} {
 		wantWhole(t, c.run(command, string(original)), string(original))
 	}
 	wantWhole(t, c.answer(testkit.Call("", "mcp__files__get", object{"uri": "file://" + path}), string(original)), string(original))
@@ -209,7 +218,8 @@ func TestReadsStayEditable(t *testing.T) {
 	t.Run("the log beside a bounded read is still folded", func(t *testing.T) {
 		head := strings.Join(strings.SplitAfter(fixture, "\n")[:40], "")
 		got := newChat(t).run("head -40 a.txt && pytest", head+testLog)
-		if wantShort(t, got); !strings.Contains(got, head) {
+		wantShort(t, got)
+		if !strings.Contains(got, head) {
 			t.Fatal(got)
 		}
 	})
@@ -221,7 +231,10 @@ func TestContinuationsInheritTheirCommand(t *testing.T) {
 		c := newChat(t)
 		c.answer(testkit.Exec("", command), "Chunk ID: 1\nProcess running with session ID 4711\nOutput:\n")
 		polled := c.answer(testkit.Call("", "write_stdin", object{"session_id": 4711, "chars": ""}), testLog)
-		c.answer(testkit.Script("", `text((await tools.exec_command({cmd: `+testkit.JSON(command)+`})).output)`), "Script running with cell ID 7\nWall time 1 seconds\nOutput:\n")
+		c.answer(
+			testkit.Script("", `text((await tools.exec_command({cmd: `+testkit.JSON(command)+`})).output)`),
+			"Script running with cell ID 7\nWall time 1 seconds\nOutput:\n",
+		)
 		other := strings.ReplaceAll(testLog, "dates", "times")
 		waited := c.answer(testkit.Call("", "wait", object{"cell_id": "7"}), other)
 		if (polled == testLog) != whole || (waited == other) != whole {
@@ -232,7 +245,11 @@ func TestContinuationsInheritTheirCommand(t *testing.T) {
 
 func TestReadAfterFailedEditPassesWhole(t *testing.T) {
 	patch := func() object {
-		return object{"type": "custom_tool_call", "name": "apply_patch", "input": "*** Begin Patch\n*** Update File: src/shop.go\n@@\n-a\n+b\n*** End Patch"}
+		return object{
+			"type":  "custom_tool_call",
+			"name":  "apply_patch",
+			"input": "*** Begin Patch\n*** Update File: src/shop.go\n@@\n-a\n+b\n*** End Patch",
+		}
 	}
 	c := newChat(t)
 	c.run("cat src/shop.go", source)
@@ -285,9 +302,13 @@ func TestPrivateByDefault(t *testing.T) {
 		}
 		return nil
 	})
-	entries, _ := c.Store.EntriesSince(time.Time{})
-	run, _ := c.Store.LatestRun()
-	if history := fmt.Sprint(entries, run) + c.log(); err != nil || len(entries) == 0 || strings.Contains(history, "pytest") || strings.Contains(history, "PASSED") {
+	entries, _ := c.Store().EntriesSince(time.Time{})
+	run, _ := c.Store().LatestRun()
+	if history := fmt.Sprint(
+		entries,
+		run,
+	) + c.log(); err != nil || len(entries) == 0 || strings.Contains(history, "pytest") ||
+		strings.Contains(history, "PASSED") {
 		t.Errorf("%v: %s", err, history)
 	}
 }
@@ -296,7 +317,7 @@ func TestHonestSavings(t *testing.T) {
 	c := newChat(t)
 	totals := func() savings.Summary {
 		c.Flush()
-		report, err := savings.Latest(c.Store, savings.NewPrices(nil))
+		report, err := savings.Latest(c.Store(), savings.NewPrices(nil))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -319,7 +340,8 @@ func TestHonestSavings(t *testing.T) {
 	c.run("true", "")
 	c.complete("fourth", 9000, 8000, 0)
 	got := totals()
-	if got.Saved.CacheWrite != saved-whole || got.Saved.Cached != saved-2100+saved-whole || got.Saved.Output >= 0 || got.Retrievals != 1 || *got.SavedUSD >= 0 {
+	if got.Saved.CacheWrite != saved-whole || got.Saved.Cached != saved-2100+saved-whole || got.Saved.Output >= 0 || got.Retrievals != 1 ||
+		*got.SavedUSD >= 0 {
 		t.Fatalf("saved %+v, $%f, with %d retrievals", got.Saved, *got.SavedUSD, got.Retrievals)
 	}
 }
@@ -355,10 +377,10 @@ func TestResendingPutsOffExpiry(t *testing.T) {
 	c.send()
 	c.Flush()
 	for _, days := range []int{40, 60} {
-		if err := c.Store.Sweep(now.AddDate(0, 0, days), limits); err != nil {
+		if err := c.Store().Sweep(now.AddDate(0, 0, days), limits); err != nil {
 			t.Fatal(err)
 		}
-		recent, _ := c.Store.Recent(5)
+		recent, _ := c.Store().Recent(5)
 		if _, err := os.Stat(testkit.OriginalPath(first)); (err == nil) != (days == 40) || (len(recent) == 1) != (days == 40) {
 			t.Errorf("after %d days: %v, %d decisions", days, err, len(recent))
 		}
@@ -369,7 +391,8 @@ func TestAQuestionInCodeModeNarrowsARead(t *testing.T) {
 	file := source + "func shippingFee(order Order) int {\n\treturn 495\n}\n"
 	call := testkit.Script("", "text(await tools.exec_command({cmd: `# compress: what is the shippingFee?\ncat shop.go`}))")
 	got := newChat(t).answer(call, testkit.ScriptHeader, testkit.Envelope(file))
-	if wantShort(t, got); !strings.Contains(got, "func shippingFee(order Order) int {\n\treturn 495\n}\n") || !strings.Contains(got, "price58, price59") {
+	wantShort(t, got)
+	if !strings.Contains(got, "func shippingFee(order Order) int {\n\treturn 495\n}\n") || !strings.Contains(got, "price58, price59") {
 		t.Fatal(got)
 	}
 }
@@ -378,7 +401,11 @@ func TestAFetchMakesThatKindFoldLess(t *testing.T) {
 	c := newChat(t)
 	first := c.run("pytest", testLog)
 	c.run("cat "+testkit.OriginalPath(first), testLog)
-	if later := c.run("pytest times", strings.ReplaceAll(testLog, "dates", "times")); strings.Contains(first, "[9] PASSED") || !strings.Contains(later, "[9] PASSED") {
+	if later := c.run(
+		"pytest times",
+		strings.ReplaceAll(testLog, "dates", "times"),
+	); strings.Contains(first, "[9] PASSED") ||
+		!strings.Contains(later, "[9] PASSED") {
 		t.Fatal(later)
 	}
 }
@@ -386,7 +413,13 @@ func TestAFetchMakesThatKindFoldLess(t *testing.T) {
 func TestAReadOfWhatTheModelWrotePointsAtIt(t *testing.T) {
 	c := newChat(t)
 	c.answer(testkit.Call("", "Write", object{"file_path": "/app/shop.go", "content": source}), "File created")
-	if got := c.answer(testkit.Call("", "Read", object{"file_path": "/app/shop.go"}), source); !strings.Contains(got, "same as in the earlier Write call on shop.go") {
+	if got := c.answer(
+		testkit.Call("", "Read", object{"file_path": "/app/shop.go"}),
+		source,
+	); !strings.Contains(
+		got,
+		"same as in the earlier Write call on shop.go",
+	) {
 		t.Fatal(got)
 	}
 }

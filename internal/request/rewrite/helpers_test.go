@@ -45,7 +45,7 @@ func newChat(t testing.TB, adjust ...func(*Options)) *chat {
 func (c *chat) stop() {
 	if c.Rewriter != nil {
 		c.Close(0)
-		_ = c.Store.Close()
+		_ = c.Store().Close()
 	}
 }
 
@@ -67,10 +67,10 @@ func (c *chat) send() []string { return c.sendRequest(object{"input": c.items}) 
 
 func (c *chat) sendRequest(request object) []string {
 	request["model"], request["prompt_cache_key"] = "gpt-6.1-sol", c.thread
-	var out []byte
-	out, c.observer = c.Rewrite(context.Background(), wire.Responses{}, c.header, []byte(testkit.JSON(request)))
+	outcome := c.Rewrite(context.Background(), wire.Responses{}, c.header, []byte(testkit.JSON(request)))
+	c.observer = outcome.Observer
 	var results []string
-	for _, item := range (testkit.Request{History: gjson.GetBytes(out, "input").Array()}).Outputs() {
+	for _, item := range (testkit.Request{History: gjson.GetBytes(outcome.Body, "input").Array()}).Outputs() {
 		results = append(results, testkit.OutputText(item))
 	}
 	return results
@@ -97,7 +97,7 @@ func (c *chat) complete(id string, input, cached, written int) {
 }
 
 func (c *chat) lastReason() string {
-	recent, err := c.Store.Recent(1)
+	recent, err := c.Store().Recent(1)
 	if err != nil || len(recent) == 0 {
 		c.t.Fatalf("no decision: %v", err)
 	}

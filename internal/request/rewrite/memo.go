@@ -1,61 +1,76 @@
 package rewrite
 
 import (
+	"slices"
 	"sync"
 
 	"everestagi.com/everest/internal/state/store"
 )
 
-// A verdict is a decision that this process has sent.
-type verdict struct {
-	*store.Decision
-	// original is held until the bookkeeper, which alone reads it, has counted it.
-	original []string
-}
-
-// A memo holds decisions in memory, so that a store that breaks cannot undo them.
-// It keeps two generations, and drops the older when the newer is full.
-type memo struct {
-	mu         sync.Mutex
-	newer, old map[store.Key][]*verdict
-	bytes      int
-}
-
 const generationBytes = 16 << 20
 
-func newMemo() *memo { return &memo{newer: map[store.Key][]*verdict{}} }
+// A memo holds what this process has sent, so that a store that breaks cannot undo it.
+// It keeps two generations of decisions, and drops the older when the newer is full.
+type memo struct {
+	mu           sync.Mutex
+	newer, older map[store.Key][]*store.Decision
+	newerBytes   int
+	prunings     map[store.Key]store.Pruning // by anchor; they are few
+}
 
-func (m *memo) get(key store.Key) []*verdict {
+func newMemo() *memo {
+	return &memo{newer: map[store.Key][]*store.Decision{}, prunings: map[store.Key]store.Pruning{}}
+}
+
+// decisions gives a result's variants, in the order in which they were added.
+func (m *memo) decisions(key store.Key) []*store.Decision {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.promote(key)
 }
 
-func (m *memo) add(v *verdict) {
+func (m *memo) add(decision *store.Decision) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	variants := m.promote(v.Key)
-	m.newer[v.Key] = append(variants[:len(variants):len(variants)], v)
-	if m.bytes += v.size(); m.bytes > generationBytes {
-		m.old, m.newer, m.bytes = m.newer, map[store.Key][]*verdict{}, 0
+	// Clipped, so that the list is copied: another request may be reading it.
+	m.newer[decision.Key] = append(slices.Clip(m.promote(decision.Key)), decision)
+	m.newerBytes += sizeOf(decision)
+	if m.newerBytes > generationBytes {
+		m.older = m.newer
+		m.newer = map[store.Key][]*store.Decision{}
+		m.newerBytes = 0
 	}
 }
 
-func (m *memo) promote(key store.Key) []*verdict {
-	if variants, ok := m.old[key]; ok {
+// promote moves a result's variants to the newer generation, and gives them.
+func (m *memo) promote(key store.Key) []*store.Decision {
+	if variants, ok := m.older[key]; ok {
 		m.newer[key] = variants
-		delete(m.old, key)
-		for _, v := range variants {
-			m.bytes += v.size()
+		delete(m.older, key)
+		for _, decision := range variants {
+			m.newerBytes += sizeOf(decision)
 		}
 	}
 	return m.newer[key]
 }
 
-func (v *verdict) size() int {
+func sizeOf(decision *store.Decision) int {
 	const overhead = 600
-	if v.Parts == nil {
+	if decision.Parts == nil {
 		return overhead
 	}
-	return overhead + v.BytesAfter
+	return overhead + decision.BytesAfter
+}
+
+func (m *memo) pruning(anchor store.Key) (pruning store.Pruning, found bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	pruning, found = m.prunings[anchor]
+	return pruning, found
+}
+
+func (m *memo) addPruning(pruning store.Pruning) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.prunings[pruning.Anchor] = pruning
 }

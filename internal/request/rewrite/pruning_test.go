@@ -25,7 +25,7 @@ import (
 type longChat struct {
 	*chat
 	idle    atomic.Int64 // hours
-	pruning Pruning
+	pruning prune.Policy
 	filled  int
 }
 
@@ -37,7 +37,10 @@ func (stale) Score(_ context.Context, history prune.History, _ []bool) ([]prune.
 }
 
 func newLongChat(t *testing.T, scorer prune.Scorer) *longChat {
-	c := &longChat{filled: 70_000, pruning: Pruning{Settings: config.Default().History, Scorer: scorer, WritePremium: func(string) float64 { return 1000 }}}
+	c := &longChat{
+		filled:  70_000,
+		pruning: prune.Policy{Settings: config.Default().History, Scorer: scorer, WritePremium: func(string) float64 { return 1000 }},
+	}
 	c.pruning.Settings.ContextTokens = 100_000
 	c.chat = newChat(t, c.options)
 	return c
@@ -65,7 +68,8 @@ func TestPruningWaitsForAFullContextAndAColdCache(t *testing.T) {
 	c.work(8)
 	c.idle.Add(1)
 	c.filled = 70_000
-	if c.work(2); stubs(c.send()) > 0 {
+	c.work(2)
+	if stubs(c.send()) > 0 {
 		t.Fatal("pruned a context that was half empty, or a warm cache that did not pay")
 	}
 	before, forkPoint := c.send(), len(c.items)
@@ -84,7 +88,7 @@ func TestPruningWaitsForAFullContextAndAColdCache(t *testing.T) {
 		t.Error("the original cannot be read back")
 	}
 	c.Flush()
-	report, _ := savings.Latest(c.Store, savings.NewPrices(nil))
+	report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
 	if len(report.Kinds) != 1 || report.Kinds[0].Name != store.LinePruning || report.Kinds[0].Saved.CacheWrite <= 0 {
 		t.Errorf("%+v", report.Kinds)
 	}
@@ -110,7 +114,7 @@ func TestPruningAWarmCacheIsChargedForIt(t *testing.T) {
 	}
 	c.complete("r", 40_000, 10_000, 30_000)
 	c.Flush()
-	if report, _ := savings.Latest(c.Store, savings.NewPrices(nil)); report.Totals.Saved.CacheWrite != -30_000 || *report.Totals.SavedUSD >= 0 {
+	if report, _ := savings.Latest(c.Store(), savings.NewPrices(nil)); report.Totals.Saved.CacheWrite != -30_000 || *report.Totals.SavedUSD >= 0 {
 		t.Fatalf("%+v", report.Totals.Saved)
 	}
 }
@@ -148,7 +152,8 @@ func TestAScorersErrorChangesNothing(t *testing.T) {
 	c.work(10)
 	before := c.send()
 	c.idle.Add(1)
-	if wantSame(t, c.send(), before); !strings.Contains(c.log(), "left out an answer") {
+	wantSame(t, c.send(), before)
+	if !strings.Contains(c.log(), "left out an answer") {
 		t.Error(c.log())
 	}
 }
@@ -160,12 +165,25 @@ func TestBoundThinkingIsNeverPruned(t *testing.T) {
 		messages := []object{{"role": "user", "content": "go"}}
 		for n := range 10 {
 			id := fmt.Sprint("use", n)
-			messages = append(messages,
-				object{"role": "assistant", "content": []object{{"type": block, block: "hmm"}, {"type": "tool_use", "id": id, "name": "Read", "input": object{"file_path": id}}}},
-				object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": testkit.Source(id, 60)}}})
+			messages = append(
+				messages,
+				object{
+					"role": "assistant",
+					"content": []object{
+						{"type": block, block: "hmm"},
+						{"type": "tool_use", "id": id, "name": "Read", "input": object{"file_path": id}},
+					},
+				},
+				object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": testkit.Source(id, 60)}}},
+			)
 		}
 		c.pruning.Settings.CompactAtPercent = 1
-		out, _ := c.Rewrite(t.Context(), wire.Messages{}, http.Header{"X-Claude-Code-Session-Id": {"s"}}, []byte(testkit.JSON(object{"model": "claude-opus-5-5", "messages": messages})))
+		out := c.Rewrite(
+			t.Context(),
+			wire.Messages{},
+			http.Header{"X-Claude-Code-Session-Id": {"s"}},
+			[]byte(testkit.JSON(object{"model": "claude-opus-5-5", "messages": messages})),
+		).Body
 		if got := strings.Contains(string(out), "pruned as stale"); got != pruned {
 			t.Errorf("%s: pruned is %v", block, got)
 		}

@@ -1,46 +1,41 @@
-// Package rewrite takes one request through Everest: it unwraps each new tool
-// result, decides once what to send for it, stores that, and splices it in.
-// Whatever goes wrong, the request goes on with the original.
+// Package rewrite decides, once, what to send for each tool result of a request, and splices
+// that in. Whatever goes wrong, the request goes on with the original.
+//
+// Its state has three lifetimes: a Rewriter lasts as long as the process, a
+// conversation.Conversation as long as its history is in use, and a walk, with its decider, one request.
 package rewrite
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"runtime"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/request/conversation"
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/jsonspan"
+	"everestagi.com/everest/internal/text/redact"
 )
 
 // Options set up a Rewriter. Store and Log are required.
 type Options struct {
-	Store *store.Store
-	Log   *slog.Logger
-	// Limits apply to the store. With none, nothing expires.
-	Limits store.Limits
+	Store  *store.Store
+	Log    *slog.Logger
+	Ledger ledger.Options
 	// Enabled is asked for each new result. The default is always on.
 	Enabled func() bool
-	// Run is the launch that every request belongs to. With none, each
-	// conversation is a run until it has been idle for a while.
-	Run *store.Run
 	// Protected names the tools whose results always pass whole.
 	Protected []string
-	// Overhead gives the tokens that the launcher adds to each request. It is called once, off the request's path.
-	Overhead func() int
 	// Compressor gives the model-backed engine, or nil while the built-in one is in use.
 	Compressor func() *remote.Client
-	// Pruning is off when nil.
-	Pruning *Pruning
-	// SkipCounts spares a short-lived process the tokenizer. Its results then have no token counts.
-	SkipCounts bool
+	// Pruning is off when nil. Prunings that have been made are sent again all the same.
+	Pruning *prune.Policy
 	// Engine defaults to compress.Shorten, and has EngineTimeout for each result.
 	Engine        func(compress.Input) compress.Result
 	EngineTimeout time.Duration
@@ -49,17 +44,19 @@ type Options struct {
 
 // A Rewriter serves the requests of one process. It is safe for concurrent use.
 type Rewriter struct {
-	Options
-	conversations *conversations
+	options       Options
+	conversations conversation.Cache
 	memo          *memo
-	prunings      sync.Map // store.Pruning by its anchor; they are few
-	books         *bookkeeper
+	ledger        *ledger.Keeper
 }
 
-// New starts a Rewriter. Close it to write the last of its books.
+// New starts a Rewriter. Close it to write the last of the ledger.
 func New(options Options) *Rewriter {
 	if options.Enabled == nil {
 		options.Enabled = func() bool { return true }
+	}
+	if options.Compressor == nil {
+		options.Compressor = func() *remote.Client { return nil }
 	}
 	if options.Engine == nil {
 		options.Engine = compress.Shorten
@@ -70,48 +67,51 @@ func New(options Options) *Rewriter {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	return &Rewriter{Options: options, conversations: newConversations(), memo: newMemo(), books: newBookkeeper(options)}
+	return &Rewriter{options: options, memo: newMemo(), ledger: ledger.Start(options.Store, options.Log, options.Now, options.Ledger)}
 }
 
-// Flush waits until the books hold every exchange that has ended.
-func (r *Rewriter) Flush() { r.books.flush() }
+// Store is where the Rewriter keeps its decisions.
+func (r *Rewriter) Store() *store.Store { return r.options.Store }
 
-// Close writes the books and stops. A launch's exit code is recorded with its run.
-func (r *Rewriter) Close(exitCode int) { r.books.close(exitCode) }
+// Flush waits until the ledger holds every response that has ended.
+func (r *Rewriter) Flush() { r.ledger.Flush() }
 
-// Rewrite gives the body to send upstream, which is body itself if nothing
-// changes. The observer, if not nil, wants the response's events. On a WebSocket,
-// a nil body means that the agent must first send its whole history again.
-func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) (out []byte, observer wire.Observer) {
+// Close writes the ledger and stops. A launch's exit code is recorded with its run.
+func (r *Rewriter) Close(exitCode int) { r.ledger.Close(exitCode) }
+
+// Rewrite says what to send upstream for a request. It never fails: at worst, that is body itself.
+func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) (outcome wire.Outcome) {
 	defer func() {
 		if failure := recover(); failure != nil {
-			r.Log.Error("a request went unchanged", "cause", panicError(failure), "stack", string(debug.Stack()))
-			out, observer = body, nil
+			r.options.Log.Error("a request went unchanged", "cause", redact.Panic(failure), "stack", string(debug.Stack()))
+			outcome = wire.Outcome{Body: body}
 		}
 	}()
 	request, err := api.Parse(header, body)
 	if err != nil {
-		r.Log.Warn("a request went unchanged", "cause", err)
-		return body, nil
+		r.options.Log.Warn("a request went unchanged", "cause", err)
+		return wire.Outcome{Body: body}
 	}
-	conversation := r.conversations.get(request)
-	conversation.mu.Lock()
-	defer conversation.mu.Unlock()
+	history := r.conversations.Get(request.Conversation)
+	history.Lock()
+	defer history.Unlock()
+	defer r.conversations.Weigh(history)
 
-	turn := &turn{Rewriter: r, ctx: ctx, request: request, conversation: conversation, run: r.books.runOf(request)}
-	turn.mayResend = request.Agent == "codex" && header.Get("Upgrade") != ""
-	edits := turn.walk()
-	r.conversations.weigh(conversation)
-	if conversation.resendAsked {
-		return nil, nil
+	w := r.newWalk(request, history)
+	w.lineUp(ctx)
+	pruned := w.pruneIfDue(ctx)
+	if history.Postponed != nil {
+		return wire.Outcome{NeedsHistory: true}
 	}
-	return jsonspan.Splice(body, edits), turn.exchange(api)
+	edits := w.edits()
+	r.ledger.MarkUsed(w.used)
+	return wire.Outcome{Body: jsonspan.Splice(body, edits), Observer: r.newObserver(api, history, w.bill(pruned))}
 }
 
-// panicError describes a panic without its value, which might hold tool output.
-func panicError(failure any) error {
-	if err, ok := failure.(runtime.Error); ok {
-		return fmt.Errorf("panic: %w", err)
-	}
-	return fmt.Errorf("panic with a %T", failure)
+// History gives a recent conversation as a scorer would see it now.
+func (r *Rewriter) History(conversationID string) prune.History {
+	history := r.conversations.Get(conversationID)
+	history.Lock()
+	defer history.Unlock()
+	return history.ForScorer()
 }

@@ -33,13 +33,15 @@ func TestOnlyResultTextIsTouched(t *testing.T) {
 		for range rapid.IntRange(1, 3).Draw(t, "results") {
 			calls++
 			id := fmt.Sprintf("call_%d", calls)
-			output := rapid.SampledFrom([]string{hole, `[{"type":"input_image","image_url":"data:image/png;base64,AAAA"},` + jumble(`"type":"input_text"`, `"text":`+hole) + `]`}).Draw(t, "shape")
+			output := rapid.SampledFrom([]string{hole, `[{"type":"input_image","image_url":"data:image/png;base64,AAAA"},` +
+				jumble(`"type":"input_text"`, `"text":`+hole) + `]`}).
+				Draw(t, "shape")
 			items = append(items, testkit.JSON(testkit.Exec(id, "pytest")))
 			results = append(results, jumble(`"type":"function_call_output"`, `"call_id":"`+id+`"`, `"output":`+space.Draw(t, "space")+output))
 		}
 		frame := jumble(`"model":"m"`, `"input":[`+strings.Join(append(items, results...), ",")+`]`)
 
-		out, _ := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(strings.ReplaceAll(frame, hole, testkit.JSON(testLog))))
+		out := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(strings.ReplaceAll(frame, hole, testkit.JSON(testLog)))).Body
 
 		rest := string(out)
 		for n, piece := range strings.Split(frame, hole) {
@@ -52,7 +54,8 @@ func TestOnlyResultTextIsTouched(t *testing.T) {
 				rest = rest[decoder.InputOffset():]
 			}
 			var ok bool
-			if rest, ok = strings.CutPrefix(rest, piece); !ok {
+			rest, ok = strings.CutPrefix(rest, piece)
+			if !ok {
 				t.Fatalf("piece %d changed: %.200s", n, rest)
 			}
 		}

@@ -6,7 +6,8 @@ import (
 	"strconv"
 
 	"everestagi.com/everest/internal/engine/command"
-	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/state/store"
 )
 
@@ -24,31 +25,55 @@ type Text struct {
 	InConversation bool
 }
 
-// Shorten takes a text the way of a new result. No model has seen it, so each
-// call decides afresh. The decision's Parts are nil if it stays whole.
+// How many of a run's decisions are read to tell what is being asked for again.
+const recalledDecisions = 200
+
+// Shorten treats a text as a new result. No model has seen it, so each call
+// decides afresh. The decision's Parts are nil if the text stays unchanged.
 func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
-	arguments, _ := json.Marshal(map[string]string{"cmd": text.Command}) // strings always encode
-	s := &step{call: command.Call{ID: "text:" + text.Command, Name: "text", Arguments: string(arguments)}}
-	if text.Call.Name != "" {
-		s.call = text.Call
-		s.call.ID = "text:" + s.call.ID
+	d := &decider{options: &r.options, ledger: r.ledger, history: r.recall(text), run: text.Run, readsFiles: true, exitCode: text.ExitCode}
+	result := conversation.NewPlainResult(text.call(), text.Output)
+	result.Turn = d.history.NextTurn()
+	if client := d.compressor(); client != nil {
+		d.consult(ctx, client, []*conversation.Result{result})
 	}
+	decision := d.decide(result)
+	if !unwrap.Eligible(text.Output) && !decision.AffectsBill() {
+		return decision
+	}
+	if err := r.options.Store.Replace(decision); err != nil {
+		r.options.Log.Warn("a decision could not be recorded", "id", decision.Key.ID(), "cause", err)
+		return decision
+	}
+	if decision.Parts != nil {
+		r.ledger.Count(decision, result.Texts())
+	}
+	return decision
+}
+
+// recall gives what came before a text, as far as the store knows.
+func (r *Rewriter) recall(text Text) *conversation.Conversation {
+	if !text.InConversation {
+		return conversation.New("")
+	}
+	decisions, err := r.options.Store.DecisionsOfRun(text.Run, recalledDecisions)
+	if err != nil {
+		r.options.Log.Warn("a conversation's earlier decisions could not be read", "cause", err)
+	}
+	return conversation.FromDecisions(decisions)
+}
+
+// call gives the text's tool call. Its id holds all that the decision depends on, besides the
+// output, and starts with "text:", so that its key is never that of a result in a request.
+func (text Text) call() command.Call {
+	call := text.Call
+	if call.Name == "" {
+		arguments, _ := json.Marshal(map[string]string{"cmd": text.Command}) // strings always encode
+		call = command.Call{ID: text.Command, Name: "text", Arguments: string(arguments)}
+	}
+	call.ID = "text:" + call.ID
 	if text.ExitCode != nil {
-		s.call.ID += "\x00" + strconv.Itoa(*text.ExitCode)
+		call.ID += "\x00" + strconv.Itoa(*text.ExitCode)
 	}
-	t := &turn{Rewriter: r, ctx: ctx, request: &wire.Request{ReadsFiles: true}, conversation: &conversation{}, run: text.Run, exitCode: text.ExitCode}
-	parts := []string{text.Output}
-	if client := t.compressor(); client != nil {
-		t.consult(client, []candidate{{s, parts}})
-	}
-	d := t.decide(s, store.KeyOf(s.call.ID, parts), parts)
-	if d.Reason == reasonShort {
-		return d
-	}
-	if err := r.Store.Replace(d); err != nil {
-		r.Log.Warn("a decision could not be recorded", "id", d.Key.ID(), "cause", err)
-	} else if d.Parts != nil && !r.SkipCounts {
-		r.books.count(&verdict{Decision: d, original: parts})
-	}
-	return d
+	return call
 }

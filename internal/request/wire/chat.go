@@ -20,7 +20,7 @@ type Chat struct {
 
 // Parse implements API.
 func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
-	request := &Request{Body: body, Agent: agentOf(header)}
+	request := &Request{Body: body, AllSeen: c.NothingNew}
 	var tools jsonspan.Span
 	var cacheKey string
 	s := jsonspan.NewScanner(body)
@@ -39,11 +39,8 @@ func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
 	if err := s.Finish(); err != nil {
 		return nil, err
 	}
-	if c.NothingNew {
-		request.Items = append(request.Items, Item{Kind: ModelText})
-	}
 	request.Conversation = cmp.Or(sessionHeader(header), cacheKey)
-	request.ReadsFiles = request.Agent != "" || offersFileTool(tools.In(body))
+	request.identify(header.Get, tools.In(body))
 	return request, nil
 }
 
@@ -65,7 +62,8 @@ func appendChatMessage(items []Item, s *jsonspan.Scanner, body []byte) []Item {
 			s.Array(func() { calls = append(calls, chatCall(s, body)) })
 		case "function_call": // the older form, in which the name serves as the id
 			var call Item
-			if chatFunction(s, &call); call.Kind != 0 {
+			chatFunction(s, &call)
+			if call.Kind == ToolCall {
 				call.CallID = call.Name.Text(body)
 				calls = append(calls, call)
 			}
@@ -78,7 +76,8 @@ func appendChatMessage(items []Item, s *jsonspan.Scanner, body []byte) []Item {
 	case role.Is(body, "tool"):
 		message.Kind = ToolResult
 	case role.Is(body, "function"):
-		message.Kind, message.CallID = ToolResult, name.Text(body)
+		message.Kind = ToolResult
+		message.CallID = name.Text(body)
 	case role.Is(body, "user"):
 		message.Kind = UserText
 	default:

@@ -10,7 +10,8 @@ import (
 
 const chatRequest = `{"model":"m","messages":[{"role":"system","content":"rules"},{"role":"user","content":"go"},
 {"role":"assistant","content":null,"function_call":{"name":"old","arguments":"{}"}},{"role":"function","name":"old","content":"zero"},
-{"tool_calls":[{"id":"a","function":{"name":"bash","arguments":"{\"command\":\"ls\"}"}},{"id":"b","custom":{"name":"sql","input":"select"}}],"function_call":null,"role":"assistant"},
+{"tool_calls":[{"id":"a","function":{"name":"bash","arguments":"{\"command\":\"ls\"}"}},
+		{"id":"b","custom":{"name":"sql","input":"select"}}],"function_call":null,"role":"assistant"},
 {"role":"tool","tool_call_id":"a","content":"one"},{"role":"tool","tool_call_id":"b","content":[{"type":"text","text":"two"}]}]}`
 
 func TestChatRequest(t *testing.T) {
@@ -39,6 +40,15 @@ func TestChatUsage(t *testing.T) {
 	want := Reply{ID: "r", Model: "m", Usage: &tokens.Usage{Uncached: 100, Cached: 600, CacheWrite: 300, Output: 50}}
 	wantReply(t, Chat{}, want, `{"id":"r","model":"m","choices":[{"message":{}}],`+usage)
 	wantReply(t, Chat{}, want, first, stop, `{"choices":[],`+usage)
-	wantReply(t, Chat{}, want, first, `{"choices":[{"delta":{}}],"usage":{"completion_tokens":1}}`, `{"choices":[{"delta":{}}],`+usage, stop, "[DONE]")
+	wantReply(
+		t,
+		Chat{},
+		want,
+		first,
+		`{"choices":[{"delta":{}}],"usage":{"completion_tokens":1}}`,
+		`{"choices":[{"delta":{}}],`+usage,
+		stop,
+		"[DONE]",
+	)
 	wantReply(t, Chat{}, Reply{ID: "r", Model: "m"}, first, stop, "[DONE]")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/text/jsonspan"
 	"everestagi.com/everest/internal/text/tokens"
 )
@@ -16,13 +17,9 @@ import (
 // Messages is Anthropic's Messages API.
 type Messages struct{}
 
-// LongCache follows the model's name in a reply whose cache writes last an hour,
-// since those have a price of their own.
-const LongCache = " (1h cache)"
-
 // Parse implements API.
 func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
-	request := &Request{Body: body, Agent: agentOf(header), Conversation: sessionHeader(header)}
+	request := &Request{Body: body, Conversation: sessionHeader(header)}
 	p := messagesParser{Scanner: jsonspan.NewScanner(body), request: request}
 	var tools jsonspan.Span
 	p.Object(func(key []byte) {
@@ -46,8 +43,8 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 		// Subagents share the session's id, but not its history.
 		request.Conversation = strings.TrimSuffix(session+"/"+header.Get("X-Claude-Code-Agent-Id"), "/")
 	}
-	request.Subscription = slices.ContainsFunc(header.Values("Anthropic-Beta"), func(betas string) bool { return strings.Contains(betas, "oauth-") })
-	request.ReadsFiles = request.Agent != "" || offersFileTool(tools.In(body))
+	request.Subscription = strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), "oauth-")
+	request.identify(header.Get, tools.In(body))
 	return request, nil
 }
 
@@ -80,7 +77,8 @@ func (p messagesParser) message() {
 		case !role.Is(body, "user"):
 			continue
 		case item.Kind != ToolResult:
-			if item.Texts = withoutReminders(item.Texts, body); len(item.Texts) == 0 {
+			item.Texts = withoutReminders(item.Texts, body)
+			if len(item.Texts) == 0 {
 				continue
 			}
 			if last := len(p.request.Items) - 1; last >= first && p.request.Items[last].Kind == UserText {
@@ -139,22 +137,12 @@ func (p messagesParser) cacheMarker() {
 	}
 }
 
-// withoutReminders drops the texts that hold nothing but Claude Code's own notes to the model.
+// withoutReminders drops the texts that hold nothing but an agent's own notes to the model.
 func withoutReminders(texts []jsonspan.Span, body []byte) []jsonspan.Span {
-	const open, shut = "<system-reminder>", "</system-reminder>"
+	const opening = 32 // bytes
 	return slices.DeleteFunc(texts, func(span jsonspan.Span) bool {
-		// The look at the start spares decoding every result of every request.
-		if start := span.In(body); !strings.Contains(string(start[:min(len(start), 32)]), "system-reminder") {
-			return false
-		}
-		for text := strings.TrimSpace(span.Text(body)); text != ""; {
-			_, rest, closed := strings.Cut(text, shut)
-			if !closed || !strings.HasPrefix(text, open) {
-				return false
-			}
-			text = strings.TrimSpace(rest)
-		}
-		return true
+		raw := span.In(body)
+		return dialect.MentionsReminder(string(raw[:min(len(raw), opening)])) && dialect.OnlyReminders(span.Text(body))
 	})
 }
 
@@ -163,7 +151,8 @@ func (Messages) Read(event []byte, reply *Reply) {
 	switch kind := gjson.GetBytes(event, "type").Str; kind {
 	case "message_start", "message":
 		message := gjson.ParseBytes(event)
-		if reply.Done = kind == "message"; !reply.Done {
+		reply.Done = kind == "message"
+		if !reply.Done {
 			message = message.Get("message")
 		}
 		reply.ID, reply.Model = strings.Clone(message.Get("id").Str), strings.Clone(message.Get("model").Str)
@@ -190,7 +179,7 @@ func updateUsage(usage gjson.Result, reply *Reply) {
 		}
 	}
 	writes := usage.Get("cache_creation")
-	if writes.Get("ephemeral_1h_input_tokens").Int() > writes.Get("ephemeral_5m_input_tokens").Int() && reply.Model != "" {
-		reply.Model = strings.TrimSuffix(reply.Model, LongCache) + LongCache
+	if writes.Get("ephemeral_1h_input_tokens").Int() > writes.Get("ephemeral_5m_input_tokens").Int() {
+		reply.LongCache = true
 	}
 }

@@ -12,12 +12,16 @@ import (
 )
 
 const messagesRequest = `{"model":"m","system":[{"type":"text","text":"rules","cache_control":{"type":"ephemeral","ttl":"1h"}}],"messages":[
-{"role":"user","content":[{"type":"text","text":"<system-reminder>\na\n</system-reminder>\n"},{"type":"text","text":"go"},{"type":"image"},{"type":"text","text":"on"}]},
+{"role":"user","content":[{"type":"text","text":"<system-reminder>\na\n</system-reminder>\n"},{"type":"text","text":"go"},
+		{"type":"image"},{"type":"text","text":"on"}]},
 {"role":"system","content":"environment"},
-{"content":[{"type":"thinking","signature":"s"},{"type":"tool_use","id":"a","name":"Bash","input":{"command":"ls"}},{"type":"tool_use","id":"b","name":"x","input":{}}],"role":"assistant"},
+{"content":[{"type":"thinking","signature":"s"},{"type":"tool_use","id":"a","name":"Bash","input":{"command":"ls"}},
+		{"type":"tool_use","id":"b","name":"x","input":{}}],"role":"assistant"},
 {"role":"user","content":[{"content":"Exit code 1","is_error":true,"tool_use_id":"a","type":"tool_result"},
- {"type":"tool_result","tool_use_id":"b","is_error":false,"cache_control":{"type":"ephemeral"},"content":[{"type":"text","text":"one"},{"type":"tool_reference"},
-  {"type":"text","text":"<system-reminder>b</system-reminder>"},{"type":"text","text":"<system-reminder>c</system-reminder>two<system-reminder>d</system-reminder>"}]}]},
+ {"type":"tool_result","tool_use_id":"b","is_error":false,"cache_control":{"type":"ephemeral"},"content":[{"type":"text",
+		"text":"one"},{"type":"tool_reference"},
+  {"type":"text","text":"<system-reminder>b</system-reminder>"},
+		{"type":"text","text":"<system-reminder>c</system-reminder>two<system-reminder>d</system-reminder>"}]}]},
 {"role":"user","content":"and then"},{"role":"system","content":[]}]}`
 
 func describe(r *Request) (items []string) {
@@ -63,7 +67,11 @@ func TestAnUnknownClientReadsFilesOnlyWithATool(t *testing.T) {
 		`{"tools":[{"name":"weather"}]}`: false, `{"tools":[{"name":"Read"}]}`: true, `{"tools":[{"function":{"name":"bash"}}]}`: true,
 	} {
 		for _, api := range []API{Messages{}, Chat{}} {
-			if r, err := api.Parse(http.Header{}, []byte(body)); err != nil || r.ReadsFiles != want || r.BoundThinking || r.Subscription || r.CacheLife != 0 {
+			if r, err := api.Parse(
+				http.Header{},
+				[]byte(body),
+			); err != nil || r.ReadsFiles != want || r.BoundThinking || r.Subscription ||
+				r.CacheLife != 0 {
 				t.Errorf("%T, %s: %+v, %v", api, body, r, err)
 			}
 		}
@@ -80,15 +88,27 @@ func wantReply(t *testing.T, api API, want Reply, events ...string) {
 		}
 		api.Read([]byte(event), &reply)
 	}
-	if want.Done = true; !reflect.DeepEqual(reply, want) {
+	want.Done = true
+	if !reflect.DeepEqual(reply, want) {
 		t.Errorf("got %+v with %+v, want %+v with %+v", reply, reply.Usage, want, want.Usage)
 	}
 }
 
 func TestMessagesUsage(t *testing.T) {
-	const message = `{"type":"message","id":"r","model":"m","usage":{"input_tokens":10,"cache_read_input_tokens":600,"cache_creation_input_tokens":300,"output_tokens":1%s}}`
-	wantReply(t, Messages{}, Reply{ID: "r", Model: "m", Usage: &tokens.Usage{Uncached: 10, Cached: 600, CacheWrite: 300, Output: 1}}, fmt.Sprintf(message, ""))
-	wantReply(t, Messages{}, Reply{ID: "r", Model: "m" + LongCache, Usage: &tokens.Usage{Uncached: 12, Cached: 600, CacheWrite: 300, Output: 50}},
+	const message = `{"type":"message","id":"r","model":"m",` +
+		`"usage":{"input_tokens":10,"cache_read_input_tokens":600,"cache_creation_input_tokens":300,"output_tokens":1%s}}`
+	wantReply(
+		t,
+		Messages{},
+		Reply{ID: "r", Model: "m", Usage: &tokens.Usage{Uncached: 10, Cached: 600, CacheWrite: 300, Output: 1}},
+		fmt.Sprintf(message, ""),
+	)
+	wantReply(
+		t,
+		Messages{},
+		Reply{ID: "r", Model: "m", LongCache: true, Usage: &tokens.Usage{Uncached: 12, Cached: 600, CacheWrite: 300, Output: 50}},
 		`{"type":"message_start","message":`+fmt.Sprintf(message, `,"cache_creation":{"ephemeral_1h_input_tokens":300}`)+`}`,
-		`{"type":"message_delta","usage":{"input_tokens":12,"cache_read_input_tokens":null,"output_tokens":50}}`, `{"type":"message_stop"}`)
+		`{"type":"message_delta","usage":{"input_tokens":12,"cache_read_input_tokens":null,"output_tokens":50}}`,
+		`{"type":"message_stop"}`,
+	)
 }

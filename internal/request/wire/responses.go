@@ -46,15 +46,18 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 	// A WebSocket's headers go stale, so the body's copy of them comes first.
 	client := gjson.ParseBytes(metadata.In(body))
 	request.Conversation = cmp.Or(client.Get("thread_id").Str, header.Get("Thread-Id"), sessionHeader(header), cacheKey)
-	turn := cmp.Or(client.Get("x-codex-turn-metadata").Str, header.Get("X-Codex-Turn-Metadata"))
+	const turnMetadata = "X-Codex-Turn-Metadata"
+	turn := cmp.Or(client.Get(strings.ToLower(turnMetadata)).Str, header.Get(turnMetadata))
 	for workspace := range gjson.Get(turn, "workspaces").ForEach {
 		request.Project = workspace.Str
 		break
 	}
-	if request.Agent = agentOf(header); turn != "" {
-		request.Agent = "codex"
-	}
-	request.ReadsFiles = request.Agent != "" || offersFileTool(tools.In(body))
+	request.identify(func(name string) string {
+		if name == turnMetadata {
+			return turn
+		}
+		return header.Get(name)
+	}, tools.In(body))
 	return request, nil
 }
 
@@ -135,7 +138,9 @@ func learnCall(item gjson.Result, reply *Reply) {
 }
 
 func finishResponse(response gjson.Result, reply *Reply) {
-	reply.ID, reply.Model, reply.Done = strings.Clone(response.Get("id").Str), strings.Clone(response.Get("model").Str), true
+	reply.ID = strings.Clone(response.Get("id").Str)
+	reply.Model = strings.Clone(response.Get("model").Str)
+	reply.Done = true
 	if usage := response.Get("usage"); usage.IsObject() {
 		reply.Usage = openAIUsage(usage, "input_tokens", "output_tokens")
 	}
@@ -157,7 +162,8 @@ func StartsResponse(message []byte) bool {
 }
 
 // HistoryWanted is the event on which Codex reconnects and sends its whole history.
-const HistoryWanted = `{"type":"error","status":400,"error":{"code":"previous_response_not_found","message":"everest: send the whole history again"}}`
+const HistoryWanted = `{"type":"error","status":400,` +
+	`"error":{"code":"previous_response_not_found","message":"everest: send the whole history again"}}`
 
 // EndsResponse reports whether a WebSocket event is the last of its response.
 func EndsResponse(event []byte) bool {

@@ -35,7 +35,10 @@ type Request struct {
 	Continues string
 	Items     []Item
 
-	Agent        string // such as "codex"; empty for a client that is not known
+	// AllSeen makes every result count as one that the model has seen.
+	AllSeen bool
+
+	Agent        string // its dialect's name; empty for a client that is not known
 	Project      string // the agent's workspace, where it says so
 	Subscription bool   // paid by a plan, not by the token
 	// BoundThinking is set when the history holds thinking whose signature covers earlier results.
@@ -43,6 +46,8 @@ type Request struct {
 	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
 	CacheLife  time.Duration
 	ReadsFiles bool // the client has a tool that could read an original
+	// ResendsHistory is set if the client can be asked, through Outcome.NeedsHistory, for its whole history.
+	ResendsHistory bool
 }
 
 // ItemKind says who wrote an item, and what it is.
@@ -56,7 +61,7 @@ const (
 	ToolResult
 )
 
-// An Item is one step of the history. Its spans lie in the request's Body.
+// An Item is one message, call or result of the history. Its spans lie in the request's Body.
 type Item struct {
 	Kind      ItemKind
 	CallID    string
@@ -94,6 +99,9 @@ func (it Item) Decode(body []byte) []string {
 // FirstNew gives the index after the model's last item. The model has seen
 // every result before it.
 func (r *Request) FirstNew() int {
+	if r.AllSeen {
+		return len(r.Items)
+	}
 	for i := len(r.Items); i > 0; i-- {
 		if r.Items[i-1].FromModel() {
 			return i
@@ -108,7 +116,19 @@ type Reply struct {
 	Model string
 	Calls []command.Call
 	Usage *tokens.Usage // nil when the server reports none
-	Done  bool
+	// LongCache is set if most of the cache writes last an hour, and so have a price of their own.
+	LongCache bool
+	Done      bool
+}
+
+// An Outcome is what a proxy is to do with a request.
+type Outcome struct {
+	// Body goes upstream.
+	Body []byte
+	// Observer, if not nil, wants the response's events.
+	Observer Observer
+	// NeedsHistory means that nothing goes upstream: the client is told to send its whole history first.
+	NeedsHistory bool
 }
 
 // An Observer watches the response to one request. It cannot change it.

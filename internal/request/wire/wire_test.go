@@ -23,18 +23,42 @@ func TestResponsesRequest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := []any{r.Model, r.Continues, r.Conversation, r.Project, r.Agent, r.Subscription, len(r.Items), r.FirstNew(), r.Items[1].Call(body), r.Items[2].Decode(body)}
-	want := []any{"m", "r1", "t", "/home/dev/shop", "codex", true, 5, 4, command.Call{ID: "a", Name: "mcp__x__get", Arguments: `{"n":1}`}, []string{"one", "two\n"}}
+	got := []any{
+		r.Model,
+		r.Continues,
+		r.Conversation,
+		r.Project,
+		r.Agent,
+		r.Subscription,
+		len(r.Items),
+		r.FirstNew(),
+		r.Items[1].Call(body),
+		r.Items[2].Decode(body),
+	}
+	want := []any{
+		"m",
+		"r1",
+		"t",
+		"/home/dev/shop",
+		"codex",
+		true,
+		5,
+		4,
+		command.Call{ID: "a", Name: "mcp__x__get", Arguments: `{"n":1}`},
+		[]string{"one", "two\n"},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("got  %q\nwant %q", got, want)
 	}
 }
 
 func TestResponsesUsage(t *testing.T) {
-	const response = `{"object":"response","id":"r","output":[],"usage":{"input_tokens":1000,"input_tokens_details":{"cached_tokens":600,"cache_write_tokens":300},"output_tokens":50}}`
+	const response = `{"object":"response","id":"r","output":[],` +
+		`"usage":{"input_tokens":1000,"input_tokens_details":{"cached_tokens":600,"cache_write_tokens":300},"output_tokens":50}}`
 	for _, event := range []string{response, `{"type":"response.completed","response":` + response + `}`} {
 		var reply Reply
-		if (Responses{}).Read([]byte(event), &reply); !reply.Done || *reply.Usage != (tokens.Usage{Uncached: 100, Cached: 600, CacheWrite: 300, Output: 50}) {
+		(Responses{}).Read([]byte(event), &reply)
+		if !reply.Done || *reply.Usage != (tokens.Usage{Uncached: 100, Cached: 600, CacheWrite: 300, Output: 50}) {
 			t.Errorf("%+v", reply)
 		}
 	}

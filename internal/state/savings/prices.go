@@ -1,6 +1,7 @@
 package savings
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"regexp"
@@ -8,8 +9,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
@@ -44,14 +45,15 @@ func NewPrices(overrides map[string]config.Price) Prices {
 		rates, known := prices.Models[model]
 		if !known && override.Input == nil {
 			continue
-		} else if input := override.Input; !known {
-			rates = Rates{Input: *input, Cached: *input, CacheWrite: *input, Output: *input}
 		}
-		for rate, value := range map[*float64]*float64{&rates.Input: override.Input, &rates.Cached: override.Cached, &rates.CacheWrite: override.CacheWrite, &rates.Output: override.Output} {
-			if value != nil {
-				*rate = *value
-			}
+		if !known {
+			input := *override.Input
+			rates = Rates{Input: input, Cached: input, CacheWrite: input, Output: input}
 		}
+		rates.Input = *cmp.Or(override.Input, &rates.Input)
+		rates.Cached = *cmp.Or(override.Cached, &rates.Cached)
+		rates.CacheWrite = *cmp.Or(override.CacheWrite, &rates.CacheWrite)
+		rates.Output = *cmp.Or(override.Output, &rates.Output)
 		prices.Models[model] = rates
 	}
 	return prices
@@ -61,18 +63,37 @@ var dateSuffix = regexp.MustCompile(`-\d{4}-?\d\d-?\d\d$`)
 
 // Of finds a model by its exact name, or else without a date or a gateway's "vendor/".
 func (p Prices) Of(model string) (Rates, bool) {
-	rates, ok := p.Models[model]
-	if standard, long := strings.CutSuffix(model, wire.LongCache); long && !ok {
-		rates, ok = p.Of(standard)
-		rates.CacheWrite = longCacheWrite * rates.Input
-	} else if !ok {
-		name := dateSuffix.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")
-		if rates, ok = p.Models[name]; !ok && isClaude(name) {
-			rates, ok = p.Models[strings.ReplaceAll(name, ".", "-")] // gateways write 4-5 as 4.5
+	bare := dateSuffix.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")
+	names := []string{model, bare}
+	if isClaude(bare) {
+		names = append(names, strings.ReplaceAll(bare, ".", "-")) // gateways write 4-5 as 4.5
+	}
+	for _, name := range names {
+		if rates, ok := p.Models[name]; ok {
+			rates.planPaysWrites = isClaude(model)
+			return rates, true
 		}
 	}
-	rates.planPaysWrites = ok && isClaude(model)
+	return Rates{}, false
+}
+
+// OfEntry gives the rates for a ledger entry. The user may have set them under the entry's label.
+func (p Prices) OfEntry(entry store.Entry) (Rates, bool) {
+	if _, set := p.Models[entry.PriceLabel()]; set || !entry.LongCache {
+		return p.Of(entry.PriceLabel())
+	}
+	rates, ok := p.Of(entry.Model)
+	rates.CacheWrite = longCacheWrite * rates.Input
 	return rates, ok
+}
+
+// WritePremium gives how much dearer a cache write is than a read, in reads; 0 if that is not known.
+func (p Prices) WritePremium(model string) float64 {
+	rates, known := p.Of(model)
+	if !known || rates.Cached <= 0 {
+		return 0
+	}
+	return (rates.CacheWrite - rates.Cached) / rates.Cached
 }
 
 // A write to Anthropic's one-hour cache costs this many times the input rate.

@@ -100,7 +100,8 @@ func Since(s *store.Store, prices Prices, since time.Time) (report Report, err e
 	if s.Exists() {
 		entries, err = s.EntriesSince(since)
 	}
-	if report = Summarise(entries, prices); !since.IsZero() {
+	report = Summarise(entries, prices)
+	if !since.IsZero() {
 		report.Since = &since
 	}
 	return report, err
@@ -117,23 +118,12 @@ func Summarise(entries []store.Entry, prices Prices) Report {
 	report := Report{Estimate: true, PricesAsOf: prices.AsOf, Rates: map[string]Rates{}, UnknownModels: []string{}}
 	days, projects, kinds, models := groups{}, groups{}, groups{}, groups{}
 	for _, e := range entries {
-		if c := &report.Compressor; e.Line == store.LineCompressor {
-			*c = CompressorUse{c.Calls + e.Count, c.InputTokens + e.Tokens.Input(), c.OutputTokens + e.Tokens.Output, c.DelayMillis + e.Millis}
-			continue
-		} else if s := &report.Snippets; e.Line == store.LineSnippet {
-			*s = SnippetUse{s.Calls + e.Count, s.BytesSaved + e.Tokens.Uncached}
+		if report.addApart(e) {
 			continue
 		}
-		rates, priced := report.Rates[e.Model]
-		if !priced && !slices.Contains(report.UnknownModels, e.Model) {
-			if rates, priced = prices.Of(e.Model); priced {
-				report.Rates[e.Model] = rates
-			} else {
-				report.UnknownModels = append(report.UnknownModels, e.Model)
-			}
-		}
+		rates, priced := report.ratesOf(e, prices)
 		report.Subscription = report.Subscription || e.Subscription
-		summaries := []*Summary{&report.Totals, days.of(e.At.Format(time.DateOnly)), projects.of(e.Project), models.of(e.Model)}
+		summaries := []*Summary{&report.Totals, days.of(e.At.Format(time.DateOnly)), projects.of(e.Project), models.of(e.PriceLabel())}
 		if e.Line != store.LineUsage && e.Line != store.LineUnmetered {
 			summaries = append(summaries, kinds.of(e.Line))
 		}
@@ -149,6 +139,38 @@ func Summarise(entries []store.Entry, prices Prices) Report {
 	return report
 }
 
+// addApart takes the entries that are no part of the totals, and reports whether this was one.
+func (r *Report) addApart(e store.Entry) bool {
+	switch e.Line {
+	case store.LineCompressor:
+		r.Compressor.Calls += e.Count
+		r.Compressor.InputTokens += e.Tokens.Input()
+		r.Compressor.OutputTokens += e.Tokens.Output
+		r.Compressor.DelayMillis += e.Millis
+	case store.LineSnippet:
+		r.Snippets.Calls += e.Count
+		r.Snippets.BytesSaved += e.Bytes
+	default:
+		return false
+	}
+	return true
+}
+
+// ratesOf looks an entry's rates up once, and lists them, or its model as unknown, in the report.
+func (r *Report) ratesOf(e store.Entry, prices Prices) (rates Rates, priced bool) {
+	label := e.PriceLabel()
+	if known, ok := r.Rates[label]; ok || slices.Contains(r.UnknownModels, label) {
+		return known, ok
+	}
+	rates, priced = prices.OfEntry(e)
+	if priced {
+		r.Rates[label] = rates
+	} else {
+		r.UnknownModels = append(r.UnknownModels, label)
+	}
+	return rates, priced
+}
+
 func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
 	if priced && s.CostUSD == nil {
 		s.CostUSD, s.SavedUSD = new(0.0), new(0.0)
@@ -156,13 +178,18 @@ func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
 	total := s.SavedUSD
 	switch e.Line {
 	case store.LineUsage:
-		s.Responses, s.Used, total = s.Responses+e.Count, s.Used.Plus(e.Tokens), s.CostUSD
+		s.Responses += e.Count
+		s.Used = s.Used.Plus(e.Tokens)
+		total = s.CostUSD
 	case store.LineUnmetered:
-		s.Responses, s.Unmetered = s.Responses+e.Count, s.Unmetered+e.Count
+		s.Responses += e.Count
+		s.Unmetered += e.Count
 	case store.LineRetrieval:
-		s.Retrievals, s.Saved = s.Retrievals+e.Count, s.Saved.Plus(e.Tokens)
+		s.Retrievals += e.Count
+		s.Saved = s.Saved.Plus(e.Tokens)
 	default:
-		s.Shortened, s.Saved = s.Shortened+e.Count, s.Saved.Plus(e.Tokens)
+		s.Shortened += e.Count
+		s.Saved = s.Saved.Plus(e.Tokens)
 	}
 	if priced {
 		*total += dollars

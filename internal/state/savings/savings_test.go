@@ -11,7 +11,13 @@ import (
 
 func ledger(model string, subscription bool) []store.Entry {
 	return []store.Entry{
-		{Model: model, Subscription: subscription, Line: store.LineUsage, Count: 2, Tokens: tokens.Usage{Uncached: 1e6, Cached: 10e6, CacheWrite: 2e6, Output: 1e5}},
+		{
+			Model:        model,
+			Subscription: subscription,
+			Line:         store.LineUsage,
+			Count:        2,
+			Tokens:       tokens.Usage{Uncached: 1e6, Cached: 10e6, CacheWrite: 2e6, Output: 1e5},
+		},
 		{Model: model, Subscription: subscription, Line: "test", Count: 1, Tokens: tokens.Usage{Cached: 5e6, CacheWrite: 1e6}},
 	}
 }
@@ -37,13 +43,17 @@ func TestEachBucketHasItsOwnPrice(t *testing.T) {
 
 func TestUnknownModelShowsTokensOnly(t *testing.T) {
 	report := Summarise(ledger("gpt-6.1-solar", false), NewPrices(nil))
-	if got := report.Totals.Headline(); got != "saved 6,000,000 tokens (31.4%)" || report.Totals.CostUSD != nil || report.UnknownModels[0] != "gpt-6.1-solar" {
+	if got := report.Totals.Headline(); got != "saved 6,000,000 tokens (31.4%)" || report.Totals.CostUSD != nil ||
+		report.UnknownModels[0] != "gpt-6.1-solar" {
 		t.Fatal(got)
 	}
 }
 
 func TestALossIsShownAsOne(t *testing.T) {
-	entries := append(ledger("gpt-6.1-sol", false), store.Entry{Model: "gpt-6.1-sol", Line: store.LineRetrieval, Tokens: tokens.Usage{Uncached: -2e6}})
+	entries := append(
+		ledger("gpt-6.1-sol", false),
+		store.Entry{Model: "gpt-6.1-sol", Line: store.LineRetrieval, Tokens: tokens.Usage{Uncached: -2e6}},
+	)
 	if got := Summarise(entries, NewPrices(nil)).Totals.Headline(); got != "cost $1.00 more (12.5% of the bill)" {
 		t.Fatal(got)
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -48,7 +49,7 @@ type Decision struct {
 	Variant int
 	// SentKey is the key of the text that was sent, by which pointers name it.
 	SentKey Key
-	// Parts replace the result's texts. They are nil when it went whole.
+	// Parts replace the result's texts. They are nil when it was sent unchanged.
 	Parts   []string
 	Run     string
 	Created time.Time
@@ -70,10 +71,14 @@ type Details struct {
 	Digest string `json:"digest,omitempty"`
 	// Retrieves is the kind of output that this result brought back, at a cost.
 	Retrieves string `json:"retrieves,omitempty"`
-	Failed    bool   `json:"failed,omitempty"` // it went whole because something broke
+	Failed    bool   `json:"failed,omitempty"` // it was sent unchanged because something broke
 }
 
-const selectDecisions = `SELECT key, variant, sent_key, created, coalesce(tokens_before, 0), coalesce(tokens_after, 0), run, details, parts FROM decisions `
+// AffectsBill reports whether the decision saves tokens, or stands for a retrieval that costs some.
+func (d *Decision) AffectsBill() bool { return d.Parts != nil || d.Retrieves != "" }
+
+const selectDecisions = `SELECT key, variant, sent_key, created, coalesce(tokens_before, 0), coalesce(tokens_after, 0),
+	run, details, parts FROM decisions `
 
 func scanDecision(rows *sql.Rows) (*Decision, error) {
 	var d Decision
@@ -91,23 +96,24 @@ func scanDecision(rows *sql.Rows) (*Decision, error) {
 			return nil, fmt.Errorf("decision %s is damaged", d.Key.ID())
 		}
 		parts = parts[width:]
-		d.Parts, parts = append(d.Parts, string(parts[:length])), parts[length:]
+		d.Parts = append(d.Parts, string(parts[:length]))
+		parts = parts[length:]
 	}
 	return &d, json.Unmarshal(details, &d.Details)
 }
 
 // Decisions gives a result's variants, oldest first. If the result is itself the
-// text that some decision sent, rendering is set.
-func (s *Store) Decisions(key Key) (variants []*Decision, rendering bool, err error) {
+// text that some decision sent, isOurs is set.
+func (s *Store) Decisions(key Key) (variants []*Decision, isOurs bool, err error) {
 	all, err := selectAll(s, scanDecision, selectDecisions+`WHERE key = ?1 OR sent_key = ?1 ORDER BY variant`, key[:])
 	for _, d := range all {
 		if d.Key == key {
 			variants = append(variants, d)
 		} else {
-			rendering = true
+			isOurs = true
 		}
 	}
-	return variants, rendering, err
+	return variants, isOurs, err
 }
 
 // Decide stores a decision. It reports false if another process stored that variant first.
@@ -143,10 +149,20 @@ func (s *Store) Recent(limit int) ([]*Decision, error) {
 	return selectAll(s, scanDecision, selectDecisions+`ORDER BY rowid DESC LIMIT ?`, limit)
 }
 
+// DecisionsOfRun gives a run's newest decisions, oldest first and without their Parts.
+// It looks only among the store's last few thousand, which keeps it quick without an index.
+func (s *Store) DecisionsOfRun(run string, limit int) ([]*Decision, error) {
+	decisions, err := selectAll(s, scanDecision, `SELECT key, variant, sent_key, created, 0, 0, run, details, NULL FROM decisions
+		WHERE rowid > (SELECT max(rowid) FROM decisions) - 2000 AND run = ? ORDER BY rowid DESC LIMIT ?`, run, limit)
+	slices.Reverse(decisions)
+	return decisions, err
+}
+
 // LastFailure gives the newest recent decision that a failure forced, or nil.
 func (s *Store) LastFailure(since time.Time) (*Decision, error) {
 	failures, err := selectAll(s, scanDecision, selectDecisions+
-		`WHERE rowid > (SELECT max(rowid) FROM decisions) - 200 AND created >= ? AND details ->> 'failed' ORDER BY rowid DESC LIMIT 1`, since.Unix())
+		`WHERE rowid > (SELECT max(rowid) FROM decisions) - 200 AND created >= ? AND details ->> 'failed'
+		ORDER BY rowid DESC LIMIT 1`, since.Unix())
 	if len(failures) == 0 {
 		return nil, err
 	}

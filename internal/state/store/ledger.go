@@ -2,24 +2,11 @@ package store
 
 import (
 	"database/sql"
-	"errors"
-	"syscall"
+	"strings"
 	"time"
 
 	"everestagi.com/everest/internal/text/tokens"
 )
-
-// A Run is one launch of an agent, or one conversation through the standing proxy.
-type Run struct {
-	ID       string     `json:"id"`
-	Agent    string     `json:"agent"`
-	Project  string     `json:"project"`
-	PID      int        `json:"pid,omitempty"` // of the launcher; 0 for the standing proxy
-	Started  time.Time  `json:"started_at"`
-	Active   time.Time  `json:"updated_at"`
-	Ended    *time.Time `json:"finished_at"`
-	ExitCode *int       `json:"exit_code"`
-}
 
 // Ledger lines that are not a kind of output.
 const (
@@ -30,7 +17,7 @@ const (
 	LinePruning   = "pruning"   // net of the cache that it rewrote
 	// These two stand apart from the proxy's savings.
 	LineCompressor = "compressor" // a model-backed engine's own tokens and delay
-	LineSnippet    = "snippet"    // Tokens.Uncached holds the bytes that code_snippet saved against the file
+	LineSnippet    = "snippet"    // what code_snippet saved against reading the file, in Bytes
 )
 
 // An Entry adds to one line of the ledger. The ledger holds counts, never content.
@@ -38,14 +25,27 @@ type Entry struct {
 	Run          string
 	At           time.Time
 	Model        string
+	LongCache    bool // most of its cache writes last an hour, and so have a price of their own
 	Subscription bool
 	// Line is one of the constants above, or the kind of output on which the tokens were saved.
 	Line   string
 	Count  int64 // responses, or results
 	Tokens tokens.Usage
 	Millis int64
+	Bytes  int64 // only on LineSnippet, which has no tokens; the table keeps it in their first column
 
 	Project string // the run's; filled in when reading
+}
+
+// longCacheLabel follows a model's name in reports, and in the ledger's model column.
+const longCacheLabel = " (1h cache)"
+
+// PriceLabel names the prices that apply to an entry: its model, and the kind of cache.
+func (e Entry) PriceLabel() string {
+	if e.LongCache {
+		return e.Model + longCacheLabel
+	}
+	return e.Model
 }
 
 // Entries are summed by quarter hour, which is exact for days in every time zone.
@@ -86,11 +86,14 @@ func (s *Store) Write(batch Batch, now time.Time) error {
 		}
 		for _, e := range batch.Entries {
 			exec(`INSERT INTO ledger VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO UPDATE SET
-				count = count + ?6, uncached = uncached + ?7, cached = cached + ?8, cache_write = cache_write + ?9, output = output + ?10, millis = millis + ?11`,
-				e.Run, e.At.Unix()/slotSeconds, e.Model, e.Subscription, e.Line, e.Count, e.Tokens.Uncached, e.Tokens.Cached, e.Tokens.CacheWrite, e.Tokens.Output, e.Millis)
+				count = count + ?6, uncached = uncached + ?7, cached = cached + ?8, cache_write = cache_write + ?9,
+				output = output + ?10, millis = millis + ?11`,
+				e.Run, e.At.Unix()/slotSeconds, e.PriceLabel(), e.Subscription, e.Line, e.Count,
+				e.Tokens.Uncached+e.Bytes, e.Tokens.Cached, e.Tokens.CacheWrite, e.Tokens.Output, e.Millis)
 		}
 		for _, d := range batch.Counted {
-			exec(`UPDATE decisions SET tokens_before = ?, tokens_after = ? WHERE key = ? AND variant = ?`, d.TokensBefore, d.TokensAfter, d.Key[:], d.Variant)
+			exec(`UPDATE decisions SET tokens_before = ?, tokens_after = ? WHERE key = ? AND variant = ?`,
+				d.TokensBefore, d.TokensAfter, d.Key[:], d.Variant)
 		}
 		for _, key := range batch.Used {
 			exec(`UPDATE decisions SET used = ? WHERE key = ?`, now.Unix(), key[:])
@@ -113,6 +116,11 @@ func scanEntry(rows *sql.Rows) (e Entry, err error) {
 	var slot int64
 	err = rows.Scan(&e.Run, &slot, &e.Model, &e.Subscription, &e.Line, &e.Count,
 		&e.Tokens.Uncached, &e.Tokens.Cached, &e.Tokens.CacheWrite, &e.Tokens.Output, &e.Millis, &e.Project)
+	e.Model, e.LongCache = strings.CutSuffix(e.Model, longCacheLabel)
+	if e.Line == LineSnippet {
+		e.Bytes = e.Tokens.Uncached
+		e.Tokens = tokens.Usage{}
+	}
 	e.At = time.Unix(slot*slotSeconds, 0)
 	return e, err
 }
@@ -125,42 +133,4 @@ func (s *Store) EntriesSince(since time.Time) ([]Entry, error) {
 // EntriesOf reads one run's part of the ledger.
 func (s *Store) EntriesOf(run string) ([]Entry, error) {
 	return selectAll(s, scanEntry, selectEntries+`WHERE run = ?`, run)
-}
-
-const selectRuns = `SELECT id, agent, project, pid, started, active, ended, exit_code FROM runs `
-
-func scanRun(rows *sql.Rows) (r Run, err error) {
-	var started, active int64
-	var ended *int64
-	err = rows.Scan(&r.ID, &r.Agent, &r.Project, &r.PID, &started, &active, &ended, &r.ExitCode)
-	r.Started, r.Active = time.UnixMilli(started), time.UnixMilli(active)
-	if ended != nil {
-		r.Ended = new(time.UnixMilli(*ended))
-	}
-	return r, err
-}
-
-// LatestRun gives the last run that reached a model.
-func (s *Store) LatestRun() (Run, error) {
-	runs, err := selectAll(s, scanRun, selectRuns+`WHERE EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN ('usage', 'unmetered')) ORDER BY active DESC LIMIT 1`)
-	if err == nil && len(runs) == 0 {
-		err = ErrNotFound
-	}
-	if err != nil {
-		return Run{}, err
-	}
-	return runs[0], nil
-}
-
-// Running lists the launched agents that are still alive.
-func (s *Store) Running() ([]Run, error) {
-	// A launcher that was killed leaves its row open, and its pid is reused in time.
-	runs, err := selectAll(s, scanRun, selectRuns+`WHERE active > ? AND ended IS NULL AND pid > 0 ORDER BY started`, time.Now().AddDate(0, 0, -7).UnixMilli())
-	alive := []Run{}
-	for _, run := range runs {
-		if !errors.Is(syscall.Kill(run.PID, 0), syscall.ESRCH) {
-			alive = append(alive, run)
-		}
-	}
-	return alive, err
 }

@@ -134,14 +134,16 @@ func (s *Store) open() (*database, error) {
 		_ = file.Close()
 	}
 	db := &database{}
-	if db.file, err = os.Stat(s.Path()); err != nil {
+	db.file, err = os.Stat(s.Path())
+	if err != nil {
 		return nil, err
 	}
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "synchronous(NORMAL)", "secure_delete(FAST)",
 		"wal_autocheckpoint(0)", "journal_size_limit(4194304)", // Checkpoint does it, off the request's path
 	}}
-	if db.DB, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.Path(), RawQuery: options.Encode()}).String()); err != nil {
+	db.DB, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.Path(), RawQuery: options.Encode()}).String())
+	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(4)
@@ -208,10 +210,11 @@ func (s *Store) SetAside() []string {
 // Check reads the whole database and tries a write.
 func (s *Store) Check() error {
 	err := s.use(func(db *database) error {
-		var verdict string
-		if err := db.QueryRow(`PRAGMA quick_check(1)`).Scan(&verdict); err != nil {
+		var finding string
+		if err := db.QueryRow(`PRAGMA quick_check(1)`).Scan(&finding); err != nil {
 			return err
-		} else if verdict != "ok" {
+		}
+		if finding != "ok" {
 			return errDamaged
 		}
 		return db.exec(`INSERT OR REPLACE INTO marks VALUES ('checked', ?)`, time.Now().Unix())

@@ -34,7 +34,10 @@ func TestMain(m *testing.M) {
 		err := s.SaveOriginal(d.Key.ID(), bigOriginal)
 		_, decideErr := s.Decide(d)
 		variants, _, readErr := s.Decisions(d.Key)
-		writeErr := s.Write(Batch{Entries: []Entry{{Run: "run", At: time.Now(), Line: LineUsage, Count: 1, Tokens: tokens.Usage{Output: 1}}}}, time.Now())
+		writeErr := s.Write(
+			Batch{Entries: []Entry{{Run: "run", At: time.Now(), Line: LineUsage, Count: 1, Tokens: tokens.Usage{Output: 1}}}},
+			time.Now(),
+		)
 		if err := errors.Join(err, decideErr, readErr, writeErr, s.Checkpoint()); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)

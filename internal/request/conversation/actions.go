@@ -1,0 +1,126 @@
+package conversation
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/engine/unwrap"
+)
+
+// How many results back the start of a running command, or a failed edit, is looked for.
+const lookBack = 200
+
+// ActionAt tells what the call of one of the results does.
+func (c *Conversation) ActionAt(position int) unwrap.Action {
+	return c.actionOf(c.Results[position], position)
+}
+
+// ActionOf tells what the call of the next result does.
+func (c *Conversation) ActionOf(next *Result) unwrap.Action { return c.actionOf(next, len(c.Results)) }
+
+// actionOf lets a call that waits on a running command inherit that command, from among the results before position.
+func (c *Conversation) actionOf(result *Result, position int) unwrap.Action {
+	if result.action != nil {
+		return *result.action
+	}
+	action := unwrap.ParseCall(result.Call)
+	for i, source := range action.Sources {
+		origin, found := c.originOf(source, position)
+		if !found {
+			continue
+		}
+		inherited := c.ActionAt(origin)
+		script := inherited.Script()
+		if typed := source.Script; typed.Text != "" {
+			script.Steps = slices.Concat(script.Steps, typed.Steps)
+			script.Raw = script.Raw || typed.Raw
+		}
+		// A later chunk may start anywhere in the command's output.
+		script.Unordered = true
+		action.Sources[i].Script = script
+		action.Tools = slices.Compact(slices.Concat(action.Tools, inherited.Tools))
+		if source.Cell != "" {
+			action.Bare = inherited.Bare
+		}
+	}
+	result.action = &action
+	return action
+}
+
+// originOf finds the latest result before position that names the source's running command or script.
+func (c *Conversation) originOf(source unwrap.Source, position int) (origin int, found bool) {
+	if source.Cell == "" && source.Session == "" {
+		return 0, false
+	}
+	namesSource := func(text string) bool {
+		return source.Cell != "" && dialect.AnnouncesScript(text, source.Cell) || source.Session != "" && namesSession(text, source.Session)
+	}
+	for i := position - 1; i >= max(0, position-lookBack); i-- {
+		if slices.ContainsFunc(c.Results[i].sent.texts, namesSource) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// namesSession looks for the id, as a number of its own, shortly after the word "session".
+// It is that loose because a script prints a session's id in any form that it likes.
+func namesSession(text, id string) bool {
+	for offset := 0; ; {
+		at := strings.Index(text[offset:], id)
+		if at < 0 {
+			return false
+		}
+		at += offset
+		offset = at + len(id)
+		before := strings.ToLower(text[max(0, at-20):at])
+		digitBefore := at > 0 && isDigit(text[at-1])
+		digitAfter := offset < len(text) && isDigit(text[offset])
+		if strings.Contains(before, "session") && !digitBefore && !digitAfter {
+			return true
+		}
+	}
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+var (
+	editCall    = regexp.MustCompile(`(?i)\*\*\* (Update|Add) File|apply_?patch|\bgit apply\b|\bpatch -|"old_?string"|\b(sed|perl) -\w*i`)
+	editFailure = regexp.MustCompile(`(?i)fail(ed|ure)|error|not found|does not apply|could not find|invalid|` +
+		`exit code:? [1-9]|exited with code [1-9]`)
+)
+
+// FollowsFailedEdit reports whether the last edit of a file that the script reads went wrong.
+func (c *Conversation) FollowsFailedEdit(script command.Script) bool {
+	for _, file := range script.Files(command.Read) {
+		if edit := c.lastEditOf(path.Base(file)); edit != nil && edit.reportsFailedEdit() {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Conversation) lastEditOf(fileName string) *Result {
+	for _, earlier := range slices.Backward(c.Results[max(0, len(c.Results)-lookBack):]) {
+		if strings.Contains(earlier.Call.Arguments, fileName) && earlier.edits() {
+			return earlier
+		}
+	}
+	return nil
+}
+
+func (r *Result) reportsFailedEdit() bool {
+	const opening = 400 // bytes; further on, an edit's result quotes the file
+	return slices.ContainsFunc(r.sent.texts, func(text string) bool { return editFailure.MatchString(text[:min(len(text), opening)]) })
+}
+
+func (r *Result) edits() bool {
+	if r.isEdit == nil {
+		r.isEdit = new(strings.Contains(strings.ToLower(r.Call.Name), "edit") || editCall.MatchString(r.Call.Name+" "+r.Call.Arguments))
+	}
+	return *r.isEdit
+}

@@ -1,0 +1,110 @@
+package conversation
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/state/store"
+)
+
+// This file tells when an agent is asking again for something that was left out.
+
+var (
+	retrievalCall = regexp.MustCompile(`everest\\?/ctx\b|everest\W{1,4}(retrieve|show|search)\b|context_retrieve|\bctx[/-][0-9a-f]{12}\b`)
+	originalID    = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
+)
+
+// MayRetrieve reports whether a call names an original, or a way to get one.
+func MayRetrieve(call command.Call) bool { return namesOriginal(call.Name + " " + call.Arguments) }
+
+func namesOriginal(text string) bool {
+	// The plain searches spare nearly every call the regular expression.
+	mayName := strings.Contains(text, "everest") || strings.Contains(text, "ctx") || strings.Contains(text, "context_")
+	return mayName && retrievalCall.MatchString(text)
+}
+
+// Retrieved reports whether the next result's call reads an original, and the kind of output that this holds.
+func (c *Conversation) Retrieved(next *Result) (kind string, found bool) {
+	text := next.Call.Name + " " + next.Call.Arguments
+	if action := c.ActionOf(next); action.Continues() {
+		text += " " + action.Script().Text
+	}
+	// Looking a tool up is not calling it.
+	if !namesOriginal(text) || dialect.RoleOf(next.Call.Name) == dialect.FindsTools {
+		return "", false
+	}
+	const maxIDs = 8
+	for _, id := range originalID.FindAllString(text, maxIDs) {
+		for _, earlier := range c.Results {
+			if earlier.Decision != nil && earlier.Decision.Kind != "" && earlier.Key.ID() == id {
+				return earlier.Decision.Kind, true
+			}
+		}
+	}
+	return string(compress.KindOther), true
+}
+
+// RetrievedKinds lists the kinds of output that the agent has asked for again.
+func (c *Conversation) RetrievedKinds() (kinds []compress.Kind) {
+	for _, result := range c.Results {
+		if result.Decision != nil && result.Decision.Retrieves != "" {
+			kinds = append(kinds, compress.Kind(result.Decision.Retrieves))
+		}
+	}
+	return kinds
+}
+
+// Digest hashes a command and its output without the output's numbers, since times differ on every run.
+func Digest(script command.Script, outputs []compress.Section) string {
+	text := []byte(script.Text)
+	for _, section := range outputs {
+		text = slices.Grow(text, len(section.Text))
+		for _, c := range []byte(section.Text) {
+			if !isDigit(c) && c != '.' {
+				text = append(text, c)
+			}
+		}
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// RunAgain finds the decision that the next result repeats at once, which shows that the agent wants the rest.
+// That counts once for each digest, or a command that is run in a loop would be short and whole by turns.
+func (c *Conversation) RunAgain(next *Result, digest string) (earlier *store.Decision, found bool) {
+	for _, result := range c.Results {
+		if result.Decision != nil && result.Decision.Digest == digest && result.Decision.Retrieves != "" {
+			return nil, false
+		}
+	}
+	return c.JustShortened(next, func(decision *store.Decision) bool { return decision.Digest == digest })
+}
+
+// JustShortened finds a matching decision among those of the previous turn that left something out.
+func (c *Conversation) JustShortened(next *Result, matches func(*store.Decision) bool) (earlier *store.Decision, found bool) {
+	for _, result := range slices.Backward(c.Results) {
+		if result.Turn < next.Turn-1 {
+			break
+		}
+		if result.Turn == next.Turn-1 && result.hasGap() && matches(result.Decision) {
+			return result.Decision, true
+		}
+	}
+	return nil, false
+}
+
+// FromDecisions gives a conversation of which only the decisions are known, one a turn, oldest first.
+// It can tell what is asked for again, but holds no text to point at.
+func FromDecisions(decisions []*store.Decision) *Conversation {
+	c := New("")
+	for turn, decision := range decisions {
+		c.Push(&Result{Key: decision.Key, Decision: decision, Turn: turn})
+	}
+	return c
+}

@@ -1,0 +1,186 @@
+// Package conversation remembers the history that a model was last sent. That makes a request which
+// repeats it cheap, supplies what a WebSocket frame leaves out, and answers every question about
+// what came earlier: which command a poll belongs to, whether an edit failed, what was asked for again.
+package conversation
+
+import (
+	"container/list"
+	"slices"
+	"sync"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/state/store"
+)
+
+// A Conversation is one history of tool results. Hold its lock while you use it.
+type Conversation struct {
+	sync.Mutex
+	ID string
+	// Results may be read. Push and Truncate change them.
+	Results []*Result
+	// Goal is the user's last message.
+	Goal  string
+	Gauge prune.Gauge
+	// Postponed is set while a pruning waits for the agent to send its whole history again.
+	Postponed *PostponedPlan
+
+	visibleKeys map[store.Key]int // how many results the model sees under each key
+	index       *compress.History // of the first results; nil until needed
+	pending     []command.Call    // from the server's events, newest last
+	responses   []response        // newest last
+	bytes       int
+
+	// These belong to the Cache.
+	weight  int
+	element *list.Element
+}
+
+// A Position is the end of the history at some time.
+type Position struct {
+	length int
+	last   *Result
+}
+
+// A response is the history that the server holds under an id.
+type response struct {
+	id string
+	Position
+}
+
+const (
+	maxResponses = 16
+	maxPending   = 256
+)
+
+// New gives an empty conversation.
+func New(id string) *Conversation { return &Conversation{ID: id, visibleKeys: map[store.Key]int{}} }
+
+// Bytes is roughly the size of the calls and results.
+func (c *Conversation) Bytes() int { return c.bytes }
+
+// Newest gives the last result, or nil.
+func (c *Conversation) Newest() *Result {
+	if len(c.Results) == 0 {
+		return nil
+	}
+	return c.Results[len(c.Results)-1]
+}
+
+// NextTurn is the Turn of a result that answers the model's next reply.
+func (c *Conversation) NextTurn() int {
+	if newest := c.Newest(); newest != nil {
+		return newest.Turn + 1
+	}
+	return 0
+}
+
+// Push adds a result.
+func (c *Conversation) Push(result *Result) {
+	c.Results = append(c.Results, result)
+	c.visibleKeys[result.VisibleKey()]++
+	c.bytes += result.size()
+}
+
+// Truncate keeps the first results, and undoes the prunings that were anchored at later ones.
+func (c *Conversation) Truncate(length int) {
+	if length < len(c.Results) {
+		c.Gauge.Tokens = 0
+		c.removeStubsFrom(length)
+	}
+	for _, result := range c.Results[length:] {
+		c.visibleKeys[result.VisibleKey()]--
+		c.bytes -= result.size()
+	}
+	c.Results = slices.Delete(c.Results, length, len(c.Results))
+	if c.index != nil && c.index.Len() > entriesPerResult*length {
+		c.index = nil
+	}
+}
+
+// Position gives the present end of the history.
+func (c *Conversation) Position() Position { return Position{len(c.Results), c.Newest()} }
+
+// NoteResponse records which history a response was given.
+func (c *Conversation) NoteResponse(id string, at Position) {
+	c.responses = keepLast(append(c.responses, response{id, at}), maxResponses)
+}
+
+// Resume goes back to the history of a response. If that is not known, it starts
+// from nothing, so that no pointer refers to text that the model may lack.
+func (c *Conversation) Resume(responseID string) {
+	for _, known := range c.responses {
+		if known.id == responseID && c.startsWith(known.Position) {
+			c.Truncate(known.length)
+			return
+		}
+	}
+	c.Truncate(0)
+}
+
+func (c *Conversation) startsWith(at Position) bool {
+	return at.length == 0 || at.length <= len(c.Results) && c.Results[at.length-1] == at.last
+}
+
+// NoteCalls records calls that the server has sent, whose results may arrive without them.
+func (c *Conversation) NoteCalls(calls []command.Call) {
+	c.pending = keepLast(append(c.pending, calls...), maxPending)
+}
+
+// PendingCall finds the newest such call with an id.
+func (c *Conversation) PendingCall(id string) (call command.Call, found bool) {
+	for _, call := range slices.Backward(c.pending) {
+		if call.ID == id {
+			return call, true
+		}
+	}
+	return command.Call{}, false
+}
+
+func keepLast[T any](items []T, limit int) []T {
+	return slices.Delete(items, 0, max(0, len(items)-limit))
+}
+
+// Holds reports whether the model has every result that a decision points at.
+func (c *Conversation) Holds(decision *store.Decision) bool {
+	return !slices.ContainsFunc(decision.Targets, func(target store.Key) bool { return c.visibleKeys[target] == 0 })
+}
+
+// The index has an entry for each call, and one for its result.
+const entriesPerResult = 2
+
+// Index gives the engine everything that the model can see before the next result.
+func (c *Conversation) Index(next *Result) *compress.History {
+	if c.index == nil {
+		c.index = &compress.History{}
+	}
+	for entry := c.index.Len(); entry <= entriesPerResult*len(c.Results); entry++ {
+		position := entry / entriesPerResult
+		result := next
+		if position < len(c.Results) {
+			result = c.Results[position]
+		}
+		if entry%entriesPerResult == 0 {
+			c.index.Add(unwrap.Written(result.Call))
+		} else {
+			c.index.Add(compress.Label(c.ActionAt(position).Script()), result.Texts())
+		}
+	}
+	return c.index
+}
+
+// AbandonIndex lets go of an index that an engine which ran out of time may still be reading.
+func (c *Conversation) AbandonIndex() { c.index = nil }
+
+// KeysOf gives the keys of the results behind some entries of the index.
+func (c *Conversation) KeysOf(entries []int) (keys []store.Key) {
+	for _, entry := range entries {
+		// The last entry is the new result's own call, without which it is never sent.
+		if position := entry / entriesPerResult; position < len(c.Results) {
+			keys = append(keys, c.Results[position].VisibleKey())
+		}
+	}
+	return keys
+}

@@ -1,0 +1,103 @@
+package conversation
+
+import (
+	"strings"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/jsonspan"
+)
+
+// A stub stands in the place of a pruned result.
+type stub struct {
+	form
+	anchor int // the position of the result that was newest when it was made
+	saving *ledger.StubSaving
+}
+
+// A PostponedPlan is good for as long as Anchor is the newest result.
+type PostponedPlan struct {
+	Plan   prune.Plan
+	Anchor store.Key
+}
+
+// ApplyPruning puts the stubs of a pruning in place. The newest result is its anchor.
+func (c *Conversation) ApplyPruning(pruning store.Pruning) {
+	for _, result := range c.Results {
+		text, pruned := pruning.Stubs[result.Key]
+		if !pruned || result.stub != nil {
+			continue
+		}
+		texts := prune.StubParts(text, len(result.sent.texts))
+		replacement := &stub{
+			form:   form{texts: texts, key: store.KeyOf(result.Call.ID, texts)},
+			anchor: len(c.Results) - 1,
+			saving: &ledger.StubSaving{Replaced: result.sent.texts, Stub: texts},
+		}
+		for i, part := range texts {
+			replacement.encoded = append(replacement.encoded, jsonspan.Quote(part+result.reminders[i]))
+		}
+		c.setStub(result, replacement)
+	}
+}
+
+func (c *Conversation) removeStubsFrom(anchor int) {
+	for _, result := range c.Results[:anchor] {
+		if result.stub != nil && result.stub.anchor >= anchor {
+			c.setStub(result, nil)
+		}
+	}
+}
+
+func (c *Conversation) setStub(result *Result, to *stub) {
+	c.visibleKeys[result.VisibleKey()]--
+	result.stub = to
+	c.visibleKeys[result.VisibleKey()]++
+	c.index = nil
+}
+
+// ForScorer gives the conversation as a scorer sees it. Only calls and results count as
+// messages, so more is pinned as recent, never less.
+func (c *Conversation) ForScorer() prune.History {
+	history := prune.History{Goal: c.Goal, OtherBytes: len(c.Goal)}
+	positions := map[store.Key]int{}
+	for i, result := range c.Results {
+		pair := prune.Pair{
+			Call:          result.Call,
+			Action:        c.ActionAt(i),
+			Result:        strings.Join(result.Texts(), "\n"),
+			IsError:       result.IsError,
+			MessagesAfter: 2 * (len(c.Results) - 1 - i),
+			Pruned:        result.stub != nil,
+		}
+		if result.Turn == c.Newest().Turn {
+			pair.MessagesAfter = -1 // fewer than any setting protects: the model has not seen it yet
+		}
+		if result.Decision != nil && result.stub == nil {
+			for _, target := range result.Decision.Targets {
+				if at, ok := positions[target]; ok {
+					pair.PointsAt = append(pair.PointsAt, at)
+				}
+			}
+		}
+		history.Pairs = append(history.Pairs, pair)
+		positions[result.VisibleKey()] = i
+	}
+	return history
+}
+
+// Pairs gives calls and the texts of their results as a scorer sees them.
+func Pairs(calls []command.Call, results []string) []prune.Pair {
+	c := New("")
+	for i, call := range calls {
+		c.Push(&Result{Call: call, Turn: i, sent: form{texts: []string{results[i]}}})
+	}
+	return c.ForScorer().Pairs
+}
+
+// KeyOf gives the key of a result from its texts, as an agent sends them.
+func KeyOf(callID string, texts []string) store.Key {
+	return NewResult(command.Call{ID: callID}, texts).Key
+}

@@ -1,0 +1,218 @@
+// Package ledger records what each response cost and what Everest saved on it. It works
+// in the background, so that no request waits for the tokenizer or the disk.
+package ledger
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/redact"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+// writeDelay gathers a burst of records into one transaction.
+const writeDelay = 100 * time.Millisecond
+
+// Options set up a Keeper. All are optional.
+type Options struct {
+	// Run is the launch that every request belongs to. With none, each
+	// conversation is a run until it has been idle for a while.
+	Run *store.Run
+	// Overhead gives the tokens that the launcher adds to each request. It is called once, in the background.
+	Overhead func() int
+	// SkipCounts spares a short-lived process the tokenizer. Its results then have no token counts.
+	SkipCounts bool
+	// Limits are applied to the store after a write. With none, nothing expires.
+	Limits store.Limits
+}
+
+// A Keeper writes the ledger for one process. It is safe for concurrent use.
+type Keeper struct {
+	options  Options
+	store    *store.Store
+	log      *slog.Logger
+	now      func() time.Time
+	overhead func() int
+
+	mu    sync.Mutex
+	queue queue
+	runs  *runs
+
+	wake    chan struct{}
+	stop    chan struct{}
+	stopped chan struct{}
+
+	writing     sync.Mutex // guards the housekeeper, and the token counts of decisions and stubs
+	housekeeper *store.Housekeeper
+}
+
+// A queue is what waits to be written.
+type queue struct {
+	uncounted []uncounted
+	entries   []store.Entry
+	bills     []Bill
+	used      []store.Key
+}
+
+// An uncounted decision holds on to its result's text until the tokens have been counted.
+type uncounted struct {
+	decision *store.Decision
+	original []string
+}
+
+// Start starts a Keeper. Close it to write the last records.
+func Start(s *store.Store, log *slog.Logger, now func() time.Time, options Options) *Keeper {
+	k := &Keeper{
+		options: options, store: s, log: log, now: now,
+		overhead:    func() int { return 0 },
+		runs:        newRuns(options.Run, now()),
+		housekeeper: store.NewHousekeeper(s, options.Limits),
+		wake:        make(chan struct{}, 1),
+		stop:        make(chan struct{}),
+		stopped:     make(chan struct{}),
+	}
+	if options.Overhead != nil {
+		k.overhead = sync.OnceValue(options.Overhead)
+	}
+	if options.Run != nil {
+		k.wake <- struct{}{} // so that the launch is listed before its first request
+	}
+	go k.loop()
+	return k
+}
+
+// RunOf gives the id of the run that a request belongs to, and marks that run as active.
+func (k *Keeper) RunOf(origin Origin) (id string) {
+	k.enqueue(func() { id = k.runs.touch(origin, k.now()) })
+	return id
+}
+
+// Count fills in a decision's token counts, in the background, from the text that the agent sent.
+func (k *Keeper) Count(decision *store.Decision, original []string) {
+	if !k.options.SkipCounts {
+		k.enqueue(func() { k.queue.uncounted = append(k.queue.uncounted, uncounted{decision, original}) })
+	}
+}
+
+// Charge records one response.
+func (k *Keeper) Charge(bill Bill) {
+	k.enqueue(func() { k.queue.bills = append(k.queue.bills, bill) })
+}
+
+// Record adds an entry that belongs to no response.
+func (k *Keeper) Record(entry store.Entry) {
+	k.enqueue(func() { k.queue.entries = append(k.queue.entries, entry) })
+}
+
+// MarkUsed puts off the expiry of decisions that were sent again.
+func (k *Keeper) MarkUsed(keys []store.Key) {
+	k.enqueue(func() { k.queue.used = append(k.queue.used, keys...) })
+}
+
+// Close writes what is left and stops. A launch's exit code is recorded with its run.
+func (k *Keeper) Close(exitCode int) {
+	close(k.stop)
+	<-k.stopped
+	k.enqueue(func() { k.runs.endLaunch(exitCode, k.now()) })
+	k.Flush()
+}
+
+func (k *Keeper) enqueue(add func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	add()
+	select {
+	case k.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (k *Keeper) loop() {
+	defer close(k.stopped)
+	for {
+		select {
+		case <-k.stop:
+			return
+		case <-k.wake:
+		}
+		select {
+		case <-k.stop:
+			return
+		case <-time.After(writeDelay):
+			k.Flush()
+		}
+	}
+}
+
+// Flush writes everything that has been recorded so far.
+func (k *Keeper) Flush() {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	defer func() {
+		if failure := recover(); failure != nil {
+			k.log.Error("the ledger could not be written", "cause", redact.Panic(failure))
+		}
+	}()
+	batch := k.nextBatch()
+	if len(batch.Runs)+len(batch.Entries)+len(batch.Counted)+len(batch.Used) == 0 {
+		return
+	}
+	if err := k.store.Write(batch, k.now()); err != nil {
+		k.log.Warn("savings could not be recorded", "cause", err)
+		return
+	}
+	if err := k.housekeeper.Tidy(k.now()); err != nil {
+		k.log.Warn("the store could not be tidied", "cause", err)
+	}
+}
+
+// nextBatch empties the queue, and does the counting that was put off.
+func (k *Keeper) nextBatch() store.Batch {
+	k.mu.Lock()
+	waiting := k.queue
+	k.queue = queue{}
+	changedRuns := k.runs.takeChanged()
+	k.mu.Unlock()
+
+	batch := store.Batch{Runs: changedRuns, Seen: map[string]time.Time{}, Used: waiting.used, Entries: waiting.entries}
+	for _, next := range waiting.uncounted {
+		decision := next.decision
+		decision.TokensBefore = tokens.CountAll(next.original)
+		decision.TokensAfter = decision.TokensBefore
+		if decision.Parts != nil {
+			decision.TokensAfter = tokens.CountAll(decision.Parts)
+			k.housekeeper.NoteGrowth(decision.BytesBefore)
+		}
+		batch.Counted = append(batch.Counted, decision)
+	}
+	for _, bill := range waiting.bills {
+		if bill.RecordTime {
+			batch.Seen[bill.Conversation] = bill.At
+		}
+		batch.Entries = addEntries(batch.Entries, bill.entries(k.overhead()))
+	}
+	return batch
+}
+
+// addEntries sums the entries of one line and minute, to keep the transaction short.
+func addEntries(sums, entries []store.Entry) []store.Entry {
+	for _, entry := range entries {
+		at := slices.IndexFunc(sums, func(sum store.Entry) bool { return sameLineAndMinute(sum, entry) })
+		if at < 0 {
+			sums = append(sums, entry)
+			continue
+		}
+		sums[at].Count += entry.Count
+		sums[at].Millis += entry.Millis
+		sums[at].Tokens = sums[at].Tokens.Plus(entry.Tokens)
+	}
+	return sums
+}
+
+func sameLineAndMinute(a, b store.Entry) bool {
+	samePrices := a.Model == b.Model && a.LongCache == b.LongCache && a.Subscription == b.Subscription
+	return samePrices && a.Line == b.Line && a.Run == b.Run && a.At.Unix()/60 == b.At.Unix()/60
+}

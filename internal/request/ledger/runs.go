@@ -1,0 +1,81 @@
+package ledger
+
+import (
+	"cmp"
+	"crypto/rand"
+	"maps"
+	"strings"
+	"time"
+
+	"everestagi.com/everest/internal/state/store"
+)
+
+// A conversation that has been idle for this long starts a new run.
+const runIdle = 30 * time.Minute
+
+// An Origin is where a request comes from, as far as it says.
+type Origin struct{ Conversation, Agent, Project string }
+
+// NewRunID makes an id for a run.
+func NewRunID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// runs files requests under the launch if there is one, and else by conversation.
+type runs struct {
+	launch         *store.Run
+	byConversation map[string]*store.Run
+	changed        map[*store.Run]bool // since the last write
+}
+
+func newRuns(launch *store.Run, now time.Time) *runs {
+	r := &runs{byConversation: map[string]*store.Run{}, changed: map[*store.Run]bool{}}
+	if launch != nil {
+		r.launch = r.begin(*launch, now)
+	}
+	return r
+}
+
+func (r *runs) begin(run store.Run, now time.Time) *store.Run {
+	run.ID = cmp.Or(run.ID, NewRunID())
+	run.Started = now
+	run.Active = now
+	r.changed[&run] = true
+	return &run
+}
+
+func (r *runs) touch(origin Origin, now time.Time) (id string) {
+	run := r.launch
+	if run == nil {
+		run = r.ofConversation(origin, now)
+	}
+	run.Active = now
+	if run.Project == "" {
+		run.Project = strings.Clone(origin.Project) // or it would keep the whole request in memory
+	}
+	r.changed[run] = true
+	return run.ID
+}
+
+func (r *runs) ofConversation(origin Origin, now time.Time) *store.Run {
+	maps.DeleteFunc(r.byConversation, func(_ string, run *store.Run) bool { return now.Sub(run.Active) > runIdle })
+	if r.byConversation[origin.Conversation] == nil {
+		r.byConversation[origin.Conversation] = r.begin(store.Run{Agent: cmp.Or(origin.Agent, "other")}, now)
+	}
+	return r.byConversation[origin.Conversation]
+}
+
+func (r *runs) endLaunch(exitCode int, now time.Time) {
+	if r.launch != nil {
+		r.launch.Ended = &now
+		r.launch.ExitCode = &exitCode
+		r.changed[r.launch] = true
+	}
+}
+
+// takeChanged gives a copy of each run that has changed since the last call.
+func (r *runs) takeChanged() (copies []store.Run) {
+	for run := range r.changed {
+		copies = append(copies, *run)
+	}
+	clear(r.changed)
+	return copies
+}

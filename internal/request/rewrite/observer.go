@@ -1,0 +1,62 @@
+package rewrite
+
+import (
+	"cmp"
+
+	"everestagi.com/everest/internal/request/conversation"
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/text/redact"
+)
+
+// An observer follows the response to one request.
+type observer struct {
+	options  *Options
+	ledger   *ledger.Keeper
+	api      wire.API
+	history  *conversation.Conversation
+	position conversation.Position // of the history that the request held
+	reply    wire.Reply
+	bill     ledger.Bill
+}
+
+func (r *Rewriter) newObserver(api wire.API, history *conversation.Conversation, bill ledger.Bill) *observer {
+	return &observer{options: &r.options, ledger: r.ledger, api: api, history: history, position: history.Position(), bill: bill}
+}
+
+// Event implements wire.Observer. It learns a call before the client can answer it.
+func (o *observer) Event(data []byte) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			o.options.Log.Error("an event could not be read", "cause", redact.Panic(failure))
+		}
+	}()
+	if o.reply.Done {
+		return
+	}
+	o.api.Read(data, &o.reply)
+	if len(o.reply.Calls) == 0 && !o.reply.Done {
+		return
+	}
+	o.history.Lock()
+	defer o.history.Unlock()
+	o.history.NoteCalls(o.reply.Calls)
+	o.reply.Calls = nil
+	if o.reply.Done {
+		o.finish()
+	}
+}
+
+func (o *observer) finish() {
+	now := o.options.Now()
+	o.history.NoteResponse(o.reply.ID, o.position)
+	o.history.Gauge.LastResponse = now
+	if usage := o.reply.Usage; usage != nil {
+		o.history.Gauge.Tokens = int(usage.Input() + usage.Output)
+	}
+	o.bill.At = now
+	o.bill.Model = cmp.Or(o.reply.Model, o.bill.Model)
+	o.bill.LongCache = o.reply.LongCache
+	o.bill.Usage = o.reply.Usage
+	o.ledger.Charge(o.bill)
+}

@@ -1,0 +1,93 @@
+package service
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/state/store"
+)
+
+// openWith opens a scratch home that has a config file.
+func openWith(t *testing.T, settings string) *Env {
+	t.Helper()
+	for _, name := range []string{"COMPRESS_ENDPOINT", "COMPRESS_MODEL", "COMPRESS_API_KEY", "COMPRESS_API_KEY_FILE"} {
+		t.Setenv(name, "")
+	}
+	home := t.TempDir()
+	layout := paths.Layout{Home: home, Config: filepath.Join(home, "config"), State: filepath.Join(home, "state")}
+	writeConfig(t, layout, settings)
+	env := Open(layout)
+	t.Cleanup(env.Close)
+	return env
+}
+
+func writeConfig(t *testing.T, layout paths.Layout, settings string) {
+	t.Helper()
+	if err := os.MkdirAll(layout.Config, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(layout.ConfigFile(), []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestOpeningWritesNothing(t *testing.T) {
+	env := openWith(t, "")
+	env.RewriteOptions()
+	if _, err := os.Stat(env.Layout.State); !os.IsNotExist(err) {
+		t.Errorf("the state folder was made: %v", err)
+	}
+}
+
+func TestSettingsReachTheRewriter(t *testing.T) {
+	options := openWith(t, "[store]\nretention_days = 3\nmax_megabytes = 200\n[history]\nprune = true\n").RewriteOptions()
+	if want := (store.Limits{Retention: 72 * time.Hour, MaxBytes: 200 << 20}); options.Ledger.Limits != want {
+		t.Errorf("limits %+v, want %+v", options.Ledger.Limits, want)
+	}
+	if options.Pruning == nil {
+		t.Error("pruning is off")
+	}
+}
+
+func TestABrokenConfigExpiresNothing(t *testing.T) {
+	env := openWith(t, "[store\n")
+	if limits := env.RewriteOptions().Ledger.Limits; env.ConfigError == nil || limits != (store.Limits{}) {
+		t.Errorf("error %v, limits %+v", env.ConfigError, limits)
+	}
+}
+
+func TestAnthropicsUpstreamGetsItsVersionOnce(t *testing.T) {
+	for _, address := range []string{"https://gateway.test/claude", "https://gateway.test/claude/v1"} {
+		routes := openWith(t, "[proxy.upstreams]\nanthropic = '"+address+"'\n").Routes()
+		if got := routes.Anthropic.String(); got != "https://gateway.test/claude/v1" {
+			t.Errorf("%s became %s", address, got)
+		}
+	}
+}
+
+func TestARunningRewriterFollowsTheCompressor(t *testing.T) {
+	env := openWith(t, "")
+	compressor := env.RewriteOptions().Compressor
+	if compressor() != nil {
+		t.Fatal("a compressor is in use with no settings")
+	}
+	writeConfig(t, env.Layout, "[compressor]\nendpoint = 'http://127.0.0.1:1/v1'\nmodel = 'small'\n")
+	if client := compressor(); client == nil || client.Model != "small" {
+		t.Errorf("the new settings gave %+v", client)
+	}
+}
+
+func TestTheLogIsRotatedWhenItIsFull(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "logs", "everest.log")
+	log := newLog(path)
+	log.Warn(strings.Repeat("x", maxLogSize))
+	log.Warn("the next record")
+	current, _ := os.ReadFile(path)
+	if _, err := os.Stat(path + ".1"); err != nil || len(current) > 200 || !strings.Contains(string(current), "the next record") {
+		t.Errorf("%v; the log holds %.200q", err, current)
+	}
+}
