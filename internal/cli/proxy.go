@@ -19,7 +19,7 @@ func (a *app) proxyCommand() *cobra.Command {
 	var listen, upstream string
 	command := &cobra.Command{
 		Use:   "proxy",
-		Short: "Run the standing proxy, for editors and other clients",
+		Short: "Run a proxy on a fixed port, for editors and other clients",
 		Long: "Run the proxy until it is interrupted. Point a client's base URL at http://HOST:PORT/v1.\n" +
 			"With --upstream http://H/v1, a request for /v1/X goes to http://H/v1/X.",
 		Args: cobra.NoArgs,
@@ -53,7 +53,8 @@ func (a *app) proxyCommand() *cobra.Command {
 			return err
 		}),
 	}
-	command.Flags().StringVar(&listen, "listen", "", "loopback `HOST:PORT` (default: proxy.listen in config.toml, or "+config.Default().Proxy.Listen+")")
+	defaultListen := config.Default().Proxy.Listen
+	command.Flags().StringVar(&listen, "listen", "", "loopback `HOST:PORT` (default: proxy.listen in config.toml, or "+defaultListen+")")
 	command.Flags().StringVar(&upstream, "upstream", "", "base `URL` for every request (default: proxy.upstreams in config.toml)")
 	return command
 }

@@ -163,7 +163,8 @@ func TestCodeToolsAnswerAndSnippetsAreRecorded(t *testing.T) {
 		t.Fatal(err)
 	}
 	const whole = `{"symbol":"a","file":"m.py","start_line":1,"end_line":3,"body":"def a():\n    b()\n    return 1 < 2","file_bytes":980}`
-	c.expect("code_snippet", object{"symbol": "a"}, "a is ambiguous. Ask again with one of:\nm.py:a:1 (function, 3 lines)\nm.py:C.a:7 (method, 1 line)")
+	c.expect("code_snippet", object{"symbol": "a"},
+		"a is ambiguous. Ask again with one of:\nm.py:a:1 (function, 3 lines)\nm.py:C.a:7 (method, 1 line)")
 	c.expect("code_snippet", object{"symbol": "m.py:a:1"}, whole)
 	entries, err := c.env.Store.EntriesOf("run1")
 	if err != nil || len(entries) != 1 || entries[0].Line != store.LineSnippet || entries[0].Count != 1 ||
@@ -171,7 +172,8 @@ func TestCodeToolsAnswerAndSnippetsAreRecorded(t *testing.T) {
 		t.Errorf("got %+v, %v", entries, err)
 	}
 	c.expect("code_snippet", object{"symbol": "m.a", "max_lines": 1},
-		`{"symbol":"a","file":"m.py","start_line":1,"end_line":3,"body":"def a():","file_bytes":980,"note":"cut short: the rest is lines 2-3 of the file"}`)
+		`{"symbol":"a","file":"m.py","start_line":1,"end_line":3,"body":"def a():","file_bytes":980,`+
+			`"note":"cut short: the rest is lines 2-3 of the file"}`)
 	c.expect("trace_path", object{"from": "m.a", "to": "b"}, "a m.py:1\n-> b m.py:5 (called at line 2)\n")
 	c.expect("impact", object{"symbol": "b"}, "b m.py:5\nUsed directly by (1):\n m.py: a:2\n")
 	c.expect("architecture", nil, "m.py: a():1-3 b():5-5 C:6-7 C.a():7-7\n")

@@ -20,7 +20,8 @@ func TestLog(tests int) string {
 		}
 		fmt.Fprintf(&log, "tests/test_dates.py::test_parse[%d] %s\n", n, outcome)
 	}
-	fmt.Fprintf(&log, "\n=== FAILURES ===\nE   %s\n\ntests/test_dates.py:41: AssertionError\n=== 1 failed, %d passed in 0.52s ===\n", Failure, tests-1)
+	fmt.Fprintf(&log, "\n=== FAILURES ===\nE   %s\n\ntests/test_dates.py:41: AssertionError\n", Failure)
+	fmt.Fprintf(&log, "=== 1 failed, %d passed in 0.52s ===\n", tests-1)
 	return log.String()
 }
 

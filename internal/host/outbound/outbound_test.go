@@ -16,7 +16,8 @@ import (
 )
 
 func cleanEnvironment(t *testing.T) {
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
+	variables := []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "CODEX_CA_CERTIFICATE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"}
+	for _, name := range variables {
 		t.Setenv(name, "")
 		t.Setenv(strings.ToLower(name), "")
 	}

@@ -174,14 +174,17 @@ func (p *Project) refresh(f *file) {
 	buffers.Put(buffer)
 }
 
+// buffers spare an allocation for each of thousands of files.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 var digestSeed = maphash.MakeSeed()
 
 // source reads a file, and drops what was known of it if it has changed. One that cannot be read is empty.
 func (p *Project) source(f *file, buffer []byte) []byte {
-	source, _ := readRegular(p.root+"/"+f.path, buffer)
-	source = safefile.UTF8(source)
+	saved := buffers.Get().(*[]byte)
+	*saved, _ = readRegular(p.root+"/"+f.path, *saved)
+	source := safefile.AppendText(buffer[:0], *saved)
+	buffers.Put(saved)
 	f.notText = bytes.IndexByte(source[:min(len(source), 64)], 0) >= 0
 	if bytes.IndexByte(source, '\n') < 0 { // its lines may end in a bare CR, which the grammars do not know
 		source = bytes.ReplaceAll(source, []byte("\r"), []byte("\n"))

@@ -257,7 +257,8 @@ func (r *resolver) bond(f *file, inside *declaration, u use, d *declaration) bon
 	case d.member, family == clang && (u.qualifier != "" || !d.exported && !sameFile && !strings.HasSuffix(d.file.path, ".h")):
 		return unrelated
 	case u.qualifier == "" && sameFile, u.qualifier == "" && family == java && f.dir() == d.file.dir(),
-		u.qualifier != "" && (u.qualifier == moduleName(d.file) || strings.HasSuffix("."+d.scope, "."+u.qualifier) || imports && u.qualifier == i.alias),
+		u.qualifier != "" && (u.qualifier == moduleName(d.file) || strings.HasSuffix("."+d.scope, "."+u.qualifier)),
+		u.qualifier != "" && imports && u.qualifier == i.alias,
 		sameFile && (u.qualifier == "super" || u.qualifier == "exports"):
 		return byScope
 	case u.qualifier == "" && imports:

@@ -57,11 +57,12 @@ func TestSpansAgreeWithGoParserOnNetHTTP(t *testing.T) {
 			}
 			functions++
 			start, end := positions.PositionFor(function.Pos(), false), positions.PositionFor(function.End(), false)
+			want := [4]int{start.Line, end.Line, start.Offset, end.Offset}
 			symbol := fmt.Sprintf("%s:%s:%d", f.path, function.Name.Name, start.Line)
 			d, err := p.find(t.Context(), symbol)
 			if err != nil {
 				t.Errorf("%s: %v", symbol, err)
-			} else if got, want := [4]int{d.startLine, d.endLine, d.start, d.end}, [4]int{start.Line, end.Line, start.Offset, end.Offset}; got != want {
+			} else if got := [4]int{d.startLine, d.endLine, d.start, d.end}; got != want {
 				t.Errorf("%s has lines and bytes %v, want %v", symbol, got, want)
 			}
 		}

@@ -49,7 +49,8 @@ func TestSearchFindsTheLine(t *testing.T) {
 		"\x1b[31mtimeout\x1b[0m\n"+routine+"数据库连接失败了\ncaf\xe9 NEAR(x)\n"+
 		strings.Repeat("pad ", 9000)+"needle 404 "+strings.Repeat("pad ", 9000), "/p", time.Now())
 	for query, line := range map[string]int{
-		"refused connection": 51, "refus": 51, "db_primary": 51, `"refused by"`: 51, "refused absentword": 51, "testparsehttpdates": 102, "ParseHTTP": 102,
+		"refused connection": 51, "refus": 51, "db_primary": 51, `"refused by"`: 51, "refused absentword": 51,
+		"testparsehttpdates": 102, "ParseHTTP": 102,
 		"dates": 102, "timeout": 153, "连接": 204, `NEAR("x`: 205, "needle": 206, "40": 0, `"by refused"`: 0, "a\x00b* OR": 0,
 	} {
 		hits := s.find(query, "/p")
