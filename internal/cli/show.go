@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
 )
@@ -86,7 +85,7 @@ func (a *app) showRecent(limit int, asJSON bool) error {
 	rows := [][]string{{"ID", "WHEN", "BYTES", "SENT", "COMMAND", "DECISION"}}
 	for _, o := range outputs {
 		rows = append(rows, []string{
-			o.ID, shortTime(o.Time), savings.Count(o.BytesBefore), savings.Count(o.BytesAfter),
+			o.ID, shortTime(o.Time), brief.Number(o.BytesBefore), brief.Number(o.BytesAfter),
 			brief.OneLine(o.Command, 32), brief.OneLine(o.decision(), 120),
 		})
 	}
@@ -132,7 +131,7 @@ func (a *app) showOne(text string, asJSON bool) error {
 	}
 	a.printf("command   %s\nwhen      %s\ndecision  %s\n", brief.OneLine(o.Command, 200), shortTime(o.Time), o.decision())
 	if !o.Shortened {
-		a.printf("\nThe model got all %s bytes, so Everest kept no copy.\n", savings.Count(o.BytesBefore))
+		a.printf("\nThe model got all %s bytes, so Everest kept no copy.\n", brief.Number(o.BytesBefore))
 		return nil
 	}
 	if o.Before == "" {
@@ -144,9 +143,9 @@ func (a *app) showOne(text string, asJSON bool) error {
 }
 
 func (a *app) printSide(title, text string, bytes, tokens int) {
-	size := savings.Counted(bytes, "byte")
+	size := brief.Counted(bytes, "byte")
 	if tokens > 0 {
-		size += ", " + savings.Counted(tokens, "token")
+		size += ", " + brief.Counted(tokens, "token")
 	}
 	a.printf("\n%s\n", a.paint(bold, fmt.Sprintf("=== %s (%s) ===", title, size)))
 	printText(a.stdout, text)

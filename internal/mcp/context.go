@@ -55,7 +55,7 @@ func (s *server) externalize(_ context.Context, args arguments) (string, error) 
 		preview = preview[:fits] + "…"
 	}
 	return fmt.Sprintf("[ctx-%s: %s stored, starting %q; use context_retrieve, or read %s]",
-		id, brief.Counted(excerpt.CountLines(text), "line"), strings.TrimSpace(preview), s.env.Store.OriginalPath(id)), nil
+		id, lineCount(text), strings.TrimSpace(preview), s.env.Store.OriginalPath(id)), nil
 }
 
 // tidy sweeps the store when that is due. A proxy does this too, but a user of the MCP server may run none.
@@ -95,7 +95,7 @@ func (s *server) retrieve(_ context.Context, args arguments) (string, error) {
 	if !strings.HasSuffix(page, "\n") {
 		page += "\n"
 	}
-	return fmt.Sprintf("%s[%s in all; for more, repeat with lines=%q]", page, brief.Counted(excerpt.CountLines(original), "line"), rest.Lines()), nil
+	return fmt.Sprintf("%s[%s in all; for more, repeat with lines=%q]", page, lineCount(original), rest.Lines()), nil
 }
 
 func (s *server) search(ctx context.Context, args arguments) (string, error) {
@@ -124,4 +124,9 @@ func (s *server) search(ctx context.Context, args arguments) (string, error) {
 		fmt.Fprintf(&text, "[not yet indexed: %s; search again to include more]\n", brief.Counted(found.Unindexed, "older original"))
 	}
 	return text.String(), nil
+}
+
+// lineCount has no thousands separators, so that a model can copy the number into the lines parameter.
+func lineCount(text string) string {
+	return strings.ReplaceAll(brief.Counted(excerpt.CountLines(text), "line"), ",", "")
 }

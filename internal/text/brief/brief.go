@@ -2,7 +2,7 @@
 package brief
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -36,10 +36,22 @@ func OneLine(text string, limit int) string {
 	return string(runes)
 }
 
-// Counted writes a number with its noun, as in "1 line" and "2 lines".
-func Counted(n int, noun string) string {
+// Number writes a number with thousands separators.
+func Number[N int | int64](n N) string {
+	digits, negative := strings.CutPrefix(strconv.FormatInt(int64(n), 10), "-")
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}
+
+// Counted writes a number with its noun, as in "1 line" and "2,000 lines".
+func Counted[N int | int64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return Number(n) + " " + noun + "s"
 }
