@@ -76,7 +76,8 @@ func (a *app) wireHooks(_ *cobra.Command, names []string) error {
 	}
 	if len(chosen) == 0 {
 		all := agents.WithHooks()
-		return fmt.Errorf("found neither %s; to wire one anyway, run: everest hooks wire %s", series(all.Titles(), "nor"), strings.Join(all.Names(), "|"))
+		return fmt.Errorf("found neither %s; to wire one anyway, run: everest hooks wire %s",
+			series(all.Titles(), "nor"), strings.Join(all.Names(), "|"))
 	}
 	program, err := ownPath()
 	if err != nil {

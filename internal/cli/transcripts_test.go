@@ -34,7 +34,8 @@ func responsesItems() []object {
 	for n, e := range session() {
 		items = append(items, testkit.Exec(fmt.Sprint("c", n), e.command), testkit.Output(fmt.Sprint("c", n), e.output))
 	}
-	return append(items, testkit.Message("assistant", "It is this line:\ntests/test_dates.py::test_parse[17] PASSED\nand this one:\nE   "+testkit.Failure))
+	return append(items, testkit.Message("assistant",
+		"It is this line:\ntests/test_dates.py::test_parse[17] PASSED\nand this one:\nE   "+testkit.Failure))
 }
 
 func codexRollout() string {

@@ -74,7 +74,8 @@ func checkConfig(env *service.Env) Check {
 func checkStore(env *service.Env) Check {
 	dir := env.Layout.Display(env.Layout.State)
 	if err := env.Store.Check(); err != nil {
-		return Check{"store", Failure, err.Error(), "make " + dir + " writable and free some disk space; until then results are not shortened"}
+		return Check{"store", Failure, err.Error(),
+			"make " + dir + " writable and free some disk space; until then results are not shortened"}
 	}
 	if aside := env.Store.SetAside(); len(aside) > 0 {
 		return Check{"store", Warning, "a corrupt database was set aside as " + env.Layout.Display(aside[len(aside)-1]),

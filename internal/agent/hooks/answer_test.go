@@ -99,7 +99,9 @@ func TestWhatAHookLeavesAlone(t *testing.T) {
 func TestOnlyTheSettingAsksTheSummaryForIDs(t *testing.T) {
 	for _, on := range []bool{true, false} {
 		env := open(t, fmt.Sprint("hooks.pre_compact = ", on))
-		for a, question := range map[*agent.Agent]testkit.Object{claude.Agent: {"hook_event_name": "PreCompact"}, opencode.Agent: {"compacting": true}} {
+		for a, question := range map[*agent.Agent]testkit.Object{
+			claude.Agent: {"hook_event_name": "PreCompact"}, opencode.Agent: {"compacting": true},
+		} {
 			if got := ask(t, env, a, question); strings.Contains(got, "ctx-ID") != on || !on && got != "" {
 				t.Errorf("%s, %v: %q", a.Name(), on, got)
 			}
@@ -134,5 +136,33 @@ func TestTheOnlyCopyOutlivesTheSizeCap(t *testing.T) {
 	must(t, env.Store.Sweep(time.Now().Add(48*time.Hour), store.Limits{Retention: 30 * 24 * time.Hour, MaxBytes: 1}))
 	if read(testkit.OriginalPath(text)) != log {
 		t.Error("the original has gone")
+	}
+}
+
+// The hooks once kept the last command in one file for everybody. A command that was
+// repeated came short and whole by turns, and one conversation's repeat counted for another.
+func TestACommandThatIsRunAgainAtOnceComesWholeOnce(t *testing.T) {
+	for a, callOf := range map[*agent.Agent]func(conversation, id string) testkit.Object{
+		claude.Agent: func(conversation, id string) testkit.Object {
+			return testkit.Object{
+				"hook_event_name": "PostToolUse", "session_id": conversation, "tool_use_id": id, "tool_name": "Bash",
+				"tool_input": testkit.Object{"command": "pytest"}, "tool_response": logShown,
+			}
+		},
+		opencode.Agent: func(conversation, id string) testkit.Object {
+			return testkit.Object{"sessionID": conversation, "callID": id, "tool": "bash", "args": testkit.Object{"command": "pytest"}, "text": log}
+		},
+	} {
+		env := open(t, "")
+		for n, c := range []struct {
+			conversation string
+			short        bool
+		}{
+			{"one", true}, {"two", true}, {"one", false}, {"one", true}, {"one", true}, {"two", false}, {"one", true}, {"two", true},
+		} {
+			if short := ask(t, env, a, callOf(c.conversation, fmt.Sprint("call", n))) != ""; short != c.short {
+				t.Errorf("%s, call %d, in conversation %s: short is %v, want %v", a.Name(), n, c.conversation, short, c.short)
+			}
+		}
 	}
 }

@@ -57,7 +57,8 @@ func TestUnwiringRestoresEveryByte(t *testing.T) {
 		file := File(layout, claude.Agent)
 		write(t, file, before)
 		for attempt, program := range []string{"/old/everest", target.Program, target.Program} {
-			if changed, err := Wire(layout, claude.Agent, agent.HookTarget{Program: program, Originals: target.Originals}); err != nil || changed != (attempt < 2) {
+			changed, err := Wire(layout, claude.Agent, agent.HookTarget{Program: program, Originals: target.Originals})
+			if err != nil || changed != (attempt < 2) {
 				t.Fatalf("%q, attempt %d: %v, %v", before, attempt, changed, err)
 			}
 		}

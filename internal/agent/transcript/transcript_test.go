@@ -10,7 +10,8 @@ import (
 
 // A result's spans are where its texts stand in its line, or a pruned copy would be garbled.
 func FuzzRead(f *testing.F) {
-	f.Add(` {"type":"response_item","payload":{"type":"function_call_output","call_id":"a","output":[{"text":"x\n"}]}}` + "\n" + `{"type":"compacted"}`)
+	f.Add(` {"type":"response_item","payload":{"type":"function_call_output","call_id":"a","output":[{"text":"x\n"}]}}` + "\n" +
+		`{"type":"compacted"}`)
 	f.Add(`{"type":"user","uuid":"1","message":{"role":"user","model":"\"","content":[{"type":"tool_result","tool_use_id":"a","content":"é"}]}}`)
 	f.Add(`{"agent":"codex","items":[{"type":"result","output":"x"},{"type":"compaction"}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
