@@ -38,7 +38,7 @@ type Options struct {
 	Layout    paths.Layout
 	Programs  paths.Programs
 	Installer *installer.Installer
-	// Background is set for a start at login, which opens no window if it can help it.
+	// Background is set for a start at login, which opens a window only if no panel shows the icon.
 	Background bool
 
 	// Tray is nil on a desktop that could never show one.
@@ -69,7 +69,7 @@ type App struct {
 	cutOff   context.CancelFunc
 	stop     sync.Once
 	restart  bool
-	// lastly runs when Fyne has let go of the user's files.
+	// lastly, if set, runs after Fyne has stopped and writes no more to the user's folders.
 	lastly func() error
 }
 
@@ -134,11 +134,13 @@ func (a *App) render() {
 	}
 }
 
-// greet makes sure that the user can see the app somehow.
+// greet opens the menu as a window where no panel shows the icon, and the welcome window on a first run.
 func (a *App) greet() {
 	a.background(func(*service.Env) func() {
 		hasHost := a.HasTrayHost()
-		for deadline := time.Now().Add(panelPatience); !hasHost && a.Background && a.Tray != nil && a.ctx.Err() == nil && time.Now().Before(deadline); {
+		panelMayCome := a.Background && a.Tray != nil
+		deadline := time.Now().Add(panelPatience)
+		for !hasHost && panelMayCome && a.ctx.Err() == nil && time.Now().Before(deadline) {
 			time.Sleep(250 * time.Millisecond)
 			hasHost = a.HasTrayHost()
 		}
@@ -205,7 +207,8 @@ func (a *App) open(title string, width, height float32, build func(w *window) fy
 	a.windows = append(a.windows, w)
 	w.SetOnClosed(func() {
 		cancel()
-		if a.forget(w); len(a.windows) == 0 {
+		a.forget(w)
+		if len(a.windows) == 0 {
 			time.AfterFunc(2*time.Second, func() { a.Do(a.shrink) })
 		}
 	})
@@ -217,8 +220,8 @@ func (a *App) open(title string, width, height float32, build func(w *window) fy
 	return w
 }
 
-// redirectCaches has the font and graphics libraries, which choose their folder with the
-// first window, use one that a purge removes. A browser that we start must not inherit it.
+// redirectCaches points XDG_CACHE_HOME at a folder that a purge removes. The font and graphics libraries
+// read it when the first window opens. It must be undone, or a browser that we start would inherit it.
 func (a *App) redirectCaches() (undo func()) {
 	const variable = "XDG_CACHE_HOME"
 	before, wasSet := os.LookupEnv(variable)
@@ -226,7 +229,8 @@ func (a *App) redirectCaches() (undo func()) {
 	_ = os.MkdirAll(dir, safefile.PrivateDir) // they work without a cache
 	_ = os.Setenv(variable, dir)
 	return func() {
-		if _ = os.Unsetenv(variable); wasSet {
+		_ = os.Unsetenv(variable)
+		if wasSet {
 			_ = os.Setenv(variable, before)
 		}
 	}

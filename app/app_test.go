@@ -29,7 +29,8 @@ import (
 
 func (h *harness) converse(callID, command, output string) {
 	response, err := http.Post("http://"+h.state.ProxyAddress+"/v1/responses", "application/json", strings.NewReader(testkit.JSON(testkit.Object{
-		"model": "gpt-6.1-sol", "tools": []testkit.Object{{"name": "shell"}}, "input": []testkit.Object{testkit.Exec(callID, command), testkit.Output(callID, output)},
+		"model": "gpt-6.1-sol", "tools": []testkit.Object{{"name": "shell"}},
+		"input": []testkit.Object{testkit.Exec(callID, command), testkit.Output(callID, output)},
 	})))
 	must(h.t, err)
 	defer response.Body.Close()
@@ -48,11 +49,13 @@ func TestMenuAndIconFollowTheFiles(t *testing.T) {
 	for _, item := range h.items {
 		labels = append(labels, item.Label)
 	}
-	const want = "Compression||Today: no requests yet|No agent is running||Savings…|Settings…|Log in…|Copy proxy address||Check for updates|Start at login|Install…||Quit"
+	const want = "Compression||Today: no requests yet|No agent is running||" +
+		"Savings…|Settings…|Log in…|Copy proxy address||Check for updates|Start at login|Install…||Quit"
 	if got := strings.Join(labels, "|"); got != want || h.icon != appfiles.On || len(h.windows) > 0 {
 		t.Errorf("%s, icon %d, %d windows", got, h.icon, len(h.windows))
 	}
-	if h.item("Copy proxy address").Action(); h.toolkit.Clipboard().Content() != "http://"+h.state.ProxyAddress+"/v1" {
+	h.item("Copy proxy address").Action()
+	if h.toolkit.Clipboard().Content() != "http://"+h.state.ProxyAddress+"/v1" {
 		t.Errorf("copied %q", h.toolkit.Clipboard().Content())
 	}
 	h.item("Compression").Action()
@@ -66,7 +69,8 @@ func TestMenuAndIconFollowTheFiles(t *testing.T) {
 
 	must(t, os.WriteFile(h.Layout.ConfigFile(), []byte("\noops"), 0o600))
 	h.item("⚠ The settings file").Action()
-	if h.see("line 2", "correct that line"); h.icon != appfiles.Attention {
+	h.see("line 2", "correct that line")
+	if h.icon != appfiles.Attention {
 		t.Errorf("icon %d", h.icon)
 	}
 }
@@ -84,7 +88,8 @@ func TestFirstRun(t *testing.T) {
 	h.tick("Take its place")
 	h.press("Install")
 	h.see("Everest is ready", "Before: ", "After: ")
-	if h.item("Uninstall"); h.read(".local/bin/everest-desktop") == "" || !h.item("Start at login").Checked {
+	h.item("Uninstall")
+	if h.read(".local/bin/everest-desktop") == "" || !h.item("Start at login").Checked {
 		t.Error("the tray was not set up")
 	}
 	h.press("Log in")
@@ -97,10 +102,12 @@ func TestUninstallAsksOnce(t *testing.T) {
 			h := start(t)
 			h.install()
 			h.item("Uninstall").Action()
-			if h.press("Cancel"); !h.Installer.Status().Wired() {
+			h.press("Cancel")
+			if !h.Installer.Status().Wired() {
 				t.Fatal("Cancel uninstalled it")
 			}
-			if h.item("Uninstall").Action(); purge {
+			h.item("Uninstall").Action()
+			if purge {
 				h.tick("Also remove")
 			}
 			h.press("Uninstall")
@@ -134,7 +141,7 @@ func TestSavingsFromEmptyToAComparison(t *testing.T) {
 	}
 	list := visible[*widget.List](h)[0]
 	list.Select(1)
-	h.see("Sent whole: ", "keeps no copy")
+	h.see("Sent unchanged: ", "keeps no copy")
 	must(t, os.RemoveAll(filepath.Join(h.Layout.State, "ctx")))
 	list.Select(0)
 	h.see("The original has expired")
@@ -168,7 +175,7 @@ func TestSavingsOverAYear(t *testing.T) {
 	}
 }
 
-// BenchmarkSavingsOverAYear gives the time until a year is shown, and how much of it the window could not answer in.
+// BenchmarkSavingsOverAYear gives the time until a year is shown, and how much of that time blocks the window.
 func BenchmarkSavingsOverAYear(b *testing.B) {
 	h := start(b)
 	h.fillYear()
@@ -196,7 +203,8 @@ func TestSettings(t *testing.T) {
 		t.Errorf("%+v, %+v", got.Desktop, got.Updates)
 	}
 	for _, agent := range agents.All()[1:] {
-		if h.tick(agent.Title); !strings.Contains(h.read(".config/everest/shell.sh"), "function "+agent.Name()+" ") {
+		h.tick(agent.Title)
+		if !strings.Contains(h.read(".config/everest/shell.sh"), "function "+agent.Name()+" ") {
 			t.Errorf("%s is not wrapped", agent.Name())
 		}
 	}
@@ -220,7 +228,8 @@ func TestSettings(t *testing.T) {
 	free.Close()
 	h.fill("127.0.0.1:8848", " "+free.Listener.Addr().String()+" ")
 	h.press("Save")
-	if h.see("base URL at " + free.URL + "/v1"); h.settings().Proxy.Upstreams.Anthropic != h.model.URL {
+	h.see("base URL at " + free.URL + "/v1")
+	if h.settings().Proxy.Upstreams.Anthropic != h.model.URL {
 		t.Errorf("%+v", h.settings().Proxy)
 	}
 
@@ -230,11 +239,13 @@ func TestSettings(t *testing.T) {
 	h.press("Save")
 	h.see("Give the endpoint's address")
 	h.fill("https://example.com/v1", h.model.URL)
-	if h.press("Save"); h.settings().Compressor.Endpoint != h.model.URL {
+	h.press("Save")
+	if h.settings().Compressor.Endpoint != h.model.URL {
 		t.Errorf("%+v", h.settings().Compressor)
 	}
 	engine.SetSelected("Built in")
-	if h.press("Save"); h.settings().Compressor.Endpoint != "" {
+	h.press("Save")
+	if h.settings().Compressor.Endpoint != "" {
 		t.Errorf("%+v", h.settings().Compressor)
 	}
 	h.tab(healthTab)
@@ -272,7 +283,8 @@ func TestLoginCanBeCancelledRefusedAndUndone(t *testing.T) {
 	h.press("Open the browser")
 	h.see("You are logged in")
 	h.item("Log out").Action()
-	if h.item("Log in"); h.settings().Compressor.Endpoint != "" {
+	h.item("Log in")
+	if h.settings().Compressor.Endpoint != "" {
 		t.Error("the endpoint outlived the login")
 	}
 }
@@ -283,13 +295,15 @@ func TestQuitWarnsOnlyAfterAClient(t *testing.T) {
 	h.item("Proxy last used")
 	h.item("Quit").Action()
 	h.see("Quit Everest?")
-	if h.press("Cancel"); h.quitting {
+	h.press("Cancel")
+	if h.quitting {
 		t.Error("Cancel quit")
 	}
 
 	h = start(t)
 	h.item("Quit").Action()
-	if h.until("it quits", func() bool { return h.quitting }); len(h.windows) > 0 {
+	h.until("it quits", func() bool { return h.quitting })
+	if len(h.windows) > 0 {
 		t.Error(h.text())
 	}
 }
@@ -320,13 +334,19 @@ func TestSecondStartShowsTheMenuAsAWindow(t *testing.T) {
 	h.Raise()
 	h.see("Everest is on")
 	h.tick("Compression")
-	if h.see("Everest is off"); len(h.windows) != 1 || config.Enabled(h.Layout) {
+	h.see("Everest is off")
+	if len(h.windows) != 1 || config.Enabled(h.Layout) {
 		t.Errorf("%d windows", len(h.windows))
 	}
 }
 
 func TestPrintable(t *testing.T) {
-	for line, want := range map[string]string{"\x1b[31mred\x1b[0m\r": "red", "a\tb": "a    b", "caf\xe9": "caf\ufffd", strings.Repeat("語", 100_000): "語語語語語語語語…"} {
+	for line, want := range map[string]string{
+		"\x1b[31mred\x1b[0m\r":       "red",
+		"a\tb":                       "a    b",
+		"caf\xe9":                    "caf\ufffd",
+		strings.Repeat("語", 100_000): "語語語語語語語語…",
+	} {
 		if got := printable(line, 8); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -34,7 +34,7 @@ func calendar(used []savings.Summary, since, now time.Time) (days []day) {
 	if since.IsZero() && len(used) > 0 {
 		first = used[0].Name
 	}
-	// Counted in UTC, where every day has its midnight.
+	// Days are counted in UTC, since a change of the clocks can skip a local midnight.
 	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, time.UTC)
 	for back := mostDays - 1; back >= 0; back-- {
 		date := today.AddDate(0, 0, -back)
@@ -72,7 +72,9 @@ func (c *chart) CreateRenderer() fyne.WidgetRenderer {
 	bars := make([]fyne.CanvasObject, len(c.days))
 	for n, d := range c.days {
 		tokens, color := float32(d.TokensSaved()), theme.ColorNamePrimary
-		if high, low = max(high, tokens), min(low, tokens); tokens < 0 {
+		high = max(high, tokens)
+		low = min(low, tokens)
+		if tokens < 0 {
 			color = theme.ColorNameWarning
 		} else if tokens == 0 {
 			color = colorTrack
@@ -80,7 +82,8 @@ func (c *chart) CreateRenderer() fyne.WidgetRenderer {
 		bars[n] = newFill(color, min(3, float32(90/len(c.days))))
 	}
 	plot := container.New(placement{fyne.NewSize(300, 60), func(size fyne.Size) {
-		step, scale := size.Width/float32(len(bars)), size.Height/(high-low)
+		dayWidth := size.Width / float32(len(bars))
+		scale := size.Height / (high - low)
 		for n, bar := range bars {
 			tokens := float32(c.days[n].TokensSaved())
 			height := max(2, max(tokens, -tokens)*scale)
@@ -88,7 +91,7 @@ func (c *chart) CreateRenderer() fyne.WidgetRenderer {
 			if tokens < 0 {
 				top = high * scale
 			}
-			put(bar, (float32(n)+0.12)*step, top, max(1, 0.76*step), height)
+			put(bar, (float32(n)+0.12)*dayWidth, top, max(1, 0.76*dayWidth), height)
 		}
 	}}, bars...)
 	dateOf := func(n int) fyne.CanvasObject { return caption(c.dateOf(c.days[n])) }

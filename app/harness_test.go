@@ -119,7 +119,8 @@ func visible[T fyne.CanvasObject](h *harness) (found []T) {
 	walk = func(object fyne.CanvasObject) {
 		if !object.Visible() {
 			return
-		} else if match, ok := object.(T); ok {
+		}
+		if match, ok := object.(T); ok {
 			found = append(found, match)
 		}
 		var children []fyne.CanvasObject

@@ -29,7 +29,8 @@ func (a *App) showLogin() {
 			})
 		}
 		notice := account.LoginNotice(env, cmp.Or(env.Config.Compressor.Endpoint, account.HostedEndpoint))
-		return page(container.NewVBox(tight(heading("Log in"), paragraph(desktop.Sentence(notice))), status), widget.NewButton("Cancel", w.Close), start)
+		body := container.NewVBox(tight(heading("Log in"), paragraph(desktop.Sentence(notice))), status)
+		return page(body, widget.NewButton("Cancel", w.Close), start)
 	})
 }
 
@@ -51,17 +52,21 @@ func (a *App) logIn(w *window, failed func(error)) {
 				failed(err)
 			default:
 				text := desktop.Sentence(cmp.Or(notice, "the token is in your system's keyring"))
-				w.SetContent(page(tight(heading("You are logged in"), paragraph(text), note("Running agents use the new engine from their next request.")), primary("Done", w.Close)))
+				body := tight(heading("You are logged in"), paragraph(text), note("Running agents use the new engine from their next request."))
+				w.SetContent(page(body, primary("Done", w.Close)))
 			}
 		}
 	})
 }
 
 func (a *App) codePage(w *window, prompt auth.Prompt) fyne.CanvasObject {
-	code := &widget.Label{Text: prompt.Code, Alignment: fyne.TextAlignCenter, TextStyle: fyne.TextStyle{Monospace: true}, SizeName: theme.SizeNameHeadingText}
+	code := &widget.Label{
+		Text: prompt.Code, Alignment: fyne.TextAlignCenter, TextStyle: fyne.TextStyle{Monospace: true}, SizeName: theme.SizeNameHeadingText,
+	}
 	address := note("If no page opened, go to " + prompt.Address)
 	copyAddress := widget.NewButton("Copy address", func() { a.toolkit.Clipboard().SetContent(prompt.Address) })
 	copyCode := widget.NewButton("Copy code", func() { a.toolkit.Clipboard().SetContent(prompt.Code) })
-	return page(container.NewVBox(tight(heading("Confirm this code in your browser"), note("This window goes on by itself once you have.")), card(inset(12, 0, code)), address),
+	header := tight(heading("Confirm this code in your browser"), note("This window goes on by itself once you have."))
+	return page(container.NewVBox(header, card(inset(12, 0, code)), address),
 		copyAddress, copyCode, widget.NewButton("Cancel", w.Close))
 }

@@ -91,7 +91,9 @@ func (a *App) menu() []Item {
 		Item{Label: "Savings…", Action: func() { a.showSavings(overviewTab) }},
 		Item{Label: "Settings…", Action: func() { a.showSettings(generalTab) }},
 		account, copyAddress, Item{Kind: Separator},
-		update, Item{Kind: Toggle, Label: "Start at login", Checked: state.StartsAtLogin, Action: a.toggleStartAtLogin}, install, Item{Kind: Separator},
+		update,
+		Item{Kind: Toggle, Label: "Start at login", Checked: state.StartsAtLogin, Action: a.toggleStartAtLogin},
+		install, Item{Kind: Separator},
 		Item{Label: "Quit", Action: func() { a.askToQuit(false) }})
 }
 
@@ -114,12 +116,13 @@ func (a *App) activity() []string {
 		}
 		lines = append(lines, line)
 	}
-	if len(a.state.Running) == 0 && a.state.LastClient.IsZero() {
+	switch {
+	case len(a.state.Running) > 0:
+		return lines
+	case a.state.LastClient.IsZero():
 		return append(lines, "No agent is running")
-	} else if len(a.state.Running) == 0 {
-		return append(lines, "Proxy last used at "+a.state.LastClient.Format("15:04"))
 	}
-	return lines
+	return append(lines, "Proxy last used at "+a.state.LastClient.Format("15:04"))
 }
 
 func (a *App) lookInto(area desktop.Area) {
@@ -150,9 +153,10 @@ func (a *App) logOut() {
 	})
 }
 
-// changed has the menu show what came of a change, rather than what was meant.
+// changed reads the state again after a change, so that a check mark shows what is on disk. It reports a failure in a window.
 func (a *App) changed(failure string, err error) {
-	if a.monitor.Poke(); err != nil {
+	a.monitor.Poke()
+	if err != nil {
 		a.render()
 		a.tell(failure, desktop.Sentence(err.Error()))
 	}

@@ -61,9 +61,9 @@ func newOutputRow() fyne.CanvasObject {
 func outcomeOf(d *store.Decision) string {
 	switch {
 	case d.Failed && d.Parts == nil:
-		return "sent whole after a failure"
+		return "unchanged after a failure"
 	case d.Parts == nil:
-		return "sent whole"
+		return "unchanged"
 	case d.TokensBefore == 0: // not counted yet
 		return fmt.Sprintf("from %s to %s bytes", compact(int64(d.BytesBefore)), compact(int64(d.BytesAfter)))
 	}
@@ -82,15 +82,18 @@ func (v *outputs) load() {
 			decisions, err = env.Store.Recent(recentOutputs)
 		}
 		return func() {
-			switch v.decisions = decisions; {
+			v.decisions = decisions
+			switch {
 			case err != nil:
 				v.object.Objects = []fyne.CanvasObject{emptyState("The history cannot be read", desktop.Sentence(err.Error()))}
 			case len(decisions) == 0:
-				v.object.Objects = []fyne.CanvasObject{emptyState("No outputs yet", v.firstStep()+"\nShort outputs always go whole, and are not listed.")}
+				advice := v.firstStep() + "\nShort outputs are never changed, and are not listed."
+				v.object.Objects = []fyne.CanvasObject{emptyState("No outputs yet", advice)}
 			default:
 				v.object.Objects = []fyne.CanvasObject{v.split}
 			}
-			if v.object.Refresh(); len(decisions) > 0 {
+			v.object.Refresh()
+			if len(decisions) > 0 {
 				at := max(0, slices.IndexFunc(decisions, v.isPicked))
 				v.list.Select(at)
 				v.pick(decisions[at])
@@ -105,8 +108,8 @@ func (v *outputs) pick(d *store.Decision) {
 	}
 	v.picked = d
 	if d.Parts == nil {
-		v.reason.SetText("Sent whole: " + brief.OneLine(d.Reason, 300))
-		v.before.explain("Original", "Everest keeps no copy of an output that goes whole.")
+		v.reason.SetText("Sent unchanged: " + brief.OneLine(d.Reason, 300))
+		v.before.explain("Original", "Everest keeps no copy of an output that it leaves unchanged.")
 		v.after.explain("What the model got", "All "+savings.Counted(d.BytesBefore, "byte")+".")
 		return
 	}

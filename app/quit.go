@@ -13,12 +13,13 @@ import (
 	"everestagi.com/everest/internal/service"
 )
 
-// askToQuit warns first if a client would lose the proxy. A restart takes it away only for a moment.
+// askToQuit warns first if a client would lose the proxy. A restart needs no warning: the proxy is back in a moment.
 func (a *App) askToQuit(restart bool) {
 	if a.quitting {
 		return
 	}
-	if a.restart = restart; restart {
+	a.restart = restart
+	if restart {
 		a.quit()
 		return
 	}
@@ -31,15 +32,16 @@ func (a *App) askToQuit(restart bool) {
 				return
 			}
 			a.open("Quit Everest", 460, 210, func(w *window) fyne.CanvasObject {
-				text := fmt.Sprintf("An editor or another client used the proxy at %s. Once Everest has quit, it cannot reach its model until you start Everest again.", last.Format("15:04"))
-				return page(tight(heading("Quit Everest?"), paragraph(text), note("Open requests finish first. Agents in a terminal are not affected.")),
-					widget.NewButton("Cancel", w.Close), primary("Quit", func() { a.quit(); w.Close() }))
+				text := fmt.Sprintf("An editor or another client used the proxy at %s. ", last.Format("15:04")) +
+					"Once Everest has quit, it cannot reach its model until you start Everest again."
+				body := tight(heading("Quit Everest?"), paragraph(text), note("Open requests finish first. Agents in a terminal are not affected."))
+				return page(body, widget.NewButton("Cancel", w.Close), primary("Quit", func() { a.quit(); w.Close() }))
 			})
 		}
 	})
 }
 
-// quit keeps the menu up while open streams finish, so that the user can cut them off.
+// quit keeps the menu up while open streams finish, so that the user can end them with "Quit now".
 func (a *App) quit() {
 	a.quitting = true
 	a.render()
@@ -63,7 +65,8 @@ func (a *App) showUninstall() {
 			a.background(func(*service.Env) func() {
 				_, err := a.Installer.Uninstall(false)
 				return func() {
-					if confirm.Enable(); err != nil {
+					confirm.Enable()
+					if err != nil {
 						report(status, "", err)
 						return
 					}
@@ -73,8 +76,8 @@ func (a *App) showUninstall() {
 				}
 			})
 		}
-		return page(container.NewVBox(tight(heading("Uninstall Everest?"), paragraph(text), note(desktop.Sentence(launch.PriceOfLeaving))), purge, status),
-			widget.NewButton("Cancel", w.Close), confirm)
+		header := tight(heading("Uninstall Everest?"), paragraph(text), note(desktop.Sentence(launch.PriceOfLeaving)))
+		return page(container.NewVBox(header, purge, status), widget.NewButton("Cancel", w.Close), confirm)
 	})
 }
 

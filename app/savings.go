@@ -51,7 +51,7 @@ type overview struct {
 	*App
 	object, body *fyne.Container
 	span         span
-	// One read runs at a time. A change during it brings another.
+	// One read runs at a time. A change during it sets stale, so that another read follows.
 	loading, stale bool
 }
 
@@ -72,9 +72,11 @@ func newOverview(a *App) *overview {
 }
 
 func (v *overview) load() {
-	if v.stale = v.loading; v.loading {
+	if v.loading {
+		v.stale = true
 		return
 	}
+	v.stale = false
 	v.loading = true
 	var since time.Time
 	if year, month, day := time.Now().Date(); v.span.days > 0 {
@@ -85,7 +87,8 @@ func (v *overview) load() {
 		return func() {
 			v.body.Objects = []fyne.CanvasObject{v.content(found, since, err)}
 			v.body.Refresh()
-			if v.loading = false; v.stale {
+			v.loading = false
+			if v.stale {
 				v.load()
 			}
 		}
@@ -111,13 +114,15 @@ func (a *App) firstStep() string {
 func (v *overview) content(found savings.Report, since time.Time, err error) fyne.CanvasObject {
 	if err != nil {
 		return emptyState("The history cannot be read", desktop.Sentence(err.Error())+"\nThe Health tab in Settings says how to mend it.")
-	} else if found.Totals.Responses == 0 {
+	}
+	if found.Totals.Responses == 0 {
 		return emptyState("No savings to show yet", v.firstStep()+"\nWhat Everest saves appears here after the first request.")
 	}
 	projects := breakdown("By project", found.Projects, func(name string) string {
 		if name == "" {
 			return "No project"
-		} else if shown := v.Layout.Display(name); len(shown) <= 24 {
+		}
+		if shown := v.Layout.Display(name); len(shown) <= 24 {
 			return shown
 		}
 		return "…/" + filepath.Base(name)
@@ -131,7 +136,8 @@ func (v *overview) content(found savings.Report, since time.Time, err error) fyn
 
 var kindNames = map[string]string{
 	"read": "File reads", "search": "Search hits", "diff": "Diffs", "listing": "Listings", "test": "Test logs", "log": "Other logs", "json": "JSON",
-	"diagnostics": "Diagnostics", "web": "Web pages", "other": "Other output", "retrieval": "Originals fetched", "overhead": "Everest's own tools", "pruning": "History pruning",
+	"diagnostics": "Diagnostics", "web": "Web pages", "other": "Other output", "retrieval": "Originals fetched", "overhead": "Everest's own tools",
+	"pruning": "History pruning",
 }
 
 func basisOf(found savings.Report) string {
@@ -156,11 +162,13 @@ func totalCards(totals savings.Summary) fyne.CanvasObject {
 	}
 	dollars := total("Saved", "–", "no price is known")
 	if totals.SavedUSD != nil && totals.BillPercent != nil {
-		dollars = total("Saved", savings.Dollars(*totals.SavedUSD), fmt.Sprintf("%.1f%% of a %s bill", *totals.BillPercent, savings.Dollars(*totals.CostUSD+*totals.SavedUSD)))
+		bill := savings.Dollars(*totals.CostUSD + *totals.SavedUSD)
+		dollars = total("Saved", savings.Dollars(*totals.SavedUSD), fmt.Sprintf("%.1f%% of a %s bill", *totals.BillPercent, bill))
 	}
 	return container.NewGridWithColumns(3, dollars,
 		total("Tokens saved", compact(totals.TokensSaved()), fmt.Sprintf("%.1f%% of all tokens", totals.TokenPercent)),
-		total("Outputs shortened", savings.Count(totals.Shortened), savings.Count(totals.Retrievals)+" fetched again, in "+savings.Counted(totals.Responses, "request")))
+		total("Outputs shortened", savings.Count(totals.Shortened),
+			savings.Count(totals.Retrievals)+" fetched again, in "+savings.Counted(totals.Responses, "request")))
 }
 
 // breakdown draws the largest groups as bars, and sums the rest.
@@ -178,7 +186,8 @@ func breakdown(title string, groups []savings.Summary, nameOf func(string) strin
 	for _, count := range tokens {
 		largest = max(largest, count)
 	}
-	rows := container.New(layout.NewCustomPaddedVBoxLayout(-9), container.NewHBox(strong(title), layout.NewSpacer(), container.NewCenter(caption("tokens"))))
+	rows := container.New(layout.NewCustomPaddedVBoxLayout(-9),
+		container.NewHBox(strong(title), layout.NewSpacer(), container.NewCenter(caption("tokens"))))
 	for n, count := range tokens {
 		name, value := clipped(widget.NewLabel(names[n])), &widget.Label{Text: compact(count), Alignment: fyne.TextAlignTrailing}
 		track, bar := newFill(colorTrack, 3), newFill(theme.ColorNamePrimary, 3)

@@ -37,7 +37,7 @@ func (a *App) showSettings(tab int) {
 		for _, title := range []string{"General", "Engine", "Proxy", "Health"} {
 			tabs.Append(container.NewTabItem(title, container.NewStack()))
 		}
-		// A tab is read from the file when it is picked: a login or an editor may have changed that.
+		// A tab reads config.toml each time it is picked, since a login or a text editor may have changed the file.
 		tabs.OnSelected = func(item *container.TabItem) {
 			settings, _ := config.Load(a.Layout.ConfigFile()) // saving, and the health tab, report a broken file
 			w.onState = nil
@@ -57,20 +57,25 @@ func (a *App) generalSettings(w *window, settings config.Config) fyne.CanvasObje
 		check := &widget.Check{Text: text, Checked: on}
 		check.OnChanged = func(on bool) {
 			err := apply(on)
-			if report(status, "", err); err != nil {
+			report(status, "", err)
+			if err != nil {
 				setChecked(check, !on)
 			}
 			a.monitor.Poke()
 		}
 		return check
 	}
-	atLogin := option("Start at login", a.Installer.StartsAtLogin(), func(on bool) error { return a.Installer.SetStartAtLogin(on, a.Programs.Desktop()) })
+	atLogin := option("Start at login", a.Installer.StartsAtLogin(), func(on bool) error {
+		return a.Installer.SetStartAtLogin(on, a.Programs.Desktop())
+	})
 	w.onState = func() { setChecked(atLogin, a.state.StartsAtLogin) }
 	options := container.New(layout.NewCustomPaddedVBoxLayout(-6), atLogin,
 		option("Show notifications", settings.Desktop.Notifications, func(on bool) error {
 			return config.Set(a.Layout.ConfigFile(), config.Change{Key: "desktop.notifications", Value: on})
 		}),
-		option("Install updates automatically", updater.Automatic(a.Layout, settings), func(on bool) error { return updater.SetAutomatic(a.Layout, on) }))
+		option("Install updates automatically", updater.Automatic(a.Layout, settings), func(on bool) error {
+			return updater.SetAutomatic(a.Layout, on)
+		}))
 	agents := agentChecks(a.Installer.Status().Agents, a.Installer.Wrap, status)
 	body := container.NewVBox(strong("Everest"), card(options), spacer(0, 4),
 		tight(strong("Agents"), note("These commands go through Everest in every new terminal.")), card(agents), status)
@@ -134,7 +139,8 @@ func (a *App) save(fields ...*field) error {
 
 func (a *App) fileList(text string) (files []string) {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "~/") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "~/") {
 			files = append(files, a.Layout.Home+line[1:])
 		} else if line != "" {
 			files = append(files, line)
@@ -169,7 +175,8 @@ func (a *App) engineSettings(_ *window, settings config.Config) fyne.CanvasObjec
 		meaning.SetText("A model at an OpenAI-compatible address. Long outputs, their commands and your last message are sent to it.")
 		setEnabled(true)
 	}
-	if choice.SetSelected(builtIn); endpoint.saved != "" {
+	choice.SetSelected(builtIn)
+	if endpoint.saved != "" {
 		choice.SetSelected(remote)
 	}
 	save := primary("Save", func() {
@@ -181,7 +188,8 @@ func (a *App) engineSettings(_ *window, settings config.Config) fyne.CanvasObjec
 		}
 		report(status, "Saved. Running agents follow from their next request.", a.save(endpoint, model, keyFile))
 	})
-	return page(container.NewVBox(strong("What shortens the output"), card(container.New(layout.NewCustomPaddedVBoxLayout(-8), choice, meaning)), spacer(0, 4), form, status), save)
+	engines := card(container.New(layout.NewCustomPaddedVBoxLayout(-8), choice, meaning))
+	return page(container.NewVBox(strong("What shortens the output"), engines, spacer(0, 4), form, status), save)
 }
 
 func (a *App) proxySettings(w *window, settings config.Config) fyne.CanvasObject {
@@ -218,8 +226,8 @@ func (a *App) proxySettings(w *window, settings config.Config) fyne.CanvasObject
 	})
 	body := container.NewVBox(tight(strong("For editors and other clients"), running), fieldRows(listen),
 		strong("Upstreams"), fieldRows(openAI, chatGPT, anthropic), strong("Network"), fieldRows(through, authorities))
-	return inset(margin, margin, container.NewBorder(nil,
-		container.NewBorder(nil, nil, nil, container.NewCenter(container.NewStack(spacer(88, 0), save)), status), nil, nil, container.NewVScroll(body)))
+	footer := container.NewBorder(nil, nil, nil, container.NewCenter(container.NewStack(spacer(88, 0), save)), status)
+	return inset(margin, margin, container.NewBorder(nil, footer, nil, nil, container.NewVScroll(body)))
 }
 
 func checkListen(address string) error {

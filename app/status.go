@@ -24,7 +24,7 @@ func (a *App) showStatus() {
 		}
 		w.onState()
 		if a.Tray == nil {
-			w.SetCloseIntercept(func() { a.askToQuit(false) }) // nothing else would be left to see
+			w.SetCloseIntercept(func() { a.askToQuit(false) }) // with no icon, a closed window would leave the app running unseen
 		}
 		header := container.NewHBox(logo(48), tight(title, caption("Version "+version.Number)))
 		return inset(12, 12, container.NewVBox(header, rows))
@@ -40,7 +40,7 @@ func menuRows(items []Item) (rows []fyne.CanvasObject) {
 		case Toggle:
 			check := &widget.Check{Text: item.Label, Checked: item.Checked}
 			check.OnChanged = func(bool) {
-				setChecked(check, item.Checked) // it moves when the change has been made
+				setChecked(check, item.Checked) // undo the click; the next state moves the mark if the change worked
 				item.Action()
 			}
 			rows = append(rows, check)

@@ -78,7 +78,7 @@ func (p *textPane) fillRow(n widget.ListItemID, row fyne.CanvasObject) {
 	mark.FillColor, mark.Hidden = theme.Color(colorOmitted), !p.omitted[n]
 	number.Text, number.Color = strconv.Itoa(n+1)+" ", theme.Color(theme.ColorNamePlaceHolder)
 	text.Text, text.Color = printable(p.lines[n], maxDrawnLine), theme.Color(theme.ColorNameForeground)
-	if p.omitted[n] { // not by colour alone
+	if p.omitted[n] { // marked for those who cannot tell the colours apart
 		number.Text, text.Color = strconv.Itoa(n+1)+"-", theme.Color(theme.ColorNameDisabled)
 	}
 	row.Refresh()

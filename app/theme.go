@@ -59,7 +59,7 @@ func (t everestTheme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant)
 	return color.NRGBA{R: uint8(rgba >> 24), G: uint8(rgba >> 16), B: uint8(rgba >> 8), A: uint8(rgba)}
 }
 
-// At small sizes Fyne cuts the underscore off its own monospace font.
+// At small sizes Fyne clips the underscore of its own monospace font.
 var codeFont = fyne.NewStaticResource("GoMono.ttf", gomono.TTF)
 
 func (t everestTheme) Font(style fyne.TextStyle) fyne.Resource {

@@ -40,7 +40,9 @@ type welcome struct {
 func (a *App) showWelcome() {
 	a.open("Welcome to Everest", 740, 520, func(w *window) fyne.CanvasObject {
 		v := &welcome{App: a, window: w, files: note(""), status: note(""), force: widget.NewCheck("Take its place", nil)}
-		v.options = installer.Options{Program: a.Programs.CLI(), Desktop: a.Programs.Desktop(), Copy: a.needsCopy(), Agents: a.Installer.Status().Agents}
+		v.options = installer.Options{
+			Program: a.Programs.CLI(), Desktop: a.Programs.Desktop(), Copy: a.needsCopy(), Agents: a.Installer.Status().Agents,
+		}
 		v.install = primary("Install", v.run)
 		v.force.Hide()
 		agents := agentChecks(v.options.Agents, func(chosen []string) error {
@@ -97,7 +99,8 @@ func agentChecks(chosen []string, apply func(chosen []string) error, status *wid
 			if len(next) > 0 {
 				err = apply(next)
 			}
-			if report(status, "", err); err != nil {
+			report(status, "", err)
+			if err != nil {
 				setChecked(check, !on)
 			}
 		}
@@ -108,14 +111,19 @@ func agentChecks(chosen []string, apply func(chosen []string) error, status *wid
 
 func (v *welcome) plan() {
 	plan, err := v.Installer.Plan(v.options)
-	if report(v.status, "", err); err != nil {
+	report(v.status, "", err)
+	if err != nil {
 		v.status.SetText("Everest can wire only bash and zsh. Choose the one that you start agents from.")
 		v.install.Disable()
 		return
 	}
 	v.install.Enable()
 	show := v.Layout.Display
-	lines := []string{show(plan.StartupFile) + " gets one marked block", show(v.Layout.Config) + " holds the settings", show(v.Layout.State) + " holds the history and originals"}
+	lines := []string{
+		show(plan.StartupFile) + " gets one marked block",
+		show(v.Layout.Config) + " holds the settings",
+		show(v.Layout.State) + " holds the history and originals",
+	}
 	if v.options.Copy && plan.Desktop != v.options.Desktop {
 		lines = append(lines, show(filepath.Dir(plan.Program))+" gets the programs")
 	}
@@ -141,7 +149,8 @@ func (v *welcome) run() {
 		}
 		if err == nil {
 			var check doctor.Check
-			if test, check = doctor.RunSelfTest(v.ctx); check.Status != doctor.OK {
+			test, check = doctor.RunSelfTest(v.ctx)
+			if check.Status != doctor.OK {
 				err = fmt.Errorf("the files are in place, but the self-test failed: %s; %s", check.Detail, check.Remedy)
 			}
 		}
@@ -165,7 +174,8 @@ func (v *welcome) done(result installer.Result, test *doctor.SelfTest) fyne.Canv
 	before.show("Before: "+savings.Counted(test.TokensBefore, "token"), test.Before, nil)
 	after.show("After: "+savings.Counted(test.TokensAfter, "token"), test.After, nil)
 	header := tight(heading("Everest is ready"),
-		paragraph(fmt.Sprintf("Open a new terminal and type %s as always. The self-test sent this sample log through a real proxy, and its one failure was kept:", strings.Join(result.Agents, " or "))))
+		paragraph(fmt.Sprintf("Open a new terminal and type %s as always. "+
+			"The self-test sent this sample log through a real proxy, and its one failure was kept:", strings.Join(result.Agents, " or "))))
 	footer := note("Logging in is optional. It adds a hosted model that can shorten more kinds of output.")
 	return page(container.NewBorder(header, footer, nil, nil, container.NewGridWithColumns(2, before.object, after.object)),
 		widget.NewButton("Log in…", v.showLogin), primary("Done", v.window.Close))

@@ -45,8 +45,10 @@ func primary(text string, action func()) *widget.Button {
 
 // report shows how something went: the error, or else the text.
 func report(label *widget.Label, text string, err error) {
-	if label.Importance = widget.LowImportance; err != nil {
-		label.Importance, text = widget.DangerImportance, desktop.Sentence(err.Error())
+	label.Importance = widget.LowImportance
+	if err != nil {
+		label.Importance = widget.DangerImportance
+		text = desktop.Sentence(err.Error())
 	}
 	label.SetText(text)
 }

@@ -11,7 +11,7 @@ import (
 	"everestagi.com/everest/internal/testkit"
 )
 
-// Short enough that Claude Code does not cut a failure's output itself.
+// Short enough that Claude Code does not truncate a failure's output itself.
 const testsInLog = 200
 
 // An agentUser has a real Claude Code or OpenCode whose every address is on loopback.
@@ -41,7 +41,8 @@ func newAgentUser(t *testing.T, agent string) *agentUser {
 	u.write("../tmp/.keep", "")
 	u.env = append(u.env, "TMPDIR="+filepath.Join(u.home, "..", "tmp"), "SHELL=/bin/bash")
 	// Should a test lose its own base URL, the request still stays here.
-	u.write(".config/everest/config.toml", fmt.Sprintf("[proxy.upstreams]\nanthropic = \"%[1]s/default\"\nopenai = \"%[1]s/default/v1\"\n", u.model.URL))
+	u.write(".config/everest/config.toml",
+		fmt.Sprintf("[proxy.upstreams]\nanthropic = \"%[1]s/default\"\nopenai = \"%[1]s/default/v1\"\n", u.model.URL))
 	u.write(filepath.Join(u.project, "tests.out"), testkit.TestLog(testsInLog))
 	u.write(filepath.Join(u.project, "shop.go"), "package shop\n\n"+testkit.Source("price", 60))
 	u.fake("pytest", `cat tests.out; exit "${STATUS:-1}"`)

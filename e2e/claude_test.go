@@ -65,8 +65,10 @@ func TestClaudeCodeThroughTheLauncher(t *testing.T) {
 			}
 			wantContains(t, results[4], "func price7(")
 			report := gjson.Parse(u.everest("savings", "--json").stdout)
-			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() != 3 || report.Get("totals.cost_usd").Float() <= 0 ||
-				report.Get("totals.tokens_used.input_cached").Int() != int64(testkit.CachedTokens*len(u.model.Prompts())) || report.Get("run.agent").Str != "claude" {
+			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() != 3 ||
+				report.Get("totals.cost_usd").Float() <= 0 ||
+				report.Get("totals.tokens_used.input_cached").Int() != int64(testkit.CachedTokens*len(u.model.Prompts())) ||
+				report.Get("run.agent").Str != "claude" {
 				t.Errorf("savings: %s", report.Get("totals|@ugly"))
 			}
 
@@ -82,7 +84,8 @@ func TestClaudeCodeThroughTheLauncher(t *testing.T) {
 			u.bareClaude("--model", model, "--continue")
 			wantContains(t, u.results(7)[0], routineLine)
 			last := u.model.LastTurn(t).Body
-			if strings.Contains(last.Get("messages").Raw, `"tool_reference"`) && !strings.Contains(last.Get("tools").Raw, "mcp__everest__code_snippet") {
+			if strings.Contains(last.Get("messages").Raw, `"tool_reference"`) &&
+				!strings.Contains(last.Get("tools").Raw, "mcp__everest__code_snippet") {
 				t.Error("without Everest, the history refers to a tool that is not declared")
 			}
 		})
@@ -205,7 +208,8 @@ func TestClaudeCodeHooksNeedNoProxy(t *testing.T) {
 	u.write(".claude/settings.json", settings)
 	u.write(filepath.Join(u.project, "long.out"), testkit.TestLog(700))
 	for n := range 60 {
-		u.write(filepath.Join(u.project, "hits", fmt.Sprintf("a/rather/long/way/down/to/file%d.txt", n/20)), strings.Repeat("some needle in a line\n", 40))
+		u.write(filepath.Join(u.project, "hits", fmt.Sprintf("a/rather/long/way/down/to/file%d.txt", n/20)),
+			strings.Repeat("some needle in a line\n", 40))
 	}
 	u.everest("install", "--shell", "bash")
 	u.everest("hooks", "wire", "claude")

@@ -84,7 +84,8 @@ func chatGPTAuth(extraClaims testkit.Object) string {
 	}
 	encode := func(value any) string { return base64.RawURLEncoding.EncodeToString([]byte(testkit.JSON(value))) }
 	token := encode(testkit.Object{"alg": "none"}) + "." +
-		encode(testkit.Object{"email": "dev@example.com", "exp": time.Now().AddDate(0, 1, 0).Unix(), "https://api.openai.com/auth": claims}) + ".unsigned"
+		encode(testkit.Object{"email": "dev@example.com", "exp": time.Now().AddDate(0, 1, 0).Unix(),
+			"https://api.openai.com/auth": claims}) + ".unsigned"
 	return testkit.JSON(testkit.Object{"auth_mode": "chatgpt", "last_refresh": time.Now().UTC().Format(time.RFC3339),
 		"tokens": testkit.Object{"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": madeUpAccount}})
 }
@@ -105,7 +106,8 @@ func (u *codexUser) runs(next func(results []string) string) {
 		if request.Body.Get("model").Str != codeModeModel {
 			return []testkit.Object{testkit.Call(id, "exec_command", arguments)}
 		}
-		return []testkit.Object{testkit.Script(id, "// @exec: {\"yield_time_ms\": 60000}\ntext(await tools.exec_command("+testkit.JSON(arguments)+"));")}
+		source := "// @exec: {\"yield_time_ms\": 60000}\ntext(await tools.exec_command(" + testkit.JSON(arguments) + "));"
+		return []testkit.Object{testkit.Script(id, source)}
 	}
 }
 

@@ -164,7 +164,8 @@ func TestCodexKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 	for name, arrange := range map[string]func(u *codexUser) (args []string){
 		"provider": func(u *codexUser) []string {
 			u.env = append(u.env, "CORP_KEY="+madeUpKey)
-			u.configure(fmt.Sprintf("model_provider = \"corp\"\n[model_providers.corp]\nname = \"Corp\"\nenv_key = \"CORP_KEY\"\nbase_url = %q", u.base))
+			u.configure(fmt.Sprintf("model_provider = \"corp\"\n[model_providers.corp]\nname = \"Corp\"\nenv_key = \"CORP_KEY\"\nbase_url = %q",
+				u.base))
 			return nil
 		},
 		"profile": func(u *codexUser) []string {
@@ -219,7 +220,8 @@ func TestEachLoginGoesToItsOwnUpstream(t *testing.T) {
 			u.configure("")
 			// Should the launcher ever step aside here, Codex's own default address must stay out of reach.
 			u.env = append(u.env, "HTTPS_PROXY=http://127.0.0.1:9")
-			u.write(".config/everest/config.toml", fmt.Sprintf("[proxy.upstreams]\nopenai = \"%[1]s/v1\"\nchatgpt = \"%[1]s/backend-api/codex\"\n", u.model.URL))
+			u.write(".config/everest/config.toml",
+				fmt.Sprintf("[proxy.upstreams]\nopenai = \"%[1]s/v1\"\nchatgpt = \"%[1]s/backend-api/codex\"\n", u.model.URL))
 
 			u.everest("run", "codex", "exec", "go")
 
@@ -245,7 +247,8 @@ func TestInteractiveRunEndsWithItsSaving(t *testing.T) {
 	go func() { _, _ = io.Copy(&screen, terminal) }()
 
 	eventually(t, "the model has a result", func() bool {
-		return slices.ContainsFunc(u.model.Turns(), func(r testkit.Request) bool { return len(r.Outputs()) == 1 }) && strings.Contains(screen.String(), "done")
+		return slices.ContainsFunc(u.model.Turns(), func(r testkit.Request) bool { return len(r.Outputs()) == 1 }) &&
+			strings.Contains(screen.String(), "done")
 	})
 	wantContains(t, u.everest("status").stdout, "codex in "+u.project)
 	eventually(t, "Codex has quit", func() bool {

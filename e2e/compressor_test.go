@@ -146,7 +146,8 @@ func TestLoginCompressAndLogout(t *testing.T) {
 	}
 
 	wantContains(t, u.everest("logout").stderr, "the engine is built-in")
-	if revoked := service.Calls("auth/logout"); u.keyringEntries() != 0 || len(revoked) != 1 || revoked[0].Authorization != "Bearer "+testkit.LoginToken {
+	revoked := service.Calls("auth/logout")
+	if u.keyringEntries() != 0 || len(revoked) != 1 || revoked[0].Authorization != "Bearer "+testkit.LoginToken {
 		t.Errorf("after the logout: %d entries, %v", u.keyringEntries(), revoked)
 	}
 	wantContains(t, p.sendLog(), "more lines like")
@@ -180,7 +181,8 @@ func TestTokenFromStdinGoesToItsEndpointAlone(t *testing.T) {
 	wantContains(t, login("wrong").stderr, "refused the token")
 	wantContains(t, login(testkit.LoginToken).stderr, "there is no keyring here", "logged in")
 	u.env = append(u.env, "COMPRESS_ENDPOINT="+other.Endpoint())
-	if u.everest("doctor"); other.Calls("models")[0].Authorization != "" {
+	u.everest("doctor")
+	if other.Calls("models")[0].Authorization != "" {
 		t.Error("the token went to another endpoint")
 	}
 }
@@ -259,6 +261,7 @@ func TestDefaultsConnectToTheUpstreamAlone(t *testing.T) {
 		return // the counters are the whole machine's
 	}
 	if tcp, other := kernelCounters(); tcp-tcpBefore != 2 || accepted.Load() != 1 || other != otherBefore {
-		t.Errorf("%d TCP connections, of which one is the test's and %d the upstream's; %d other packets", tcp-tcpBefore, accepted.Load(), other-otherBefore)
+		t.Errorf("%d TCP connections, of which one is the test's and %d the upstream's; %d other packets", tcp-tcpBefore, accepted.Load(),
+			other-otherBefore)
 	}
 }

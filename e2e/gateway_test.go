@@ -18,13 +18,16 @@ import (
 
 // startGateway runs "everest proxy" with the model behind every upstream.
 func startGateway(u *user, model *testkit.Assistant, settings string) (origin string, stop func()) {
-	u.write(".config/everest/config.toml", fmt.Sprintf("%s\n[proxy.upstreams]\nopenai = \"%[2]s/openai/v1\"\nchatgpt = \"%[2]s/plan\"\nanthropic = \"%[2]s/anthropic\"\n", settings, model.URL))
+	u.write(".config/everest/config.toml",
+		fmt.Sprintf("%s\n[proxy.upstreams]\nopenai = \"%[2]s/openai/v1\"\nchatgpt = \"%[2]s/plan\"\nanthropic = \"%[2]s/anthropic\"\n", settings,
+			model.URL))
 	command := u.command(everest, "proxy", "--listen", "127.0.0.1:0")
 	stderr, err := command.StderrPipe()
 	must(u.t, err)
 	must(u.t, command.Start())
 	line, _ := bufio.NewReader(stderr).ReadString('\n')
-	if origin = loopbackOrigin.FindString(line); origin == "" {
+	origin = loopbackOrigin.FindString(line)
+	if origin == "" {
 		u.t.Fatal(line)
 	}
 	return origin, func() {
@@ -52,7 +55,8 @@ func TestOpenAIClientStreamsThroughTheGateway(t *testing.T) {
 		for ; stream.Next(); chunks++ {
 			reply.AddChunk(stream.Current())
 		}
-		if must(t, stream.Err()); chunks != 5 || reply.Usage.CompletionTokens != 20 {
+		must(t, stream.Err())
+		if chunks != 5 || reply.Usage.CompletionTokens != 20 {
 			t.Fatalf("%d chunks gave %+v", chunks, reply.ChatCompletion)
 		}
 		return reply.Choices[0].Message
@@ -74,7 +78,8 @@ func TestOpenAIClientStreamsThroughTheGateway(t *testing.T) {
 	}
 	stop()
 	totals := gjson.Get(u.everest("savings", "--json").stdout, "totals")
-	if totals.Get("responses").Int() != 2 || totals.Get("tokens_used.input_cached").Int() != 2*testkit.CachedTokens || totals.Get("saved_usd").Float() <= 0 {
+	if totals.Get("responses").Int() != 2 || totals.Get("tokens_used.input_cached").Int() != 2*testkit.CachedTokens ||
+		totals.Get("saved_usd").Float() <= 0 {
 		t.Errorf("savings: %s", totals.Raw)
 	}
 
@@ -83,7 +88,9 @@ func TestOpenAIClientStreamsThroughTheGateway(t *testing.T) {
 	defer stop()
 	model.Script(func(testkit.Prompt) testkit.Step { return testkit.Step{} })
 	answer(second, testkit.TestLog(600))
-	if said, results := ask(origin).Content, model.LastTurn(t).Results; said != "done" || results[0] != last.Results[0] || results[1] != testkit.TestLog(600) {
+	said := ask(origin).Content
+	results := model.LastTurn(t).Results
+	if said != "done" || results[0] != last.Results[0] || results[1] != testkit.TestLog(600) {
 		t.Errorf("%q, after %.300q", said, results)
 	}
 }
@@ -94,12 +101,15 @@ func TestMessagesKeepEveryOtherByte(t *testing.T) {
 	defer stop()
 	const (
 		reminder = `\n\n<system-reminder>\nkeep me\n</system-reminder>`
-		before   = `{ "model":"claude-opus-5-5", "future":{"n":1.50,"s":"\u00e9"},"tools":[{"name":"Bash"}],"messages":[{"role":"user","content":"go"},
-{"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"c2ln"},{"type":"tool_use","id":"a","name":"Bash","input":{"command":"pytest -v"}}]},
+		before   = `{ "model":"claude-opus-5-5", "future":{"n":1.50,"s":"\u00e9"},"tools":[{"name":"Bash"}],
+"messages":[{"role":"user","content":"go"},
+{"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"c2ln"},
+{"type":"tool_use","id":"a","name":"Bash","input":{"command":"pytest -v"}}]},
 {"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":true,"content":"Exit code 1\n`
 		after = reminder + `","cache_control":{"type":"ephemeral","ttl":"1h"}}]},{"role":"system","content":[]}]}`
 	)
-	response, err := http.Post(origin+"/v1/messages?beta=true", "application/json", strings.NewReader(before+strings.Trim(testkit.JSON(testkit.TestLog(700)), `"`)+after))
+	body := before + strings.Trim(testkit.JSON(testkit.TestLog(700)), `"`) + after
+	response, err := http.Post(origin+"/v1/messages?beta=true", "application/json", strings.NewReader(body))
 	must(t, err)
 	defer response.Body.Close()
 	events, _ := io.ReadAll(response.Body)

@@ -48,14 +48,18 @@ func TestWhatCodexIsStartedWith(t *testing.T) {
 		{args: "sandbox tool --uncompressed", want: "<sandbox><tool><--uncompressed>"},
 		{args: "--oss", want: "<--oss>", notes: "local model"},
 		{args: "--remote ws://x", want: "<--remote><ws://x>", notes: "did not start"},
-		{args: "exec", file: ".codex/config.toml", text: "\ufeffopenai_base_url = 'https://gateway.test/a/v1/'\r\n", want: `<-c><openai_base_url="PROXY/a/v1"><-c><SERVER><exec>`},
-		{args: "exec", file: ".codex/config.toml", text: "[mcp_servers.everest]\ncommand = 'everest'\nenabled = false", want: `<-c><openai_base_url="PROXY/backend-api/codex"><exec>`},
+		{args: "exec", file: ".codex/config.toml", text: "\ufeffopenai_base_url = 'https://gateway.test/a/v1/'\r\n",
+			want: `<-c><openai_base_url="PROXY/a/v1"><-c><SERVER><exec>`},
+		{args: "exec", file: ".codex/config.toml", text: "[mcp_servers.everest]\ncommand = 'everest'\nenabled = false",
+			want: `<-c><openai_base_url="PROXY/backend-api/codex"><exec>`},
 		{args: "exec --ignore-user-config", file: ".codex/config.toml", text: "model_provider = 'x'", want: ours + "<exec><--ignore-user-config>"},
 		{args: "exec", file: ".codex/config.toml", text: "model_provider = 'ollama'", want: "<exec>", notes: "no base_url"},
 		{args: "exec", file: ".codex/config.toml", text: "\nmodel = ", want: "<exec>", notes: "line 2"},
 		{args: "exec", file: ".codex/managed_config.toml", text: "enforce_residency = 'us'", want: "<exec>", notes: "enforce_residency"},
-		{args: "exec", file: ".codex/auth.json", text: chatGPTAuth(testkit.Object{"chatgpt_compute_residency": "eu"}), want: "<exec>", notes: "data-residency"},
-		{args: "exec", file: ".codex/auth.json", text: chatGPTAuth(testkit.Object{"chatgpt_compute_residency": "no_constraint"}), want: ours + "<exec>"},
+		{args: "exec", file: ".codex/auth.json", text: chatGPTAuth(testkit.Object{"chatgpt_compute_residency": "eu"}), want: "<exec>",
+			notes: "data-residency"},
+		{args: "exec", file: ".codex/auth.json", text: chatGPTAuth(testkit.Object{"chatgpt_compute_residency": "no_constraint"}),
+			want: ours + "<exec>"},
 		{args: "exec", file: ".local/state/everest", text: "not a folder", want: ours + "<exec>"},
 	} {
 		u := newUser(t)
@@ -83,7 +87,8 @@ func (c launchCase) run(t *testing.T, agent, script string) string {
 	t.Helper()
 	u := newUser(t)
 	u.fake(agent, script)
-	if u.env = append(u.env, strings.Fields(c.env)...); c.file != "" {
+	u.env = append(u.env, strings.Fields(c.env)...)
+	if c.file != "" {
 		u.write(c.file, c.text)
 	}
 	result := u.everest(append([]string{"run", agent}, strings.Fields(c.args)...)...)
@@ -116,7 +121,8 @@ func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
 		{file: "../project/.claude/settings.json", text: gateway, want: "   ", notes: "not trusted"},
 		{args: "--setting-sources user", file: "../project/.claude/settings.json", text: gateway, want: ours + "<--setting-sources><user>"},
 	} {
-		if got := c.run(t, "claude", `printf '%s ' "$ANTHROPIC_BASE_URL" "$ENABLE_TOOL_SEARCH" "$EVEREST_SKIP_HOOKS"; `+printArguments); got != c.want {
+		got := c.run(t, "claude", `printf '%s ' "$ANTHROPIC_BASE_URL" "$ENABLE_TOOL_SEARCH" "$EVEREST_SKIP_HOOKS"; `+printArguments)
+		if got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
@@ -151,7 +157,8 @@ func TestWhichProvidersOpenCodeIsGiven(t *testing.T) {
 		// Naming Anthropic here would change the model that OpenCode picks.
 		{env: anthropic + "REGION=eu", file: settings, text: mine, want: "7=PROXY/0/a"},
 		{args: "-m 7/m", file: settings, text: mine, want: "opencode=PROXY/0/zen/v1", notes: `"7" cannot be relayed`},
-		{args: "-m openai/m", file: logins, text: `{"openai":{"type":"oauth"},"anthropic":{"type":"api"}}`, want: "anthropic=PROXY/0/v1 " + zen, notes: `"openai" cannot`},
+		{args: "-m openai/m", file: logins, text: `{"openai":{"type":"oauth"},"anthropic":{"type":"api"}}`, want: "anthropic=PROXY/0/v1 " + zen,
+			notes: `"openai" cannot`},
 		{env: anthropic, file: logins, text: `{"https://corp.test":{"type":"wellknown"}}`, notes: "no provider"},
 		{args: "-m a/m", env: "KEY=made-up", file: ".cache/opencode/models.json", want: "a=PROXY/0/a " + zen, text: `{
 			"a":{"env":["KEY"],"api":"https://a.test/a","models":{"m":{}}}, "unused":{"env":["OTHER"],"api":"https://b.test"},
@@ -178,7 +185,8 @@ func TestOpenCodeKeepsTheUsersPermissions(t *testing.T) {
 	} {
 		c := launchCase{args: "-m opencode/m", file: ".config/opencode/opencode.json", text: text}
 		got := gjson.Get(c.run(t, "opencode", `printf %s "$OPENCODE_CONFIG_CONTENT"`), "permission").Raw
-		if got = regexp.MustCompile(`("/[^"]*/everest/ctx/\*":"allow",?)+}`).ReplaceAllString(got, "CTX}"); got != want {
+		got = regexp.MustCompile(`("/[^"]*/everest/ctx/\*":"allow",?)+}`).ReplaceAllString(got, "CTX}")
+		if got != want {
 			t.Errorf("%s: got %s", text, got)
 		}
 	}
@@ -247,7 +255,8 @@ func TestShellFunction(t *testing.T) {
 			got := u.succeed(u.shell(shell, `codex exec 'two words' '' && everest --version`)).stdout
 			wantContains(t, got, "<-c><openai_base_url=", "<exec><two words><>everest ")
 			must(t, os.RemoveAll(u.home+"/it's a bin"))
-			if got := u.succeed(u.shell(shell, `codex --uncompressed 'two words' '' -- --no-compress; codex`)).stdout; got != "<two words><><--><--no-compress>" {
+			got = u.succeed(u.shell(shell, `codex --uncompressed 'two words' '' -- --no-compress; codex`)).stdout
+			if got != "<two words><><--><--no-compress>" {
 				t.Errorf("with the program gone: %s", got)
 			}
 			must(t, os.RemoveAll(u.home+"/.config"))

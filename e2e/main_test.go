@@ -33,10 +33,12 @@ func TestMain(m *testing.M) {
 }
 
 func runAll(m *testing.M) (code int, err error) {
-	if toolsDir, err = filepath.Abs(filepath.Join("..", ".tools")); err != nil {
+	toolsDir, err = filepath.Abs(filepath.Join("..", ".tools"))
+	if err != nil {
 		return 0, err
 	}
-	if everest = os.Getenv(builtVariable); everest != "" {
+	everest = os.Getenv(builtVariable)
+	if everest != "" {
 		if err := enableLoopback(); err != nil {
 			return 0, err
 		}
@@ -94,7 +96,8 @@ func newUser(t testing.TB) *user {
 	u.write(filepath.Join(u.project, ".git", "HEAD"), "ref: refs/heads/main\n")
 	must(t, os.MkdirAll(filepath.Join(root, "bin"), 0o700))
 	must(t, os.MkdirAll(u.home, 0o700))
-	u.env = []string{"HOME=" + u.home, "PATH=" + filepath.Join(root, "bin") + ":/usr/bin:/bin", "LANG=C.UTF-8", "TERM=xterm-256color", "COMPRESS_AUTO_UPDATE=0"}
+	u.env = []string{"HOME=" + u.home, "PATH=" + filepath.Join(root, "bin") + ":/usr/bin:/bin", "LANG=C.UTF-8", "TERM=xterm-256color",
+		"COMPRESS_AUTO_UPDATE=0"}
 	return u
 }
 
@@ -107,7 +110,8 @@ func (u *user) link(program string) {
 
 // fake puts a shell script on the user's PATH.
 func (u *user) fake(name, script string) {
-	// Written by another process: a descriptor that a parallel test's fork held open would make it "busy".
+	// Another process writes it. If this one did, a parallel test's fork could inherit the open file,
+	// and running the script would fail with "text file busy".
 	write := exec.Command("sh", "-c", `cat >"$0" && chmod +x "$0"`, u.binPath(name))
 	write.Stdin = strings.NewReader("#!/bin/sh\n" + script + "\n")
 	must(u.t, write.Run())

@@ -114,7 +114,9 @@ func TestOpenCodeOverTheResponsesAPI(t *testing.T) {
 func TestOpenCodeChainsToTheProjectsAddress(t *testing.T) {
 	t.Parallel()
 	u := newOpenCodeUser(t)
-	for file, path := range map[string]string{"opencode.json": "/root", "sub/opencode.jsonc": "/sub", ".opencode/opencode.json": "/dot", "sub/.opencode/opencode.json": "/subdot"} {
+	for file, path := range map[string]string{
+		"opencode.json": "/root", "sub/opencode.jsonc": "/sub", ".opencode/opencode.json": "/dot", "sub/.opencode/opencode.json": "/subdot",
+	} {
 		u.write(filepath.Join(u.project, file), fmt.Sprintf(`{"provider":{"corp.ai":{"options":{"baseURL":"%s%s"}}}}`, u.model.URL, path))
 	}
 	u.bareOpenCode("--dir", "sub")

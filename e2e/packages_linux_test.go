@@ -38,11 +38,13 @@ func TestInstallFromTheDeb(t *testing.T) {
 	u, before := newOutsider(t)
 	for _, listing := range [][]string{{"dpkg-deb", "-c", packages + ".deb"}, {"rpm", "--dbpath", t.TempDir(), "-qlp", packages + ".rpm"}} {
 		wantContains(t, u.succeed(u.command(need(t, listing[0], false), listing[1:]...)).stdout, "/usr/bin/everest\n", "/usr/bin/everest-desktop\n",
-			"/usr/share/applications/com.everestagi.everest.desktop", "/usr/share/icons/hicolor/256x256/apps/", "/usr/share/doc/everest/THIRD_PARTY_NOTICES.md")
+			"/usr/share/applications/com.everestagi.everest.desktop", "/usr/share/icons/hicolor/256x256/apps/",
+			"/usr/share/doc/everest/THIRD_PARTY_NOTICES.md")
 	}
 	u.succeed(u.command("dpkg-deb", "-x", packages+".deb", root))
 	u.succeed(u.command(need(t, "desktop-file-validate", false), root+"/usr/share/applications/com.everestagi.everest.desktop"))
-	wantContains(t, u.read(root+"/usr/share/doc/everest/THIRD_PARTY_NOTICES.md"), "## fyne.io/fyne/v2 v2", "## modernc.org/sqlite v", "Permission is hereby granted")
+	wantContains(t, u.read(root+"/usr/share/doc/everest/THIRD_PARTY_NOTICES.md"), "## fyne.io/fyne/v2 v2", "## modernc.org/sqlite v",
+		"Permission is hereby granted")
 
 	program := root + "/usr/bin/everest"
 	u.wantWorkingInstall(u.succeed(u.command(program, "install")))
@@ -89,7 +91,8 @@ func TestMakeInstallFromAClone(t *testing.T) {
 	origin, clone := filepath.Join(u.project, "origin.git"), filepath.Join(u.project, "clone")
 	git := func(args ...string) { u.succeed(u.command(need(t, "git", false), args...)) }
 	git("init", "-q", "--bare", origin)
-	tree := []string{"-C", filepath.Dir(toolsDir), "--git-dir", origin, "--work-tree", ".", "-c", "user.name=test", "-c", "user.email=test@example.com"}
+	tree := []string{"-C", filepath.Dir(toolsDir), "--git-dir", origin, "--work-tree", ".", "-c", "user.name=test", "-c",
+		"user.email=test@example.com"}
 	git(append(tree, "add", "-A")...)
 	git(append(tree, "commit", "-q", "-m", "test")...)
 	git("clone", "-q", origin, clone)

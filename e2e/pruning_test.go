@@ -61,7 +61,8 @@ func TestCodexIsPrunedOnceAfterAnIdleGap(t *testing.T) {
 				must(t, err)
 				defer running.Stop(t.Context(), 0)
 				wanted.Store(results)
-				u.succeed(u.command(u.binPath("codex"), slices.Concat([]string{"-c", "openai_base_url=http://" + running.Address() + "/v1", "exec", "-m", functionModel}, args)...))
+				u.succeed(u.command(u.binPath("codex"),
+					slices.Concat([]string{"-c", "openai_base_url=http://" + running.Address() + "/v1", "exec", "-m", functionModel}, args)...))
 			}
 			codex(gapAfter+3, "start")
 			codex(gapAfter+4, "resume", "--last", "more")
@@ -76,7 +77,8 @@ func TestCodexIsPrunedOnceAfterAnIdleGap(t *testing.T) {
 				if !slices.Equal(sent[:len(previous)], previous) {
 					changedAt = append(changedAt, len(sent))
 				}
-				if previous = sent; turn.WebSocket != (transport == "websocket") {
+				previous = sent
+				if turn.WebSocket != (transport == "websocket") {
 					t.Fatal("the transport changed")
 				}
 			}

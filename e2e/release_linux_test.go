@@ -232,7 +232,8 @@ func TestLaunchesCheckOnceADayAndDoNotWait(t *testing.T) {
 	var launches sync.WaitGroup
 	for range 3 {
 		launches.Go(func() {
-			if output, err := u.command(u.installed("everest"), "run", "codex", "exec").CombinedOutput(); err != nil || string(output) != "codex-cli 0.169.0\n" {
+			output, err := u.command(u.installed("everest"), "run", "codex", "exec").CombinedOutput()
+			if err != nil || string(output) != "codex-cli 0.169.0\n" {
 				t.Errorf("%s, %v", output, err)
 			}
 		})
@@ -241,11 +242,13 @@ func TestLaunchesCheckOnceADayAndDoNotWait(t *testing.T) {
 	close(answer)
 	u.settle()
 	u.wantVersion(newVersion)
-	if u.launchAndSettle(); server.checks.Load() != 1 {
+	u.launchAndSettle()
+	if server.checks.Load() != 1 {
 		t.Errorf("four launches made %d checks", server.checks.Load())
 	}
 	u.write(".local/state/everest/update.json", `{"checked":"2020-01-01T00:00:00Z"}`)
-	if u.launchAndSettle(); server.checks.Load() != 2 {
+	u.launchAndSettle()
+	if server.checks.Load() != 2 {
 		t.Errorf("a later day brought the checks to %d", server.checks.Load())
 	}
 }
@@ -256,7 +259,8 @@ func TestOptingOutOfUpdates(t *testing.T) {
 	u.launchAndSettle("COMPRESS_AUTO_UPDATE=0")
 	u.launchAndSettle() // as a process that does not see the shell's variables
 	u.write(".config/everest/config.toml", "[updates]\nautomatic = false\n")
-	if u.launchAndSettle("COMPRESS_AUTO_UPDATE=1"); server.checks.Load() != 0 {
+	u.launchAndSettle("COMPRESS_AUTO_UPDATE=1")
+	if server.checks.Load() != 0 {
 		t.Errorf("%d checks", server.checks.Load())
 	}
 	u.wantVersion(oldVersion)

@@ -28,7 +28,8 @@ func responsesRequest(model string, uses []toolUse, after ...testkit.Object) str
 	input := []testkit.Object{testkit.Message("user", "Mend the shop.")}
 	for n, use := range uses {
 		id := fmt.Sprintf("call_%s_%d", model, n)
-		input = append(input, testkit.Exec(id, use.command), testkit.Output(id, strings.Replace(testkit.ExecHeader, "code 1", exitOf(use), 1)+use.result))
+		input = append(input, testkit.Exec(id, use.command),
+			testkit.Output(id, strings.Replace(testkit.ExecHeader, "code 1", exitOf(use), 1)+use.result))
 	}
 	return testkit.JSON(testkit.Object{"model": model, "tools": []testkit.Object{{"name": "exec_command"}}, "input": append(input, after...)})
 }
@@ -71,7 +72,8 @@ func numbered(format, text string) string {
 func madeUpUses(prefix string) []toolUse {
 	var hits strings.Builder
 	for n := range 60 {
-		fmt.Fprintf(&hits, "services/%s/internal/checkout/part%d.go:%d:\ttotal += price(%q)\n", prefix, n/20, 7*n+1, strings.Repeat("ab", n%9)+fmt.Sprint(n))
+		fmt.Fprintf(&hits, "services/%s/internal/checkout/part%d.go:%d:\ttotal += price(%q)\n", prefix, n/20, 7*n+1,
+			strings.Repeat("ab", n%9)+fmt.Sprint(n))
 	}
 	source := testkit.Source(prefix, 50)
 	return []toolUse{
@@ -145,7 +147,8 @@ func TestRecordReleasedStore(t *testing.T) {
 		for n := range uses {
 			proxy.send(name, request(model, uses[:n+1]))
 		}
-		resumed[name] = request(model, uses, testkit.Object{"role": "assistant", "content": "done"}, testkit.Object{"role": "user", "content": "Go on."})
+		resumed[name] = request(model, uses, testkit.Object{"role": "assistant", "content": "done"},
+			testkit.Object{"role": "user", "content": "Go on."})
 	}
 	converse("responses", "gpt-6.1-sol", madeUpUses("cart"), responsesRequest)
 	converse("messages", "claude-opus-5-5", claudeUses, messagesRequest)

@@ -86,7 +86,8 @@ func describeType(name string, named types.Type) (lines []string) {
 				if field.Embedded() {
 					kind = "embedded"
 				}
-				lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s.%s %s %s %s", name, field.Name(), kind, typeText(field.Type()), underlying.Tag(n))))
+				lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s.%s %s %s %s", name, field.Name(), kind, typeText(field.Type()),
+					underlying.Tag(n))))
 			}
 		}
 	case *types.Interface:

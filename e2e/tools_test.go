@@ -31,7 +31,7 @@ func promptTokens(request gjson.Result) int {
 	return texts(request)
 }
 
-// wantOverhead checks what the MCP server adds to a request, and that the last run's savings own up to it.
+// wantOverhead checks what the MCP server adds to a request, and that the last run's savings subtract it.
 func wantOverhead(t testing.TB, u *user, with, without gjson.Result, requests int) {
 	t.Helper()
 	added := promptTokens(with) - promptTokens(without)
@@ -72,7 +72,8 @@ func TestCodexCallsEverestsTools(t *testing.T) {
 					return runTests(request)
 				}
 				if model == codeModeModel {
-					return []testkit.Object{testkit.Script("call_"+tool, fmt.Sprintf("text(await tools.mcp__everest__%s(%s));", tool, testkit.JSON(arguments)))}
+					return []testkit.Object{testkit.Script("call_"+tool,
+						fmt.Sprintf("text(await tools.mcp__everest__%s(%s));", tool, testkit.JSON(arguments)))}
 				}
 				call := testkit.Call("call_"+tool, tool, arguments)
 				call["namespace"] = "mcp__everest"

@@ -13,7 +13,7 @@ import (
 )
 
 // planDesktop makes the tray start at login and, on Linux, lists it among the applications.
-func (in *Installer) planDesktop(record *manifest, result Result) (steps []step) {
+func (in *Installer) planDesktop(record *manifest, result Result) (writes []plannedWrite) {
 	if result.Desktop == "" {
 		return nil
 	}
@@ -21,7 +21,7 @@ func (in *Installer) planDesktop(record *manifest, result Result) (steps []step)
 	write := func(path string, data []byte) {
 		record.noteMissing(filepath.Dir(path))
 		record.Files = appendOnce(record.Files, path)
-		steps = append(steps, func() error { return safefile.Write(path, data, 0o644) })
+		writes = append(writes, func() error { return safefile.Write(path, data, 0o644) })
 	}
 	if result.LoginItem != "" {
 		write(result.LoginItem, in.loginItemText(result.Desktop))
@@ -32,7 +32,7 @@ func (in *Installer) planDesktop(record *manifest, result Result) (steps []step)
 		write(filepath.Join(in.layout.Data, appfiles.EntryPath), appfiles.DesktopEntry(result.Desktop))
 		write(filepath.Join(in.layout.Data, appfiles.IconPath(size)), appfiles.AppIcon(size))
 	}
-	return steps
+	return writes
 }
 
 func (in *Installer) loginItem() string {
@@ -63,7 +63,7 @@ func (in *Installer) loginItemText(desktop string) []byte {
 	return appfiles.DesktopEntry(desktop, "--background")
 }
 
-// A desktop's own settings switch an entry off in place.
+// A desktop's own settings switch an entry off by adding a line to it, and leave the file.
 var switchedOff = regexp.MustCompile(`(?mi)^\s*(Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)\s*$`)
 
 // StartsAtLogin reports whether the tray has a login item that is switched on.

@@ -48,7 +48,8 @@ func TestLoginItemThatTheUserSwitchedOffStaysOff(t *testing.T) {
 		if _, err := in.Install(options); err != nil || in.StartsAtLogin() {
 			t.Errorf("%s: it is on again, or %v", name, err)
 		}
-		if must(t, in.SetStartAtLogin(true, "")); !in.StartsAtLogin() {
+		must(t, in.SetStartAtLogin(true, ""))
+		if !in.StartsAtLogin() {
 			t.Errorf("%s: it cannot be switched on", name)
 		}
 		_, err = in.Uninstall(true)
@@ -76,7 +77,8 @@ func TestMacBundleIsCopiedWholeAndRemoved(t *testing.T) {
 	if !slices.Equal(agent.Arguments, []string{bundle + "/Contents/MacOS/everest-desktop", "--background"}) {
 		t.Errorf("the LaunchAgent runs %q", agent.Arguments)
 	}
-	if target, _ := os.Readlink(result.Program); target != bundle+"/Contents/MacOS/everest" || read(t, bundle+"/Contents/Info.plist") != "sealed" || exists(in.layout.Data) {
+	target, _ := os.Readlink(result.Program)
+	if target != bundle+"/Contents/MacOS/everest" || read(t, bundle+"/Contents/Info.plist") != "sealed" || exists(in.layout.Data) {
 		t.Errorf("%v", snapshot(t, in.layout.Home))
 	}
 	_, err = in.Uninstall(true)

@@ -86,12 +86,15 @@ func (in *Installer) shell(options Options) (shellint.Shell, error) {
 
 // Install wires the shell and sets up the tray. It can be repeated, and it checks before it writes.
 func (in *Installer) Install(options Options) (result Result, err error) {
-	if result, err = in.Plan(options); err != nil {
+	result, err = in.Plan(options)
+	if err != nil {
 		return result, err
 	}
 	shell, _ := in.shell(options) // Plan has checked it
 	record := in.readManifest()
-	record.Force, record.Program, record.Agents = record.Force || options.Force, result.Program, result.Agents
+	record.Force = record.Force || options.Force
+	record.Program = result.Program
+	record.Agents = result.Agents
 	if conflict := in.conflict(shell, record); conflict != nil {
 		return result, conflict
 	}
@@ -102,25 +105,26 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 	}
 	record.noteMissing(in.layout.Config, in.layout.State, result.StartupFile)
 	record.StartupFiles = appendOnce(record.StartupFiles, result.StartupFile)
-	steps, err := in.planCopies(&record, options, result)
+	writes, err := in.planCopies(&record, options, result)
 	if err != nil {
 		return result, err
 	}
-	steps = append(steps, in.planDesktop(&record, result)...)
+	writes = append(writes, in.planDesktop(&record, result)...)
 
-	// The record comes first, so that an install that is cut short can be undone.
+	// The record comes first, so that an install that is interrupted can be undone.
 	if err := in.writeManifest(record); err != nil {
 		return result, err
 	}
-	for _, step := range steps {
-		if err := step(); err != nil {
+	for _, write := range writes {
+		if err := write(); err != nil {
 			return result, err
 		}
 	}
 	if err := in.writeScript(record); err != nil {
 		return result, err
 	}
-	if result.Changed = after != before; result.Changed {
+	result.Changed = after != before
+	if result.Changed {
 		if err := safefile.Edit(result.StartupFile, []byte(after), 0o644); err != nil {
 			return result, fmt.Errorf("%w; add this line to your shell's start-up file yourself: %s", err, line)
 		}
@@ -128,15 +132,17 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 	return result, nil
 }
 
-// A step is one write of an install that has passed its checks.
-type step func() error
+// A plannedWrite is one change to the user's files. It runs only after all of the install's checks have passed.
+type plannedWrite func() error
 
 // Wrap changes which commands an installed shell.sh wraps.
 func (in *Installer) Wrap(agents []string) error {
 	record := in.readManifest()
-	if record.Agents = agents; len(agents) == 0 {
+	record.Agents = agents
+	if len(agents) == 0 {
 		return errors.New("choose at least one agent")
-	} else if record.Program == "" {
+	}
+	if record.Program == "" {
 		return errors.New("the shell is not wired yet; install Everest first")
 	}
 	for _, shell := range []shellint.Shell{shellint.Bash, shellint.Zsh} {
@@ -177,7 +183,8 @@ func withBlock(file, line string) (before, after string, err error) {
 	if strings.Contains(string(data), "\x00") {
 		return "", "", fmt.Errorf("%s is not a text file that a shell can read; save it as UTF-8", file)
 	}
-	if after, err = shellint.AddBlock(string(data), line); err != nil {
+	after, err = shellint.AddBlock(string(data), line)
+	if err != nil {
 		return "", "", fmt.Errorf("%s: %w", file, err)
 	}
 	return string(data), after, nil

@@ -114,7 +114,8 @@ func TestRefusedInstallWritesNothing(t *testing.T) {
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		must(t, os.WriteFile(path, []byte(file[1]), 0o644))
 		before := snapshot(t, in.layout.Home)
-		if _, err := in.Install(Options{Program: program(t), Copy: true}); err == nil || !strings.Contains(err.Error(), want) || !maps.Equal(before, snapshot(t, in.layout.Home)) {
+		_, err := in.Install(Options{Program: program(t), Copy: true})
+		if err == nil || !strings.Contains(err.Error(), want) || !maps.Equal(before, snapshot(t, in.layout.Home)) {
 			t.Errorf("%s: %v", want, err)
 		}
 	}

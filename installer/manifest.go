@@ -62,7 +62,8 @@ func (m *manifest) agents() []string {
 func (in *Installer) NoteFolders(others ...string) error {
 	record := in.readManifest()
 	known := len(record.Created)
-	if record.noteMissing(append(others, in.layout.Config, in.layout.State)...); len(record.Created) == known {
+	record.noteMissing(append(others, in.layout.Config, in.layout.State)...)
+	if len(record.Created) == known {
 		return nil
 	}
 	return in.writeManifest(record)

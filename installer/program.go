@@ -39,8 +39,8 @@ func (in *Installer) destinations(options Options) (program, desktop string) {
 	return bin.CLI(), bin.Desktop()
 }
 
-// planCopies checks that nothing of a stranger's is in the way, and notes what will be made.
-func (in *Installer) planCopies(record *manifest, options Options, result Result) (steps []step, err error) {
+// planCopies checks that no other program's file is in the way, and notes what will be made.
+func (in *Installer) planCopies(record *manifest, options Options, result Result) (writes []plannedWrite, err error) {
 	if !options.Copy {
 		return nil, nil
 	}
@@ -49,7 +49,7 @@ func (in *Installer) planCopies(record *manifest, options Options, result Result
 	}
 	record.noteMissing(in.layout.Bin)
 	record.Files = appendOnce(record.Files, result.Program)
-	steps = []step{func() error { return os.MkdirAll(in.layout.Bin, 0o755) }}
+	writes = []plannedWrite{func() error { return os.MkdirAll(in.layout.Bin, 0o755) }}
 
 	if source, target := bundleOf(options.Desktop), in.homeBundle(); source != "" {
 		if exists(target) && !exists(result.Desktop) {
@@ -57,14 +57,14 @@ func (in *Installer) planCopies(record *manifest, options Options, result Result
 		}
 		record.noteMissing(filepath.Dir(target))
 		record.Bundle = target
-		return append(steps, func() error { return copyBundle(source, target) },
+		return append(writes, func() error { return copyBundle(source, target) },
 			func() error { return link(paths.InBundle(target).CLI(), result.Program) }), nil
 	}
 	if result.Desktop != "" {
 		record.Files = appendOnce(record.Files, result.Desktop)
-		steps = append(steps, func() error { return copyProgram(options.Desktop, result.Desktop) })
+		writes = append(writes, func() error { return copyProgram(options.Desktop, result.Desktop) })
 	}
-	return append(steps, func() error { return copyProgram(options.Program, result.Program) }), nil
+	return append(writes, func() error { return copyProgram(options.Program, result.Program) }), nil
 }
 
 // checkReplaceable refuses to overwrite another program of the same name.

@@ -36,10 +36,13 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	}
 	// A hook that outlived the program would fail on every tool call.
 	unwired, failed := hooks.Unwire(in.layout, agents.WithHooks())
-	if done.Restored, err = append(done.Restored, unwired...), errors.Join(err, failed); err != nil {
+	done.Restored = append(done.Restored, unwired...)
+	err = errors.Join(err, failed)
+	if err != nil {
 		return done, err // the program stays, so that the user can try again
 	}
-	if done.StoppedTray, err = instance.Stop(in.layout); err != nil {
+	done.StoppedTray, err = instance.Stop(in.layout)
+	if err != nil {
 		return done, err
 	}
 	remove := func(path string, how func(string) error) {
@@ -59,7 +62,7 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 		remove(record.Bundle, os.RemoveAll)
 	}
 	if purge {
-		// First, since the folders say which entry is Everest's.
+		// The login goes before the folders, which hold the name of its keyring entry.
 		err = errors.Join(err, auth.Forget(in.layout))
 		remove(in.layout.State, os.RemoveAll)
 		remove(in.layout.Config, os.RemoveAll)
@@ -68,7 +71,8 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	}
 	left := removeEmpty(record.Created)
 	// A later purge should still know which folders were made for Everest.
-	if left = slices.DeleteFunc(left, func(path string) bool { return slices.Contains(record.StartupFiles, path) }); !purge && len(left) > 0 {
+	left = slices.DeleteFunc(left, func(path string) bool { return slices.Contains(record.StartupFiles, path) })
+	if !purge && len(left) > 0 {
 		record = manifest{Created: record.Created}
 		err = errors.Join(err, in.writeManifest(record))
 	}
@@ -79,7 +83,8 @@ func removeBlock(file string) (restored bool, err error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	text, err := shellint.RemoveBlock(string(data))

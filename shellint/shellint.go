@@ -35,7 +35,8 @@ func (m Machine) DefaultShell() (Shell, error) {
 	case strings.HasPrefix(name, "bash") || m.Shell == "" || name == "sh":
 		return Bash, nil
 	default:
-		return "", fmt.Errorf("your shell is %s, and Everest wires only bash and zsh; choose one with --shell, or start Codex with: everest run codex", name)
+		return "", fmt.Errorf("your shell is %s, and Everest wires only bash and zsh; "+
+			"choose one with --shell, or start Codex with: everest run codex", name)
 	}
 }
 

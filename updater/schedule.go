@@ -50,7 +50,7 @@ func (r *Record) due() bool { return time.Since(r.Checked).Abs() >= checkEvery }
 
 func (r *Record) note(outcome Outcome, err error, programs paths.Programs) {
 	if outcome.Latest == "" {
-		return // being offline is no news
+		return // a failure to connect is not worth showing in the tray
 	}
 	r.Available, r.Rejected = "", ""
 	switch {
@@ -120,7 +120,8 @@ func RecordOptOut(layout paths.Layout) error {
 	on, set := variable()
 	if on {
 		return safefile.Remove(optOutFile(layout))
-	} else if _, err := os.Stat(optOutFile(layout)); !set || err == nil {
+	}
+	if _, err := os.Stat(optOutFile(layout)); !set || err == nil {
 		return nil
 	}
 	const text = "Everest makes no automatic update check while this file exists. COMPRESS_AUTO_UPDATE=0 made it.\n"

@@ -69,7 +69,8 @@ func newSource(address string, transport http.RoundTripper) (*source, error) {
 	return &source{base, &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 		if !isSecure(next.URL) || next.URL.Scheme == "http" && base.Scheme == "https" {
 			return errors.New("a redirect leads away from HTTPS")
-		} else if len(earlier) >= 10 {
+		}
+		if len(earlier) >= 10 {
 			return errors.New("too many redirects")
 		}
 		return nil
@@ -92,7 +93,8 @@ func (s *source) get(ctx context.Context, name string, limit int64) ([]byte, err
 	data, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
 	if err != nil {
 		return nil, fmt.Errorf("the download of %s was cut short: %w", name, err)
-	} else if int64(len(data)) > limit {
+	}
+	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%s is larger than %d MB", name, limit>>20)
 	}
 	return data, nil

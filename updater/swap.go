@@ -92,7 +92,8 @@ func checkStarts(ctx context.Context, program, want string) error {
 	got, err := VersionOf(ctx, program)
 	if err != nil {
 		return fmt.Errorf("the new %w", err)
-	} else if got != want {
+	}
+	if got != want {
 		return fmt.Errorf("%w: its %s is version %.40s", ErrUnverified, filepath.Base(program), got)
 	}
 	return nil

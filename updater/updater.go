@@ -113,8 +113,8 @@ func (u *Updater) run(ctx context.Context, mode mode) (outcome Outcome, err erro
 	if mode == daily && !record.due() {
 		return outcome, nil
 	}
-	// Written first, so that a check that fails or is killed counts too. Looking by
-	// hand does not count: it would put off the install.
+	// Written first, so that a check that fails or is killed counts too. A check by hand
+	// is not recorded, since it would delay the automatic install by a day.
 	if mode != checkOnly {
 		record.Checked = time.Now()
 		if err := record.write(u.layout); err != nil {
@@ -133,10 +133,12 @@ func (u *Updater) update(ctx context.Context, source *source, install bool) (out
 	if onDisk, err := VersionOf(ctx, u.programs.CLI()); err == nil && Newer(onDisk, outcome.Current) {
 		outcome.Current = onDisk
 	}
-	if outcome.Latest, err = source.latest(ctx, u.platform); err != nil {
+	outcome.Latest, err = source.latest(ctx, u.platform)
+	if err != nil {
 		return outcome, err
 	}
-	if outcome.Available = Newer(outcome.Latest, outcome.Current); !outcome.Available || outcome.Managed || !install {
+	outcome.Available = Newer(outcome.Latest, outcome.Current)
+	if !outcome.Available || outcome.Managed || !install {
 		return outcome, nil
 	}
 	archive, err := source.download(ctx, ArchiveName(outcome.Latest, u.platform), u.publicKey)

@@ -95,7 +95,8 @@ func TestEveryFailureLeavesTheOldPair(t *testing.T) {
 			spoil(files)
 			u, renames := newUpdater(t, prefix, files), 0
 			u.rename = func(from, to string) error {
-				if renames++; renames == 2 {
+				renames++
+				if renames == 2 {
 					return errors.New("the second rename failed")
 				}
 				return os.Rename(from, to)

@@ -59,20 +59,23 @@ func run(background bool) (err error) {
 		return errNoDisplay
 	}
 	options := app.Options{Background: background}
-	if options.Layout, err = paths.FromEnv(); err != nil {
+	options.Layout, err = paths.FromEnv()
+	if err != nil {
 		return err
 	}
-	if options.Programs, err = paths.OwnPrograms(); err != nil {
+	options.Programs, err = paths.OwnPrograms()
+	if err != nil {
 		return err
 	}
-	if options.Installer, err = installer.New(); err != nil {
+	options.Installer, err = installer.New()
+	if err != nil {
 		return err
 	}
 	// Fyne makes a folder of its own, which a purge should take away again.
 	if err := options.Installer.NoteFolders(fyneFolder(options.Layout)); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", paths.DesktopName, err)
 	}
-	// Before the lock, which tells others that they may send it.
+	// Listen before taking the lock: a second start sends this signal to the lock's holder, and it would end a process that is not listening.
 	raised := make(chan os.Signal, 1)
 	signal.Notify(raised, instance.RaiseSignal)
 	release, err := instance.Acquire(options.Layout)
@@ -81,7 +84,8 @@ func run(background bool) (err error) {
 			return tray.Signal(instance.RaiseSignal)
 		}
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer release()
@@ -127,16 +131,23 @@ func show(options app.Options, raised <-chan os.Signal) (restart bool, err error
 }
 
 func connectDesktop(options *app.Options) {
-	options.Do, options.FreeMemory = fyne.Do, func() { debug.FreeOSMemory(); trimHeap() }
+	options.Do = fyne.Do
+	options.FreeMemory = func() {
+		debug.FreeOSMemory()
+		trimHeap()
+	}
 	if runtime.GOOS == "darwin" {
-		options.Tray, options.HasTrayHost = newTray(), func() bool { return true }
+		options.Tray = newTray()
+		options.HasTrayHost = func() bool { return true }
 		options.Notify = func(notice desktop.Notice) {
 			fyne.CurrentApp().SendNotification(fyne.NewNotification(notice.Title, notice.Body))
 		}
 		return
 	}
 	bus := desktop.OpenBus()
-	if options.HasTrayHost, options.Notify = bus.HasTrayHost, bus.Notify; bus != nil {
+	options.HasTrayHost = bus.HasTrayHost
+	options.Notify = bus.Notify
+	if bus != nil {
 		options.Tray = newTray()
 	}
 }

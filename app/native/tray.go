@@ -104,5 +104,5 @@ func label(item app.Item) string {
 	if runtime.GOOS == "darwin" {
 		return item.Label
 	}
-	return strings.ReplaceAll(item.Label, "_", "__") // one alone marks a shortcut
+	return strings.ReplaceAll(item.Label, "_", "__") // a single underscore would mark a keyboard shortcut
 }

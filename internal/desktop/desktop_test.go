@@ -100,17 +100,20 @@ func TestStandingProxyFollowsItsSettings(t *testing.T) {
 	towards := func(model *testkit.Model) string {
 		return "proxy.listen = '127.0.0.1:0'\nproxy.upstreams.openai = '" + model.URL + "/v1'"
 	}
-	if configure("broken"); p.address() != "" || p.failure == nil {
+	configure("broken")
+	if p.address() != "" || p.failure == nil {
 		t.Fatal("it runs on the default upstreams")
 	}
 	configure(towards(first))
 	send()
-	if configure("broken"); p.settings.Upstreams == config.Default().Proxy.Upstreams {
+	configure("broken")
+	if p.settings.Upstreams == config.Default().Proxy.Upstreams {
 		t.Fatal("it went over to the default upstreams")
 	}
 	send()
 	configure(towards(second))
-	if send(); len(first.Turns()) != 2 || len(second.Turns()) != 1 {
+	send()
+	if len(first.Turns()) != 2 || len(second.Turns()) != 1 {
 		t.Errorf("the upstreams got %d and %d requests", len(first.Turns()), len(second.Turns()))
 	}
 }

@@ -1,4 +1,4 @@
-// Package desktop is the tray without its face: it runs the standing proxy, watches
+// Package desktop is the part of the tray that needs no screen: it runs the standing proxy, watches
 // the files that every Everest process shares, and decides what is worth a notification.
 package desktop
 
@@ -27,7 +27,7 @@ const (
 	pollEvery = time.Second
 	// A busy agent writes all the time; its figures are read no more often than this.
 	readBusyEvery = 3 * time.Second
-	// Midnight, and a launcher that was killed, change no file.
+	// The state is read this often in any case, since midnight and a killed launcher change it without changing a file.
 	readIdleEvery = 20 * time.Second
 	// This is how long a client of the standing proxy counts as present.
 	lately = 30 * time.Minute
@@ -214,17 +214,21 @@ func (m *Monitor) readStore(state *State, now time.Time) (runs []store.Run, err 
 		return nil, err
 	}
 	state.Today = today.Totals
-	if state.Running, err = m.env.Store.Running(); err != nil {
+	state.Running, err = m.env.Store.Running()
+	if err != nil {
 		return nil, err
 	}
 	// Far enough back to see a conversation that has just gone quiet.
-	if runs, err = m.env.Store.RunsSince(now.Add(-lately - noticeEvery)); err != nil {
+	runs, err = m.env.Store.RunsSince(now.Add(-lately - noticeEvery))
+	if err != nil {
 		return nil, err
 	}
 	state.LastClient = m.lastClient(runs)
 	failure, err := m.env.Store.LastFailure(now.Add(-noticeEvery))
 	if failure != nil {
-		state.Problems = append(state.Problems, Problem{AreaOutputs, "An output could not be shortened", "it went whole; the list of recent outputs says why"})
+		state.Problems = append(state.Problems, Problem{
+			AreaOutputs, "An output could not be shortened", "it was sent unchanged; the list of recent outputs says why",
+		})
 	}
 	return runs, err
 }

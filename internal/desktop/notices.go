@@ -28,7 +28,7 @@ const (
 // A Notice is a popup. It holds figures and causes, never an output or a command.
 type Notice struct{ Title, Body string }
 
-// told is what a restart must remember.
+// told records the notices that were shown, so that a restart does not show them again.
 type told struct {
 	Saving    time.Time `json:"saving,omitzero"`
 	Milestone int64     `json:"milestone,omitempty"`
@@ -41,7 +41,7 @@ type notifier struct {
 	told told
 
 	started     time.Time
-	ended       map[string]bool // runs that have had their chance
+	ended       map[string]bool // ended runs that were already considered for a notice
 	problems    map[string]time.Time
 	lastProblem time.Time
 
@@ -97,7 +97,8 @@ func (n *notifier) update(env *service.Env, state State) *Notice {
 	return nil
 }
 
-// saving prefers a milestone, which also waits its turn. A run that ends too soon after a popup gets none.
+// saving gives the notice of a milestone, or else of a run that has just ended. Too soon after
+// the last such notice, a milestone is put off and a run gets none.
 func (n *notifier) saving(env *service.Env, state State, runs []store.Run, now time.Time) (notice *Notice) {
 	ended := n.newlyEnded(runs, now)
 	if now.Sub(n.told.Saving).Abs() < noticeEvery {
@@ -129,7 +130,8 @@ func (n *notifier) newlyEnded(runs []store.Run, now time.Time) (fresh []store.Ru
 		} else if run.PID != 0 || end.After(now) {
 			continue
 		}
-		if ended[run.ID] = true; !n.ended[run.ID] && end.After(n.started) {
+		ended[run.ID] = true
+		if !n.ended[run.ID] && end.After(n.started) {
 			fresh = append(fresh, run)
 		}
 	}
@@ -161,7 +163,8 @@ func (n *notifier) milestone(env *service.Env, state State, now time.Time) *Noti
 		return nil
 	}
 	n.told.Milestone = reached
-	return &Notice{savings.Count(reached) + " tokens saved", fmt.Sprintf("That is the estimate since you installed Everest. Today it %s.", state.Today.Headline())}
+	body := fmt.Sprintf("That is the estimate since you installed Everest. Today it %s.", state.Today.Headline())
+	return &Notice{savings.Count(reached) + " tokens saved", body}
 }
 
 // AgentTitle gives the name that people know an agent by.

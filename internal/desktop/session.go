@@ -57,7 +57,8 @@ func (b *Bus) Notify(notice Notice) {
 	ctx, cancel := context.WithTimeout(context.Background(), busTimeout)
 	defer cancel()
 	b.conn.Object(service, "/org/freedesktop/Notifications").CallWithContext(ctx, service+".Notify", 0, "Everest", uint32(0), paths.AppID,
-		notice.Title, html.EscapeString(notice.Body), []string{}, map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)}, defaultExpiry)
+		notice.Title, html.EscapeString(notice.Body), []string{}, map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)},
+		defaultExpiry)
 }
 
 // WidenPath adds the folders that agents are usually installed in, since a login

@@ -69,7 +69,8 @@ func (p *standingProxy) start(current *service.Env, now time.Time) {
 		return // the file has just changed again
 	}
 	p.settings, p.triedAt = env.Config.Proxy, now
-	if p.running, p.failure = env.StartProxy(p.settings.Listen, env.Routes(), env.RewriteOptions()); p.failure == nil {
+	p.running, p.failure = env.StartProxy(p.settings.Listen, env.Routes(), env.RewriteOptions())
+	if p.failure == nil {
 		p.env = env
 		return
 	}

@@ -28,7 +28,10 @@ func (r release) index() error {
 	if err != nil {
 		return err
 	}
-	written, listed := files{}, &selfupdate.HttpRelease{ID: 1, Name: "Everest " + r.version, TagName: "v" + r.version, PublishedAt: time.Now().UTC().Truncate(time.Second)}
+	written := files{}
+	listed := &selfupdate.HttpRelease{
+		ID: 1, Name: "Everest " + r.version, TagName: "v" + r.version, PublishedAt: time.Now().UTC().Truncate(time.Second),
+	}
 	list := func(name string, data []byte) {
 		listed.Assets = append(listed.Assets, &selfupdate.HttpAsset{ID: int64(len(listed.Assets) + 1), Name: name, URL: name, Size: len(data)})
 	}
@@ -55,7 +58,8 @@ func (r release) index() error {
 	written[updater.ChecksumsName] = checksums
 	list(updater.ChecksumsName, checksums)
 	manifest := selfupdate.HttpManifest{LastReleaseID: 1, LastAssetID: int64(len(listed.Assets)), Releases: []*selfupdate.HttpRelease{listed}}
-	if written[updater.ManifestName], err = yaml.Marshal(manifest); err != nil {
+	written[updater.ManifestName], err = yaml.Marshal(manifest)
+	if err != nil {
 		return err
 	}
 	script, err := os.ReadFile("packaging/install.sh")
@@ -72,7 +76,8 @@ func encode(data []byte) string { return base64.StdEncoding.EncodeToString(data)
 func (r release) signingKey() (ed25519.PrivateKey, error) {
 	if r.keyFile == "" && r.publicKey != "" {
 		return nil, errors.New("programs with a public key demand signed releases; set KEY_FILE")
-	} else if r.keyFile == "" {
+	}
+	if r.keyFile == "" {
 		return nil, nil
 	}
 	text, err := os.ReadFile(r.keyFile)
@@ -100,7 +105,8 @@ func keygen(path string) error {
 		return err
 	}
 	_, err = fmt.Fprintln(file, encode(private.Seed()))
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		fmt.Println(encode(public))
 	}
 	return err

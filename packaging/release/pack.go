@@ -33,7 +33,8 @@ func (f files) writeTo(dir string, mode fs.FileMode) error {
 func readFiles(dir string, names ...string) (read files, err error) {
 	read = files{}
 	for _, name := range names {
-		if read[name], err = os.ReadFile(filepath.Join(dir, name)); err != nil {
+		read[name], err = os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -49,7 +50,8 @@ func (r release) pack() error {
 	if err != nil {
 		return err
 	}
-	if documents[noticesName], err = notices("./cmd/..."); err != nil {
+	documents[noticesName], err = notices("./cmd/...")
+	if err != nil {
 		return err
 	}
 	stage, err := os.MkdirTemp("", "everest-release")

@@ -36,10 +36,15 @@ func TestMacLayout(t *testing.T) {
 			t.Errorf("the archive lacks %s:\n%s", want, listing)
 		}
 	}
-	const plistFile, iconFile, image = "Everest.app/Contents/Info.plist", "Everest.app/Contents/Resources/everest.icns", "everest_1.2.3_darwin_arm64.dmg"
+	const (
+		plistFile = "Everest.app/Contents/Info.plist"
+		iconFile  = "Everest.app/Contents/Resources/everest.icns"
+		image     = "everest_1.2.3_darwin_arm64.dmg"
+	)
 	made, err := readFiles(r.out, plistFile, iconFile, image)
 	must(t, err)
-	if xml.Unmarshal(made[plistFile], new(any)) != nil || !bytes.Contains(made[plistFile], []byte("<key>LSUIElement</key><true/>")) || !bytes.Contains(made[plistFile], []byte(">1.2.3<")) {
+	if xml.Unmarshal(made[plistFile], new(any)) != nil || !bytes.Contains(made[plistFile], []byte("<key>LSUIElement</key><true/>")) ||
+		!bytes.Contains(made[plistFile], []byte(">1.2.3<")) {
 		t.Errorf("%s", made[plistFile])
 	}
 	if icon := made[iconFile]; string(icon[:4]) != "icns" || int(binary.BigEndian.Uint32(icon[4:])) != len(icon) {
