@@ -36,8 +36,9 @@ func newTrayUser(t testing.TB, settings string) *trayUser {
 }
 
 func (u *trayUser) configure(settings string) {
-	u.write(".config/everest/config.toml", fmt.Sprintf("%s\n[proxy]\nlisten = %q\n[proxy.upstreams]\nopenai = %[3]q\nchatgpt = %[3]q\nanthropic = %[3]q\n",
-		settings, u.address, u.model.URL+"/v1"))
+	u.write(".config/everest/config.toml",
+		fmt.Sprintf("%s\n[proxy]\nlisten = %q\n[proxy.upstreams]\nopenai = %[3]q\nchatgpt = %[3]q\nanthropic = %[3]q\n",
+			settings, u.address, u.model.URL+"/v1"))
 }
 
 func (u *trayUser) desktop() string { return filepath.Join(u.programs, "everest-desktop") }
@@ -192,9 +193,7 @@ func TestFirstRunToUninstallWithNoTerminal(t *testing.T) {
 	s.closeWindow("Welcome to Everest")
 
 	s.choose("Uninstall")
-	s.window("Uninstall Everest")
-	time.Sleep(2 * time.Second) // for the first frame: nothing outside shows whether the box took the click
-	s.xdotool("windowactivate", "--sync", s.window("Uninstall Everest"), "key", "--delay", "200", "Tab", "space")
+	s.pressIn("Uninstall Everest", "Tab", "space") // ticks the box that also removes the settings
 	s.confirm("Uninstall Everest", tray.hasEnded)
 	wantContains(t, s.notifications(), "were removed too")
 	u.wantHome(before)
@@ -210,7 +209,8 @@ func TestTrayWithNoHostShowsAWindowAndRunsOnce(t *testing.T) {
 	}
 	second := s.startTray(u.user, u.desktop())
 	eventually(t, "the second start ends", second.hasEnded)
-	if s.window("Everest"); second.ProcessState.ExitCode() != 0 || tray.hasEnded() {
+	s.window("Everest")
+	if second.ProcessState.ExitCode() != 0 || tray.hasEnded() {
 		t.Errorf("the second start gave %v", second.ProcessState)
 	}
 }
@@ -244,7 +244,7 @@ func TestInstallStartsTheTrayWhichUpdatesItself(t *testing.T) {
 	// As at the next login, with none of the shell's variables.
 	tray := s.startTray(u, u.installed("everest-desktop"), "--background")
 	s.choose("Compression")
-	eventually(t, "the tray has looked round twice", func() bool { return !s.line("Compression").checked })
+	eventually(t, "the tray has read its state a second time", func() bool { return !s.line("Compression").checked })
 	if server.checks.Load() != 0 {
 		t.Error("the tray checked despite the opt-out")
 	}
@@ -257,6 +257,11 @@ func TestInstallStartsTheTrayWhichUpdatesItself(t *testing.T) {
 	if err != nil || strings.HasSuffix(running, "(deleted)") || server.checks.Load() != 1 {
 		t.Errorf("it runs %s after %d checks: %v", running, server.checks.Load(), err)
 	}
+}
+
+func TestReleasedTrayFlagsAreKept(t *testing.T) {
+	u := newTrayUser(t, "")
+	wantContains(t, u.succeed(u.command(u.desktop(), "--background", "--version")).stdout, "everest-desktop "+oldVersion)
 }
 
 // BenchmarkIdleTray gives the tray's memory and processor use with no window open: when

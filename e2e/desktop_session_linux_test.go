@@ -22,7 +22,9 @@ type session struct {
 	t       testing.TB
 	daemons *user
 	bus     *dbus.Conn
-	env     []string // what joins a program to it
+	traffic *menuTraffic // set by withPanel
+	address string       // of the bus
+	env     []string     // what joins a program to it
 }
 
 const panelSettings = `<channel name="xfce4-panel" version="1.0">
@@ -40,6 +42,15 @@ const panelSettings = `<channel name="xfce4-panel" version="1.0">
   <property name="plugins" type="empty"><property name="plugin-1" type="string" value="systray"/></property>
 </channel>`
 
+// The first key from xdotool changes the X server's keyboard map. By default openbox then releases all its
+// shortcuts and takes them again, and an F4 that follows Alt in between goes to the window instead of closing it.
+const windowManagerSettings = `<openbox_config xmlns="http://openbox.org/3.4/rc">
+  <keyboard>
+    <rebindOnMappingNotify>no</rebindOnMappingNotify>
+    <keybind key="A-F4"><action name="Close"/></keybind>
+  </keyboard>
+</openbox_config>`
+
 const trayHost = "org.kde.StatusNotifierWatcher"
 
 func newSession(t testing.TB, env ...string) *session {
@@ -53,13 +64,14 @@ func newSession(t testing.TB, env ...string) *session {
 	join(append(env, "XDG_RUNTIME_DIR="+runtimeDir, "NO_AT_BRIDGE=1")...)
 	// Only an abstract socket, which belongs to the tests' network namespace.
 	join("DISPLAY=:" + s.firstLine(s.daemon("Xvfb", "-displayfd", "1", "-screen", "0", "1280x860x24", "-dpi", "96", "-nolisten", "unix", "-noreset")))
-	address := s.firstLine(s.daemon("dbus-daemon", "--session", "--nofork", "--print-address", "--address=unix:path="+runtimeDir+"/bus"))
-	join("DBUS_SESSION_BUS_ADDRESS=" + address)
-	s.bus, err = dbus.Connect(address)
+	s.address = s.firstLine(s.daemon("dbus-daemon", "--session", "--nofork", "--print-address", "--address=unix:path="+runtimeDir+"/bus"))
+	join("DBUS_SESSION_BUS_ADDRESS=" + s.address)
+	s.bus, err = dbus.Connect(s.address)
 	must(t, err)
 	t.Cleanup(func() { _ = s.bus.Close() })
 
 	s.daemons.write(".config/xfce4/xfconf/xfce-perchannel-xml/xfce4-panel.xml", panelSettings)
+	s.daemons.write(".config/openbox/rc.xml", windowManagerSettings)
 	keyring := s.daemon("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
 	keyring.Stdin = strings.NewReader("made-up")
 	for _, daemon := range []*exec.Cmd{s.daemon("openbox"), s.daemon("dunst"), keyring} {
@@ -67,11 +79,21 @@ func newSession(t testing.TB, env ...string) *session {
 	}
 	s.await("org.freedesktop.Notifications")
 	s.await("org.freedesktop.secrets")
-	eventually(t, "the window manager runs", func() bool { return s.xdotool("get_num_desktops") != "" })
+	s.awaitWindowManager()
 	return s
 }
 
+// awaitWindowManager waits until openbox carries out requests. It announces itself earlier, and what reaches it while it
+// starts stays in its queue until some later event wakes it. A window that opened then would never be shown.
+func (s *session) awaitWindowManager() {
+	eventually(s.t, "the window manager answers", func() bool {
+		s.xdotool("set_num_desktops", "1") // it starts with four
+		return s.xdotool("get_num_desktops") == "1"
+	})
+}
+
 func (s *session) withPanel() *session {
+	s.traffic = watchMenuTraffic(s.t, s.address, s.bus.Names()[0])
 	s.start(s.daemon("xfce4-panel", "--disable-wm-check", "--sm-client-disable"))
 	s.await(trayHost)
 	return s
@@ -126,44 +148,52 @@ func (s *session) window(title string) (id string) {
 	return id
 }
 
-// closeWindow presses the keys again if need be: on a busy machine a press can get lost.
+// act works the pointer or the keys, once.
+func (s *session) act(args ...string) {
+	s.t.Helper()
+	if output, err := s.daemon("xdotool", args...).CombinedOutput(); err != nil {
+		s.t.Fatalf("xdotool %q: %v\n%s", args, err, output)
+	}
+}
+
+// pressIn gives a window the focus, and presses keys in it.
+func (s *session) pressIn(title string, keys ...string) {
+	s.t.Helper()
+	s.act(append([]string{"windowactivate", "--sync", s.window(title), "key"}, keys...)...)
+}
+
 func (s *session) closeWindow(title string) {
 	s.t.Helper()
-	id := s.window(title)
-	var pressed time.Time
-	eventually(s.t, "the window "+title+" closes", func() bool {
-		if s.windowID(title) == "" {
-			return true
-		}
-		if time.Since(pressed) > 10*time.Second {
-			s.xdotool("windowactivate", "--sync", id, "key", "alt+F4")
-			pressed = time.Now()
-		}
-		return false
-	})
+	s.pressIn(title, "alt+F4")
+	eventually(s.t, "the window "+title+" closes", func() bool { return s.windowID(title) == "" })
+}
+
+// size gives zeros for a window that has gone.
+func (s *session) size(id string) (width, height int) {
+	_, geometry, _ := strings.Cut(s.xdotool("getwindowgeometry", id), "Geometry: ")
+	_, _ = fmt.Sscanf(geometry, "%dx%d", &width, &height)
+	return width, height
 }
 
 // clickIn clicks a point of a window. Negative numbers count from the right and the bottom.
 func (s *session) clickIn(title string, x, y int) {
+	s.t.Helper()
 	id := s.window(title)
-	var width, height int
-	_, geometry, _ := strings.Cut(s.xdotool("getwindowgeometry", id), "Geometry: ")
-	if _, err := fmt.Sscanf(geometry, "%dx%d", &width, &height); err == nil {
-		s.xdotool("mousemove", "--window", id, strconv.Itoa((x+width)%width), strconv.Itoa((y+height)%height), "sleep", "0.3", "click", "1")
+	width, height := s.size(id)
+	if x < 0 {
+		x += width
 	}
+	if y < 0 {
+		y += height
+	}
+	s.act("mousemove", "--window", id, strconv.Itoa(x), strconv.Itoa(y), "click", "1")
 }
 
-// confirm presses a window's main button until that has had its effect: a window that is still opening misses clicks.
+// confirm clicks a window's main button, and waits for the effect.
 func (s *session) confirm(title string, done func() bool) {
 	s.t.Helper()
-	var pressed time.Time
-	eventually(s.t, "the button in "+title+" has its effect", func() bool {
-		if !done() && time.Since(pressed) > 5*time.Second && s.windowID(title) != "" {
-			s.clickIn(title, -50, -32)
-			pressed = time.Now()
-		}
-		return done()
-	})
+	s.clickIn(title, -50, -32)
+	eventually(s.t, "the button in "+title+" has its effect", done)
 }
 
 // notifications gives what dunst has shown, as JSON.
@@ -217,7 +247,11 @@ func (s *session) menu() (lines []menuLine) {
 		Children   []dbus.Variant
 	}
 	name := s.trayName()
-	if name == "" || s.bus.Object(name, "/StatusNotifierMenu").Call("com.canonical.dbusmenu.GetLayout", 0, int32(0), int32(-1), []string{}).Store(new(uint32), &root) != nil {
+	if name == "" {
+		return nil
+	}
+	layout := s.bus.Object(name, "/StatusNotifierMenu").Call("com.canonical.dbusmenu.GetLayout", 0, int32(0), int32(-1), []string{})
+	if layout.Store(new(uint32), &root) != nil {
 		return nil
 	}
 	for _, child := range root.Children {
@@ -243,26 +277,39 @@ func (s *session) line(start string) (found menuLine) {
 	return found
 }
 
-// openMenu clicks the icon, and gives the window of the menu that the panel draws.
-func (s *session) openMenu() (id string) {
+// pluginWindow gives a visible window of the panel's tray plug-in whose size fits, or "".
+func (s *session) pluginWindow(fits func(width, height int) bool) string {
+	for _, id := range strings.Fields(s.xdotool("search", "--onlyvisible", "--class", "wrapper")) {
+		if fits(s.size(id)) {
+			return id
+		}
+	}
+	return ""
+}
+
+// openMenu clicks the icon. The tray is on the bus before the panel has drawn its icon and fetched its menu,
+// and a click before then opens the panel's own menu.
+func (s *session) openMenu() {
 	s.t.Helper()
-	var clicked time.Time
-	eventually(s.t, "the menu opens", func() bool {
-		for _, id = range strings.Fields(s.xdotool("search", "--onlyvisible", "--class", "wrapper")) {
-			// The panel's own menu, for a click beside the icon, is not the plug-in's.
-			var width, height int
-			_, geometry, _ := strings.Cut(s.xdotool("getwindowgeometry", id), "Geometry: ")
-			if _, _ = fmt.Sscanf(geometry, "%dx%d", &width, &height); height > 250 {
-				return true
-			}
-		}
-		if time.Since(clicked) > 3*time.Second {
-			s.xdotool("key", "Escape", "mousemove", "12", "14", "sleep", "0.2", "click", "3")
-			clicked = time.Now()
-		}
-		return false
+	const emptyTrayWidth, leastMenuHeight = 16, 250
+	eventually(s.t, "the panel shows the icon", func() bool {
+		return s.pluginWindow(func(width, _ int) bool { return width > emptyTrayWidth }) != ""
 	})
-	return id
+	var tray string
+	must(s.t, s.bus.BusObject().Call("org.freedesktop.DBus.GetNameOwner", 0, s.trayName()).Store(&tray))
+	eventually(s.t, "the panel has the menu", func() bool {
+		if !s.traffic.delivered(tray) {
+			return false
+		}
+		// The plug-in handles messages in order, so its answer shows that it has taken in what was delivered.
+		_, err := s.bus.Object(trayHost, "/StatusNotifierWatcher").GetProperty(trayHost + ".RegisteredStatusNotifierItems")
+		must(s.t, err)
+		return s.traffic.delivered(tray)
+	})
+	s.act("mousemove", "12", "14", "click", "3")
+	eventually(s.t, "the menu opens", func() bool {
+		return s.pluginWindow(func(_, height int) bool { return height > leastMenuHeight }) != ""
+	})
 }
 
 // choose opens the real menu with the pointer, and walks down to a line with the keys.
@@ -271,15 +318,16 @@ func (s *session) choose(label string) {
 	s.line(label)
 	s.line("Quit")
 	s.openMenu()
-	keys := []string{"sleep", "0.5", "key", "--delay", "40", "Home"}
+	keys := []string{"key", "Home"}
 	for _, line := range s.menu() {
 		if strings.HasPrefix(line.label, label) {
 			break
-		} else if line.enabled {
+		}
+		if line.enabled {
 			keys = append(keys, "Down")
 		}
 	}
-	s.xdotool(append(keys, "Return")...)
+	s.act(append(keys, "Return")...)
 }
 
 // A trayProcess is everest-desktop, started by a test.
@@ -296,7 +344,8 @@ func (s *session) startTray(u *user, program string, args ...string) *trayProces
 	go func() { _ = tray.Wait(); close(tray.ended) }()
 	s.t.Cleanup(func() {
 		_ = tray.Process.Kill()
-		if <-tray.ended; s.t.Failed() {
+		<-tray.ended
+		if s.t.Failed() {
 			log, _ := os.ReadFile(filepath.Join(u.home, ".local/state/everest/everest.log"))
 			s.t.Logf("the tray said:\n%s\n%s", stderr.String(), log)
 		}
