@@ -88,7 +88,8 @@ func checkStore(env *service.Env) Check {
 
 func checkNetwork(env *service.Env) Check {
 	if err := env.Transport().Check(); err != nil {
-		return Check{"network", Failure, "a CA file cannot be used: " + err.Error(), "check CODEX_CA_CERTIFICATE, SSL_CERT_FILE and proxy.extra_ca_files"}
+		return Check{"network", Failure, "a CA file cannot be used: " + err.Error(),
+			"check CODEX_CA_CERTIFICATE, SSL_CERT_FILE and proxy.extra_ca_files"}
 	}
 	return Check{Name: "network", Status: OK, Detail: "proxy and CA settings can be read"}
 }
