@@ -13,7 +13,6 @@ import (
 
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
 )
@@ -110,7 +109,7 @@ func (v *outputs) pick(d *store.Decision) {
 	if d.Parts == nil {
 		v.reason.SetText("Sent unchanged: " + brief.OneLine(d.Reason, 300))
 		v.before.explain("Original", "Everest keeps no copy of an output that it leaves unchanged.")
-		v.after.explain("What the model got", "All "+savings.Counted(d.BytesBefore, "byte")+".")
+		v.after.explain("What the model got", "All "+brief.Counted(d.BytesBefore, "byte")+".")
 		return
 	}
 	v.background(func(env *service.Env) func() {

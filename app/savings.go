@@ -149,7 +149,7 @@ func basisOf(found savings.Report) string {
 		text += " No price is known for " + brief.OneLine(strings.Join(found.UnknownModels, ", "), maxLabel) + "."
 	}
 	if found.Totals.Unmetered > 0 {
-		text += " They leave out " + savings.Counted(found.Totals.Unmetered, "request") + " with no reported usage."
+		text += " They leave out " + brief.Counted(found.Totals.Unmetered, "request") + " with no reported usage."
 	}
 	return text
 }
@@ -167,8 +167,8 @@ func totalCards(totals savings.Summary) fyne.CanvasObject {
 	}
 	return container.NewGridWithColumns(3, dollars,
 		total("Tokens saved", compact(totals.TokensSaved()), fmt.Sprintf("%.1f%% of all tokens", totals.TokenPercent)),
-		total("Outputs shortened", savings.Count(totals.Shortened),
-			savings.Count(totals.Retrievals)+" fetched again, in "+savings.Counted(totals.Responses, "request")))
+		total("Outputs shortened", brief.Number(totals.Shortened),
+			brief.Number(totals.Retrievals)+" fetched again, in "+brief.Counted(totals.Responses, "request")))
 }
 
 // breakdown draws the largest groups as bars, and sums the rest.
@@ -216,5 +216,5 @@ func compact(count int64) string {
 	case count >= 10_000:
 		return fmt.Sprintf("%.1fk", float64(count)/1e3)
 	}
-	return savings.Count(count)
+	return brief.Number(count)
 }

@@ -12,7 +12,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 const (
@@ -98,9 +98,9 @@ func (p *textPane) show(title, text string, gaps [][2]int) {
 			}
 		}
 	}
-	count := savings.Counted(len(p.lines), "line")
+	count := brief.Counted(len(p.lines), "line")
 	if marked > 0 {
-		count = fmt.Sprintf("%s; the %s shaded were left out", count, savings.Count(marked))
+		count = fmt.Sprintf("%s; the %s shaded were left out", count, brief.Number(marked))
 	}
 	p.count.SetText(count)
 	p.list.Refresh()

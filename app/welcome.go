@@ -17,7 +17,7 @@ import (
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 	"everestagi.com/everest/shellint"
 	"everestagi.com/everest/updater"
 )
@@ -171,8 +171,8 @@ func (v *welcome) run() {
 
 func (v *welcome) done(result installer.Result, test *doctor.SelfTest) fyne.CanvasObject {
 	before, after := newTextPane(), newTextPane()
-	before.show("Before: "+savings.Counted(test.TokensBefore, "token"), test.Before, nil)
-	after.show("After: "+savings.Counted(test.TokensAfter, "token"), test.After, nil)
+	before.show("Before: "+brief.Counted(test.TokensBefore, "token"), test.Before, nil)
+	after.show("After: "+brief.Counted(test.TokensAfter, "token"), test.After, nil)
 	header := tight(heading("Everest is ready"),
 		paragraph(fmt.Sprintf("Open a new terminal and type %s as always. "+
 			"The self-test sent this sample log through a real proxy, and its one failure was kept:", strings.Join(result.Agents, " or "))))

@@ -50,25 +50,25 @@ func newAgentUser(t *testing.T, agent string) *agentUser {
 }
 
 // A move gives the model's next call, from the results so far.
-type move func(results []string) testkit.Step
+type move func(results []string) testkit.Action
 
 func calls(tool string, arguments testkit.Object) move {
-	return func([]string) testkit.Step { return testkit.Step{Tool: tool, Arguments: arguments} }
+	return func([]string) testkit.Action { return testkit.Action{Tool: tool, Arguments: arguments} }
 }
 
 // fetches calls a tool on the original of the first result. The value's %s stands for its path.
 func fetches(tool, parameter, value string) move {
-	return func(results []string) testkit.Step {
-		return testkit.Step{Tool: tool, Arguments: testkit.Object{parameter: fmt.Sprintf(value, testkit.OriginalPath(results[0]))}}
+	return func(results []string) testkit.Action {
+		return testkit.Action{Tool: tool, Arguments: testkit.Object{parameter: fmt.Sprintf(value, testkit.OriginalPath(results[0]))}}
 	}
 }
 
 func (u *agentUser) plays(moves ...move) {
-	u.model.Script(func(prompt testkit.Prompt) testkit.Step {
+	u.model.Script(func(prompt testkit.Prompt) testkit.Action {
 		if n := len(prompt.Results); n < len(moves) {
 			return moves[n](prompt.Results)
 		}
-		return testkit.Step{}
+		return testkit.Action{}
 	})
 }
 

@@ -38,8 +38,8 @@ func startGateway(u *user, model *testkit.Assistant, settings string) (origin st
 
 func TestOpenAIClientStreamsThroughTheGateway(t *testing.T) {
 	u, model := newUser(t), testkit.NewAssistant(t)
-	model.Script(func(prompt testkit.Prompt) testkit.Step {
-		return testkit.Step{Tool: "bash", Arguments: testkit.Object{"command": fmt.Sprint("pytest -v tests", len(prompt.Results))}}
+	model.Script(func(prompt testkit.Prompt) testkit.Action {
+		return testkit.Action{Tool: "bash", Arguments: testkit.Object{"command": fmt.Sprint("pytest -v tests", len(prompt.Results))}}
 	})
 	request := openai.ChatCompletionNewParams{
 		Model: "gpt-5.5", Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("fix the tests")},
@@ -86,7 +86,7 @@ func TestOpenAIClientStreamsThroughTheGateway(t *testing.T) {
 	// Switched off, it shortens nothing new, and still sends what the model has seen.
 	origin, stop = startGateway(u, model, "context.auto_gateway = false")
 	defer stop()
-	model.Script(func(testkit.Prompt) testkit.Step { return testkit.Step{} })
+	model.Script(func(testkit.Prompt) testkit.Action { return testkit.Action{} })
 	answer(second, testkit.TestLog(600))
 	said := ask(origin).Content
 	results := model.LastTurn(t).Results

@@ -151,7 +151,7 @@ func TestOpenCodePluginNeedsNoProxy(t *testing.T) {
 	u.wantStable()
 
 	// A window this small is full after one reply.
-	u.model.Script(func(testkit.Prompt) testkit.Step { return testkit.Step{} })
+	u.model.Script(func(testkit.Prompt) testkit.Action { return testkit.Action{} })
 	command := u.command(u.binPath("opencode"), "run", "more", "--continue", "-m", "corp.ai/tiny")
 	must(t, command.Start())
 	eventually(t, "the summary is asked to keep the ids", func() bool {

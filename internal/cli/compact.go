@@ -11,7 +11,6 @@ import (
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/request/prune"
-	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/text/brief"
 )
 
@@ -91,7 +90,7 @@ func (a *app) printCompaction(c *replay.Compaction, asJSON bool) error {
 		p := c.History.Pairs[i]
 		report.Pairs = append(report.Pairs, compactedPair{p.Call.ID, brief.OneLine(p.Command(), 200), len(p.Result), v})
 		rows = append(rows, []string{
-			string(v.Outcome), fmt.Sprintf("%.2f", v.Call), fmt.Sprintf("%.2f", v.Result), savings.Count(len(p.Result)),
+			string(v.Outcome), fmt.Sprintf("%.2f", v.Call), fmt.Sprintf("%.2f", v.Result), brief.Number(len(p.Result)),
 			brief.OneLine(p.Command(), 40), v.Reason,
 		})
 		counts[v.Outcome]++

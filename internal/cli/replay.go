@@ -14,7 +14,6 @@ import (
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/request/prune"
-	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/text/brief"
 )
 
@@ -130,8 +129,8 @@ func (a *app) printReplay(report replay.Report) {
 
 	if c := report.Pruning.Comparison; c.Conversations > 0 {
 		a.printf("\nScorers, each pruning once where a history passes %s tokens (%s):\n",
-			savings.Count(replay.LongConversation), brief.Counted(c.Conversations, "time"))
-		rows = [][]string{{"SCORER", "REMOVED", fmt.Sprintf("LATER-USED EVIDENCE LOST, OF %s", savings.Count(c.Evidence))}}
+			brief.Number(replay.LongConversation), brief.Counted(c.Conversations, "time"))
+		rows = [][]string{{"SCORER", "REMOVED", fmt.Sprintf("LATER-USED EVIDENCE LOST, OF %s", brief.Number(c.Evidence))}}
 		for _, s := range c.Scorers {
 			rows = append(rows, []string{s.Name, fmt.Sprintf("%.1f%%", s.ReductionPercent), fmt.Sprintf("%.1f (%.1f%%)", s.Lost, s.LostPercent)})
 		}

@@ -110,21 +110,25 @@ func (a *app) printCard(report savings.Report) {
 	if totals.CostUSD != nil {
 		a.printf("  bill     %s, not %s\n", savings.Dollars(*totals.CostUSD), savings.Dollars(*totals.CostUSD+*totals.SavedUSD))
 	}
-	a.printf("  tokens   %s, not %s\n", savings.Count(totals.TokensUsed()), savings.Count(totals.TokensUsed()+totals.TokensSaved()))
-	a.printf("  results  %s shortened, %s fetched again, in %s\n\n", savings.Count(totals.Shortened), savings.Count(totals.Retrievals), savings.Counted(totals.Responses, "request"))
+	a.printf("  tokens   %s, not %s\n", brief.Number(totals.TokensUsed()), brief.Number(totals.TokensUsed()+totals.TokensSaved()))
+	a.printf("  results  %s shortened, %s fetched again, in %s\n\n", brief.Number(totals.Shortened), brief.Number(totals.Retrievals),
+		brief.Counted(totals.Responses, "request"))
 
 	notes := []string{"This is an estimate, net of originals fetched again."}
 	if totals.CostUSD != nil && report.Subscription {
 		notes = append(notes, "A subscription is not billed by the token: dollars are list-price equivalents.")
 	}
 	if len(report.UnknownModels) > 0 {
-		notes = append(notes, fmt.Sprintf("No price is known for %s, which counts in tokens only; see [prices] in the settings.", strings.Join(report.UnknownModels, ", ")))
+		notes = append(notes, fmt.Sprintf("No price is known for %s, which counts in tokens only; see [prices] in the settings.",
+			strings.Join(report.UnknownModels, ", ")))
 	}
 	if s := report.Snippets; s.Calls > 0 {
-		notes = append(notes, fmt.Sprintf("Apart from this, code_snippet saved %s against whole files, in %s.", savings.Counted(s.BytesSaved, "byte"), savings.Counted(s.Calls, "call")))
+		notes = append(notes, fmt.Sprintf("Apart from this, code_snippet saved %s against whole files, in %s.",
+			brief.Counted(s.BytesSaved, "byte"), brief.Counted(s.Calls, "call")))
 	}
 	if totals.Unmetered > 0 {
-		notes = append(notes, fmt.Sprintf("The server gave no usage for %s, which the figures leave out.", savings.Counted(totals.Unmetered, "request")))
+		notes = append(notes, fmt.Sprintf("The server gave no usage for %s, which the figures leave out.",
+			brief.Counted(totals.Unmetered, "request")))
 	}
 	for _, note := range notes {
 		a.printf("  %s\n", a.paint(faint, note))
@@ -142,7 +146,8 @@ func (a *app) printGroups(title string, groups []savings.Summary) {
 			dollars, share = savings.Dollars(*g.SavedUSD), fmt.Sprintf("%.1f%%", *g.BillPercent)
 		}
 		name := a.env.Layout.Display(cmp.Or(g.Name, "(not known)"))
-		rows = append(rows, []string{brief.OneLine(name, 60), savings.Count(cmp.Or(g.Shortened, g.Retrievals)), savings.Count(g.TokensSaved()), dollars, share})
+		rows = append(rows, []string{brief.OneLine(name, 60), brief.Number(cmp.Or(g.Shortened, g.Retrievals)),
+			brief.Number(g.TokensSaved()), dollars, share})
 	}
 	a.printf("\n")
 	a.printTable("lrrrr", rows)
@@ -153,10 +158,10 @@ func (a *app) printDetails(report savings.Report) {
 	a.printf("\n")
 	a.printTable("lrr", [][]string{
 		{"TOKENS", "USED", "SAVED"},
-		{"uncached input", savings.Count(used.Uncached), savings.Count(saved.Uncached)},
-		{"cached input", savings.Count(used.Cached), savings.Count(saved.Cached)},
-		{"cache writes", savings.Count(used.CacheWrite), savings.Count(saved.CacheWrite)},
-		{"output", savings.Count(used.Output), savings.Count(saved.Output)},
+		{"uncached input", brief.Number(used.Uncached), brief.Number(saved.Uncached)},
+		{"cached input", brief.Number(used.Cached), brief.Number(saved.Cached)},
+		{"cache writes", brief.Number(used.CacheWrite), brief.Number(saved.CacheWrite)},
+		{"output", brief.Number(used.Output), brief.Number(saved.Output)},
 	})
 	if len(report.Rates) > 0 {
 		rows := [][]string{{"$ PER MILLION", "INPUT", "CACHED", "WRITE", "OUTPUT"}}
@@ -169,7 +174,8 @@ func (a *app) printDetails(report savings.Report) {
 	}
 	if c := report.Compressor; c.Calls > 0 {
 		a.printf("\nThe compressor itself took %s input and %s output tokens in %s, and %.1f s (%d ms a call).\nIts cost is not subtracted.\n",
-			savings.Count(c.InputTokens), savings.Count(c.OutputTokens), savings.Counted(c.Calls, "call"), float64(c.DelayMillis)/1000, c.DelayMillis/c.Calls)
+			brief.Number(c.InputTokens), brief.Number(c.OutputTokens), brief.Counted(c.Calls, "call"), float64(c.DelayMillis)/1000,
+			c.DelayMillis/c.Calls)
 	}
 	a.printf("\nUsed tokens are the server's figures. Saved ones are o200k counts: priced as new input on a\n"+
 		"result's first request, and as cached after that. List prices are those of %s.\n", report.PricesAsOf)

@@ -14,6 +14,7 @@ import (
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
 	"everestagi.com/everest/updater"
 )
 
@@ -164,7 +165,7 @@ func (n *notifier) milestone(env *service.Env, state State, now time.Time) *Noti
 	}
 	n.told.Milestone = reached
 	body := fmt.Sprintf("That is the estimate since you installed Everest. Today it %s.", state.Today.Headline())
-	return &Notice{savings.Count(reached) + " tokens saved", body}
+	return &Notice{brief.Number(reached) + " tokens saved", body}
 }
 
 // AgentTitle gives the name that people know an agent by.

@@ -26,11 +26,11 @@ func checkCompressor(ctx context.Context, env *service.Env) Check {
 	network, _ := errors.AsType[*outbound.Error](err)
 	status, _ := errors.AsType[*remote.StatusError](err)
 	switch {
-	case network != nil && network.Step == outbound.StepCertificate:
+	case network != nil && network.Stage == outbound.StageCertificate:
 		return Check{name, Failure, fmt.Sprintf("bad certificate at %s: %v", network.Host, network.Cause),
 			"name its CA's file in proxy.extra_ca_files"}
 	case network != nil:
-		return Check{name, Failure, fmt.Sprintf("%s is unreachable: %s failed (%v)", network.Host, network.Step, network.Cause),
+		return Check{name, Failure, fmt.Sprintf("%s is unreachable: %s failed (%v)", network.Host, network.Stage, network.Cause),
 			"start the server, or check compressor.endpoint"}
 	case status != nil && status.BadToken():
 		return Check{name, Failure, fmt.Sprintf("bad token: %s answered %d", client.Endpoint.Host, status.Code),

@@ -20,7 +20,7 @@ import (
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
@@ -56,7 +56,7 @@ func RunSelfTest(ctx context.Context) (*SelfTest, Check) {
 		return test, Check{"self-test", Failure, err.Error(), "check that programs may listen on 127.0.0.1 and write to the temporary folder"}
 	}
 	return test, Check{Name: "self-test", Status: OK, Detail: fmt.Sprintf("a sample test log went from %s to %s tokens, with its failure kept",
-		savings.Count(test.TokensBefore), savings.Count(test.TokensAfter))}
+		brief.Number(test.TokensBefore), brief.Number(test.TokensAfter))}
 }
 
 func selfTest(ctx context.Context) (*SelfTest, error) {

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
-	"time"
 
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
@@ -50,25 +49,6 @@ func (e *Env) Prices() savings.Prices { return savings.NewPrices(e.Config.Prices
 // Transport reaches the outside with the user's network settings.
 func (e *Env) Transport() *outbound.Transport {
 	return outbound.New(outbound.Settings{Proxy: e.Config.Proxy.OutboundProxy, ExtraCAFiles: e.Config.Proxy.ExtraCAFiles})
-}
-
-// RewriteOptions set up a rewriter that follows the user's switch and limits.
-func (e *Env) RewriteOptions() rewrite.Options {
-	options := rewrite.Options{
-		Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) },
-		Compressor: e.followCompressor(), Protected: e.Config.Context.Guidance.ProtectTools,
-	}
-	if e.Config.History.Prune {
-		options.Pruning = e.Pruning(e.Scorer())
-	}
-	// The defaults must not delete what a config that is broken for now would keep.
-	if e.ConfigError == nil {
-		options.Ledger.Limits = store.Limits{
-			Retention: time.Duration(e.Config.Store.RetentionDays) * 24 * time.Hour,
-			MaxBytes:  int64(e.Config.Store.MaxMegabytes) << 20,
-		}
-	}
-	return options
 }
 
 // A Proxy is a running proxy with its rewriter.

@@ -23,8 +23,8 @@ type Prompt struct {
 	Results []string
 }
 
-// A Step is a tool call that the model makes. With no Tool, the model says "done".
-type Step struct {
+// A Action is a tool call that the model makes. With no Tool, the model says "done".
+type Action struct {
 	Tool      string
 	Arguments Object
 }
@@ -35,20 +35,20 @@ type Assistant struct {
 	*httptest.Server
 
 	mu      sync.Mutex
-	next    func(Prompt) Step
+	next    func(Prompt) Action
 	prompts []Prompt
 }
 
 // NewAssistant starts a server that stops with the test.
 func NewAssistant(t testing.TB) *Assistant {
-	a := &Assistant{next: func(Prompt) Step { return Step{} }}
+	a := &Assistant{next: func(Prompt) Action { return Action{} }}
 	a.Server = httptest.NewServer(http.HandlerFunc(a.serve))
 	t.Cleanup(a.Close)
 	return a
 }
 
 // Script says how to answer a request that offers tools.
-func (a *Assistant) Script(next func(Prompt) Step) {
+func (a *Assistant) Script(next func(Prompt) Action) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.next = next
@@ -100,7 +100,7 @@ func (a *Assistant) serve(w http.ResponseWriter, r *http.Request) {
 	next := a.next
 	id := fmt.Sprint(len(a.prompts))
 	a.mu.Unlock()
-	var step Step
+	var step Action
 	if prompt.Body.Get("tools.0").Exists() {
 		step = next(prompt)
 	}
@@ -134,7 +134,7 @@ const (
 	WrittenTokens  = 200
 )
 
-func messagesEvents(out io.Writer, id string, prompt Prompt, step Step) {
+func messagesEvents(out io.Writer, id string, prompt Prompt, step Action) {
 	send := func(kind string, event Object) {
 		event["type"] = kind
 		fmt.Fprintf(out, "event: %s\ndata: %s\n\n", kind, JSON(event))
@@ -164,7 +164,7 @@ func messagesEvents(out io.Writer, id string, prompt Prompt, step Step) {
 	send("message_stop", Object{})
 }
 
-func chatEvents(out io.Writer, id string, prompt Prompt, step Step) {
+func chatEvents(out io.Writer, id string, prompt Prompt, step Action) {
 	send := func(usage any, choices ...Object) {
 		fmt.Fprintf(out, "data: %s\n\n", JSON(Object{
 			"id": "chat_" + id, "object": "chat.completion.chunk", "created": 1, "model": prompt.Body.Get("model").Str,

@@ -11,38 +11,38 @@ import (
 	"strings"
 )
 
-// A Step is one stage of reaching a server.
-type Step string
+// A Stage is one part of reaching a server.
+type Stage string
 
 // The steps, in their order.
 const (
-	StepCAFile      Step = "reading the CA file"
-	StepProxy       Step = "connecting through the outbound proxy"
-	StepLookup      Step = "the DNS look-up"
-	StepConnect     Step = "the TCP connection"
-	StepHandshake   Step = "the TLS handshake"
-	StepCertificate Step = "the certificate check"
-	StepExchange    Step = "waiting for the answer"
+	StageCAFile      Stage = "reading the CA file"
+	StageProxy       Stage = "connecting through the outbound proxy"
+	StageLookup      Stage = "the DNS look-up"
+	StageConnect     Stage = "the TCP connection"
+	StageHandshake   Stage = "the TLS handshake"
+	StageCertificate Stage = "the certificate check"
+	StageExchange    Stage = "waiting for the answer"
 )
 
-var advice = map[Step]string{
-	StepCAFile:      "check CODEX_CA_CERTIFICATE, SSL_CERT_FILE and proxy.extra_ca_files",
-	StepProxy:       "check HTTPS_PROXY, NO_PROXY and proxy.outbound_proxy",
-	StepLookup:      "check the address and the network",
-	StepConnect:     "check the address and the network",
-	StepCertificate: "if your network has its own CA, name its file in CODEX_CA_CERTIFICATE or proxy.extra_ca_files",
+var advice = map[Stage]string{
+	StageCAFile:      "check CODEX_CA_CERTIFICATE, SSL_CERT_FILE and proxy.extra_ca_files",
+	StageProxy:       "check HTTPS_PROXY, NO_PROXY and proxy.outbound_proxy",
+	StageLookup:      "check the address and the network",
+	StageConnect:     "check the address and the network",
+	StageCertificate: "if your network has its own CA, name its file in CODEX_CA_CERTIFICATE or proxy.extra_ca_files",
 }
 
 // An Error is a failure to reach a server.
 type Error struct {
-	Step  Step
+	Stage Stage
 	Host  string
 	Cause error
 }
 
 func (e *Error) Error() string {
-	message := fmt.Sprintf("cannot reach %s: %s failed (%v)", e.Host, e.Step, e.Cause)
-	if next := advice[e.Step]; next != "" {
+	message := fmt.Sprintf("cannot reach %s: %s failed (%v)", e.Host, e.Stage, e.Cause)
+	if next := advice[e.Stage]; next != "" {
 		message += "; " + next
 	}
 	return message
@@ -59,21 +59,21 @@ func refuseFailedTunnel(_ context.Context, _ *url.URL, _ *http.Request, response
 	return nil
 }
 
-func stepOf(err error) Step {
+func stepOf(err error) Stage {
 	operation, _ := errors.AsType[*net.OpError](err)
 	_, isLookup := errors.AsType[*net.DNSError](err)
 	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case errors.Is(err, errTunnel) || operation != nil && (operation.Op == "proxyconnect" || strings.HasPrefix(operation.Op, "socks")):
-		return StepProxy
+		return StageProxy
 	case isLookup:
-		return StepLookup
+		return StageLookup
 	case operation != nil && operation.Op == "dial":
-		return StepConnect
+		return StageConnect
 	case isCertificate:
-		return StepCertificate
+		return StageCertificate
 	case strings.Contains(strings.ToLower(err.Error()), "tls") || errors.Is(err, http.ErrSchemeMismatch):
-		return StepHandshake
+		return StageHandshake
 	}
-	return StepExchange
+	return StageExchange
 }

@@ -103,11 +103,11 @@ func (t *Transport) Check() error {
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	inner, err := t.inner()
 	if err != nil && request.URL.Scheme == "https" {
-		return nil, &Error{Step: StepCAFile, Host: request.URL.Host, Cause: err}
+		return nil, &Error{Stage: StageCAFile, Host: request.URL.Host, Cause: err}
 	}
 	response, err := inner.RoundTrip(request)
 	if err != nil && !errors.Is(request.Context().Err(), context.Canceled) {
-		return nil, &Error{Step: stepOf(err), Host: request.URL.Host, Cause: err}
+		return nil, &Error{Stage: stepOf(err), Host: request.URL.Host, Cause: err}
 	}
 	return response, err
 }

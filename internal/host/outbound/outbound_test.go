@@ -35,11 +35,11 @@ func secureServer(t *testing.T) (server *httptest.Server, caFile string) {
 	return server, caFile
 }
 
-func failedStep(settings Settings, address string) Step {
+func failedStep(settings Settings, address string) Stage {
 	request, _ := http.NewRequest(http.MethodGet, address, nil)
 	response, err := New(settings).RoundTrip(request)
 	if failure, ok := errors.AsType[*Error](err); ok {
-		return failure.Step
+		return failure.Stage
 	}
 	response.Body.Close()
 	return ""
@@ -50,15 +50,15 @@ func TestCertificateSettings(t *testing.T) {
 	for _, c := range []struct {
 		variable, value string
 		settings        Settings
-		want            Step
+		want            Stage
 	}{
-		{"SSL_CERT_FILE", "", Settings{}, StepCertificate},
+		{"SSL_CERT_FILE", "", Settings{}, StageCertificate},
 		{"CODEX_CA_CERTIFICATE", caFile, Settings{}, ""},
 		{"SSL_CERT_FILE", caFile, Settings{}, ""},
 		{"NODE_EXTRA_CA_CERTS", caFile, Settings{}, ""},
 		{"NODE_EXTRA_CA_CERTS", caFile + ".missing", Settings{ExtraCAFiles: []string{caFile}}, ""},
 		{"SSL_CERT_FILE", "", Settings{ExtraCAFiles: []string{caFile}}, ""},
-		{"CODEX_CA_CERTIFICATE", caFile + ".missing", Settings{}, StepCAFile},
+		{"CODEX_CA_CERTIFICATE", caFile + ".missing", Settings{}, StageCAFile},
 	} {
 		cleanEnvironment(t)
 		t.Setenv(c.variable, c.value)
@@ -90,7 +90,7 @@ func TestOutboundProxy(t *testing.T) {
 	if got := failedStep(settings, "https://example.com/"); got != "" {
 		t.Errorf("through the tunnel: %s", got)
 	}
-	if got := failedStep(settings, "https://refused.test/"); got != StepProxy {
+	if got := failedStep(settings, "https://refused.test/"); got != StageProxy {
 		t.Errorf("a refused tunnel: %s", got)
 	}
 	if via, _ := New(settings).proxy(&url.URL{Scheme: "https", Host: "api.direct.test"}); via != nil {
@@ -102,12 +102,12 @@ func TestOtherSteps(t *testing.T) {
 	cleanEnvironment(t)
 	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer plain.Close()
-	for address, want := range map[string]Step{plain.URL: StepExchange, strings.Replace(plain.URL, "http", "https", 1): StepHandshake} {
+	for address, want := range map[string]Stage{plain.URL: StageExchange, strings.Replace(plain.URL, "http", "https", 1): StageHandshake} {
 		if got := failedStep(Settings{}, address); got != want {
 			t.Errorf("%s: %s", address, got)
 		}
 	}
-	if got := stepOf(&net.OpError{Op: "dial", Err: &net.DNSError{}}); got != StepLookup {
+	if got := stepOf(&net.OpError{Op: "dial", Err: &net.DNSError{}}); got != StageLookup {
 		t.Errorf("a failed look-up: %s", got)
 	}
 }

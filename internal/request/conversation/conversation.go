@@ -9,8 +9,6 @@ import (
 	"sync"
 
 	"everestagi.com/everest/internal/engine/command"
-	"everestagi.com/everest/internal/engine/compress"
-	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -28,7 +26,6 @@ type Conversation struct {
 	Postponed *PostponedPlan
 
 	visibleKeys map[store.Key]int // how many results the model sees under each key
-	index       *compress.History // of the first results; nil until needed
 	pending     []command.Call    // from the server's events, newest last
 	responses   []response        // newest last
 	bytes       int
@@ -95,9 +92,6 @@ func (c *Conversation) Truncate(length int) {
 		c.bytes -= result.size()
 	}
 	c.Results = slices.Delete(c.Results, length, len(c.Results))
-	if c.index != nil && c.index.Len() > entriesPerResult*length {
-		c.index = nil
-	}
 }
 
 // Position gives the present end of the history.
@@ -146,41 +140,4 @@ func keepLast[T any](items []T, limit int) []T {
 // Holds reports whether the model has every result that a decision points at.
 func (c *Conversation) Holds(decision *store.Decision) bool {
 	return !slices.ContainsFunc(decision.Targets, func(target store.Key) bool { return c.visibleKeys[target] == 0 })
-}
-
-// The index has an entry for each call, and one for its result.
-const entriesPerResult = 2
-
-// Index gives the engine everything that the model can see before the next result.
-func (c *Conversation) Index(next *Result) *compress.History {
-	if c.index == nil {
-		c.index = &compress.History{}
-	}
-	for entry := c.index.Len(); entry <= entriesPerResult*len(c.Results); entry++ {
-		position := entry / entriesPerResult
-		result := next
-		if position < len(c.Results) {
-			result = c.Results[position]
-		}
-		if entry%entriesPerResult == 0 {
-			c.index.Add(unwrap.Written(result.Call))
-		} else {
-			c.index.Add(compress.Label(c.ActionAt(position).Script()), result.Texts())
-		}
-	}
-	return c.index
-}
-
-// AbandonIndex lets go of an index that an engine which ran out of time may still be reading.
-func (c *Conversation) AbandonIndex() { c.index = nil }
-
-// KeysOf gives the keys of the results behind some entries of the index.
-func (c *Conversation) KeysOf(entries []int) (keys []store.Key) {
-	for _, entry := range entries {
-		// The last entry is the new result's own call, without which it is never sent.
-		if position := entry / entriesPerResult; position < len(c.Results) {
-			keys = append(keys, c.Results[position].VisibleKey())
-		}
-	}
-	return keys
 }

@@ -55,7 +55,6 @@ func (c *Conversation) setStub(result *Result, to *stub) {
 	c.visibleKeys[result.VisibleKey()]--
 	result.stub = to
 	c.visibleKeys[result.VisibleKey()]++
-	c.index = nil
 }
 
 // ForScorer gives the conversation as a scorer sees it. Only calls and results count as

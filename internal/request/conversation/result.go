@@ -99,7 +99,9 @@ func (r *Result) VisibleKey() store.Key { return r.visible().key }
 func (r *Result) Replacements() [][]byte { return r.visible().encoded }
 
 // NamesOriginal reports whether what the model gets tells it to read the original's file.
-func (r *Result) NamesOriginal() bool { return r.stub != nil || r.hasGap() }
+func (r *Result) NamesOriginal() bool {
+	return r.stub != nil || r.Decision != nil && r.Decision.NamesOriginal()
+}
 
 // StubSaving is nil unless the result is pruned.
 func (r *Result) StubSaving() *ledger.StubSaving {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/redact"
 	"everestagi.com/everest/internal/text/tokens"
@@ -85,8 +86,8 @@ func Start(s *store.Store, log *slog.Logger, now func() time.Time, options Optio
 }
 
 // RunOf gives the id of the run that a request belongs to, and marks that run as active.
-func (k *Keeper) RunOf(origin Origin) (id string) {
-	k.enqueue(func() { id = k.runs.touch(origin, k.now()) })
+func (k *Keeper) RunOf(request *wire.Request) (id string) {
+	k.enqueue(func() { id = k.runs.touch(request, k.now()) })
 	return id
 }
 

@@ -7,14 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 )
 
 // A conversation that has been idle for this long starts a new run.
 const runIdle = 30 * time.Minute
-
-// An Origin is where a request comes from, as far as it says.
-type Origin struct{ Conversation, Agent, Project string }
 
 // NewRunID makes an id for a run.
 func NewRunID() string { return strings.ToLower(rand.Text()[:12]) }
@@ -42,25 +40,25 @@ func (r *runs) begin(run store.Run, now time.Time) *store.Run {
 	return &run
 }
 
-func (r *runs) touch(origin Origin, now time.Time) (id string) {
+func (r *runs) touch(request *wire.Request, now time.Time) (id string) {
 	run := r.launch
 	if run == nil {
-		run = r.ofConversation(origin, now)
+		run = r.ofConversation(request, now)
 	}
 	run.Active = now
 	if run.Project == "" {
-		run.Project = strings.Clone(origin.Project) // or it would keep the whole request in memory
+		run.Project = strings.Clone(request.Project) // or it would keep the whole request in memory
 	}
 	r.changed[run] = true
 	return run.ID
 }
 
-func (r *runs) ofConversation(origin Origin, now time.Time) *store.Run {
+func (r *runs) ofConversation(request *wire.Request, now time.Time) *store.Run {
 	maps.DeleteFunc(r.byConversation, func(_ string, run *store.Run) bool { return now.Sub(run.Active) > runIdle })
-	if r.byConversation[origin.Conversation] == nil {
-		r.byConversation[origin.Conversation] = r.begin(store.Run{Agent: cmp.Or(origin.Agent, "other")}, now)
+	if r.byConversation[request.Conversation] == nil {
+		r.byConversation[request.Conversation] = r.begin(store.Run{Agent: cmp.Or(request.Agent, "other")}, now)
 	}
-	return r.byConversation[origin.Conversation]
+	return r.byConversation[request.Conversation]
 }
 
 func (r *runs) endLaunch(exitCode int, now time.Time) {

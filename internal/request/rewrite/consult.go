@@ -22,7 +22,7 @@ type consultation struct {
 
 // compressor gives the model-backed compressor, or nil if it is not to be asked.
 func (d *decider) compressor() *remote.Client {
-	if !d.readsFiles {
+	if d.options.Lossless || !d.readsFiles {
 		return nil
 	}
 	return d.options.Compressor()

@@ -3,13 +3,16 @@ package rewrite
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
 	"everestagi.com/everest/internal/text/redact"
@@ -26,6 +29,21 @@ type decider struct {
 	// exitCode is for a text that does not state its own.
 	exitCode  *int
 	consulted map[store.Key]*consultation
+}
+
+func (r *Rewriter) newDecider(options *Options, request *wire.Request, history *conversation.Conversation) *decider {
+	return &decider{options: options, ledger: r.ledger, history: history, run: r.ledger.RunOf(request), readsFiles: request.ReadsFiles}
+}
+
+// needsDecision reports whether a result might be changed, or might be a retrieval, which the ledger must know of.
+func needsDecision(result *conversation.Result) bool {
+	return slices.ContainsFunc(result.Texts(), unwrap.Eligible) || conversation.MayRetrieve(result.Call)
+}
+
+// original gives the text of a result's original from the texts that the agent sent.
+func original(_ *conversation.Result, action unwrap.Action, texts []string) string {
+	parts, _ := conversation.SplitReminders(texts)
+	return compress.Original(unwrap.Result(action, parts))
 }
 
 // decide always gives a decision: after a failure, the one to send the result unchanged.
@@ -59,7 +77,7 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 	input := compress.Input{
 		Parts: result.Texts(), Sections: s.sections, OriginalPath: d.options.Store.OriginalPath(result.Key.ID()),
 		Goal: d.history.Goal, Fetched: d.history.RetrievedKinds(), Earlier: d.history.Index(result),
-		Lossless: !d.readsFiles, ExitCode: d.exitCode,
+		Lossless: d.options.Lossless || !d.readsFiles, ExitCode: d.exitCode,
 	}
 	if consulted := d.consulted[result.Key]; consulted != nil {
 		if consulted.err != nil {
@@ -144,7 +162,6 @@ func (d *decider) runEngine(input compress.Input) (compress.Result, error) {
 	case o := <-done:
 		return o.result, o.err
 	case <-timer.C:
-		d.history.AbandonIndex()
 		return compress.Result{}, errEngineTimeout
 	}
 }

@@ -21,7 +21,7 @@ type observer struct {
 }
 
 func (r *Rewriter) newObserver(api wire.API, history *conversation.Conversation, bill ledger.Bill) *observer {
-	return &observer{options: &r.options, ledger: r.ledger, api: api, history: history, position: history.Position(), bill: bill}
+	return &observer{options: r.options.Load(), ledger: r.ledger, api: api, history: history, position: history.Position(), bill: bill}
 }
 
 // Event implements wire.Observer. It learns a call before the client can answer it.

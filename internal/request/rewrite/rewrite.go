@@ -7,44 +7,22 @@ package rewrite
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 	"runtime/debug"
-	"time"
+	"sync/atomic"
 
-	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
-	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/jsonspan"
 	"everestagi.com/everest/internal/text/redact"
 )
 
-// Options set up a Rewriter. Store and Log are required.
-type Options struct {
-	Store  *store.Store
-	Log    *slog.Logger
-	Ledger ledger.Options
-	// Enabled is asked for each new result. The default is always on.
-	Enabled func() bool
-	// Protected names the tools whose results always pass whole.
-	Protected []string
-	// Compressor gives the model-backed engine, or nil while the built-in one is in use.
-	Compressor func() *remote.Client
-	// Pruning is off when nil. Prunings that have been made are sent again all the same.
-	Pruning *prune.Policy
-	// Engine defaults to compress.Shorten, and has EngineTimeout for each result.
-	Engine        func(compress.Input) compress.Result
-	EngineTimeout time.Duration
-	Now           func() time.Time
-}
-
 // A Rewriter serves the requests of one process. It is safe for concurrent use.
 type Rewriter struct {
-	options       Options
+	options       atomic.Pointer[Options]
 	conversations conversation.Cache
 	memo          *memo
 	ledger        *ledger.Keeper
@@ -52,26 +30,17 @@ type Rewriter struct {
 
 // New starts a Rewriter. Close it to write the last of the ledger.
 func New(options Options) *Rewriter {
-	if options.Enabled == nil {
-		options.Enabled = func() bool { return true }
-	}
-	if options.Compressor == nil {
-		options.Compressor = func() *remote.Client { return nil }
-	}
-	if options.Engine == nil {
-		options.Engine = compress.Shorten
-	}
-	if options.EngineTimeout == 0 {
-		options.EngineTimeout = 5 * time.Second
-	}
-	if options.Now == nil {
-		options.Now = time.Now
-	}
-	return &Rewriter{options: options, memo: newMemo(), ledger: ledger.Start(options.Store, options.Log, options.Now, options.Ledger)}
+	r := &Rewriter{memo: newMemo()}
+	r.Reconfigure(options)
+	r.ledger = ledger.Start(options.Store, options.Log, r.options.Load().Now, options.Ledger)
+	return r
 }
 
+// Reconfigure changes the options for later requests. The store must be the same, and the ledger's options stay as they were.
+func (r *Rewriter) Reconfigure(options Options) { r.options.Store(options.withDefaults()) }
+
 // Store is where the Rewriter keeps its decisions.
-func (r *Rewriter) Store() *store.Store { return r.options.Store }
+func (r *Rewriter) Store() *store.Store { return r.options.Load().Store }
 
 // Flush waits until the ledger holds every response that has ended.
 func (r *Rewriter) Flush() { r.ledger.Flush() }
@@ -83,13 +52,13 @@ func (r *Rewriter) Close(exitCode int) { r.ledger.Close(exitCode) }
 func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) (outcome wire.Outcome) {
 	defer func() {
 		if failure := recover(); failure != nil {
-			r.options.Log.Error("a request went unchanged", "cause", redact.Panic(failure), "stack", string(debug.Stack()))
+			r.options.Load().Log.Error("a request went unchanged", "cause", redact.Panic(failure), "stack", string(debug.Stack()))
 			outcome = wire.Outcome{Body: body}
 		}
 	}()
 	request, err := api.Parse(header, body)
 	if err != nil {
-		r.options.Log.Warn("a request went unchanged", "cause", err)
+		r.options.Load().Log.Warn("a request went unchanged", "cause", err)
 		return wire.Outcome{Body: body}
 	}
 	history := r.conversations.Get(request.Conversation)

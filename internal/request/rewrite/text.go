@@ -31,7 +31,8 @@ const recalledDecisions = 200
 // Shorten treats a text as a new result. No model has seen it, so each call
 // decides afresh. The decision's Parts are nil if the text stays unchanged.
 func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
-	d := &decider{options: &r.options, ledger: r.ledger, history: r.recall(text), run: text.Run, readsFiles: true, exitCode: text.ExitCode}
+	options := r.options.Load()
+	d := &decider{options: options, ledger: r.ledger, history: recall(options, text), run: text.Run, readsFiles: true, exitCode: text.ExitCode}
 	result := conversation.NewPlainResult(text.call(), text.Output)
 	result.Turn = d.history.NextTurn()
 	if client := d.compressor(); client != nil {
@@ -41,8 +42,8 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	if !unwrap.Eligible(text.Output) && !decision.AffectsBill() {
 		return decision
 	}
-	if err := r.options.Store.Replace(decision); err != nil {
-		r.options.Log.Warn("a decision could not be recorded", "id", decision.Key.ID(), "cause", err)
+	if err := options.Store.Replace(decision); err != nil {
+		options.Log.Warn("a decision could not be recorded", "id", decision.Key.ID(), "cause", err)
 		return decision
 	}
 	if decision.Parts != nil {
@@ -52,13 +53,13 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 }
 
 // recall gives what came before a text, as far as the store knows.
-func (r *Rewriter) recall(text Text) *conversation.Conversation {
+func recall(options *Options, text Text) *conversation.Conversation {
 	if !text.InConversation {
 		return conversation.New("")
 	}
-	decisions, err := r.options.Store.DecisionsOfRun(text.Run, recalledDecisions)
+	decisions, err := options.Store.DecisionsOfRun(text.Run, recalledDecisions)
 	if err != nil {
-		r.options.Log.Warn("a conversation's earlier decisions could not be read", "cause", err)
+		options.Log.Warn("a conversation's earlier decisions could not be read", "cause", err)
 	}
 	return conversation.FromDecisions(decisions)
 }

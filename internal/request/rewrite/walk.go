@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/engine/command"
-	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
-	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
@@ -41,11 +39,11 @@ type walk struct {
 }
 
 func (r *Rewriter) newWalk(request *wire.Request, history *conversation.Conversation) *walk {
-	run := r.ledger.RunOf(ledger.Origin{Conversation: request.Conversation, Agent: request.Agent, Project: request.Project})
+	options := r.options.Load()
 	return &walk{
-		options: &r.options, request: request, history: history,
-		decider: &decider{options: &r.options, ledger: r.ledger, history: history, run: run, readsFiles: request.ReadsFiles},
-		records: &records{options: &r.options, memo: r.memo, ledger: r.ledger},
+		options: options, request: request, history: history,
+		decider: r.newDecider(options, request, history),
+		records: &records{options: options, memo: r.memo, ledger: r.ledger},
 	}
 }
 
@@ -92,7 +90,7 @@ func (w *walk) lineUp(ctx context.Context) {
 
 // add settles what is sent for a result that the conversation does not hold yet.
 func (w *walk) add(result *conversation.Result, isNew bool) {
-	if slices.ContainsFunc(result.Texts(), unwrap.Eligible) || conversation.MayRetrieve(result.Call) {
+	if needsDecision(result) {
 		result.Adopt(w.records.decideOnce(w.decider, result, isNew))
 	}
 	w.history.Push(result)
@@ -205,24 +203,6 @@ func (w *walk) keepAlive(index int) {
 }
 
 func (w *walk) originalOf(index int) string {
-	parts, _ := conversation.SplitReminders(w.items[index].Decode(w.request.Body))
-	return compress.Original(unwrap.Result(w.history.ActionAt(w.offset+index), parts))
-}
-
-// bill lists what the request carries, for the ledger. The response completes it.
-func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
-	bill := ledger.Bill{
-		Run: w.decider.run, Conversation: w.history.ID, RecordTime: w.options.Pruning != nil,
-		Model: w.request.Model, Subscription: w.request.Subscription, Pruned: pruned,
-	}
-	for position, result := range w.history.Results {
-		if saving := result.StubSaving(); saving != nil {
-			bill.Stubs = append(bill.Stubs, saving)
-		}
-		if result.Decision != nil && result.Decision.AffectsBill() {
-			item := ledger.Item{Decision: result.Decision, IsNew: position >= w.firstNew, CallArguments: result.Call.Arguments}
-			bill.Items = append(bill.Items, item)
-		}
-	}
-	return bill
+	position := w.offset + index
+	return original(w.history.Results[position], w.history.ActionAt(position), w.items[index].Decode(w.request.Body))
 }

@@ -3,6 +3,8 @@ package wire
 import (
 	"cmp"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -40,4 +42,14 @@ func offersFileTool(tools []byte) bool {
 		}
 	}
 	return false
+}
+
+// clearsResults reads a request's "context_management": Anthropic's object of edits, or OpenAI's list.
+// Clearing thinking leaves the results. Any other edit, known or not, may take them away.
+func clearsResults(management []byte) bool {
+	edits := gjson.ParseBytes(management)
+	if edits.IsObject() {
+		edits = edits.Get("edits")
+	}
+	return slices.ContainsFunc(edits.Array(), func(edit gjson.Result) bool { return !strings.HasPrefix(edit.Get("type").Str, "clear_thinking") })
 }

@@ -30,6 +30,8 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 			p.cacheMarker()
 		case "system":
 			p.Array(func() { p.block() })
+		case "context_management":
+			request.ClearsResults = clearsResults(p.Value().In(body))
 		case "tools":
 			tools = p.Value()
 		case "messages":

@@ -30,6 +30,10 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 			cacheKey = s.Value().Text(body)
 		case "client_metadata":
 			metadata = s.Value()
+		case "truncation":
+			request.ClearsResults = request.ClearsResults || s.Value().Is(body, "auto")
+		case "context_management":
+			request.ClearsResults = request.ClearsResults || clearsResults(s.Value().In(body))
 		case "tools":
 			tools = s.Value()
 		case "input":

@@ -35,6 +35,8 @@ type Request struct {
 	Continues string
 	Items     []Item
 
+	// ClearsResults is set if the request asks the server to clear or truncate old results, so that the model may lack them.
+	ClearsResults bool
 	// AllSeen makes every result count as one that the model has seen.
 	AllSeen bool
 

@@ -3,28 +3,9 @@ package savings
 import (
 	"fmt"
 	"math"
-	"strconv"
+
+	"everestagi.com/everest/internal/text/brief"
 )
-
-// Count writes a number with thousands separators.
-func Count[N int | int64](n N) string {
-	if n < 0 {
-		return "-" + Count(-n)
-	}
-	text := strconv.FormatInt(int64(n), 10)
-	for at := len(text) - 3; at > 0; at -= 3 {
-		text = text[:at] + "," + text[at:]
-	}
-	return text
-}
-
-// Counted writes a number and its noun, such as "2 results".
-func Counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return Count(n) + " " + noun + "s"
-}
 
 // Dollars writes an amount, with more places when it is small.
 func Dollars(amount float64) string {
@@ -41,9 +22,9 @@ func Dollars(amount float64) string {
 func (s Summary) Headline() string {
 	switch {
 	case s.BillPercent == nil && s.TokensSaved() < 0:
-		return fmt.Sprintf("cost %s more (%.1f%%)", Counted(-s.TokensSaved(), "token"), -s.TokenPercent)
+		return fmt.Sprintf("cost %s more (%.1f%%)", brief.Counted(-s.TokensSaved(), "token"), -s.TokenPercent)
 	case s.BillPercent == nil:
-		return fmt.Sprintf("saved %s (%.1f%%)", Counted(s.TokensSaved(), "token"), s.TokenPercent)
+		return fmt.Sprintf("saved %s (%.1f%%)", brief.Counted(s.TokensSaved(), "token"), s.TokenPercent)
 	case *s.SavedUSD < 0:
 		return fmt.Sprintf("cost %s more (%.1f%% of the bill)", Dollars(-*s.SavedUSD), -*s.BillPercent)
 	}
@@ -63,5 +44,5 @@ func (r Report) Sentence() string {
 	if r.Subscription && totals.SavedUSD != nil {
 		basis = "an estimate at list prices"
 	}
-	return fmt.Sprintf("%s on %s, %s", totals.Headline(), Counted(totals.Shortened, "new result"), basis)
+	return fmt.Sprintf("%s on %s, %s", totals.Headline(), brief.Counted(totals.Shortened, "new result"), basis)
 }

@@ -71,8 +71,15 @@ type Details struct {
 	Digest string `json:"digest,omitempty"`
 	// Retrieves is the kind of output that this result brought back, at a cost.
 	Retrieves string `json:"retrieves,omitempty"`
-	Failed    bool   `json:"failed,omitempty"` // it was sent unchanged because something broke
+	// Format is the engine's format, which the original's line numbers follow. The first release wrote none.
+	Format int `json:"format,omitempty"`
+	// Hides is set if lines were left out. In the first format, every one of the Gaps counts as that, even a pointer.
+	Hides  bool `json:"hides,omitempty"`
+	Failed bool `json:"failed,omitempty"` // it was sent unchanged because something broke
 }
+
+// NamesOriginal reports whether the text that was sent tells the model where the original is.
+func (d *Decision) NamesOriginal() bool { return d.Hides || d.Format == 0 && len(d.Gaps) > 0 }
 
 // AffectsBill reports whether the decision saves tokens, or stands for a retrieval that costs some.
 func (d *Decision) AffectsBill() bool { return d.Parts != nil || d.Retrieves != "" }

@@ -1,0 +1,52 @@
+package rewrite
+
+import (
+	"log/slog"
+	"time"
+
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/request/remote"
+	"everestagi.com/everest/internal/state/store"
+)
+
+// Options set up a Rewriter. Store and Log are required.
+type Options struct {
+	Store  *store.Store
+	Log    *slog.Logger
+	Ledger ledger.Options
+	// Enabled is asked for each new result. The default is always on.
+	Enabled func() bool
+	// Lossless allows only the changes that hide nothing.
+	Lossless bool
+	// Protected names the tools whose results always pass whole.
+	Protected []string
+	// Compressor gives the model-backed engine, or nil while the built-in one is in use.
+	Compressor func() *remote.Client
+	// Pruning is off when nil. Prunings that have been made are sent again all the same.
+	Pruning *prune.Policy
+	// Engine defaults to compress.Shorten, and has EngineTimeout for each result.
+	Engine        func(compress.Input) compress.Result
+	EngineTimeout time.Duration
+	Now           func() time.Time
+}
+
+func (options Options) withDefaults() *Options {
+	if options.Enabled == nil {
+		options.Enabled = func() bool { return true }
+	}
+	if options.Compressor == nil {
+		options.Compressor = func() *remote.Client { return nil }
+	}
+	if options.Engine == nil {
+		options.Engine = compress.Shorten
+	}
+	if options.EngineTimeout == 0 {
+		options.EngineTimeout = 5 * time.Second
+	}
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	return &options
+}
