@@ -8,16 +8,17 @@ import (
 )
 
 // menuTraffic listens on the bus to tell whether the panel has fetched a tray's menu, which nothing on the screen shows.
-// After each LayoutUpdated signal, the panel asks for the layout and then for the properties of the lines.
+// The panel asks for the layout whenever its own revision is older than the one signalled, and then for the properties of the lines.
 type menuTraffic struct {
 	mu    sync.Mutex
 	trays map[string]*menuFetch // by the tray's unique name on the bus
 }
 
 type menuFetch struct {
-	outdated      bool // the tray has changed its menu since the panel last asked
+	announced     uint32 // the latest revision of the menu that the tray has signalled
+	fetched       uint32 // the revision that the panel last got
 	hasProperties bool
-	unanswered    map[uint32]bool // the serial numbers of the panel's calls
+	unanswered    map[uint32]string // the methods that the panel has called, by serial number
 }
 
 // watchMenuTraffic leaves out the calls of the test's own connection, which has the name tester.
@@ -52,22 +53,25 @@ func (m *menuTraffic) note(message *dbus.Message, tester string) {
 	defer m.mu.Unlock()
 	switch member {
 	case "LayoutUpdated":
-		m.fetchOf(sender).outdated = true
+		m.fetchOf(sender).announced = message.Body[0].(uint32)
 	case "GetLayout":
-		m.fetchOf(destination).outdated = false
-		m.fetchOf(destination).unanswered[message.Serial()] = true
+		m.fetchOf(destination).unanswered[message.Serial()] = member
 	case "GetGroupProperties":
 		m.fetchOf(destination).hasProperties = true
-		m.fetchOf(destination).unanswered[message.Serial()] = true
+		m.fetchOf(destination).unanswered[message.Serial()] = member
 	}
 	if call, isAnswer := message.Headers[dbus.FieldReplySerial].Value().(uint32); isAnswer {
-		delete(m.fetchOf(sender).unanswered, call)
+		fetch := m.fetchOf(sender)
+		if fetch.unanswered[call] == "GetLayout" && message.Type == dbus.TypeMethodReply {
+			fetch.fetched = message.Body[0].(uint32)
+		}
+		delete(fetch.unanswered, call)
 	}
 }
 
 func (m *menuTraffic) fetchOf(tray string) *menuFetch {
 	if m.trays[tray] == nil {
-		m.trays[tray] = &menuFetch{unanswered: map[uint32]bool{}}
+		m.trays[tray] = &menuFetch{unanswered: map[uint32]string{}}
 	}
 	return m.trays[tray]
 }
@@ -77,5 +81,5 @@ func (m *menuTraffic) delivered(tray string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	fetch := m.fetchOf(tray)
-	return fetch.hasProperties && !fetch.outdated && len(fetch.unanswered) == 0
+	return fetch.hasProperties && fetch.fetched >= fetch.announced && len(fetch.unanswered) == 0
 }
