@@ -13,8 +13,9 @@ func (e *Env) RewriteOptions() rewrite.Options {
 	options := rewrite.Options{
 		Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) },
 		Compressor: e.followCompressor(), Protected: e.Config.Context.Guidance.ProtectTools,
+		Lossless: e.Config.Level == config.Lossless,
 	}
-	if e.Config.History.Prune {
+	if e.Config.Prunes() {
 		options.Pruning = e.Pruning(e.Scorer())
 	}
 	// The defaults must not delete what a config that is broken for now would keep.

@@ -38,7 +38,7 @@ const (
 	// Agents compact on their own at about this share of the context.
 	compactionShare = 0.9
 	// How long a prompt is taken to stay cached when the request does not say.
-	defaultCacheLife = 30 * time.Minute
+	defaultCacheLife = time.Hour
 )
 
 // IsFull reports whether the context is full enough for pruning to be considered.
@@ -48,6 +48,9 @@ func (p *Policy) IsFull(model string, tokens int) bool {
 
 // CacheIsCold reports whether a prompt has left the cache after a pause. cacheLife is 0 if the request does not say.
 func (p *Policy) CacheIsCold(pause, cacheLife time.Duration) bool {
+	if set := p.Settings.CacheLifetime; set != nil {
+		return pause > set.Duration
+	}
 	return pause > cmp.Or(cacheLife, defaultCacheLife)
 }
 

@@ -17,6 +17,7 @@ import (
 
 // Config is the content of config.toml, with defaults filled in.
 type Config struct {
+	Level      Level            `toml:"level"`
 	Compressor Compressor       `toml:"compressor"`
 	Context    Context          `toml:"context"`
 	Hooks      Hooks            `toml:"hooks"`
@@ -88,6 +89,8 @@ type History struct {
 	ContextTokens          int     `toml:"context_tokens"` // 0 to go by the model
 	Scorer                 string  `toml:"scorer"`
 	JevURL                 string  `toml:"jev_url"`
+	// CacheLifetime is the pause after which the prompt cache counts as gone. If the user has set none, the provider decides.
+	CacheLifetime *Duration `toml:"cache_lifetime"`
 }
 
 // Desktop holds the tray's settings.
@@ -118,6 +121,7 @@ type Price struct {
 // Default gives the settings of a user who has no config file.
 func Default() Config {
 	return Config{
+		Level: Standard,
 		Proxy: Proxy{
 			Listen: "127.0.0.1:8848",
 			Upstreams: Upstreams{
@@ -164,7 +168,7 @@ func parse(text string) (Config, error) {
 	if nul := strings.IndexByte(text, 0); nul >= 0 {
 		return config, fmt.Errorf("line %d: a NUL byte; if the file is UTF-16 without a byte order mark, save it as UTF-8", lineAt(text, nul))
 	}
-	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&config)
+	err := decode(text, &config)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, key := range unknown.Errors {
 			line, _ := key.Position()
@@ -177,6 +181,16 @@ func parse(text string) (Config, error) {
 		return config, fmt.Errorf("line %d: %s %w", lineOf(text, key), strings.Join(key, "."), problem)
 	}
 	return config, nil
+}
+
+func decode(text string, config *Config) (err error) {
+	// The library panics on some values of the wrong type, such as a date for a number.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("this value is of the wrong type")
+		}
+	}()
+	return toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(config)
 }
 
 // ParseBaseURL checks the address of an API. Its error never repeats the

@@ -13,6 +13,30 @@ import (
 // ApplyEnvironment lets the COMPRESS_* variables beat the file. One that cannot
 // be used becomes a warning.
 func (c *Config) ApplyEnvironment() {
+	if text := os.Getenv("COMPRESS_LEVEL"); text != "" {
+		level := Level(strings.ToLower(strings.TrimSpace(text)))
+		if c.accepts("COMPRESS_LEVEL", level.check()) {
+			c.Level = level
+		}
+	}
+	if text := os.Getenv("COMPRESS_CACHE_LIFETIME"); text != "" {
+		var lifetime Duration
+		if c.accepts("COMPRESS_CACHE_LIFETIME", lifetime.UnmarshalText([]byte(text))) {
+			c.History.CacheLifetime = &lifetime
+		}
+	}
+	c.applyCompressorVariables()
+}
+
+// accepts turns the problem with a variable, if it has one, into a warning.
+func (c *Config) accepts(variable string, problem error) bool {
+	if problem != nil {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("%s %v, and is ignored", variable, problem))
+	}
+	return problem == nil
+}
+
+func (c *Config) applyCompressorVariables() {
 	settings := &c.Compressor
 	if endpoint := os.Getenv("COMPRESS_ENDPOINT"); endpoint != "" {
 		// The key that config.toml names must not be sent to another endpoint.
@@ -32,9 +56,7 @@ func (c *Config) ApplyEnvironment() {
 	}
 	if text := os.Getenv("COMPRESS_TIMEOUT_SECONDS"); text != "" {
 		seconds, _ := strconv.ParseFloat(text, 64) // 0 fails the check below
-		if err := within(seconds, minTimeout, maxTimeout); err != nil {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("COMPRESS_TIMEOUT_SECONDS %v, and is ignored", err))
-		} else {
+		if c.accepts("COMPRESS_TIMEOUT_SECONDS", within(seconds, minTimeout, maxTimeout)) {
 			settings.TimeoutSeconds = seconds
 		}
 	}

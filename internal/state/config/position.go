@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -66,7 +67,7 @@ func describe(err error, text string) error {
 	if match := wrongType.FindStringSubmatch(message); match != nil {
 		wanted := map[string]string{
 			"int": "a whole number", "float64": "a number", "bool": "true or false",
-			"string": "text in quotes", "[]string": `a list such as ["a", "b"]`,
+			"string": "text in quotes", "config.Level": "text in quotes", "[]string": `a list such as ["a", "b"]`,
 		}[strings.TrimPrefix(match[2], "*")]
 		if wanted == "" {
 			wanted = "a table"
@@ -77,12 +78,20 @@ func describe(err error, text string) error {
 		line, _ := decoding.Position()
 		return fmt.Errorf("line %d: %s", line, message)
 	}
-	// Some errors, such as a key set twice, carry no position.
+	return fmt.Errorf("line %d: %s", firstBadLine(text), message)
+}
+
+// firstBadLine places an error that carries no position, such as a key that is set twice.
+// It finds the first statement with which the text no longer decodes.
+func firstBadLine(text string) int {
 	all := statements(text)
-	for i, s := range all {
-		if slices.ContainsFunc(all[:i], func(earlier statement) bool { return slices.Equal(earlier.key, s.key) }) {
-			return fmt.Errorf("line %d: %s", lineAt(text, s.offset), message)
-		}
+	if len(all) == 0 {
+		return 1
 	}
-	return errors.New(message)
+	bad := sort.Search(len(all)-1, func(i int) bool {
+		err := decode(text[:lineStart(text, all[i+1].offset)], &Config{})
+		_, onlyUnknown := errors.AsType[*toml.StrictMissingError](err)
+		return err != nil && !onlyUnknown
+	})
+	return lineAt(text, all[bad].offset)
 }

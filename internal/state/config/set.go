@@ -1,12 +1,15 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -19,32 +22,52 @@ type Change struct {
 	Value any
 }
 
-// Set edits a config file and keeps the user's other lines and comments. It
-// writes nothing unless the file is valid before and after.
+// How long an edit waits for those of other processes.
+const lockTimeout = 10 * time.Second
+
+// Set edits a config file and keeps the user's other lines and comments. It writes nothing unless
+// the file is valid before and after. Edits from any number of processes take turns, so none is lost.
 func Set(path string, changes ...Change) error {
+	// An edit that changes nothing must not leave a folder and a lock file behind.
+	if _, changed, err := edited(path, changes); err != nil || !changed {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	unlock, err := safefile.Lock(ctx, filepath.Join(filepath.Dir(path), ".config.lock"))
+	if err != nil {
+		return fmt.Errorf("lock %s: %w", path, err)
+	}
+	defer unlock()
+	text, changed, err := edited(path, changes)
+	if err != nil || !changed {
+		return err
+	}
+	return safefile.Edit(path, []byte(text), safefile.PrivateFile)
+}
+
+// edited gives the file's text with the changes made.
+func edited(path string, changes []Change) (text string, changed bool, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return "", false, err
 	}
 	before := safefile.Text(data)
 	if _, err := parse(before); err != nil {
-		return fmt.Errorf("%s, %w; correct that first", path, err)
+		return "", false, fmt.Errorf("%s, %w; correct that first", path, err)
 	}
-	text := before
+	text = before
 	for _, change := range changes {
 		text, err = edit(text, strings.Split(change.Key, "."), change.Value)
 		if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+			return "", false, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	if _, err := parse(text); err != nil {
 		_, problem, _ := strings.Cut(err.Error(), ": ") // without its line number, which is of text that was never saved
-		return errors.New(problem)
+		return "", false, errors.New(problem)
 	}
-	if text == before {
-		return nil
-	}
-	return safefile.Edit(path, []byte(text), safefile.PrivateFile)
+	return text, text != before, nil
 }
 
 // edit gives text with key set to value, or without key if value is nil.
@@ -95,6 +118,10 @@ func findAssignment(text string, key []string) (start int, found bool, err error
 // insert adds an assignment to the key's table, and adds that table if the text has none.
 func insert(text string, key []string, literal, newline string) string {
 	table := key[:len(key)-1]
+	if len(table) == 0 {
+		// Anywhere below a header, it would belong to that table.
+		return key[0] + " = " + literal + newline + text
+	}
 	at := -1
 	depth := len(table) // how many parts of the key the header above that place supplies
 	for _, s := range statements(text) {

@@ -15,6 +15,7 @@ func (c Config) validate() (key []string, problem error) {
 			problem = err
 		}
 	}
+	check("level", c.Level.check())
 	check("proxy.upstreams.openai", address(c.Proxy.Upstreams.OpenAI))
 	check("proxy.upstreams.chatgpt", address(c.Proxy.Upstreams.ChatGPT))
 	check("proxy.upstreams.anthropic", address(c.Proxy.Upstreams.Anthropic))

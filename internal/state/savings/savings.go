@@ -150,6 +150,7 @@ func (r *Report) addApart(e store.Entry) bool {
 	case store.LineSnippet:
 		r.Snippets.Calls += e.Count
 		r.Snippets.BytesSaved += e.Bytes
+	case store.LineCacheChoice: // only LongCachePays reads it
 	default:
 		return false
 	}

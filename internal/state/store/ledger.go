@@ -15,9 +15,12 @@ const (
 	LineRetrieval = "retrieval" // what getting originals back cost; negative
 	LineOverhead  = "overhead"  // what Everest's own tools add to requests; negative
 	LinePruning   = "pruning"   // net of the cache that it rewrote
-	// These two stand apart from the proxy's savings.
+	// These stand apart from the proxy's savings.
 	LineCompressor = "compressor" // a model-backed engine's own tokens and delay
 	LineSnippet    = "snippet"    // what code_snippet saved against reading the file, in Bytes
+	// LineCacheChoice has what the choice between Claude's two caches turns on. CacheWrite is written under either.
+	// Cached follows a pause that only the one-hour cache outlasts, so the five-minute one writes it again.
+	LineCacheChoice = "cache choice"
 )
 
 // An Entry adds to one line of the ledger. The ledger holds counts, never content.
@@ -133,4 +136,10 @@ func (s *Store) EntriesSince(since time.Time) ([]Entry, error) {
 // EntriesOf reads one run's part of the ledger.
 func (s *Store) EntriesOf(run string) ([]Entry, error) {
 	return selectAll(s, scanEntry, selectEntries+`WHERE run = ?`, run)
+}
+
+// SumsByModel adds up one line of the ledger, from the quarter hour that holds since. It gives an entry for each model.
+func (s *Store) SumsByModel(line string, since time.Time) ([]Entry, error) {
+	return selectAll(s, scanEntry, `SELECT '', max(slot), model, 0, line, sum(count), sum(uncached), sum(cached), sum(cache_write),
+		sum(output), sum(millis), '' FROM ledger WHERE slot >= ? AND line = ? GROUP BY model`, since.Unix()/slotSeconds, line)
 }
