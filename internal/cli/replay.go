@@ -1,25 +1,27 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/internal/agent/agents"
-	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/replay"
-	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) replayCommand() *cobra.Command {
 	var asJSON bool
-	var agentName string
+	var agentName, since string
 	choices := series(agents.WithTranscripts().Names(), "or")
 	command := &cobra.Command{
 		Use:   "replay [PATH...]",
@@ -31,7 +33,20 @@ func (a *app) replayCommand() *cobra.Command {
 			if agentName != "" && !known {
 				return usagef("--agent takes %s, not %q", choices, agentName)
 			}
-			report, err := a.replay(command.Context(), args, format.Agent)
+			from, err := parseSince(since, time.Now())
+			if err != nil {
+				return err
+			}
+			options, err := replay.NewOptions(a.env, args...)
+			if errors.Is(err, replay.ErrNoTranscripts) {
+				return fmt.Errorf("%w; name a file or a folder", err)
+			}
+			if err != nil {
+				return err
+			}
+			options.Agent = format.Agent
+			options.Since = from
+			report, err := a.replay(command.Context(), options)
 			if err != nil {
 				return err
 			}
@@ -43,50 +58,30 @@ func (a *app) replayCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar(&agentName, "agent", "", "replay only this `AGENT`'s conversations: "+choices)
+	command.Flags().StringVar(&since, "since", "", "count only the requests from `WHEN` on: 12h, 7d, 4w or 2026-12-01")
 	jsonFlag(command, &asJSON)
 	return command
 }
 
-func (a *app) replay(ctx context.Context, paths []string, onlyAgent string) (replay.Report, error) {
-	files, err := a.findTranscripts(paths)
-	if err != nil {
-		return replay.Report{}, err
-	}
+func (a *app) replay(ctx context.Context, options replay.Options) (replay.Report, error) {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM) // so that the throwaway store is removed
 	defer stop()
-	report, err := replay.Run(ctx, replay.Options{
-		Files: files, Agent: onlyAgent, Pruning: a.env.Pruning(prune.Local{}), Progress: a.progress(len(files)),
-	})
+	options.Progress = a.progress(len(options.Files))
+	report, err := replay.Run(ctx, options)
 	if isTerminal(a.stderr) {
 		fmt.Fprint(a.stderr, "\r\x1b[K")
 	}
 	for _, problem := range report.Unreadable {
 		a.say("skipped %s", problem)
 	}
-	if err == nil && report.Conversations == 0 {
-		return report, fmt.Errorf("found no conversation to replay in %s (%s skipped)",
-			brief.Counted(len(files), "file"), brief.Counted(report.SkippedLines, "line"))
+	if err != nil || report.Conversations > 0 {
+		return report, err
 	}
-	return report, err
-}
-
-func (a *app) findTranscripts(paths []string) (files []string, err error) {
-	roots := paths
-	if len(paths) == 0 {
-		roots = agents.Formats().Folders(a.env.Layout.Home)
+	where := brief.Counted(len(options.Files), "file")
+	if !options.Since.IsZero() {
+		where += " since " + shortTime(options.Since)
 	}
-	for _, root := range roots {
-		found, err := transcript.Files(root)
-		// The folder of an agent that the user does not have is no error.
-		if err != nil && len(paths) > 0 {
-			return nil, err
-		}
-		files = append(files, found...)
-	}
-	if len(files) == 0 {
-		return nil, errors.New("found no transcripts in " + strings.Join(roots, ", ") + "; name a file or a folder")
-	}
-	return files, nil
+	return report, fmt.Errorf("found no conversation to replay in %s (%s skipped)", where, brief.Counted(report.SkippedLines, "line"))
 }
 
 // progress overwrites one line on a terminal, and elsewhere writes a line now and then.
@@ -104,39 +99,86 @@ func (a *app) progress(total int) func(files, conversations int) {
 }
 
 func (a *app) printReplay(report replay.Report) {
-	a.printf("%s\n\n", a.paint(bold, fmt.Sprintf("Everest would have saved %.1f%% of the input bill, over %s in %s",
-		report.NetPercent, brief.Counted(report.Requests, "request"), brief.Counted(report.Conversations, "conversation"))))
-	rows := [][]string{{"KIND OF OUTPUT", "GROSS", "NET", "QUOTES KEPT", "BLOCKS KEPT", "NAMES KEPT"}}
-	add := func(name string, s replay.Saving) {
-		row := []string{name, fmt.Sprintf("%.1f%%", s.GrossPercent), fmt.Sprintf("%.1f%%", s.NetPercent)}
-		for _, share := range []replay.Share{s.Kept.Quotes, s.Kept.Blocks, s.Kept.Names} {
-			cell := "-"
-			if share.Used > 0 {
-				cell = fmt.Sprintf("%.1f%%", share.Percent)
-			}
-			row = append(row, cell)
+	bill := "the bill"
+	if report.Recorded == 0 {
+		bill = "the input bill"
+	}
+	a.printf("%s\n\n", a.paint(bold, fmt.Sprintf("Everest would have saved %.1f%% of %s, over %s in %s",
+		report.NetPercent, bill, brief.Counted(report.Requests, "request"), brief.Counted(report.Conversations, "conversation"))))
+	levels := [][]string{savingHeadings("LEVEL")}
+	for _, level := range report.Levels {
+		levels = append(levels, savingRow(string(level.Level), level.Saving))
+	}
+	a.printTable("lrrrrr", levels)
+	a.printReplayedProjects(report.Projects)
+
+	kinds := [][]string{savingHeadings("KIND OF OUTPUT, AT STANDARD")}
+	for _, kind := range report.Kinds {
+		kinds = append(kinds, savingRow(kind.Name, kind.Saving))
+	}
+	a.printf("\n")
+	a.printTable("lrrrrr", kinds)
+	a.printScorers(report.Pruning.Comparison)
+	a.printf("\n%s\n", strings.Join(replayNotes(report), "\n"))
+}
+
+func savingHeadings(subject string) []string {
+	return []string{subject, "GROSS", "NET", "QUOTES KEPT", "BLOCKS KEPT", "NAMES KEPT"}
+}
+
+func savingRow(name string, s replay.Saving) []string {
+	row := []string{name, fmt.Sprintf("%.1f%%", s.GrossPercent), fmt.Sprintf("%.1f%%", s.NetPercent)}
+	for _, share := range []replay.Share{s.Kept.Quotes, s.Kept.Blocks, s.Kept.Names} {
+		cell := "-"
+		if share.Used > 0 {
+			cell = fmt.Sprintf("%.1f%%", share.Percent)
+		}
+		row = append(row, cell)
+	}
+	return row
+}
+
+func (a *app) printReplayedProjects(projects []replay.Project) {
+	rows := [][]string{{"PROJECT, NET", "REQUESTS", "LOSSLESS", "STANDARD", "MAX"}}
+	for _, project := range projects {
+		row := []string{brief.OneLine(a.env.Layout.Display(cmp.Or(project.Name, "(not known)")), 60), brief.Number(project.Requests)}
+		for _, level := range project.Levels {
+			row = append(row, fmt.Sprintf("%.1f%%", level.NetPercent))
 		}
 		rows = append(rows, row)
 	}
-	for _, kind := range report.Kinds {
-		add(kind.Name, kind.Saving)
-	}
-	add("all", report.Saving)
-	add("all, with pruning on", report.Pruning.On)
-	a.printTable("lrrrrr", rows)
-	a.printf("\npruning: %+.1f points in %s, net of the cache that it rewrote\n",
-		report.Pruning.NetPercent, brief.Counted(report.Pruning.Prunings, "pruning"))
+	a.printf("\n")
+	a.printTable("lrrrr", rows)
+}
 
-	if c := report.Pruning.Comparison; c.Conversations > 0 {
-		a.printf("\nScorers, each pruning once where a history passes %s tokens (%s):\n",
-			brief.Number(replay.LongConversation), brief.Counted(c.Conversations, "time"))
-		rows = [][]string{{"SCORER", "REMOVED", fmt.Sprintf("LATER-USED EVIDENCE LOST, OF %s", brief.Number(c.Evidence))}}
-		for _, s := range c.Scorers {
-			rows = append(rows, []string{s.Name, fmt.Sprintf("%.1f%%", s.ReductionPercent), fmt.Sprintf("%.1f (%.1f%%)", s.Lost, s.LostPercent)})
-		}
-		a.printTable("lrr", rows)
+func (a *app) printScorers(c replay.Comparison) {
+	if c.Conversations == 0 {
+		return
 	}
-	a.printf("\nNet is less %s for evidence that was out of sight. %s skipped as incomplete or unknown.\n"+
-		"A replay is not a live trial: it cannot show how the model would have acted.\n",
-		brief.Counted(report.Retrievals, "extra request"), brief.Counted(report.SkippedLines, "line"))
+	a.printf("\nScorers, each pruning once where a history passes %s tokens (%s):\n",
+		brief.Number(replay.LongConversation), brief.Counted(c.Conversations, "time"))
+	rows := [][]string{{"SCORER", "REMOVED", fmt.Sprintf("LATER-USED EVIDENCE LOST, OF %s", brief.Number(c.Evidence))}}
+	for _, s := range c.Scorers {
+		rows = append(rows, []string{s.Name, fmt.Sprintf("%.1f%%", s.ReductionPercent), fmt.Sprintf("%.1f (%.1f%%)", s.Lost, s.LostPercent)})
+	}
+	a.printTable("lrr", rows)
+}
+
+func replayNotes(report replay.Report) (notes []string) {
+	if report.BillUSD != nil {
+		saved := report.Levels.Of(config.Standard).SavedUSD
+		notes = append(notes, fmt.Sprintf("At list prices the bill was %s, and standard would have saved %s of it.",
+			savings.Dollars(*report.BillUSD), savings.Dollars(*saved)))
+	}
+	if estimated := report.Requests - report.Recorded; estimated > 0 {
+		notes = append(notes, fmt.Sprintf("No usage was recorded for %s; there, only the input is estimated.", brief.Counted(estimated, "request")))
+	}
+	notes = append(notes, fmt.Sprintf("Max adds %+.1f points in %s.", report.Pruning.NetPercent, brief.Counted(report.Pruning.Prunings, "pruning")))
+	if report.LongCachePercent > 0 {
+		notes = append(notes, fmt.Sprintf("Apart from this, Claude's one-hour cache would have saved %.1f%% of the bill.", report.LongCachePercent))
+	}
+	return append(notes,
+		fmt.Sprintf("Net is less the extra requests for evidence that was out of sight: %s at standard.", brief.Number(report.Retrievals)),
+		fmt.Sprintf("%s skipped as incomplete or unknown.", brief.Counted(report.SkippedLines, "line")),
+		"A replay is not a live trial: it cannot show how the model would have acted.")
 }

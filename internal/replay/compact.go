@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/agent/transcript"
@@ -78,9 +79,8 @@ func (c *Compaction) readHistory() {
 		pair.MessagesAfter = len(items) - 1 - at.result
 		pair.Pruned = prune.IsStub(pair.Result)
 		pair.MayDrop = resultsOf[pair.Call.ID] == 1 && c.document.MayDrop(at.call, at.result)
-		if at.call == 0 {
-			pair.MessagesAfter = -1 // the first message is kept, like the most recent ones
-		}
+		pair.First = at.call == 0
+		pair.Unseen = !slices.ContainsFunc(items[at.result:], transcript.Item.FromModel)
 		pair.PointsAt = append(pair.PointsAt, c.pointedAt(n)...)
 	}
 }

@@ -27,14 +27,32 @@ type evidence struct {
 }
 
 var (
-	locator  = regexp.MustCompile(`^ *(?:[\w./-]+[:-])?\d+(?:[\t:-]|→)`)
-	codeName = regexp.MustCompile(`[A-Za-z_]\w*(?:\.[a-z]{1,4}\b)?`)
+	locator = regexp.MustCompile(`^ *(?:[\w./-]+[:-])?\d+(?:[\t:-]|→)`)
+	// numberLine gives the number of the line below it, as in "@120".
+	numberLine = regexp.MustCompile(`(?m)^@\d+\r?\n`)
+	codeName   = regexp.MustCompile(`[A-Za-z_]\w*(?:\.[a-z]{1,4}\b)?`)
 )
 
 // normalise gives an item's text as it would stand in a file: unescaped, and
 // without line numbers or a patch's signs.
-func normalise(text string) string {
+func normalise(text string) string { return withoutPrefixes(unescaped(text)) }
+
+// searchable gives the forms in which a result may hold evidence. Where the engine has taken
+// the numbers off already, what looks like one is the line's own text.
+func searchable(text string) string {
+	text = unescaped(text)
+	return text + "\x00" + withoutPrefixes(text)
+}
+
+func unescaped(text string) string {
 	text = jsonspan.Unescape(jsonspan.Unescape(text))
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return numberLine.ReplaceAllString(text, "")
+}
+
+func withoutPrefixes(text string) string {
 	isPatch := strings.Contains(text, "*** Begin Patch")
 	var bare strings.Builder
 	for line := range strings.Lines(text) {
@@ -112,12 +130,10 @@ type Share struct {
 	Percent float64 `json:"percent"`
 }
 
-func (s *Share) add(kept bool) {
-	s.Used++
-	if kept {
-		s.Kept++
-	}
-	s.Percent = 100 * float64(s.Kept) / float64(s.Used)
+func (s *Share) merge(other Share) {
+	s.Used += other.Used
+	s.Kept += other.Kept
+	s.Percent = 100 * float64(s.Kept) / float64(max(1, s.Used))
 }
 
 // Kept is a Share for each kind of evidence.
@@ -128,5 +144,15 @@ type Kept struct {
 }
 
 func (k *Kept) add(kind evidenceKind, kept bool) {
-	[evidenceKinds]*Share{&k.Quotes, &k.Blocks, &k.Names}[kind].add(kept)
+	one := Share{Used: 1}
+	if kept {
+		one.Kept = 1
+	}
+	[evidenceKinds]*Share{&k.Quotes, &k.Blocks, &k.Names}[kind].merge(one)
+}
+
+func (k *Kept) merge(other Kept) {
+	k.Quotes.merge(other.Quotes)
+	k.Blocks.merge(other.Blocks)
+	k.Names.merge(other.Names)
 }

@@ -4,62 +4,73 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"slices"
+	"strings"
 	"time"
 
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/transcript"
-	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 )
 
-// A Report covers every conversation that was replayed.
-type Report struct {
-	Conversations int `json:"conversations"`
-	SkippedLines  int `json:"skipped_lines"`
-	// Unreadable lists the files that could not be read to their end, with the cause.
-	Unreadable []string `json:"unreadable"`
-	// Totals are with pruning off.
-	Totals
-	Pruning PruningReport `json:"pruning"`
-}
-
-// A PruningReport says what turning pruning on would have added.
-type PruningReport struct {
-	// NetPercent is net of the cache that it rewrote, and of the evidence that it lost.
-	NetPercent float64 `json:"net_bill_saved_percent"`
-	Prunings   int     `json:"prunings"`
-	// On is the whole saving with pruning on.
-	On         Saving     `json:"with_pruning_on"`
-	Comparison Comparison `json:"scorers"`
-}
-
-// Options say what to replay.
+// Options say what to replay. NewOptions gives a user's own.
 type Options struct {
 	Files []string
 	// Agent, if set, limits the replay to that agent's conversations.
 	Agent string
-	// Pruning is measured as if it were on. Its scorer must be a local one.
+	// Since leaves out the requests that were made before it.
+	Since  time.Time
+	Prices savings.Prices
+	// Pruning is that of the max level. Its scorer must be a local one.
 	Pruning *prune.Policy
-	// Progress is called after each conversation.
+	// Progress, if set, is called after each conversation and each file, with the number of the file in hand, from 1.
 	Progress func(files, conversations int)
 }
 
-// A clock is the transcript's time. The rewriter also reads it from another goroutine.
-type clock struct{ unix atomic.Int64 }
+// NewOptions gives the options for replaying some files and folders with a user's settings. With none, it
+// finds the transcripts of every agent in that user's home; if there are none, the error is ErrNoTranscripts.
+func NewOptions(env *service.Env, paths ...string) (Options, error) {
+	options := Options{Prices: env.Prices(), Pruning: env.Pruning(prune.Local{})}
+	roots := paths
+	if len(paths) == 0 {
+		roots = agents.Formats().Folders(env.Layout.Home)
+	}
+	for _, root := range roots {
+		found, err := transcript.Files(root)
+		// The folder of an agent that the user does not have is no error.
+		if err != nil && len(paths) > 0 {
+			return options, err
+		}
+		options.Files = append(options.Files, found...)
+	}
+	if len(options.Files) == 0 {
+		return options, fmt.Errorf("%w in %s", ErrNoTranscripts, strings.Join(roots, ", "))
+	}
+	return options, nil
+}
 
-func (c *clock) set(t time.Time) { c.unix.Store(t.Unix()) }
-func (c *clock) now() time.Time  { return time.Unix(c.unix.Load(), 0) }
+// ErrNoTranscripts means that there is no file to replay.
+var ErrNoTranscripts = errors.New("found no transcripts")
 
-// Run replays the files.
+// Run replays the files at every level. It fails only when ctx ends.
 func Run(ctx context.Context, options Options) (Report, error) {
-	r := &replayer{Options: options, report: Report{Unreadable: []string{}, Pruning: PruningReport{Comparison: newComparison()}}}
+	if options.Progress == nil {
+		options.Progress = func(int, int) {}
+	}
+	r := &replayer{
+		Options:  options,
+		report:   Report{Unreadable: []string{}, Pruning: PruningReport{Comparison: newComparison()}},
+		projects: map[string]*tally{},
+	}
 	for n, file := range options.Files {
 		err := r.replayFile(ctx, file, n+1)
 		if ctx.Err() != nil {
@@ -68,21 +79,22 @@ func Run(ctx context.Context, options Options) (Report, error) {
 		if err != nil {
 			r.report.Unreadable = append(r.report.Unreadable, fmt.Sprintf("%s: %v", file, err))
 		}
+		r.Progress(n+1, r.report.Conversations)
 	}
-	r.report.finish()
-	r.pruned.finish()
-	r.report.Pruning.On = r.pruned.Saving
-	r.report.Pruning.NetPercent = r.pruned.NetPercent - r.report.NetPercent
+	r.report.summarise(r.projects)
 	return r.report, nil
 }
 
 type replayer struct {
 	Options
-	report Report
-	pruned Totals
+	report   Report
+	projects map[string]*tally
 }
 
 func (r *replayer) replayFile(ctx context.Context, file string, number int) error {
+	if info, err := os.Stat(file); err == nil && info.ModTime().Before(r.Since) {
+		return nil
+	}
 	source, err := transcript.Open(file)
 	if err != nil {
 		return err
@@ -97,66 +109,93 @@ func (r *replayer) replayFile(ctx context.Context, file string, number int) erro
 	return err
 }
 
-// replay gives each conversation stores of its own, so that forks and repeated ids cannot meet.
-func (r *replayer) replay(ctx context.Context, t transcript.Transcript) error {
-	if r.Agent != "" && t.Format.Agent != r.Agent {
+// replay measures one conversation at every level.
+func (r *replayer) replay(ctx context.Context, t transcript.Transcript) (err error) {
+	threads := r.threadsOf(t)
+	if len(threads) == 0 {
 		return nil
 	}
-	dir, err := os.MkdirTemp("", "everest")
+	mayPrune := !t.BoundThinking && !t.Format.NoPruning
+	one := tally{conversations: 1}
+	one.lossless, err = r.measure(ctx, threads, rewrite.Options{Lossless: true}, false)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	start := func(name string, totals *Totals, pruning *prune.Policy) (*pass, func()) {
-		p := &pass{clock: &clock{}, totals: totals}
-		log := slog.New(slog.DiscardHandler)
-		// The path is about as long as a real store's, because each notice holds one and it costs tokens.
-		s := store.New(filepath.Join(dir, name, "state", "everest"), log)
-		p.rewriter = rewrite.New(rewrite.Options{Store: s, Log: log, Now: p.clock.now, Pruning: pruning, Ledger: ledger.Options{SkipCounts: true}})
-		return p, func() {
-			p.rewriter.Close(0)
-			_ = s.Close()
+	one.standard, err = r.measure(ctx, threads, rewrite.Options{}, mayPrune)
+	if err != nil {
+		return err
+	}
+	one.max = one.standard
+	if mayPrune && slices.ContainsFunc(threads, r.hasChanceToPrune) {
+		one.max, err = r.measure(ctx, threads, rewrite.Options{Pruning: r.Pruning}, false)
+		if err != nil {
+			return err
 		}
 	}
-	pruning := r.Pruning
-	if t.BoundThinking || t.Format.NoPruning {
-		pruning = nil
+	if r.projects[t.Project] == nil {
+		r.projects[t.Project] = &tally{}
 	}
-	off, stopOff := start("a", &r.report.Totals, nil)
-	defer stopOff()
-	on, stopOn := start("b", &r.pruned, pruning)
-	defer stopOn()
+	r.projects[t.Project].merge(one)
+	r.report.Conversations++
+	return nil
+}
 
-	requests := r.report.Requests
+// threadsOf gives a conversation's threads that have a request to count.
+func (r *replayer) threadsOf(t transcript.Transcript) (threads []*thread) {
+	if r.Agent != "" && t.Format.Agent != r.Agent {
+		return nil
+	}
 	for n, items := range t.Threads {
-		th := newThread(t, items, fmt.Sprint("thread", n))
-		if pruning != nil {
-			off.afterRequest = r.compareOnce(ctx, off.rewriter)
+		if !slices.ContainsFunc(items, func(item transcript.Item) bool { return !item.At.Before(r.Since) }) {
+			continue // spared the tokenizer
 		}
-		if err := off.run(ctx, th); err != nil {
-			return err
-		}
-		if err := on.run(ctx, th); err != nil {
-			return err
+		th := newThread(t, items, fmt.Sprint("thread", n), r.Prices)
+		if slices.ContainsFunc(th.requests, func(sent request) bool { return !sent.at.Before(r.Since) }) {
+			threads = append(threads, th)
 		}
 	}
-	anchors, err := on.rewriter.Store().PruningAnchors()
+	return threads
+}
+
+func (r *replayer) hasChanceToPrune(th *thread) bool {
+	return r.Pruning.Settings.Prune || slices.ContainsFunc(th.requests, func(sent request) bool { return sent.pause > r.Pruning.CacheLife(0) })
+}
+
+// measure sends a conversation through a rewriter with a store of its own, so that forks and repeated ids cannot meet.
+func (r *replayer) measure(ctx context.Context, threads []*thread, options rewrite.Options, compareScorers bool) (Totals, error) {
+	dir, err := os.MkdirTemp("", "everest")
+	if err != nil {
+		return Totals{}, err
+	}
+	defer os.RemoveAll(dir)
+	p := &pass{since: r.Since}
+	options.Log = slog.New(slog.DiscardHandler)
+	// The path is about as long as a real store's, because each notice holds one and it costs tokens.
+	options.Store = store.New(filepath.Join(dir, "state", "everest"), options.Log)
+	defer options.Store.Close()
+	options.Now = p.clock.now
+	options.Ledger.SkipCounts = true
+	p.rewriter = rewrite.New(options)
+	defer p.rewriter.Close(0)
+
+	for _, th := range threads {
+		if compareScorers {
+			p.afterRequest = r.compareOnce(ctx, p.rewriter)
+		}
+		if err := p.run(ctx, th); err != nil {
+			return Totals{}, err
+		}
+	}
+	anchors, err := options.Store.PruningAnchors()
 	r.report.Pruning.Prunings += len(anchors)
-	if r.report.Requests > requests {
-		r.report.Conversations++
-	}
-	return err
+	return p.totals, err
 }
 
 // compareOnce compares the scorers at the first request of a thread that is long.
 func (r *replayer) compareOnce(ctx context.Context, rewriter *rewrite.Rewriter) func(*thread, []sentItem) {
 	done := false
 	return func(th *thread, sent []sentItem) {
-		size := preambleTokens
-		for _, tokens := range th.tokens[:len(sent)] {
-			size += tokens
-		}
-		if !done && size > LongConversation {
+		if !done && preambleTokens+th.tokensOf(0, len(sent)) > LongConversation {
 			done = true
 			r.report.Pruning.Comparison.compare(ctx, th, sent, rewriter.History(th.id), r.Pruning.Settings)
 		}

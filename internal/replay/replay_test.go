@@ -12,9 +12,9 @@ import (
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/host/paths"
-	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -37,7 +37,11 @@ func optionsFor(t *testing.T, corpus string) Options {
 	}
 	env := service.Open(paths.Under(t.TempDir()))
 	t.Cleanup(env.Close)
-	return Options{Files: []string{file}, Pruning: env.Pruning(prune.Local{}), Progress: func(int, int) {}}
+	options, err := NewOptions(env, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return options
 }
 
 func run(t *testing.T, options Options) Report {
@@ -69,7 +73,7 @@ func TestAPauseExpiresTheCacheByTheAgentsOwnLimit(t *testing.T) {
 		agent   string
 		pause   int
 		expires bool
-	}{{"codex", 600, false}, {"codex", 3600, true}, {"claude-code", 60, false}, {"claude-code", 600, true}, {"unknown", 600, false}} {
+	}{{"codex", 3000, false}, {"codex", 3700, true}, {"claude-code", 60, false}, {"claude-code", 600, true}, {"unknown", 600, false}} {
 		if got := bill(c.agent, c.pause); (got > warm) != c.expires {
 			t.Errorf("%+v: the bill is %v, and %v with no pause", c, got, warm)
 		}
@@ -123,8 +127,16 @@ func TestParallelResultsAreSentTogether(t *testing.T) {
 	th := newThread(transcript.Transcript{}, []transcript.Item{
 		item(wire.UserText, ""), item(wire.ToolCall, "a"), item(wire.ToolCall, "b"), item(wire.ToolResult, "a"),
 		item(wire.ToolCall, "c"), item(wire.ToolResult, "b"), item(wire.ToolResult, "c"), item(wire.ModelText, ""),
-	}, "thread")
-	if !slices.Equal(th.requests, []int{1, 7}) {
-		t.Errorf("requests end at %v", th.requests)
+	}, "thread", savings.Prices{})
+	if len(th.requests) != 2 || th.requests[0].answer != 1 || th.requests[1].answer != 7 {
+		t.Errorf("requests are %+v", th.requests)
+	}
+}
+
+func TestLineNumbersAreNoPartOfTheEvidence(t *testing.T) {
+	const block = "func total(cart Cart) int {\n10: a label that looks like a number\n\treturn cart.sum"
+	sent := sentItem{text: "@9\n" + strings.Replace(block, "\n", "\n@10\n", 1) + "\n"}
+	if !sent.holds(block) {
+		t.Errorf("%q", searchable(sent.text))
 	}
 }

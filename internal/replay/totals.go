@@ -8,7 +8,7 @@ import (
 // kindShort stands for the results that are under the threshold.
 const kindShort = "short"
 
-// A Saving is a share of what the whole input bill would have been without Everest.
+// A Saving is a share of what the bill would have been without Everest.
 type Saving struct {
 	GrossPercent float64 `json:"gross_bill_saved_percent"`
 	// NetPercent is less the extra requests for evidence that was out of sight.
@@ -16,6 +16,19 @@ type Saving struct {
 	Kept       Kept    `json:"evidence_kept"`
 
 	saved, fetching float64
+}
+
+func (s *Saving) merge(other Saving) {
+	s.saved += other.saved
+	s.fetching += other.fetching
+	s.Kept.merge(other.Kept)
+}
+
+func (s *Saving) setShares(bill float64) {
+	if bill > 0 {
+		s.GrossPercent = 100 * s.saved / bill
+		s.NetPercent = 100 * (s.saved - s.fetching) / bill
+	}
 }
 
 // A KindSaving is the part of a Saving that one kind of output accounts for.
@@ -27,11 +40,15 @@ type KindSaving struct {
 // Totals add up a pass.
 type Totals struct {
 	Saving
-	Requests   int           `json:"requests"`
+	Requests int `json:"requests"`
+	// Recorded counts the requests whose usage is in the transcript. For the others, only the input is estimated.
+	Recorded   int           `json:"requests_with_usage"`
 	Retrievals int           `json:"retrievals"`
 	Kinds      []*KindSaving `json:"by_kind"`
 
-	bill float64 // without Everest
+	bill          float64 // without Everest
+	priced        int     // the requests whose bill is known in dollars
+	longCacheGain float64
 }
 
 func (t *Totals) kind(name string) *KindSaving {
@@ -43,44 +60,55 @@ func (t *Totals) kind(name string) *KindSaving {
 	return t.Kinds[at]
 }
 
-// charge prices one request and gives its tokens. seen counts the items that would have been
-// in the cache without Everest, and unchanged those that are in it with Everest.
-func (t *Totals) charge(th *thread, sent []sentItem, seen, unchanged int, carried map[string]int) (size int) {
+// charge counts one request. With Everest, the cache holds the first cachedItems of what was sent.
+// carried has the tokens of the originals that the model has fetched, by kind of output.
+func (t *Totals) charge(th *thread, r request, sent []sentItem, cachedItems int, carried map[string]int) {
 	price := func(cached bool) float64 {
 		if cached {
-			return readPrice
+			return r.cached
 		}
-		return writePrice
+		return r.fresh
 	}
 	t.Requests++
-	t.bill += preambleTokens * readPrice
-	size = preambleTokens
+	t.bill += r.bill
+	t.longCacheGain += r.longCacheGain
+	if r.recorded {
+		t.Recorded++
+	}
+	if r.priced {
+		t.priced++
+	}
 	for i, s := range sent {
-		without := float64(th.tokens[i]) * price(i < seen)
-		saved := without - float64(s.tokens)*price(i < unchanged)
-		t.bill += without
+		saved := float64(th.tokens[i])*price(i < r.cachedItems) - float64(s.tokens)*price(i < cachedItems)
 		t.saved += saved
-		size += s.tokens
 		if s.kind != "" {
 			t.kind(s.kind).saved += saved
 		}
 	}
 	for kind, tokens := range carried {
-		cost := float64(tokens) * price(unchanged == seen && seen > 0)
+		cost := float64(tokens) * price(cachedItems == r.cachedItems && cachedItems > 0)
 		t.fetching += cost
 		t.kind(kind).fetching += cost
 	}
-	return size
+}
+
+func (t *Totals) merge(other Totals) {
+	t.Saving.merge(other.Saving)
+	t.Requests += other.Requests
+	t.Recorded += other.Recorded
+	t.Retrievals += other.Retrievals
+	t.bill += other.bill
+	t.priced += other.priced
+	t.longCacheGain += other.longCacheGain
+	for _, kind := range other.Kinds {
+		t.kind(kind.Name).merge(kind.Saving)
+	}
 }
 
 func (t *Totals) finish() {
-	share := func(s *Saving) {
-		s.GrossPercent = 100 * s.saved / max(t.bill, 1)
-		s.NetPercent = 100 * (s.saved - s.fetching) / max(t.bill, 1)
-	}
-	share(&t.Saving)
+	t.setShares(t.bill)
 	for _, kind := range t.Kinds {
-		share(&kind.Saving)
+		kind.setShares(t.bill)
 	}
 	slices.SortFunc(t.Kinds, func(a, b *KindSaving) int { return cmp.Or(cmp.Compare(b.saved, a.saved), cmp.Compare(a.Name, b.Name)) })
 }

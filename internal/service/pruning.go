@@ -19,5 +19,6 @@ func (e *Env) Scorer() prune.Scorer {
 
 // Pruning gives the user's pruning settings with a scorer, whether or not they have turned it on.
 func (e *Env) Pruning(scorer prune.Scorer) *prune.Policy {
-	return &prune.Policy{Settings: e.Config.History, Scorer: scorer, WritePremium: e.Prices().WritePremium}
+	prices := e.Prices()
+	return &prune.Policy{Settings: e.Config.History, Scorer: scorer, WritePremium: prices.WritePremium, ContextTokens: prices.ContextTokens}
 }

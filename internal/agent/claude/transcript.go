@@ -42,7 +42,11 @@ func newReader() transcript.LineReader {
 			}
 			seen[id] = true
 			t.Model = cmp.Or(line.Get("message.model").Str, t.Model)
+			t.Project = cmp.Or(t.Project, line.Get("cwd").Str)
 			t.Add(line, transcript.Entry{API: wire.Messages{}, List: "messages", Path: "message", Time: "timestamp"})
+			var reply wire.Reply
+			wire.ReadMessage(line.Get("message"), &reply)
+			t.AddReply(reply)
 		case line.Get("subtype").Str == "compact_boundary":
 			t.StartThread()
 		default:

@@ -21,7 +21,7 @@ func (f Formats) fromCorpus(record gjson.Result) Transcript {
 	if !known {
 		format = Format{Agent: name}
 	}
-	t := Transcript{Format: format, Model: record.Get("model").Str, inCorpus: true}
+	t := Transcript{Format: format, Model: record.Get("model").Str, Project: record.Get("source.repo").Str, inCorpus: true}
 	for _, entry := range record.Get("items").ForEach {
 		if entry.Get("type").Str == "compaction" {
 			t.StartThread()

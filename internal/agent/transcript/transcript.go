@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -27,6 +28,8 @@ type Item struct {
 	Texts   []string
 	IsError bool
 	At      time.Time
+	// Replies are the responses that ended with this item, if the transcript recorded their usage.
+	Replies []wire.Reply
 
 	// line and spans say where its texts stand in the file. An item from a corpus has neither.
 	line  int
@@ -35,23 +38,61 @@ type Item struct {
 	alone bool
 }
 
+// FromModel reports whether the model wrote the item.
+func (i Item) FromModel() bool { return i.Kind == wire.ModelText || i.Kind == wire.ToolCall }
+
 // A Transcript is one conversation. A compaction starts a new thread.
 type Transcript struct {
 	// Format is that of the agent that held the conversation. It is empty for a request body.
-	Format  Format
-	Model   string
+	Format Format
+	Model  string
+	// Project is the folder that the agent started in, or a corpus's name for it. It is empty if the transcript does not say.
+	Project string
 	Threads [][]Item
 	// BoundThinking is set if the model's reasoning is signed over earlier results.
 	BoundThinking bool
 
 	inCorpus bool
+	// replyAt finds the item that holds a reply, by the reply's id.
+	replyAt map[string]position
 }
+
+type position struct{ thread, item int }
 
 func (t *Transcript) add(item Item) {
 	if len(t.Threads) == 0 {
 		t.StartThread()
 	}
 	t.Threads[len(t.Threads)-1] = append(t.Threads[len(t.Threads)-1], item)
+}
+
+// AddReply records a response's usage, after its items. Agents log one response several times: the last record with its id counts.
+func (t *Transcript) AddReply(reply wire.Reply) {
+	at, found := t.lastFromModel()
+	if !found || reply.Usage == nil || reply.Usage.Input() == 0 {
+		return
+	}
+	if earlier, logged := t.replyAt[reply.ID]; logged && reply.ID != "" {
+		item := &t.Threads[earlier.thread][earlier.item]
+		item.Replies = slices.DeleteFunc(item.Replies, func(other wire.Reply) bool { return other.ID == reply.ID })
+	}
+	if t.replyAt == nil {
+		t.replyAt = map[string]position{}
+	}
+	t.replyAt[reply.ID] = at
+	item := &t.Threads[at.thread][at.item]
+	item.Replies = append(item.Replies, reply)
+}
+
+func (t *Transcript) lastFromModel() (at position, found bool) {
+	for thread, items := range slices.Backward(t.Threads) {
+		for i, item := range slices.Backward(items) {
+			if item.FromModel() {
+				return position{thread, i}, true
+			}
+		}
+	}
+	return position{}, false
 }
 
 // StartThread notes a compaction: the items that follow are a new history.

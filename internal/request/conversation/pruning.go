@@ -69,10 +69,8 @@ func (c *Conversation) ForScorer() prune.History {
 			Result:        strings.Join(result.Texts(), "\n"),
 			IsError:       result.IsError,
 			MessagesAfter: 2 * (len(c.Results) - 1 - i),
+			Unseen:        result.Turn == c.Newest().Turn,
 			Pruned:        result.stub != nil,
-		}
-		if result.Turn == c.Newest().Turn {
-			pair.MessagesAfter = -1 // fewer than any setting protects: the model has not seen it yet
 		}
 		if result.Decision != nil && result.stub == nil {
 			for _, target := range result.Decision.Targets {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/tokens"
 )
@@ -13,18 +15,35 @@ type Bill struct {
 	Run          string
 	Conversation string
 	At           time.Time
-	// RecordTime stores At, so that after a restart pruning can tell how long the conversation was idle.
+	// RecordTime stores At, so that another process can tell how long the conversation was idle.
 	RecordTime bool
 
-	Model        string
-	LongCache    bool // its cache writes last an hour, and have a price of their own
-	Subscription bool
-	Usage        *tokens.Usage // nil when the server reported none
+	Model                 string
+	LongCache             bool // its cache writes last an hour, and have a price of their own
+	Subscription          bool
+	AskedTier, ServedTier string
+	Usage                 *tokens.Usage // nil when the server reported none
+	SideUsage             []wire.SideUsage
+	Cache                 Cache
 
 	Items []Item
 	Stubs []*StubSaving
 	// Pruned says whether this very request was the first to carry some of the stubs.
 	Pruned Pruned
+}
+
+// A Cache is what was known of the prompt cache as a request went.
+type Cache struct {
+	// Life is how long the request asks for its prompt to be kept; 0 if it does not say.
+	Life time.Duration
+	// Pause is the time since the conversation's last response; 0 if none is known.
+	Pause time.Duration
+	// TakenForCold is set if pruning took the pause to have emptied the cache.
+	TakenForCold bool
+	// OpeningTokens are those that other conversations may have kept in the cache: the instructions and the tools.
+	OpeningTokens int64
+	// NewTokens are roughly those that the last request lacked.
+	NewTokens int64
 }
 
 // An Item is a result that was shortened, or that brought an original back.
@@ -66,6 +85,16 @@ func (b Bill) entries(overhead int) []store.Entry {
 		return []store.Entry{b.entry(store.LineUnmetered, 1, tokens.Usage{})}
 	}
 	entries := []store.Entry{b.entry(store.LineUsage, 1, *b.Usage)}
+	for _, side := range b.SideUsage {
+		entry := b.entry(store.LineUsage, 0, side.Usage)
+		entry.Model = side.Model
+		entry.LongPrompt = savings.IsLongPrompt(side.Model, side.Usage)
+		entries = append(entries, entry)
+	}
+	if b.Cache.Life > 0 {
+		choice := savings.CacheChoice(*b.Usage, b.Cache.Life, b.Cache.Pause, b.Cache.NewTokens)
+		entries = append(entries, b.entry(store.LineCacheChoice, 1, choice))
+	}
 	if b.retrieves() {
 		return append(entries, b.retrievalEntries()...)
 	}
@@ -84,6 +113,7 @@ func (b Bill) entries(overhead int) []store.Entry {
 func (b Bill) entry(line string, count int64, usage tokens.Usage) store.Entry {
 	return store.Entry{
 		Run: b.Run, At: b.At, Model: b.Model, LongCache: b.LongCache, Subscription: b.Subscription,
+		LongPrompt: b.Usage != nil && savings.IsLongPrompt(b.Model, *b.Usage), Priority: wire.IsPriority(b.AskedTier, b.ServedTier),
 		Line: line, Count: count, Tokens: usage,
 	}
 }

@@ -214,6 +214,6 @@ func addEntries(sums, entries []store.Entry) []store.Entry {
 }
 
 func sameLineAndMinute(a, b store.Entry) bool {
-	samePrices := a.Model == b.Model && a.LongCache == b.LongCache && a.Subscription == b.Subscription
+	samePrices := a.PriceLabel() == b.PriceLabel() && a.Subscription == b.Subscription
 	return samePrices && a.Line == b.Line && a.Run == b.Run && a.At.Unix()/60 == b.At.Unix()/60
 }

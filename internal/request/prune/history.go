@@ -19,6 +19,8 @@ type Pair struct {
 	IsError bool
 	// MessagesAfter counts the messages that follow the result.
 	MessagesAfter int
+	// Unseen is set if the model has yet to read the result, and First if the call opens the conversation.
+	Unseen, First bool
 	// PointsAt lists the earlier pairs that its pointers need.
 	PointsAt []int
 	// MayDrop is set if the pair can be taken out without harm to what surrounds it.

@@ -3,18 +3,20 @@ package prune
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"everestagi.com/everest/internal/state/config"
 )
 
-// A Policy says when pruning a live conversation pays.
+// A Policy says when pruning a live conversation pays. Once the prompt cache has gone, it always does.
+// Rewriting a warm cache is a bet on the requests to come, and is made only if Settings.Prune asks for it.
 type Policy struct {
 	Settings config.History
 	Scorer   Scorer
 	// WritePremium gives (write - read) / read for a model's prompt cache, or 0 if its prices are not known.
 	WritePremium func(model string) float64
+	// ContextTokens gives the size of a model's context.
+	ContextTokens func(model string) int
 }
 
 // A Gauge follows one conversation's size and pace.
@@ -22,8 +24,16 @@ type Gauge struct {
 	LastResponse time.Time
 	// Tokens is the size of the context as the last response reported it; 0 if that is not known.
 	Tokens int
+	// OpeningTokens is the size of the first request; 0 if this process has not seen it.
+	OpeningTokens int64
 	// weighedAt is the size at which pruning was last weighed.
 	weighedAt int
+}
+
+// NotePruning forgets the sizes, which a pruning has changed.
+func (g *Gauge) NotePruning() {
+	g.Tokens = 0
+	g.weighedAt = 0
 }
 
 // A Moment is a conversation's state as a request is about to go.
@@ -37,21 +47,36 @@ type Moment struct {
 const (
 	// Agents compact on their own at about this share of the context.
 	compactionShare = 0.9
-	// How long a prompt is taken to stay cached when the request does not say.
+	// OpenAI promises 30 minutes, and often keeps a prompt for longer. After an hour it has nearly always gone.
 	defaultCacheLife = time.Hour
+	// A cache that has outlasted a pause is next given this many times as long.
+	patience = 1.5
+	// No provider keeps a prompt for longer. A cache that seems to have was kept warm by requests that we did not see.
+	longestCacheLife = 24 * time.Hour
+	// WarmPauseMemory is how long a pause that a cache outlasted goes on counting, since providers change.
+	WarmPauseMemory = 7 * 24 * time.Hour
 )
 
-// IsFull reports whether the context is full enough for pruning to be considered.
-func (p *Policy) IsFull(model string, tokens int) bool {
-	return float64(tokens) >= p.Settings.CompactAtPercent/100*float64(p.contextSize(model))
+// CacheLife gives the pause after which a prompt counts as gone from the cache. asked is 0 if the request does not say.
+func (p *Policy) CacheLife(asked time.Duration) time.Duration {
+	if set := p.Settings.CacheLifetime; set != nil {
+		return set.Duration
+	}
+	return cmp.Or(asked, defaultCacheLife)
 }
 
-// CacheIsCold reports whether a prompt has left the cache after a pause. cacheLife is 0 if the request does not say.
-func (p *Policy) CacheIsCold(pause, cacheLife time.Duration) bool {
-	if set := p.Settings.CacheLifetime; set != nil {
-		return pause > set.Duration
-	}
-	return pause > cmp.Or(cacheLife, defaultCacheLife)
+// CouldOutlast reports whether a cache may really have outlasted a pause.
+func CouldOutlast(pause time.Duration) bool { return pause <= longestCacheLife }
+
+// Patience gives how long to wait for a cache that has been seen to outlast a pause.
+func Patience(outlasted time.Duration) time.Duration {
+	return time.Duration(patience * float64(outlasted))
+}
+
+// IsDue reports whether pruning is to be considered at all.
+func (p *Policy) IsDue(moment Moment) bool {
+	isFull := float64(moment.Tokens) >= p.Settings.CompactAtPercent/100*float64(p.contextSize(moment.Model))
+	return moment.CacheCold || p.Settings.Prune && isFull
 }
 
 // ShouldWeigh reports whether to score the history now. Scoring takes time, and may cost money,
@@ -98,11 +123,5 @@ func (p *Policy) requestsToCome(moment Moment) float64 {
 }
 
 func (p *Policy) contextSize(model string) int {
-	switch {
-	case p.Settings.ContextTokens > 0:
-		return p.Settings.ContextTokens
-	case strings.Contains(model, "claude"):
-		return 200_000
-	}
-	return 272_000
+	return cmp.Or(p.Settings.ContextTokens, p.ContextTokens(model))
 }

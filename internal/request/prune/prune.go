@@ -112,7 +112,9 @@ func (h History) pins(settings config.History) []string {
 		switch {
 		case p.Pruned:
 			pins[i] = "a stub already"
-		case p.MessagesAfter < settings.PreserveRecentMessages:
+		case p.First:
+			pins[i] = "the first message"
+		case p.Unseen || p.MessagesAfter < settings.PreserveRecentMessages:
 			pins[i] = "recent"
 		case unfixed[i]:
 			pins[i] = "a failure that was never fixed"

@@ -1,12 +1,24 @@
 package rewrite
 
-import "everestagi.com/everest/internal/request/ledger"
+import (
+	"cmp"
+	"time"
+
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/text/tokens"
+)
 
 // bill lists what the request carries, for the ledger. The response completes it.
 func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
 	bill := ledger.Bill{
-		Run: w.decider.run, Conversation: w.history.ID, RecordTime: w.options.Pruning != nil,
-		Model: w.request.Model, Subscription: w.request.Subscription, Pruned: pruned,
+		Run: w.decider.run, Conversation: w.history.ID,
+		Model: w.request.Model, Subscription: w.request.Subscription, AskedTier: w.request.Tier, Pruned: pruned,
+	}
+	// A request with no results may be a warm-up, or an errand such as finding a title. It does not keep the history in the cache.
+	if len(w.history.Results) > 0 {
+		bill.RecordTime = true
+		bill.Cache = w.cache()
 	}
 	for position, result := range w.history.Results {
 		if saving := result.StubSaving(); saving != nil {
@@ -18,4 +30,65 @@ func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
 		}
 	}
 	return bill
+}
+
+// cache tells what is known of the prompt cache. Only pruning and the choice of Claude's cache need that.
+func (w *walk) cache() ledger.Cache {
+	if w.options.Pruning == nil && w.request.CacheLife == 0 {
+		return ledger.Cache{}
+	}
+	pause := w.pause()
+	return ledger.Cache{
+		Life: w.request.CacheLife, Pause: pause, TakenForCold: w.outlastsCache(pause),
+		OpeningTokens: cmp.Or(w.history.Gauge.OpeningTokens, int64(w.request.OpeningBytes()/fewestBytesPerToken)),
+		NewTokens:     int64(w.request.LastTurnBytes() / bytesPerToken),
+	}
+}
+
+// An opening whose size was not reported is taken to be large, so that a shared one is not mistaken for a warm history.
+const fewestBytesPerToken = 3
+
+// completeBill adds the reply to the bill, and takes from its usage what pruning must know.
+func (o *observer) completeBill(now time.Time) {
+	usage := o.reply.Usage
+	if usage != nil {
+		o.gauge(*usage)
+		if o.bill.Cache.TakenForCold && usage.Cached > o.bill.Cache.OpeningTokens {
+			o.noteWarmCache(now)
+		}
+	}
+	if o.bill.RecordTime {
+		o.history.Gauge.LastResponse = now
+	}
+	o.bill.At = now
+	o.bill.Model = cmp.Or(o.reply.Model, o.bill.Model)
+	o.bill.LongCache = o.reply.LongCache
+	o.bill.ServedTier = o.reply.Tier
+	o.bill.Usage = usage
+	o.bill.SideUsage = o.reply.SideUsage
+}
+
+func (o *observer) gauge(usage tokens.Usage) {
+	gauge := &o.history.Gauge
+	gauge.Tokens = int(usage.Input() + usage.Output)
+	// After a compaction, the first request may hold a turn's results already.
+	isFirst := len(o.history.Results) == 0 || o.history.NextTurn() == 1 && gauge.OpeningTokens == 0
+	if isFirst {
+		// The largest counts, since a warm-up or an errand is smaller than the real opening.
+		gauge.OpeningTokens = max(gauge.OpeningTokens, usage.Input())
+	}
+}
+
+// noteWarmCache is for a cache that was taken to have gone, and still held this conversation's own text.
+// A pruning has then cost what it rewrote, and the next one must wait longer.
+func (o *observer) noteWarmCache(now time.Time) {
+	if o.bill.Pruned == ledger.PrunedCold {
+		o.bill.Pruned = ledger.PrunedWarm
+	}
+	if !prune.CouldOutlast(o.bill.Cache.Pause) {
+		return
+	}
+	if err := o.options.Store.NoteWarmPause(o.bill.Model, o.bill.Cache.Pause, now); err != nil {
+		o.options.Log.Warn("a pause that the prompt cache outlasted could not be recorded", "cause", err)
+	}
 }

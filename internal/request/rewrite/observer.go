@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
-
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/wire"
@@ -50,13 +48,6 @@ func (o *observer) Event(data []byte) {
 func (o *observer) finish() {
 	now := o.options.Now()
 	o.history.NoteResponse(o.reply.ID, o.position)
-	o.history.Gauge.LastResponse = now
-	if usage := o.reply.Usage; usage != nil {
-		o.history.Gauge.Tokens = int(usage.Input() + usage.Output)
-	}
-	o.bill.At = now
-	o.bill.Model = cmp.Or(o.reply.Model, o.bill.Model)
-	o.bill.LongCache = o.reply.LongCache
-	o.bill.Usage = o.reply.Usage
+	o.completeBill(now)
 	o.ledger.Charge(o.bill)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
@@ -27,14 +28,14 @@ func (w *walk) pruneIfDue(ctx context.Context) ledger.Pruned {
 		return ledger.NotPruned
 	}
 	moment := prune.Moment{
-		Model:    w.request.Model,
-		Tokens:   cmp.Or(w.history.Gauge.Tokens, w.history.Bytes()/bytesPerToken),
-		Requests: w.history.NextTurn(),
+		Model:     w.request.Model,
+		Tokens:    cmp.Or(w.history.Gauge.Tokens, w.history.Bytes()/bytesPerToken),
+		Requests:  w.history.NextTurn(),
+		CacheCold: w.outlastsCache(w.pause()),
 	}
-	if !w.options.Pruning.IsFull(moment.Model, moment.Tokens) {
+	if !w.options.Pruning.IsDue(moment) {
 		return ledger.NotPruned
 	}
-	moment.CacheCold = w.cacheIsCold()
 	plan, pays := w.plan(ctx, moment, postponed)
 	if !pays {
 		return ledger.NotPruned
@@ -47,7 +48,7 @@ func (w *walk) pruneIfDue(ctx context.Context) ledger.Pruned {
 		w.options.Log.Warn("the history was not pruned", "cause", err)
 		return ledger.NotPruned
 	}
-	w.history.Gauge = prune.Gauge{LastResponse: w.history.Gauge.LastResponse}
+	w.history.Gauge.NotePruning()
 	if moment.CacheCold {
 		return ledger.PrunedCold
 	}
@@ -62,13 +63,30 @@ func (w *walk) mayPrune() bool {
 	return !prunedAlready && !w.records.storeBroken && w.options.Enabled()
 }
 
-// cacheIsCold takes a conversation that has never been seen to be warm.
-func (w *walk) cacheIsCold() bool {
-	last := w.history.Gauge.LastResponse
-	if last.IsZero() {
-		last, _ = w.options.Store.LastSeen(w.history.ID) // after an error it is still zero
+// pause gives the time since the conversation's last response. A conversation that has never been seen has made none.
+func (w *walk) pause() time.Duration {
+	gauge := &w.history.Gauge
+	now := w.options.Now()
+	// After a restart, or while another process has served the conversation, only the store knows.
+	const mayHaveMovedAfter = time.Minute
+	if now.Sub(gauge.LastResponse) > mayHaveMovedAfter && !w.records.storeBroken {
+		if stored, err := w.options.Store.LastSeen(w.history.ID); err == nil && stored.After(gauge.LastResponse) {
+			gauge.LastResponse = stored
+		}
 	}
-	return !last.IsZero() && w.options.Pruning.CacheIsCold(w.options.Now().Sub(last), w.request.CacheLife)
+	if gauge.LastResponse.IsZero() {
+		return 0
+	}
+	return now.Sub(gauge.LastResponse)
+}
+
+// outlastsCache reports whether the prompt cache has gone after a pause, by the settings and by what the usage has shown of late.
+func (w *walk) outlastsCache(pause time.Duration) bool {
+	if w.options.Pruning == nil || w.records.storeBroken || pause <= w.options.Pruning.CacheLife(w.request.CacheLife) {
+		return false
+	}
+	outlasted, err := w.options.Store.LongestWarmPause(w.request.Model, w.options.Now().Add(-prune.WarmPauseMemory))
+	return err == nil && pause > prune.Patience(outlasted)
 }
 
 // plan gives the postponed plan if that still fits, and else has the policy weigh a new one.

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -19,6 +20,7 @@ import (
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 // A longChat has a clock of its own, and a context of 100,000 tokens.
@@ -38,10 +40,12 @@ func (stale) Score(_ context.Context, history prune.History, _ []bool) ([]prune.
 
 func newLongChat(t *testing.T, scorer prune.Scorer) *longChat {
 	c := &longChat{
-		filled:  70_000,
-		pruning: prune.Policy{Settings: config.Default().History, Scorer: scorer, WritePremium: func(string) float64 { return 1000 }},
+		filled: 70_000,
+		pruning: prune.Policy{
+			Settings: config.Default().History, Scorer: scorer,
+			WritePremium: func(string) float64 { return 1000 }, ContextTokens: func(string) int { return 100_000 },
+		},
 	}
-	c.pruning.Settings.ContextTokens = 100_000
 	c.chat = newChat(t, c.options)
 	return c
 }
@@ -62,24 +66,31 @@ func stubs(results []string) int {
 	return len(slices.DeleteFunc(slices.Clone(results), func(result string) bool { return !prune.IsStub(result) }))
 }
 
-func TestPruningWaitsForAFullContextAndAColdCache(t *testing.T) {
+func pruningLine(report savings.Report) tokens.Usage {
+	for _, kind := range report.Kinds {
+		if kind.Name == store.LinePruning {
+			return kind.Saved
+		}
+	}
+	return tokens.Usage{}
+}
+
+func TestPruningWaitsForAColdCacheHoweverFullTheContextIs(t *testing.T) {
 	c := newLongChat(t, stale{})
-	c.filled = 50_000
-	c.work(8)
-	c.idle.Add(1)
-	c.filled = 70_000
-	c.work(2)
+	c.pruning.WritePremium = func(string) float64 { return 0.001 }
+	c.work(10)
 	if stubs(c.send()) > 0 {
-		t.Fatal("pruned a context that was half empty, or a warm cache that did not pay")
+		t.Fatal("pruned a warm cache, which only history.prune allows")
 	}
 	before, forkPoint := c.send(), len(c.items)
 
 	// The idle gap is known after a restart too.
 	c.Flush()
 	c.restart(c.options)
-	c.pruning.Settings.ContextTokens = 10_000
-	c.idle.Add(1)
-	c.work(1)
+	c.pruning.Settings.ContextTokens = 100_000_000
+	c.idle.Add(2)
+	c.answer(testkit.Exec("", "true"), "ok")
+	c.complete("r", 20_000, 0, 20_000)
 	pruned := c.send()
 	if stubs(pruned) != 8 {
 		t.Fatalf("%d stubs", stubs(pruned))
@@ -89,7 +100,7 @@ func TestPruningWaitsForAFullContextAndAColdCache(t *testing.T) {
 	}
 	c.Flush()
 	report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
-	if len(report.Kinds) != 1 || report.Kinds[0].Name != store.LinePruning || report.Kinds[0].Saved.CacheWrite <= 0 {
+	if booked := pruningLine(report); booked.CacheWrite <= 0 {
 		t.Errorf("%+v", report.Kinds)
 	}
 
@@ -103,6 +114,7 @@ func TestPruningWaitsForAFullContextAndAColdCache(t *testing.T) {
 
 func TestPruningAWarmCacheIsChargedForIt(t *testing.T) {
 	c := newLongChat(t, stale{})
+	c.pruning.Settings.Prune = true
 	c.filled = 10_000
 	c.work(20)
 	c.pruning.WritePremium = func(string) float64 { return 11.5 }
@@ -114,7 +126,7 @@ func TestPruningAWarmCacheIsChargedForIt(t *testing.T) {
 	}
 	c.complete("r", 40_000, 10_000, 30_000)
 	c.Flush()
-	if report, _ := savings.Latest(c.Store(), savings.NewPrices(nil)); report.Totals.Saved.CacheWrite != -30_000 || *report.Totals.SavedUSD >= 0 {
+	if report, _ := savings.Latest(c.Store(), savings.NewPrices(nil)); pruningLine(report).CacheWrite != -30_000 {
 		t.Fatalf("%+v", report.Totals.Saved)
 	}
 }
@@ -130,7 +142,7 @@ func TestThreeRoundsKeepEveryUnfixedFailure(t *testing.T) {
 				c.answer(testkit.Exec("", fmt.Sprint("./report ", c.calls)), strings.Repeat(fmt.Sprint("the weather on day ", c.calls, " "), 100))
 				c.complete("r", c.filled, c.filled-100, 100)
 			}
-			c.idle.Add(1)
+			c.idle.Add(2)
 			results := c.send()
 			c.complete("r", c.filled, 0, c.filled)
 			if stubs(results) <= cut {
@@ -151,7 +163,7 @@ func TestAScorersErrorChangesNothing(t *testing.T) {
 	c := newLongChat(t, prune.Jev{Address: address, Key: "made-up", MaxStateTokens: 25_000, Transport: server.Client().Transport})
 	c.work(10)
 	before := c.send()
-	c.idle.Add(1)
+	c.idle.Add(2)
 	wantSame(t, c.send(), before)
 	if !strings.Contains(c.log(), "left out an answer") {
 		t.Error(c.log())
@@ -177,6 +189,7 @@ func TestBoundThinkingIsNeverPruned(t *testing.T) {
 				object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": testkit.Source(id, 60)}}},
 			)
 		}
+		c.pruning.Settings.Prune = true
 		c.pruning.Settings.CompactAtPercent = 1
 		out := c.Rewrite(
 			t.Context(),
@@ -187,5 +200,116 @@ func TestBoundThinkingIsNeverPruned(t *testing.T) {
 		if got := strings.Contains(string(out), "pruned as stale"); got != pruned {
 			t.Errorf("%s: pruned is %v", block, got)
 		}
+	}
+}
+
+func TestACacheThatWasStillWarmIsBookedAndWaitedFor(t *testing.T) {
+	const opening = 12_000
+	for cached, wasWarm := range map[int]bool{0: false, opening: false, opening + 512: true} {
+		c := newLongChat(t, stale{})
+		c.send()
+		c.complete("r", opening, 0, opening)
+		c.work(10)
+		c.idle.Add(4)
+		first := stubs(c.send())
+		c.complete("r", 20_000, cached, 20_000-cached)
+		c.Flush()
+		report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
+		if booked := pruningLine(report); first == 0 || (booked.CacheWrite == int64(cached-20_000)) != wasWarm {
+			t.Fatalf("with %d cached: %d stubs, booked as %+v", cached, first, booked)
+		}
+
+		c.restart(c.options)
+		c.work(10)
+		c.idle.Add(5)
+		if waited := stubs(c.send()) == first; waited != wasWarm {
+			t.Errorf("with %d cached, waited is %v", cached, waited)
+		}
+		c.idle.Add(2)
+		if stubs(c.send()) == first {
+			t.Errorf("with %d cached, it waits for ever", cached)
+		}
+	}
+}
+
+// Codex opens a resumed thread with an empty request, which once made the cache seem warm.
+func TestAWarmUpDoesNotEndAPause(t *testing.T) {
+	c := newLongChat(t, stale{})
+	c.work(10)
+	c.idle.Add(2)
+	c.sendRequest(object{"input": []object{}})
+	c.complete("warm-up", 9000, 0, 9000)
+	if stubs(c.send()) == 0 {
+		t.Error("nothing was pruned")
+	}
+}
+
+func TestAPauseThatAnotherProcessFilledIsNone(t *testing.T) {
+	c := newLongChat(t, stale{})
+	c.work(10)
+	c.Flush()
+	c.idle.Add(2)
+	now := time.Now().Add(2 * time.Hour)
+	if err := c.Store().Write(store.Batch{Seen: map[string]time.Time{c.thread: now}}, now); err != nil {
+		t.Fatal(err)
+	}
+	if stubs(c.send()) > 0 {
+		t.Error("a warm cache was pruned")
+	}
+}
+
+// The history is 100,000 tokens, and each turn adds 1,000. The person's habit is all that differs.
+func TestTheLedgerTellsWhetherClaudesLongCachePays(t *testing.T) {
+	for _, person := range []struct {
+		ttl   string
+		pause time.Duration
+		pays  bool
+	}{{"5m", time.Minute, false}, {"5m", 20 * time.Minute, true}, {"5m", 2 * time.Hour, false}, {"1h", time.Minute, false}, {"1h", 20 * time.Minute, true}} {
+		var elapsed atomic.Int64
+		c := newChat(t, func(o *Options) { o.Now = func() time.Time { return time.Now().Add(time.Duration(elapsed.Load())) } })
+		life, _ := time.ParseDuration(person.ttl)
+		messages := []object{{"role": "user", "content": "go"}}
+		for n := range 25 {
+			id := fmt.Sprint("use", n)
+			messages = append(messages,
+				object{"role": "assistant", "content": []object{{"type": "tool_use", "id": id, "name": "Bash", "input": object{"command": "true"}}}},
+				object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": "ok"}}})
+			usage := object{"cache_read_input_tokens": 100_000, "cache_creation_input_tokens": 1000}
+			if n == 12 {
+				elapsed.Add(int64(person.pause))
+			}
+			if n == 12 && person.pause > life {
+				usage = object{"cache_creation_input_tokens": 101_000}
+			}
+			request := object{"model": "claude-opus-5-6", "messages": messages, "cache_control": object{"type": "ephemeral", "ttl": person.ttl}}
+			outcome := c.Rewrite(t.Context(), wire.Messages{}, http.Header{"X-Claude-Code-Session-Id": {"s"}}, []byte(testkit.JSON(request)))
+			outcome.Observer.Event([]byte(testkit.JSON(object{"type": "message", "usage": usage})))
+		}
+		c.Flush()
+		if pays, err := savings.LongCachePays(c.Store(), savings.NewPrices(nil)); pays != person.pays || err != nil {
+			t.Errorf("%+v: %v, %v", person, pays, err)
+		}
+	}
+}
+
+func TestSurchargesAreBooked(t *testing.T) {
+	c := newChat(t)
+	for _, response := range []struct {
+		asked, served string
+		input         int
+	}{{"priority", "", 1000}, {"priority", "default", 2000}, {"", "", 300_000}} {
+		c.sendRequest(object{"input": c.items, "service_tier": response.asked})
+		c.observer.Event([]byte(testkit.JSON(object{
+			"type": "response.completed", "response": object{"service_tier": response.served, "usage": object{"input_tokens": response.input}},
+		})))
+	}
+	c.Flush()
+	report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
+	used := map[string]int64{}
+	for _, model := range report.Models {
+		used[model.Name] = model.TokensUsed()
+	}
+	if !maps.Equal(used, map[string]int64{"gpt-6.1-sol (priority)": 1000, "gpt-6.1-sol": 2000, "gpt-6.1-sol (long prompt)": 300_000}) {
+		t.Error(used)
 	}
 }

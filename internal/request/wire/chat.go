@@ -28,6 +28,8 @@ func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
 		switch string(key) {
 		case "model":
 			request.Model = s.Value().Text(body)
+		case "service_tier":
+			request.Tier = s.Value().Text(body)
 		case "prompt_cache_key":
 			cacheKey = s.Value().Text(body)
 		case "tools", "functions":
@@ -119,6 +121,7 @@ func (Chat) Read(event []byte, reply *Reply) {
 	chunk := gjson.ParseBytes(event)
 	reply.ID = cmp.Or(reply.ID, strings.Clone(chunk.Get("id").Str))
 	reply.Model = cmp.Or(reply.Model, strings.Clone(chunk.Get("model").Str))
+	reply.Tier = cmp.Or(reply.Tier, strings.Clone(chunk.Get("service_tier").Str))
 	choice := chunk.Get("choices.0")
 	reply.Done = choice.Get("message").IsObject() && !choice.Get("delta").Exists()
 	if usage := chunk.Get("usage"); usage.IsObject() {

@@ -157,13 +157,19 @@ func (Messages) Read(event []byte, reply *Reply) {
 		if !reply.Done {
 			message = message.Get("message")
 		}
-		reply.ID, reply.Model = strings.Clone(message.Get("id").Str), strings.Clone(message.Get("model").Str)
-		updateUsage(message.Get("usage"), reply)
+		ReadMessage(message, reply)
 	case "message_delta":
 		updateUsage(gjson.GetBytes(event, "usage"), reply)
 	case "message_stop":
 		reply.Done = true
 	}
+}
+
+// ReadMessage adds the id, model and usage of one of Anthropic's messages to a reply.
+func ReadMessage(message gjson.Result, reply *Reply) {
+	reply.ID = strings.Clone(message.Get("id").Str)
+	reply.Model = strings.Clone(message.Get("model").Str)
+	updateUsage(message.Get("usage"), reply)
 }
 
 // updateUsage lets each figure that is given replace the earlier one.
@@ -172,16 +178,39 @@ func updateUsage(usage gjson.Result, reply *Reply) {
 		return
 	}
 	reply.Usage = cmp.Or(reply.Usage, &tokens.Usage{})
+	updateBuckets(usage, reply.Usage)
+	if iterations := usage.Get("iterations").Array(); len(iterations) > 0 {
+		splitIterations(iterations, reply)
+	}
+	writes := usage.Get("cache_creation")
+	if writes.Get("ephemeral_1h_input_tokens").Int() > writes.Get("ephemeral_5m_input_tokens").Int() {
+		reply.LongCache = true
+	}
+}
+
+func updateBuckets(usage gjson.Result, buckets *tokens.Usage) {
 	for name, bucket := range map[string]*int64{
-		"input_tokens": &reply.Usage.Uncached, "cache_read_input_tokens": &reply.Usage.Cached,
-		"cache_creation_input_tokens": &reply.Usage.CacheWrite, "output_tokens": &reply.Usage.Output,
+		"input_tokens": &buckets.Uncached, "cache_read_input_tokens": &buckets.Cached,
+		"cache_creation_input_tokens": &buckets.CacheWrite, "output_tokens": &buckets.Output,
 	} {
 		if figure := usage.Get(name); figure.Type == gjson.Number {
 			*bucket = figure.Int()
 		}
 	}
-	writes := usage.Get("cache_creation")
-	if writes.Get("ephemeral_1h_input_tokens").Int() > writes.Get("ephemeral_5m_input_tokens").Int() {
-		reply.LongCache = true
+}
+
+// splitIterations reads a response in which the server sampled more than once. The top-level figures then leave some of that out.
+// The first message answers the request as it was sent, and the rest is the server's own work. An advisor names its model.
+func splitIterations(iterations []gjson.Result, reply *Reply) {
+	first := slices.IndexFunc(iterations, func(iteration gjson.Result) bool { return iteration.Get("type").Str == "message" })
+	reply.SideUsage = nil
+	for i, iteration := range iterations {
+		if i == first {
+			updateBuckets(iteration, reply.Usage)
+			continue
+		}
+		side := SideUsage{Model: cmp.Or(strings.Clone(iteration.Get("model").Str), reply.Model)}
+		updateBuckets(iteration, &side.Usage)
+		reply.SideUsage = append(reply.SideUsage, side)
 	}
 }

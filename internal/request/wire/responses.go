@@ -26,6 +26,8 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 			request.Model = s.Value().Text(body)
 		case "previous_response_id":
 			request.Continues = s.Value().Text(body)
+		case "service_tier":
+			request.Tier = s.Value().Text(body)
 		case "prompt_cache_key":
 			cacheKey = s.Value().Text(body)
 		case "client_metadata":
@@ -144,6 +146,7 @@ func learnCall(item gjson.Result, reply *Reply) {
 func finishResponse(response gjson.Result, reply *Reply) {
 	reply.ID = strings.Clone(response.Get("id").Str)
 	reply.Model = strings.Clone(response.Get("model").Str)
+	reply.Tier = strings.Clone(response.Get("service_tier").Str)
 	reply.Done = true
 	if usage := response.Get("usage"); usage.IsObject() {
 		reply.Usage = openAIUsage(usage, "input_tokens", "output_tokens")

@@ -5,6 +5,7 @@ package wire
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"everestagi.com/everest/internal/engine/command"
@@ -43,6 +44,7 @@ type Request struct {
 	Agent        string // its dialect's name; empty for a client that is not known
 	Project      string // the agent's workspace, where it says so
 	Subscription bool   // paid by a plan, not by the token
+	Tier         string // the tier of service that it asks for, if any
 	// BoundThinking is set when the history holds thinking whose signature covers earlier results.
 	BoundThinking bool
 	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
@@ -112,6 +114,39 @@ func (r *Request) FirstNew() int {
 	return 0
 }
 
+// OpeningBytes is roughly the size of all that comes before the model's first call: the instructions, the tools and the first messages.
+// It goes by what is left of the body, because the tools may stand after the history.
+func (r *Request) OpeningBytes() int {
+	first := slices.IndexFunc(r.Items, func(item Item) bool { return item.Kind == ToolCall })
+	if first < 0 {
+		return len(r.Body)
+	}
+	start := r.Items[first].Arguments.Start
+	end := start
+	for _, item := range r.Items[first:] {
+		end = max(end, item.Arguments.End)
+		for _, text := range item.Texts {
+			end = max(end, text.End)
+		}
+	}
+	return len(r.Body) - (end - start)
+}
+
+// LastTurnBytes is the size of the texts of the model's last reply, and of all that follows it.
+func (r *Request) LastTurnBytes() (bytes int) {
+	start := r.FirstNew()
+	for start > 0 && r.Items[start-1].FromModel() {
+		start--
+	}
+	for _, item := range r.Items[start:] {
+		bytes += item.Arguments.Len()
+		for _, text := range item.Texts {
+			bytes += text.Len()
+		}
+	}
+	return bytes
+}
+
 // A Reply is what has been learnt from a response so far.
 type Reply struct {
 	ID    string
@@ -120,7 +155,24 @@ type Reply struct {
 	Usage *tokens.Usage // nil when the server reports none
 	// LongCache is set if most of the cache writes last an hour, and so have a price of their own.
 	LongCache bool
+	// SideUsage is billed too, but is no part of Usage.
+	SideUsage []SideUsage
+	Tier      string // the tier of service that it was given, if the server says
 	Done      bool
+}
+
+// SideUsage is what the server spent on work of its own during a response, such as a compaction or an advisor's answer.
+type SideUsage struct {
+	Model string
+	Usage tokens.Usage
+}
+
+// IsPriority reports whether a response is billed on OpenAI's dearer tier. The server may serve another tier than was asked for.
+func IsPriority(asked, served string) bool {
+	if served == "" || served == "auto" {
+		return asked == "priority"
+	}
+	return served == "priority"
 }
 
 // An Outcome is what a proxy is to do with a request.

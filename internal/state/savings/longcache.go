@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 // The lifetimes of Claude's two prompt caches.
@@ -31,16 +32,32 @@ func LongCachePays(s *store.Store, prices Prices) (bool, error) {
 		return false, err
 	}
 	var responses int64
-	var withShort, withLong float64
+	var gain float64
 	for _, sum := range sums {
-		short, known := prices.OfEntry(store.Entry{Model: sum.Model})
-		if !known {
-			continue
+		if dollars, priced := prices.LongCacheGain(sum.Model, sum.Tokens); priced {
+			responses += sum.Count
+			gain += dollars
 		}
-		long, _ := prices.OfEntry(store.Entry{Model: sum.Model, LongCache: true})
-		responses += sum.Count
-		withShort += float64(sum.Tokens.CacheWrite+sum.Tokens.Cached) * short.CacheWrite
-		withLong += float64(sum.Tokens.CacheWrite)*long.CacheWrite + float64(sum.Tokens.Cached)*long.Cached
 	}
-	return responses >= habitResponses && withLong < withShort, nil
+	return responses >= habitResponses && gain > 0, nil
+}
+
+// CacheChoice gives a response's tokens for store.LineCacheChoice. Its request asked for a cache with some life,
+// came after a pause, and held about newTokens that the one before it lacked.
+func CacheChoice(usage tokens.Usage, life, pause time.Duration, newTokens int64) tokens.Usage {
+	if pause <= ShortCacheLife || pause > LongCacheLife {
+		return tokens.Usage{CacheWrite: usage.CacheWrite}
+	}
+	if life >= LongCacheLife {
+		return tokens.Usage{CacheWrite: usage.CacheWrite, Cached: usage.Cached}
+	}
+	fresh := min(usage.CacheWrite, newTokens)
+	return tokens.Usage{CacheWrite: fresh, Cached: usage.CacheWrite - fresh}
+}
+
+// LongCacheGain gives how many dollars less such tokens cost with the one-hour cache. It may be negative.
+func (p Prices) LongCacheGain(model string, choice tokens.Usage) (dollars float64, priced bool) {
+	short, priced := p.OfEntry(store.Entry{Model: model})
+	long, _ := p.OfEntry(store.Entry{Model: model, LongCache: true})
+	return short.Cost(tokens.Usage{CacheWrite: choice.Input()}, false) - long.Cost(choice, false), priced
 }

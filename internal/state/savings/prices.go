@@ -4,8 +4,11 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -28,19 +31,35 @@ type Rates struct {
 	planPaysWrites bool
 }
 
-// Prices is a dated table of rates.
+// Prices is a dated table of rates, with the other facts about models that a bill depends on.
 type Prices struct {
-	AsOf   string           `toml:"as_of"`
-	Models map[string]Rates `toml:"models"`
+	AsOf        string           `toml:"as_of"`
+	Models      map[string]Rates `toml:"models"`
+	LongPrompts []surcharge      `toml:"long_prompts"`
+	Context     map[string]int   `toml:"context"`
 }
+
+// A surcharge multiplies the rates of a request whose prompt has more than Above tokens.
+type surcharge struct {
+	Models []string `toml:"models"`
+	Above  int64    `toml:"above"`
+	Input  float64  `toml:"input"`
+	Output float64  `toml:"output"`
+}
+
+// builtIn is shared, and must not be changed.
+var builtIn = sync.OnceValue(func() (prices Prices) {
+	if err := toml.Unmarshal(listPrices, &prices); err != nil {
+		panic(fmt.Sprintf("the embedded price table is damaged: %v", err))
+	}
+	return prices
+})
 
 // NewPrices gives the built-in table with the user's overrides. A model that the
 // table lacks needs an input rate, which stands in for any other that is left out.
 func NewPrices(overrides map[string]config.Price) Prices {
-	var prices Prices
-	if err := toml.Unmarshal(listPrices, &prices); err != nil {
-		panic(fmt.Sprintf("the embedded price table is damaged: %v", err))
-	}
+	prices := builtIn()
+	prices.Models = maps.Clone(prices.Models)
 	for model, override := range overrides {
 		rates, known := prices.Models[model]
 		if !known && override.Input == nil {
@@ -61,30 +80,77 @@ func NewPrices(overrides map[string]config.Price) Prices {
 
 var dateSuffix = regexp.MustCompile(`-\d{4}-?\d\d-?\d\d$`)
 
-// Of finds a model by its exact name, or else without a date or a gateway's "vendor/".
-func (p Prices) Of(model string) (Rates, bool) {
-	bare := dateSuffix.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")
-	names := []string{model, bare}
-	if isClaude(bare) {
-		names = append(names, strings.ReplaceAll(bare, ".", "-")) // gateways write 4-5 as 4.5
+// listedName gives a model's name as the table has it: without a date, or a gateway's "vendor/".
+func listedName(model string) string {
+	name := dateSuffix.ReplaceAllString(model[strings.LastIndexByte(model, '/')+1:], "")
+	if IsClaude(name) {
+		return strings.ReplaceAll(name, ".", "-") // gateways write 4-5 as 4.5
 	}
-	for _, name := range names {
+	return name
+}
+
+// Of finds a model by its exact name, or else by the one that the table would have.
+func (p Prices) Of(model string) (Rates, bool) {
+	for _, name := range []string{model, listedName(model)} {
 		if rates, ok := p.Models[name]; ok {
-			rates.planPaysWrites = isClaude(model)
+			rates.planPaysWrites = IsClaude(model)
 			return rates, true
 		}
 	}
 	return Rates{}, false
 }
 
-// OfEntry gives the rates for a ledger entry. The user may have set them under the entry's label.
+// OfEntry gives the rates for a ledger entry, with its surcharges. The user may have set them under the entry's label.
 func (p Prices) OfEntry(entry store.Entry) (Rates, bool) {
-	if _, set := p.Models[entry.PriceLabel()]; set || !entry.LongCache {
+	if _, set := p.Models[entry.PriceLabel()]; set {
 		return p.Of(entry.PriceLabel())
 	}
-	rates, ok := p.Of(entry.Model)
-	rates.CacheWrite = longCacheWrite * rates.Input
-	return rates, ok
+	rates, known := p.Of(entry.Model)
+	if entry.LongCache {
+		rates.CacheWrite = longCacheWrite * rates.Input
+	}
+	if extra, has := surchargeOf(entry.Model); has && entry.LongPrompt {
+		rates = rates.times(extra.Input, extra.Output)
+	}
+	if entry.Priority {
+		rates = rates.times(priorityFactor, priorityFactor)
+	}
+	return rates, known
+}
+
+func (r Rates) times(input, output float64) Rates {
+	r.Input *= input
+	r.Cached *= input
+	r.CacheWrite *= input
+	r.Output *= output
+	return r
+}
+
+func surchargeOf(model string) (extra surcharge, has bool) {
+	name := listedName(model)
+	for _, extra := range builtIn().LongPrompts {
+		if slices.Contains(extra.Models, name) {
+			return extra, true
+		}
+	}
+	return surcharge{}, false
+}
+
+// IsLongPrompt reports whether a request with this usage pays its model's surcharge for long prompts.
+func IsLongPrompt(model string, usage tokens.Usage) bool {
+	extra, has := surchargeOf(model)
+	return has && usage.Input() > extra.Above
+}
+
+// ContextTokens gives the size of a model's context.
+func (p Prices) ContextTokens(model string) int {
+	if size, listed := p.Context[listedName(model)]; listed {
+		return size
+	}
+	if IsClaude(model) {
+		return 200_000
+	}
+	return 272_000
 }
 
 // WritePremium gives how much dearer a cache write is than a read, in reads; 0 if that is not known.
@@ -96,10 +162,15 @@ func (p Prices) WritePremium(model string) float64 {
 	return (rates.CacheWrite - rates.Cached) / rates.Cached
 }
 
-// A write to Anthropic's one-hour cache costs this many times the input rate.
-const longCacheWrite = 2
+const (
+	// A write to Anthropic's one-hour cache costs this many times the input rate.
+	longCacheWrite = 2
+	// OpenAI's priority tier costs this many times the standard one.
+	priorityFactor = 2
+)
 
-func isClaude(model string) bool { return strings.Contains(model, "claude-") }
+// IsClaude reports whether a model is one of Anthropic's.
+func IsClaude(model string) bool { return strings.Contains(model, "claude-") }
 
 // Cost prices a count of tokens. A ChatGPT plan pays nothing for cache writes.
 func (r Rates) Cost(tokens tokens.Usage, subscription bool) float64 {

@@ -26,10 +26,12 @@ type Summary struct {
 	// TokenPercent is the share of all tokens, input and output, that was saved.
 	TokenPercent float64 `json:"token_percent"`
 
-	// The dollar figures cover the models that have a price, and are null if none has.
+	// The dollar figures are null unless every token has a price. A part of the dollars would not match the whole of the tokens.
 	CostUSD     *float64 `json:"cost_usd"`
 	SavedUSD    *float64 `json:"saved_usd"`
 	BillPercent *float64 `json:"bill_percent"`
+
+	hasUnpriced bool
 }
 
 // TokensSaved sums the buckets of Saved.
@@ -173,7 +175,11 @@ func (r *Report) ratesOf(e store.Entry, prices Prices) (rates Rates, priced bool
 }
 
 func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
-	if priced && s.CostUSD == nil {
+	switch {
+	case !priced && e.Tokens != tokens.Usage{}:
+		s.hasUnpriced = true
+		s.CostUSD, s.SavedUSD = nil, nil
+	case priced && s.CostUSD == nil && !s.hasUnpriced:
 		s.CostUSD, s.SavedUSD = new(0.0), new(0.0)
 	}
 	total := s.SavedUSD
@@ -192,7 +198,7 @@ func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
 		s.Shortened += e.Count
 		s.Saved = s.Saved.Plus(e.Tokens)
 	}
-	if priced {
+	if total != nil {
 		*total += dollars
 	}
 }
@@ -202,7 +208,7 @@ func (s *Summary) setShares(whole Summary) {
 	if without := whole.TokensUsed() + whole.TokensSaved(); without > 0 {
 		s.TokenPercent = 100 * float64(s.TokensSaved()) / float64(without)
 	}
-	if s.SavedUSD != nil && *whole.CostUSD+*whole.SavedUSD > 0 {
+	if s.SavedUSD != nil && whole.SavedUSD != nil && *whole.CostUSD+*whole.SavedUSD > 0 {
 		s.BillPercent = new(100 * *s.SavedUSD / (*whole.CostUSD + *whole.SavedUSD))
 	}
 }

@@ -2,6 +2,7 @@ package savings
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"everestagi.com/everest/internal/state/config"
@@ -56,5 +57,23 @@ func TestALossIsShownAsOne(t *testing.T) {
 	)
 	if got := Summarise(entries, NewPrices(nil)).Totals.Headline(); got != "cost $1.00 more (12.5% of the bill)" {
 		t.Fatal(got)
+	}
+}
+
+// The total once gave the known model's dollars and share beside both models' tokens.
+func TestAnUnknownModelTakesTheDollarsOutOfATotal(t *testing.T) {
+	known, unknown := ledger("gpt-6.1-sol", false), ledger("claude-unheard-of", false)
+	for _, entries := range [][]store.Entry{slices.Concat(known, unknown), slices.Concat(unknown, known)} {
+		report := Summarise(entries, NewPrices(nil))
+		if got := report.Totals.Headline(); got != "saved 12,000,000 tokens (31.4%)" || report.Days[0].CostUSD != nil {
+			t.Errorf("%s, %+v", got, report.Days)
+		}
+		if got := report.Models[1].Headline(); got != "saved $3.00 (25.0% of the bill)" {
+			t.Errorf("the known model alone %s", got)
+		}
+	}
+	withNoTokens := append(known, store.Entry{Model: "claude-unheard-of", Line: store.LineUnmetered, Count: 1})
+	if Summarise(withNoTokens, NewPrices(nil)).Totals.CostUSD == nil {
+		t.Error("a response with no tokens took the dollars out")
 	}
 }

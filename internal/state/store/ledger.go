@@ -29,6 +29,8 @@ type Entry struct {
 	At           time.Time
 	Model        string
 	LongCache    bool // most of its cache writes last an hour, and so have a price of their own
+	LongPrompt   bool // its model charges more for a prompt of this length
+	Priority     bool // it was served on OpenAI's dearer tier
 	Subscription bool
 	// Line is one of the constants above, or the kind of output on which the tokens were saved.
 	Line   string
@@ -40,15 +42,26 @@ type Entry struct {
 	Project string // the run's; filled in when reading
 }
 
-// longCacheLabel follows a model's name in reports, and in the ledger's model column.
-const longCacheLabel = " (1h cache)"
+// These follow a model's name, in this order, in reports and in the ledger's model column.
+const (
+	longCacheLabel  = " (1h cache)"
+	longPromptLabel = " (long prompt)"
+	priorityLabel   = " (priority)"
+)
 
-// PriceLabel names the prices that apply to an entry: its model, and the kind of cache.
+// PriceLabel names the prices that apply to an entry: its model, the kind of cache, and any surcharge.
 func (e Entry) PriceLabel() string {
+	label := e.Model
 	if e.LongCache {
-		return e.Model + longCacheLabel
+		label += longCacheLabel
 	}
-	return e.Model
+	if e.LongPrompt {
+		label += longPromptLabel
+	}
+	if e.Priority {
+		label += priorityLabel
+	}
+	return label
 }
 
 // Entries are summed by quarter hour, which is exact for days in every time zone.
@@ -119,6 +132,8 @@ func scanEntry(rows *sql.Rows) (e Entry, err error) {
 	var slot int64
 	err = rows.Scan(&e.Run, &slot, &e.Model, &e.Subscription, &e.Line, &e.Count,
 		&e.Tokens.Uncached, &e.Tokens.Cached, &e.Tokens.CacheWrite, &e.Tokens.Output, &e.Millis, &e.Project)
+	e.Model, e.Priority = strings.CutSuffix(e.Model, priorityLabel)
+	e.Model, e.LongPrompt = strings.CutSuffix(e.Model, longPromptLabel)
 	e.Model, e.LongCache = strings.CutSuffix(e.Model, longCacheLabel)
 	if e.Line == LineSnippet {
 		e.Bytes = e.Tokens.Uncached

@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -53,4 +54,24 @@ func (s *Store) LastSeen(conversation string) (time.Time, error) {
 		return time.Time{}, err
 	}
 	return time.Unix(times[0], 0), err
+}
+
+// warmMark starts the name of a mark that ends with the length of a pause, in milliseconds.
+func warmMark(model string) string { return "warm " + KeyOf(model, nil).ID() + " " }
+
+// NoteWarmPause records that a model's prompt cache has outlasted a pause.
+func (s *Store) NoteWarmPause(model string, pause time.Duration, now time.Time) error {
+	return s.use(func(db *database) error {
+		return db.exec(`INSERT OR REPLACE INTO marks VALUES (?, ?)`, fmt.Sprint(warmMark(model), pause.Milliseconds()), now.Unix())
+	})
+}
+
+// LongestWarmPause gives the longest such pause that has been recorded since a time, or 0.
+func (s *Store) LongestWarmPause(model string, since time.Time) (time.Duration, error) {
+	longest, err := selectAll(s, scanOne[int64], `SELECT coalesce(max(CAST(substr(name, length(?1) + 1) AS INTEGER)), 0)
+		FROM marks WHERE name BETWEEN ?1 AND ?1 || ':' AND at >= ?2`, warmMark(model), since.Unix()) // ':' sorts after the digits
+	if err != nil {
+		return 0, err
+	}
+	return time.Duration(longest[0]) * time.Millisecond, nil
 }
