@@ -10,10 +10,6 @@ import (
 	"everestagi.com/everest/internal/text/tokens"
 )
 
-// typicalRates price a request that has no recorded usage, or whose model has no price. They give it
-// its weight in a share, and are never shown as dollars.
-var typicalRates = savings.Rates{Input: 2, Cached: 0.2, CacheWrite: 2.5, Output: 10}
-
 const (
 	// preambleTokens stand for the agent's instructions and tools, where no usage was recorded.
 	preambleTokens = 10_000
@@ -54,8 +50,9 @@ func (th *thread) price(prices savings.Prices, cacheLife time.Duration) {
 
 // estimatedTariff covers the input alone, because a transcript lacks the reasoning that is most of the output.
 func (th *thread) estimatedTariff(r request, seen int, cacheLife time.Duration) tariff {
+	rates := savings.TypicalRates
 	t := tariff{
-		fresh: typicalRates.CacheWrite * perMillion, cached: typicalRates.Cached * perMillion, output: typicalRates.Output * perMillion,
+		fresh: rates.CacheWrite * perMillion, cached: rates.Cached * perMillion, output: rates.Output * perMillion,
 		otherTokens: preambleTokens,
 	}
 	if r.pause <= cacheLife {
@@ -73,7 +70,7 @@ func (th *thread) recordedTariff(r request, seen int, replies []wire.Reply, pric
 			Model: model, LongCache: reply.LongCache, LongPrompt: savings.IsLongPrompt(model, usage), Priority: wire.IsPriority("", reply.Tier),
 		})
 		if !priced {
-			rates = typicalRates
+			rates = savings.TypicalRates
 			t.priced = false
 		}
 		t.bill += rates.Cost(usage, false)

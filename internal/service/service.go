@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -45,6 +47,9 @@ func (e *Env) Close() {
 
 // Prices gives the price table with the user's overrides.
 func (e *Env) Prices() savings.Prices { return savings.NewPrices(e.Config.Prices) }
+
+// Limits gives what is known of the limits of the user's plans.
+func (e *Env) Limits() []limits.Window { return limits.Read(e.Layout.State, time.Now()) }
 
 // Transport reaches the outside with the user's network settings.
 func (e *Env) Transport() *outbound.Transport {

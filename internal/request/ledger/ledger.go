@@ -208,6 +208,7 @@ func addEntries(sums, entries []store.Entry) []store.Entry {
 		}
 		sums[at].Count += entry.Count
 		sums[at].Millis += entry.Millis
+		sums[at].Bytes += entry.Bytes
 		sums[at].Tokens = sums[at].Tokens.Plus(entry.Tokens)
 	}
 	return sums

@@ -84,7 +84,11 @@ func (h *Handler) relay(w http.ResponseWriter, request *http.Request, target *ur
 		},
 		ModifyResponse: func(response *http.Response) error {
 			w.Header()["Content-Type"] = nil // or the server would guess one
-			if observer != nil && response.StatusCode == http.StatusOK {
+			if observer == nil {
+				return nil
+			}
+			observer.Header(response.Header)
+			if response.StatusCode == http.StatusOK {
 				response.Body = newTap(response, observer)
 			}
 			return nil

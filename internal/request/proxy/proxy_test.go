@@ -35,6 +35,8 @@ func (r *recorder) Rewrite(_ context.Context, _ wire.API, _ http.Header, body []
 	return wire.Outcome{Body: bytes.ReplaceAll(body, []byte("long"), []byte("short")), Observer: r}
 }
 
+func (*recorder) Header(http.Header) {}
+
 func (r *recorder) Event(data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -51,6 +51,7 @@ func (h *Handler) relayWebSocket(w http.ResponseWriter, request *http.Request, t
 	}
 	defer agent.CloseNow() //nolint:errcheck // as above
 	link.agent = agent
+	link.greeting = response.Header
 	defer link.setAnswering(false)
 	agent.SetReadLimit(-1)
 	upstream.SetReadLimit(-1)
@@ -111,6 +112,7 @@ type link struct {
 
 	mu        sync.Mutex
 	observer  wire.Observer
+	greeting  http.Header // of the handshake's response, until an observer has seen it
 	answering atomic.Bool
 }
 
@@ -129,6 +131,10 @@ func (l *link) request(ctx context.Context, message []byte) (next []byte, passOn
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.observer = outcome.Observer
+	if l.observer != nil && l.greeting != nil {
+		l.observer.Header(l.greeting)
+		l.greeting = nil
+	}
 	return outcome.Body, !outcome.NeedsHistory
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
@@ -91,4 +92,16 @@ func (o *observer) noteWarmCache(now time.Time) {
 	if err := o.options.Store.NoteWarmPause(o.bill.Model, o.bill.Cache.Pause, now); err != nil {
 		o.options.Log.Warn("a pause that the prompt cache outlasted could not be recorded", "cause", err)
 	}
+}
+
+// hookEntry is for a result that came outside any request. It goes by bytes, since a hook cannot wait for the tokenizer to load.
+func hookEntry(decision *store.Decision) store.Entry {
+	entry := store.Entry{Run: decision.Run, At: decision.Created, Line: store.LineHook}
+	if decision.Retrieves != "" {
+		entry.Bytes = -int64(decision.BytesBefore)
+		return entry
+	}
+	entry.Count = 1
+	entry.Bytes = int64(decision.BytesBefore - decision.BytesAfter)
+	return entry
 }

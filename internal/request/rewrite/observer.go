@@ -1,9 +1,13 @@
 package rewrite
 
 import (
+	"net/http"
+	"path/filepath"
+
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/text/redact"
 )
 
@@ -22,6 +26,17 @@ func (r *Rewriter) newObserver(api wire.API, history *conversation.Conversation,
 	return &observer{options: r.options.Load(), ledger: r.ledger, api: api, history: history, position: history.Position(), bill: bill}
 }
 
+// Header implements wire.Observer.
+func (o *observer) Header(header http.Header) {
+	o.noteLimits(wire.LimitsInHeader(header, o.options.Now()))
+}
+
+func (o *observer) noteLimits(windows []limits.Window) {
+	if err := limits.Save(filepath.Dir(o.options.Store.Path()), windows); err != nil {
+		o.options.Log.Warn("the plan's limits could not be recorded", "cause", err)
+	}
+}
+
 // Event implements wire.Observer. It learns a call before the client can answer it.
 func (o *observer) Event(data []byte) {
 	defer func() {
@@ -29,6 +44,10 @@ func (o *observer) Event(data []byte) {
 			o.options.Log.Error("an event could not be read", "cause", redact.Panic(failure))
 		}
 	}()
+	// The limits may come after the response has ended.
+	if windows := wire.LimitsInEvent(data, o.options.Now); len(windows) > 0 {
+		o.noteLimits(windows)
+	}
 	if o.reply.Done {
 		return
 	}

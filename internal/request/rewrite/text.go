@@ -46,6 +46,9 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 		options.Log.Warn("a decision could not be recorded", "id", decision.Key.ID(), "cause", err)
 		return decision
 	}
+	if text.InConversation && decision.AffectsBill() {
+		r.ledger.Record(hookEntry(decision))
+	}
 	if decision.Parts != nil {
 		r.ledger.Count(decision, result.Texts())
 	}

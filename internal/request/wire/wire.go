@@ -187,6 +187,8 @@ type Outcome struct {
 
 // An Observer watches the response to one request. It cannot change it.
 type Observer interface {
+	// Header gets the response's header, whatever its status. On a WebSocket, the first response gets that of the handshake.
+	Header(header http.Header)
 	// Event gets each event before the client does, and must not keep it.
 	Event(data []byte)
 }

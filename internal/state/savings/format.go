@@ -18,31 +18,61 @@ func Dollars(amount float64) string {
 	return fmt.Sprintf("$%.2f", math.Abs(amount))
 }
 
-// Headline gives the saving in a few words.
+// MoreWork says what the saving means to a subscriber, as in "about 19% more work from your limit". It is empty for anyone else.
+func (s Summary) MoreWork() string {
+	switch more := s.MoreWorkPercent; {
+	case more == nil:
+		return ""
+	case *more <= -0.5:
+		return fmt.Sprintf("about %.0f%% less work from your limit", -*more)
+	case *more < 0.5:
+		return "about the same work from your limit"
+	default:
+		return fmt.Sprintf("about %.0f%% more work from your limit", *more)
+	}
+}
+
+// Headline gives the saving in a few words, and in the user's own terms. It can follow the word "Everest".
 func (s Summary) Headline() string {
+	if s.MoreWorkPercent != nil {
+		return "gave " + s.MoreWork()
+	}
+	return s.Amount()
+}
+
+// Amount gives the saving in dollars, or else in tokens. A subscriber's dollars are not called a bill.
+func (s Summary) Amount() string {
+	whole := " of the bill"
+	if s.MoreWorkPercent != nil {
+		whole = " at list prices"
+	}
 	switch {
+	case s.Responses == 0 && s.Hooks.BytesSaved < 0:
+		return fmt.Sprintf("cost about %s more through hooks", brief.Counted(-s.Hooks.TokensSaved(), "token"))
+	case s.Responses == 0 && s.Hooks.Results > 0:
+		return fmt.Sprintf("saved about %s through hooks", brief.Counted(s.Hooks.TokensSaved(), "token"))
 	case s.BillPercent == nil && s.TokensSaved() < 0:
 		return fmt.Sprintf("cost %s more (%.1f%%)", brief.Counted(-s.TokensSaved(), "token"), -s.TokenPercent)
 	case s.BillPercent == nil:
 		return fmt.Sprintf("saved %s (%.1f%%)", brief.Counted(s.TokensSaved(), "token"), s.TokenPercent)
 	case *s.SavedUSD < 0:
-		return fmt.Sprintf("cost %s more (%.1f%% of the bill)", Dollars(-*s.SavedUSD), -*s.BillPercent)
+		return fmt.Sprintf("cost %s more (%.1f%%%s)", Dollars(-*s.SavedUSD), -*s.BillPercent, whole)
 	}
-	return fmt.Sprintf("saved %s (%.1f%% of the bill)", Dollars(*s.SavedUSD), *s.BillPercent)
+	return fmt.Sprintf("saved %s (%.1f%%%s)", Dollars(*s.SavedUSD), *s.BillPercent, whole)
 }
 
 // Sentence gives a run's saving in one line.
 func (r Report) Sentence() string {
 	totals := r.Totals
-	if totals.Unmetered == totals.Responses {
+	if totals.Unmetered == totals.Responses && totals.Hooks.Results == 0 {
 		return "the server reported no usage, so there is no estimate of the saving"
 	}
 	if totals.Shortened == 0 && totals.TokensSaved() == 0 {
 		return "nothing was shortened in this run"
 	}
-	basis := "an estimate"
-	if r.Subscription && totals.SavedUSD != nil {
-		basis = "an estimate at list prices"
+	results := brief.Counted(totals.Shortened, "new result")
+	if totals.MoreWorkPercent != nil {
+		return fmt.Sprintf("%s, an estimate; it %s on %s", totals.Headline(), totals.Amount(), results)
 	}
-	return fmt.Sprintf("%s on %s, %s", totals.Headline(), brief.Counted(totals.Shortened, "new result"), basis)
+	return fmt.Sprintf("%s on %s, an estimate", totals.Headline(), results)
 }

@@ -31,6 +31,9 @@ type Rates struct {
 	planPaysWrites bool
 }
 
+// TypicalRates give the tokens of a model that has no price their weight in a share. They are never shown as dollars.
+var TypicalRates = Rates{Input: 2, Cached: 0.2, CacheWrite: 2.5, Output: 10}
+
 // Prices is a dated table of rates, with the other facts about models that a bill depends on.
 type Prices struct {
 	AsOf        string           `toml:"as_of"`

@@ -31,8 +31,31 @@ type Summary struct {
 	SavedUSD    *float64 `json:"saved_usd"`
 	BillPercent *float64 `json:"bill_percent"`
 
+	// MoreWorkPercent is how much further a subscription's limit went; null if no request was on one. No vendor gives
+	// a limit in tokens, so this takes a limit to be drawn on as the list prices would be.
+	MoreWorkPercent *float64 `json:"more_work_percent"`
+	// Hooks is counted in Shortened, but in no figure of tokens or dollars.
+	Hooks HookUse `json:"hooks"`
+
 	hasUnpriced bool
+	// These weigh the requests that were on a subscription.
+	planUsed, planSaved float64
 }
+
+// HookUse is what hooks saved. They see no requests, so each result counts once, however often it was sent.
+type HookUse struct {
+	Results    int64 `json:"results"`
+	BytesSaved int64 `json:"bytes_saved"`
+}
+
+// TokensSaved is a rough figure, from the bytes.
+func (h HookUse) TokensSaved() int64 {
+	const bytesPerToken = 4
+	return h.BytesSaved / bytesPerToken
+}
+
+// IsEmpty reports whether Everest saw neither a request nor a hook's result.
+func (s Summary) IsEmpty() bool { return s.Responses == 0 && s.Hooks == HookUse{} }
 
 // TokensSaved sums the buckets of Saved.
 func (s Summary) TokensSaved() int64 { return s.Saved.Input() + s.Saved.Output }
@@ -56,14 +79,16 @@ type SnippetUse struct {
 
 // A Report covers one run, or a span of time.
 type Report struct {
-	Estimate bool       `json:"estimate"`
-	Run      *store.Run `json:"run"`
-	Since    *time.Time `json:"since"`
-	Totals   Summary    `json:"totals"`
-	Days     []Summary  `json:"by_day"`
-	Projects []Summary  `json:"by_project"`
-	Kinds    []Summary  `json:"by_kind"`
-	Models   []Summary  `json:"by_model"`
+	Estimate bool         `json:"estimate"`
+	Run      *store.Run   `json:"run"`
+	Since    *time.Time   `json:"since"`
+	Filter   store.Filter `json:"filter,omitzero"`
+	Totals   Summary      `json:"totals"`
+	Agents   []Summary    `json:"by_agent"`
+	Days     []Summary    `json:"by_day"`
+	Projects []Summary    `json:"by_project"`
+	Kinds    []Summary    `json:"by_kind"`
+	Models   []Summary    `json:"by_model"`
 	// These two are no part of the totals.
 	Compressor CompressorUse `json:"compressor"`
 	Snippets   SnippetUse    `json:"code_snippets"`
@@ -76,17 +101,25 @@ type Report struct {
 
 // Latest reports on the last run that reached a model. With none, the report is empty.
 func Latest(s *store.Store, prices Prices) (Report, error) {
+	return LatestOf(s, prices, store.Filter{})
+}
+
+// LatestOf is Latest for one agent or project.
+func LatestOf(s *store.Store, prices Prices, filter store.Filter) (Report, error) {
+	empty := Summarise(nil, prices)
+	empty.Filter = filter
 	if !s.Exists() {
-		return Summarise(nil, prices), nil
+		return empty, nil
 	}
-	run, err := s.LatestRun()
+	run, err := s.LatestRunOf(filter)
 	if errors.Is(err, store.ErrNotFound) {
-		return Summarise(nil, prices), nil
+		return empty, nil
 	} else if err != nil {
 		return Report{}, err
 	}
 	report, err := OfRun(s, prices, run.ID)
 	report.Run = &run
+	report.Filter = filter
 	return report, err
 }
 
@@ -97,12 +130,18 @@ func OfRun(s *store.Store, prices Prices, id string) (Report, error) {
 }
 
 // Since reports on everything from a time on; the zero time means all of it.
-func Since(s *store.Store, prices Prices, since time.Time) (report Report, err error) {
+func Since(s *store.Store, prices Prices, since time.Time) (Report, error) {
+	return SinceOf(s, prices, since, store.Filter{})
+}
+
+// SinceOf is Since for one agent or project.
+func SinceOf(s *store.Store, prices Prices, since time.Time, filter store.Filter) (report Report, err error) {
 	var entries []store.Entry
 	if s.Exists() {
 		entries, err = s.EntriesSince(since)
 	}
-	report = Summarise(entries, prices)
+	report = Summarise(slices.DeleteFunc(entries, func(e store.Entry) bool { return !filter.Chooses(e.Agent, e.Project) }), prices)
+	report.Filter = filter
 	if !since.IsZero() {
 		report.Since = &since
 	}
@@ -118,14 +157,24 @@ func Today(s *store.Store, prices Prices) (Report, error) {
 // Summarise prices ledger entries.
 func Summarise(entries []store.Entry, prices Prices) Report {
 	report := Report{Estimate: true, PricesAsOf: prices.AsOf, Rates: map[string]Rates{}, UnknownModels: []string{}}
-	days, projects, kinds, models := groups{}, groups{}, groups{}, groups{}
+	days, agents, projects, kinds, models := groups{}, groups{}, groups{}, groups{}, groups{}
 	for _, e := range entries {
 		if report.addApart(e) {
 			continue
 		}
+		summaries := []*Summary{&report.Totals, days.of(e.At.Format(time.DateOnly)), agents.of(e.Agent), projects.of(e.Project)}
+		if e.Line == store.LineHook {
+			for _, summary := range summaries {
+				summary.addHook(e)
+			}
+			continue
+		}
 		rates, priced := report.ratesOf(e, prices)
+		if !priced {
+			rates = TypicalRates
+		}
 		report.Subscription = report.Subscription || e.Subscription
-		summaries := []*Summary{&report.Totals, days.of(e.At.Format(time.DateOnly)), projects.of(e.Project), models.of(e.PriceLabel())}
+		summaries = append(summaries, models.of(e.PriceLabel()))
 		if e.Line != store.LineUsage && e.Line != store.LineUnmetered {
 			summaries = append(summaries, kinds.of(e.Line))
 		}
@@ -135,6 +184,7 @@ func Summarise(entries []store.Entry, prices Prices) Report {
 	}
 	report.Totals.setShares(report.Totals)
 	report.Days, report.Projects, report.Models = days.sorted(nil), projects.sorted(nil), models.sorted(nil)
+	report.Agents = agents.sorted(nil)
 	report.Kinds = kinds.sorted(&report.Totals)
 	slices.SortFunc(report.Days, func(a, b Summary) int { return cmp.Compare(a.Name, b.Name) })
 	slices.Sort(report.UnknownModels)
@@ -174,6 +224,13 @@ func (r *Report) ratesOf(e store.Entry, prices Prices) (rates Rates, priced bool
 	return rates, priced
 }
 
+func (s *Summary) addHook(e store.Entry) {
+	s.Shortened += e.Count
+	s.Hooks.Results += e.Count
+	s.Hooks.BytesSaved += e.Bytes
+}
+
+// add takes the dollars at typical rates if the entry is not priced.
 func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
 	switch {
 	case !priced && e.Tokens != tokens.Usage{}:
@@ -183,11 +240,13 @@ func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
 		s.CostUSD, s.SavedUSD = new(0.0), new(0.0)
 	}
 	total := s.SavedUSD
+	planTotal := &s.planSaved
 	switch e.Line {
 	case store.LineUsage:
 		s.Responses += e.Count
 		s.Used = s.Used.Plus(e.Tokens)
 		total = s.CostUSD
+		planTotal = &s.planUsed
 	case store.LineUnmetered:
 		s.Responses += e.Count
 		s.Unmetered += e.Count
@@ -201,12 +260,18 @@ func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
 	if total != nil {
 		*total += dollars
 	}
+	if e.Subscription {
+		*planTotal += dollars
+	}
 }
 
 // setShares gives the saving as a share of what whole would have come to without Everest.
 func (s *Summary) setShares(whole Summary) {
 	if without := whole.TokensUsed() + whole.TokensSaved(); without > 0 {
 		s.TokenPercent = 100 * float64(s.TokensSaved()) / float64(without)
+	}
+	if s.planUsed > 0 {
+		s.MoreWorkPercent = new(100 * s.planSaved / s.planUsed)
 	}
 	if s.SavedUSD != nil && whole.SavedUSD != nil && *whole.CostUSD+*whole.SavedUSD > 0 {
 		s.BillPercent = new(100 * *s.SavedUSD / (*whole.CostUSD + *whole.SavedUSD))

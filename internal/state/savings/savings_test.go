@@ -3,6 +3,7 @@ package savings
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"everestagi.com/everest/internal/state/config"
@@ -75,5 +76,37 @@ func TestAnUnknownModelTakesTheDollarsOutOfATotal(t *testing.T) {
 	withNoTokens := append(known, store.Entry{Model: "claude-unheard-of", Line: store.LineUnmetered, Count: 1})
 	if Summarise(withNoTokens, NewPrices(nil)).Totals.CostUSD == nil {
 		t.Error("a response with no tokens took the dollars out")
+	}
+}
+
+func TestASubscriberIsToldOfWorkAndNeverOfABill(t *testing.T) {
+	for _, model := range []string{"gpt-6.1-sol", "no-price"} {
+		report := Summarise([]store.Entry{
+			{Agent: "codex", Model: model, Subscription: true, Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 8_400_000}},
+			{Agent: "codex", Model: model, Subscription: true, Line: "test", Count: 1, Tokens: tokens.Usage{Uncached: 1_600_000}},
+			// What an API key pays for draws on no limit.
+			{Agent: "other", Model: model, Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 10_000_000}},
+		}, NewPrices(nil))
+		if got := report.Totals.Headline(); got != "gave about 19% more work from your limit" {
+			t.Errorf("%s: %s", model, got)
+		}
+		if got := report.Sentence(); strings.Contains(got, "bill") || !strings.Contains(got, "estimate") || !strings.Contains(got, "(8.0%") {
+			t.Errorf("%s: %s", model, got)
+		}
+		if report.Agents[0].Name != "codex" || report.Agents[1].MoreWorkPercent != nil {
+			t.Errorf("%s: by agent: %+v", model, report.Agents)
+		}
+	}
+}
+
+func TestHooksCountAsResultsButInNoShare(t *testing.T) {
+	hook := store.Entry{Agent: "claude", Line: store.LineHook, Count: 2, Bytes: 40_000}
+	report := Summarise([]store.Entry{hook}, NewPrices(nil))
+	if got := report.Sentence(); got != "saved about 10,000 tokens through hooks on 2 new results, an estimate" || len(report.UnknownModels) > 0 {
+		t.Errorf("%s; unknown models %q", got, report.UnknownModels)
+	}
+	used := store.Entry{Model: "gpt-6.1-sol", Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 1000}}
+	if totals := Summarise([]store.Entry{hook, used}, NewPrices(nil)).Totals; totals.Shortened != 2 || *totals.BillPercent != 0 {
+		t.Errorf("%+v", totals)
 	}
 }

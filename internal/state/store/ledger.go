@@ -18,6 +18,7 @@ const (
 	// These stand apart from the proxy's savings.
 	LineCompressor = "compressor" // a model-backed engine's own tokens and delay
 	LineSnippet    = "snippet"    // what code_snippet saved against reading the file, in Bytes
+	LineHook       = "hook"       // what a hook saved, in Bytes; it sees no request, and so no usage
 	// LineCacheChoice has what the choice between Claude's two caches turns on. CacheWrite is written under either.
 	// Cached follows a pause that only the one-hour cache outlasts, so the five-minute one writes it again.
 	LineCacheChoice = "cache choice"
@@ -37,9 +38,9 @@ type Entry struct {
 	Count  int64 // responses, or results
 	Tokens tokens.Usage
 	Millis int64
-	Bytes  int64 // only on LineSnippet, which has no tokens; the table keeps it in their first column
+	Bytes  int64 // only on LineSnippet and LineHook, which have no tokens; the table keeps it in their first column
 
-	Project string // the run's; filled in when reading
+	Agent, Project string // the run's; filled in when reading
 }
 
 // These follow a model's name, in this order, in reports and in the ledger's model column.
@@ -62,6 +63,13 @@ func (e Entry) PriceLabel() string {
 		label += priorityLabel
 	}
 	return label
+}
+
+// splitPriceLabel undoes PriceLabel, for an entry whose Model has just been read from a table.
+func (e *Entry) splitPriceLabel() {
+	e.Model, e.Priority = strings.CutSuffix(e.Model, priorityLabel)
+	e.Model, e.LongPrompt = strings.CutSuffix(e.Model, longPromptLabel)
+	e.Model, e.LongCache = strings.CutSuffix(e.Model, longCacheLabel)
 }
 
 // Entries are summed by quarter hour, which is exact for days in every time zone.
@@ -125,17 +133,15 @@ func (s *Store) Write(batch Batch, now time.Time) error {
 	})
 }
 
-const selectEntries = `SELECT run, slot, model, subscription, line, count, uncached, cached, cache_write, output, millis, coalesce(project, '')
-	FROM ledger LEFT JOIN runs ON runs.id = run `
+const selectEntries = `SELECT run, slot, model, subscription, line, count, uncached, cached, cache_write, output, millis,
+	coalesce(agent, ''), coalesce(project, '') FROM ledger LEFT JOIN runs ON runs.id = run `
 
 func scanEntry(rows *sql.Rows) (e Entry, err error) {
 	var slot int64
 	err = rows.Scan(&e.Run, &slot, &e.Model, &e.Subscription, &e.Line, &e.Count,
-		&e.Tokens.Uncached, &e.Tokens.Cached, &e.Tokens.CacheWrite, &e.Tokens.Output, &e.Millis, &e.Project)
-	e.Model, e.Priority = strings.CutSuffix(e.Model, priorityLabel)
-	e.Model, e.LongPrompt = strings.CutSuffix(e.Model, longPromptLabel)
-	e.Model, e.LongCache = strings.CutSuffix(e.Model, longCacheLabel)
-	if e.Line == LineSnippet {
+		&e.Tokens.Uncached, &e.Tokens.Cached, &e.Tokens.CacheWrite, &e.Tokens.Output, &e.Millis, &e.Agent, &e.Project)
+	e.splitPriceLabel()
+	if e.Line == LineSnippet || e.Line == LineHook {
 		e.Bytes = e.Tokens.Uncached
 		e.Tokens = tokens.Usage{}
 	}
@@ -156,5 +162,5 @@ func (s *Store) EntriesOf(run string) ([]Entry, error) {
 // SumsByModel adds up one line of the ledger, from the quarter hour that holds since. It gives an entry for each model.
 func (s *Store) SumsByModel(line string, since time.Time) ([]Entry, error) {
 	return selectAll(s, scanEntry, `SELECT '', max(slot), model, 0, line, sum(count), sum(uncached), sum(cached), sum(cache_write),
-		sum(output), sum(millis), '' FROM ledger WHERE slot >= ? AND line = ? GROUP BY model`, since.Unix()/slotSeconds, line)
+		sum(output), sum(millis), '', '' FROM ledger WHERE slot >= ? AND line = ? GROUP BY model`, since.Unix()/slotSeconds, line)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -32,10 +33,38 @@ func scanRun(rows *sql.Rows) (r Run, err error) {
 	return r, err
 }
 
+// A Filter chooses runs by who made them and where. Its zero value chooses all.
+type Filter struct {
+	Agent string `json:"agent,omitempty"`
+	// Project is a folder, which stands for those below it too.
+	Project string `json:"project,omitempty"`
+}
+
+// Chooses reports whether the filter lets through what an agent did in a project.
+func (f Filter) Chooses(agent, project string) bool {
+	inProject := f.Project == "" || strings.HasPrefix(project+"/", f.folder())
+	return inProject && (f.Agent == "" || f.Agent == agent)
+}
+
+func (f Filter) folder() string { return strings.TrimSuffix(f.Project, "/") + "/" }
+
+// chosenRuns is Chooses in SQL. Its parameters are the filter's Agent, Project and folder.
+const chosenRuns = `(?1 = '' OR agent = ?1) AND (?2 = '' OR instr(project || '/', ?3) = 1)`
+
+// Run gives the run with an id.
+func (s *Store) Run(id string) (Run, error) { return s.oneRun(`WHERE id = ?`, id) }
+
 // LatestRun gives the last run that reached a model.
-func (s *Store) LatestRun() (Run, error) {
-	runs, err := selectAll(s, scanRun, selectRuns+
-		`WHERE EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN ('usage', 'unmetered')) ORDER BY active DESC LIMIT 1`)
+func (s *Store) LatestRun() (Run, error) { return s.LatestRunOf(Filter{}) }
+
+// LatestRunOf is LatestRun among some of the runs. One that is known only through a hook counts too.
+func (s *Store) LatestRunOf(filter Filter) (Run, error) {
+	return s.oneRun(`WHERE `+chosenRuns+` AND EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN (?4, ?5, ?6)) ORDER BY active DESC LIMIT 1`,
+		filter.Agent, filter.Project, filter.folder(), LineUsage, LineUnmetered, LineHook)
+}
+
+func (s *Store) oneRun(condition string, args ...any) (Run, error) {
+	runs, err := selectAll(s, scanRun, selectRuns+condition, args...)
 	if err == nil && len(runs) == 0 {
 		err = ErrNotFound
 	}
