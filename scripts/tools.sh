@@ -8,7 +8,7 @@ tools=$PWD/.tools
 PATH=$tools/bin:$PATH
 mkdir -p "$tools/bin"
 
-agents="@openai/codex@0.169.0 @anthropic-ai/claude-code@2.1.328 opencode-ai@1.18.33"
+agents="@openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5"
 linter=2.12.2
 nfpm=2.48.0
 actionlint=1.7.12

@@ -18,7 +18,7 @@ var Agent = &agent.Agent{
 	Syntax:        syntax,
 	Launcher:      launcher{},
 	Transcripts:   &rollouts,
-	TestedVersion: "0.169.0",
+	TestedVersion: "0.177.3",
 	Login:         login,
 }
 
