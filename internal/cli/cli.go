@@ -103,6 +103,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
+	root.AddCommand(a.sweepCommand())
 	// Cobra's own completion command would answer an unknown shell with its help, and exit 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

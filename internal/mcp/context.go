@@ -21,7 +21,6 @@ const (
 	defaultHits, maxHits = 5, 50
 	searchPatience       = 10 * time.Second
 	previewBytes         = 80
-	sweepEvery           = time.Hour
 )
 
 func (s *server) crush(ctx context.Context, args arguments) (string, error) {
@@ -47,28 +46,15 @@ func (s *server) externalize(_ context.Context, args arguments) (string, error) 
 	if err != nil {
 		return "", fmt.Errorf("the text was not stored, so keep it: %w", err)
 	}
-	if err := s.tidy(now); err != nil {
-		s.env.Log.Warn("the store could not be tidied", "cause", err)
-	}
+	// A proxy sweeps the store too, but a user of the MCP server may run none.
+	s.housekeeper.NoteGrowth(len(text))
+	s.housekeeper.Wake(now)
 	preview, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if fits, _ := excerpt.Fit(preview, previewBytes); fits < len(preview) {
 		preview = preview[:fits] + "…"
 	}
 	return fmt.Sprintf("[ctx-%s: %s stored, starting %q; use context_retrieve, or read %s]",
 		id, lineCount(text), strings.TrimSpace(preview), s.env.Store.OriginalPath(id)), nil
-}
-
-// tidy sweeps the store when that is due. A proxy does this too, but a user of the MCP server may run none.
-func (s *server) tidy(now time.Time) error {
-	limits := s.env.RewriteOptions().Ledger.Limits
-	if limits == (store.Limits{}) {
-		return nil
-	}
-	due, err := s.env.Store.Claim("sweep", now, sweepEvery)
-	if err != nil || !due {
-		return err
-	}
-	return errors.Join(s.env.Store.Sweep(now, limits), s.env.Store.Checkpoint())
 }
 
 func (s *server) retrieve(_ context.Context, args arguments) (string, error) {

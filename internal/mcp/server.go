@@ -17,6 +17,7 @@ import (
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 )
 
 // Options say whom a server works for.
@@ -27,8 +28,9 @@ type Options struct {
 
 type server struct {
 	Options
-	env  *service.Env
-	code *symbols.Project
+	env         *service.Env
+	code        *symbols.Project
+	housekeeper *store.Housekeeper
 
 	startRewriter sync.Once
 	rewriter      *rewrite.Rewriter
@@ -40,7 +42,7 @@ func Serve(ctx context.Context, env *service.Env, options Options, in io.Reader,
 	if err != nil {
 		return err
 	}
-	s := &server{Options: options, env: env, code: code}
+	s := &server{Options: options, env: env, code: code, housekeeper: store.StartHousekeeper(env.Store, env.RewriteOptions().Ledger.Limits)}
 	defer s.close()
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "everest", Version: version.Number}, &sdk.ServerOptions{
 		Instructions: instructions,
@@ -65,6 +67,7 @@ type keptOpen struct{ io.Writer }
 func (keptOpen) Close() error { return nil }
 
 func (s *server) close() {
+	s.housekeeper.Stop()
 	s.startRewriter.Do(func() {}) // waits for a start that is under way, and prevents a later one
 	if s.rewriter != nil {
 		s.rewriter.Close(0)

@@ -3,6 +3,7 @@
 package ledger
 
 import (
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -14,8 +15,15 @@ import (
 	"everestagi.com/everest/internal/text/tokens"
 )
 
-// writeDelay gathers a burst of records into one transaction.
-const writeDelay = 100 * time.Millisecond
+const (
+	// writeDelay gathers a burst of records into one transaction.
+	writeDelay = 100 * time.Millisecond
+	// What could not be written is tried again after this long, and this many batches of it are kept.
+	retryDelay   = 5 * time.Second
+	maxUnwritten = 256
+	// A request's own write waits for no more than this many of the ledger's.
+	usedPerWrite = 50
+)
 
 // Options set up a Keeper. All are optional.
 type Options struct {
@@ -46,8 +54,11 @@ type Keeper struct {
 	stop    chan struct{}
 	stopped chan struct{}
 
-	writing     sync.Mutex // guards the housekeeper, and the token counts of decisions and stubs
 	housekeeper *store.Housekeeper
+
+	writing   sync.Mutex // guards what follows, and the token counts of decisions and stubs
+	unwritten []store.Batch
+	failing   bool
 }
 
 // A queue is what waits to be written.
@@ -56,6 +67,13 @@ type queue struct {
 	entries   []store.Entry
 	bills     []Bill
 	used      []store.Key
+	originals []unsaved
+}
+
+// An unsaved original is put together only when it is written.
+type unsaved struct {
+	id   string
+	text func() string
 }
 
 // An uncounted decision holds on to its result's text until the tokens have been counted.
@@ -70,7 +88,7 @@ func Start(s *store.Store, log *slog.Logger, now func() time.Time, options Optio
 		options: options, store: s, log: log, now: now,
 		overhead:    func() int { return 0 },
 		runs:        newRuns(options.Run, now()),
-		housekeeper: store.NewHousekeeper(s, options.Limits),
+		housekeeper: store.StartHousekeeper(s, options.Limits),
 		wake:        make(chan struct{}, 1),
 		stop:        make(chan struct{}),
 		stopped:     make(chan struct{}),
@@ -92,10 +110,16 @@ func (k *Keeper) RunOf(request *wire.Request) (id string) {
 }
 
 // Count fills in a decision's token counts, in the background, from the text that the agent sent.
+// It does nothing for a decision that has them.
 func (k *Keeper) Count(decision *store.Decision, original []string) {
 	if !k.options.SkipCounts {
 		k.enqueue(func() { k.queue.uncounted = append(k.queue.uncounted, uncounted{decision, original}) })
 	}
+}
+
+// SaveOriginal writes, in the background, an original that no decision names.
+func (k *Keeper) SaveOriginal(id string, text func() string) {
+	k.enqueue(func() { k.queue.originals = append(k.queue.originals, unsaved{id, text}) })
 }
 
 // Charge records one response.
@@ -119,6 +143,7 @@ func (k *Keeper) Close(exitCode int) {
 	<-k.stopped
 	k.enqueue(func() { k.runs.endLaunch(exitCode, k.now()) })
 	k.Flush()
+	k.housekeeper.Stop()
 }
 
 func (k *Keeper) enqueue(add func()) {
@@ -133,23 +158,30 @@ func (k *Keeper) enqueue(add func()) {
 
 func (k *Keeper) loop() {
 	defer close(k.stopped)
+	var retry <-chan time.Time
 	for {
 		select {
 		case <-k.stop:
 			return
 		case <-k.wake:
+		case <-retry:
 		}
 		select {
 		case <-k.stop:
 			return
 		case <-time.After(writeDelay):
-			k.Flush()
+		}
+		retry = nil
+		if !k.flush() {
+			retry = time.After(retryDelay)
 		}
 	}
 }
 
-// Flush writes everything that has been recorded so far.
-func (k *Keeper) Flush() {
+// Flush writes everything that has been recorded so far, and the decisions that the store has put off.
+func (k *Keeper) Flush() { k.flush() }
+
+func (k *Keeper) flush() (done bool) {
 	k.writing.Lock()
 	defer k.writing.Unlock()
 	defer func() {
@@ -157,30 +189,60 @@ func (k *Keeper) Flush() {
 			k.log.Error("the ledger could not be written", "cause", redact.Panic(failure))
 		}
 	}()
-	batch := k.nextBatch()
-	if len(batch.Runs)+len(batch.Entries)+len(batch.Counted)+len(batch.Used) == 0 {
-		return
-	}
-	if err := k.store.Write(batch, k.now()); err != nil {
-		k.log.Warn("savings could not be recorded", "cause", err)
-		return
-	}
-	if err := k.housekeeper.Tidy(k.now()); err != nil {
-		k.log.Warn("the store could not be tidied", "cause", err)
-	}
-}
-
-// nextBatch empties the queue, and does the counting that was put off.
-func (k *Keeper) nextBatch() store.Batch {
 	k.mu.Lock()
 	waiting := k.queue
 	k.queue = queue{}
 	changedRuns := k.runs.takeChanged()
 	k.mu.Unlock()
 
-	batch := store.Batch{Runs: changedRuns, Seen: map[string]time.Time{}, Used: waiting.used, Entries: waiting.entries}
+	decisionsErr := k.store.CatchUp()
+	for keys := range slices.Chunk(waiting.used, usedPerWrite) {
+		k.unwritten = append(k.unwritten, store.Batch{Used: keys})
+	}
+	if batch := k.count(waiting, changedRuns); len(batch.Runs)+len(batch.Entries)+len(batch.Counted) > 0 {
+		k.unwritten = append(k.unwritten, batch)
+	}
+	k.saveOriginals(waiting.originals)
+	err := errors.Join(decisionsErr, k.writeBatches())
+	if err != nil && !k.failing {
+		k.log.Warn("records could not be written, and are kept for later", "cause", err)
+	}
+	k.failing = err != nil
+	return err == nil
+}
+
+func (k *Keeper) saveOriginals(originals []unsaved) {
+	for _, original := range originals {
+		if err := k.store.SaveOriginal(original.id, original.text()); err != nil {
+			k.log.Warn("an original could not be written", "id", original.id, "cause", err)
+			return
+		}
+	}
+}
+
+func (k *Keeper) writeBatches() error {
+	if len(k.unwritten) == 0 {
+		return nil
+	}
+	for i, batch := range k.unwritten {
+		if err := k.store.Write(batch, k.now()); err != nil {
+			k.unwritten = slices.Delete(k.unwritten, 0, max(i, len(k.unwritten)-maxUnwritten))
+			return err
+		}
+	}
+	k.unwritten = nil
+	k.housekeeper.Wake(k.now())
+	return nil
+}
+
+// count does the counting that was put off.
+func (k *Keeper) count(waiting queue, changedRuns []store.Run) store.Batch {
+	batch := store.Batch{Runs: changedRuns, Seen: map[string]time.Time{}, Entries: waiting.entries}
 	for _, next := range waiting.uncounted {
 		decision := next.decision
+		if decision.TokensBefore > 0 {
+			continue
+		}
 		decision.TokensBefore = tokens.CountAll(next.original)
 		decision.TokensAfter = decision.TokensBefore
 		if decision.Parts != nil {

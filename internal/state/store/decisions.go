@@ -45,7 +45,7 @@ func (k *Key) UnmarshalText(text []byte) error {
 // A Decision is what was sent for one result.
 type Decision struct {
 	Key Key
-	// Variant counts from 0. A result gets another when a request lacks what its pointers need.
+	// Variant counts from 0. A result gets another when a request lacks what its pointers need, or on another Occasion.
 	Variant int
 	// SentKey is the key of the text that was sent, by which pointers name it.
 	SentKey Key
@@ -53,6 +53,8 @@ type Decision struct {
 	Parts   []string
 	Run     string
 	Created time.Time
+	// Used is when its expiry was last put off, as it stood when it was read from the store.
+	Used time.Time
 	// The counts are made off the request's path, and are 0 until then.
 	TokensBefore, TokensAfter int
 	Details
@@ -76,6 +78,26 @@ type Details struct {
 	// Hides is set if lines were left out. In the first format, every one of the Gaps counts as that, even a pointer.
 	Hides  bool `json:"hides,omitempty"`
 	Failed bool `json:"failed,omitempty"` // it was sent unchanged because something broke
+	// CompressorFailure is why the built-in engine took the result in place of the model-backed one.
+	CompressorFailure string `json:"compressor_failure,omitempty"`
+	// AlreadySeen is set if the model had the result whole before Everest came to decide.
+	AlreadySeen bool `json:"already_seen,omitempty"`
+	// OriginalBytes is the size of the file that it names. The first release wrote none.
+	OriginalBytes int64 `json:"original_bytes,omitempty"`
+	Occasion
+}
+
+// An Occasion tells apart results that share a key. Some servers number their calls from 0 in every response.
+type Occasion struct {
+	// Call is a hash of the call's name and arguments. It is empty if they were not known; the first release wrote none.
+	Call string `json:"call,omitempty"`
+	// Repeat counts the results with the same key that came earlier in the conversation.
+	Repeat int `json:"repeat,omitempty"`
+}
+
+// SameCall reports whether nothing says that the two calls differ.
+func (o Occasion) SameCall(other Occasion) bool {
+	return o.Call == other.Call || o.Call == "" || other.Call == ""
 }
 
 // NamesOriginal reports whether the text that was sent tells the model where the original is.
@@ -84,91 +106,148 @@ func (d *Decision) NamesOriginal() bool { return d.Hides || d.Format == 0 && len
 // AffectsBill reports whether the decision saves tokens, or stands for a retrieval that costs some.
 func (d *Decision) AffectsBill() bool { return d.Parts != nil || d.Retrieves != "" }
 
-const selectDecisions = `SELECT key, variant, sent_key, created, coalesce(tokens_before, 0), coalesce(tokens_after, 0),
+const selectDecisions = `SELECT key, variant, sent_key, created, used, coalesce(tokens_before, 0), coalesce(tokens_after, 0),
 	run, details, parts FROM decisions `
 
+// detail is SQL for one field of the details. It is NULL in a damaged row, where plain extraction would fail the whole query.
+func detail(name string) string { return `iif(json_valid(details), details ->> '` + name + `', NULL)` }
+
+// scanDecision gives a damaged decision's key and variant along with its error.
 func scanDecision(rows *sql.Rows) (*Decision, error) {
-	var d Decision
-	var key, sentKey, details, parts []byte
-	var created int64
-	if err := rows.Scan(&key, &d.Variant, &sentKey, &created, &d.TokensBefore, &d.TokensAfter, &d.Run, &details, &parts); err != nil {
-		return nil, err
-	}
+	d := &Decision{}
+	var key, sentKey, details, parts sql.RawBytes
+	var created, used int64
+	err := rows.Scan(&key, &d.Variant, &sentKey, &created, &used, &d.TokensBefore, &d.TokensAfter, &d.Run, &details, &parts)
 	copy(d.Key[:], key)
+	if err != nil {
+		return d, err
+	}
 	copy(d.SentKey[:], sentKey)
 	d.Created = time.Unix(created, 0)
+	d.Used = time.Unix(used, 0)
 	for len(parts) > 0 {
 		length, width := binary.Uvarint(parts)
 		if width <= 0 || length > uint64(len(parts)-width) {
-			return nil, fmt.Errorf("decision %s is damaged", d.Key.ID())
+			return d, fmt.Errorf("decision %s is damaged", d.Key.ID())
 		}
 		parts = parts[width:]
 		d.Parts = append(d.Parts, string(parts[:length]))
 		parts = parts[length:]
 	}
-	return &d, json.Unmarshal(details, &d.Details)
+	return d, json.Unmarshal(details, &d.Details)
+}
+
+// A Lookup is what the store knows of one key.
+type Lookup struct {
+	Stored []*Decision // oldest first, without the damaged ones
+	// Waiting are those that DecideLater has taken, and that are not written yet.
+	Waiting []*Decision
+	// NextVariant is above that of every stored decision, damaged or not.
+	NextVariant int
+	// IsOurs is set if the result is itself the text that some decision sent.
+	IsOurs bool
+}
+
+// LookUp finds the decisions for a key. Waiting is filled in even after an error.
+func (s *Store) LookUp(key Key) (Lookup, error) {
+	// The backlog comes first: a decision leaves it only once it is in the database.
+	found := Lookup{Waiting: s.Waiting(key)}
+	type row struct {
+		*Decision
+		damage error
+	}
+	rows, err := selectAll(s, func(rows *sql.Rows) (row, error) {
+		d, damage := scanDecision(rows)
+		return row{d, damage}, nil
+	}, selectDecisions+`WHERE key = ?1 OR sent_key = ?1`, key[:])
+	if err != nil {
+		return found, err
+	}
+	slices.SortFunc(rows, func(a, b row) int { return a.Variant - b.Variant })
+	for _, r := range rows {
+		if r.Key != key {
+			found.IsOurs = true
+			continue
+		}
+		found.NextVariant = r.Variant + 1
+		if r.damage != nil {
+			s.log.Warn("a damaged decision was passed over", "id", key.ID())
+			continue
+		}
+		found.Stored = append(found.Stored, r.Decision)
+	}
+	return found, nil
 }
 
 // Decisions gives a result's variants, oldest first. If the result is itself the
 // text that some decision sent, isOurs is set.
 func (s *Store) Decisions(key Key) (variants []*Decision, isOurs bool, err error) {
-	all, err := selectAll(s, scanDecision, selectDecisions+`WHERE key = ?1 OR sent_key = ?1 ORDER BY variant`, key[:])
-	for _, d := range all {
-		if d.Key == key {
-			variants = append(variants, d)
-		} else {
-			isOurs = true
-		}
-	}
-	return variants, isOurs, err
+	found, err := s.LookUp(key)
+	return found.Stored, found.IsOurs, err
 }
 
-// Decide stores a decision. It reports false if another process stored that variant first.
-func (s *Store) Decide(d *Decision) (stored bool, err error) { return s.insert("IGNORE", d) }
+// Decide stores decisions, all or none. It reports false if another request has stored one of those variants first.
+func (s *Store) Decide(decisions ...*Decision) (stored bool, err error) {
+	err = s.insert("INSERT", decisions)
+	if isDuplicate(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
 
 // Replace stores a decision that no conversation depends on, over any earlier one.
-func (s *Store) Replace(d *Decision) error {
-	_, err := s.insert("REPLACE", d)
-	return err
-}
+func (s *Store) Replace(d *Decision) error { return s.insert("REPLACE", []*Decision{d}) }
 
-func (s *Store) insert(onConflict string, d *Decision) (stored bool, err error) {
-	details, err := json.Marshal(d.Details)
-	if err != nil {
-		return false, err
+func (s *Store) insert(verb string, decisions []*Decision) error {
+	rows := make([][]any, len(decisions))
+	for i, d := range decisions {
+		if d.NamesOriginal() {
+			d.OriginalBytes = s.OriginalSize(d.Key.ID())
+		}
+		details, err := json.Marshal(d.Details)
+		if err != nil {
+			return err
+		}
+		rows[i] = []any{d.Key[:], d.Variant, d.SentKey[:], d.Created.Unix(), d.Run, string(details), encodeParts(d.Parts)}
 	}
-	// Lengths and bytes, because JSON would alter text that is not UTF-8.
-	var parts []byte
-	for _, part := range d.Parts {
-		parts = append(binary.AppendUvarint(parts, uint64(len(part))), part...)
-	}
-	err = s.use(func(db *database) error {
-		rows, err := db.change(`INSERT OR `+onConflict+` INTO decisions VALUES (?1, ?2, ?3, ?4, ?4, NULL, NULL, ?5, ?6, ?7)`,
-			d.Key[:], d.Variant, d.SentKey[:], d.Created.Unix(), d.Run, string(details), parts)
-		stored = rows > 0
-		return err
+	return s.use(func(db *database) error {
+		return db.execEach(verb+` INTO decisions VALUES (?1, ?2, ?3, ?4, ?4, NULL, NULL, ?5, ?6, ?7)`, rows)
 	})
-	return stored, err
 }
 
-// Recent gives the newest decisions.
+// encodeParts writes lengths and bytes, because JSON would alter text that is not UTF-8.
+func encodeParts(parts []string) (encoded []byte) {
+	for _, part := range parts {
+		encoded = append(binary.AppendUvarint(encoded, uint64(len(part))), part...)
+	}
+	return encoded
+}
+
+// Recent gives the newest decisions, but for those on results that the model had already seen.
 func (s *Store) Recent(limit int) ([]*Decision, error) {
-	return selectAll(s, scanDecision, selectDecisions+`ORDER BY rowid DESC LIMIT ?`, limit)
+	return selectAll(s, scanDecision, selectDecisions+`WHERE `+detail("already_seen")+` IS NULL ORDER BY rowid DESC LIMIT ?`, limit)
 }
 
 // DecisionsOfRun gives a run's newest decisions, oldest first and without their Parts.
 // It looks only among the store's last few thousand, which keeps it quick without an index.
 func (s *Store) DecisionsOfRun(run string, limit int) ([]*Decision, error) {
-	decisions, err := selectAll(s, scanDecision, `SELECT key, variant, sent_key, created, 0, 0, run, details, NULL FROM decisions
+	decisions, err := selectAll(s, scanDecision, `SELECT key, variant, sent_key, created, used, 0, 0, run, details, NULL FROM decisions
 		WHERE rowid > (SELECT max(rowid) FROM decisions) - 2000 AND run = ? ORDER BY rowid DESC LIMIT ?`, run, limit)
 	slices.Reverse(decisions)
 	return decisions, err
 }
 
 // LastFailure gives the newest recent decision that a failure forced, or nil.
-func (s *Store) LastFailure(since time.Time) (*Decision, error) {
+func (s *Store) LastFailure(since time.Time) (*Decision, error) { return s.lastWith("failed", since) }
+
+// LastCompressorFailure gives the newest recent decision that the built-in engine made because the model-backed one failed, or nil.
+func (s *Store) LastCompressorFailure(since time.Time) (*Decision, error) {
+	return s.lastWith("compressor_failure", since)
+}
+
+func (s *Store) lastWith(field string, since time.Time) (*Decision, error) {
 	failures, err := selectAll(s, scanDecision, selectDecisions+
-		`WHERE rowid > (SELECT max(rowid) FROM decisions) - 200 AND created >= ? AND details ->> 'failed'
+		`WHERE rowid > (SELECT max(rowid) FROM decisions) - 500 AND created >= ? AND `+detail(field)+` IS NOT NULL
 		ORDER BY rowid DESC LIMIT 1`, since.Unix())
 	if len(failures) == 0 {
 		return nil, err

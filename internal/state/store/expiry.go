@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,7 +17,7 @@ import (
 // Limits say how much the store keeps.
 type Limits struct {
 	Retention time.Duration // after a decision's or an original's last use
-	MaxBytes  int64         // of originals
+	MaxBytes  int64         // of the originals and the search index together
 }
 
 // Claim reports whether a task that all processes share is due, and if so marks it as done.
@@ -32,34 +34,85 @@ func (s *Store) Claim(task string, now time.Time, every time.Duration) (due bool
 // Sweep removes what has expired, and then the oldest originals that are over the cap.
 // Their words leave the search index with them.
 func (s *Store) Sweep(now time.Time, limits Limits) error {
+	return s.sweep(context.Background(), now, limits)
+}
+
+// sweep stops soon after ctx ends. What it has done by then stays done.
+func (s *Store) sweep(ctx context.Context, now time.Time, limits Limits) error {
 	cutoff := now.Add(-limits.Retention)
-	return errors.Join(s.sweepOriginals(now, cutoff, limits.MaxBytes), s.sweepIndex(), s.sweepHolds(now), s.sweepRows(cutoff))
+	capErr := s.capIndex(ctx, limits.MaxBytes/2)
+	originalsErr := s.sweepOriginals(ctx, now, cutoff, limits.MaxBytes-s.IndexSize())
+	return errors.Join(capErr, originalsErr, s.sweepIndex(ctx), s.sweepHolds(ctx, now), s.sweepRows(ctx, cutoff))
+}
+
+const (
+	rowsPerWrite = 100
+	// Another process that waits to write only looks now and then, so it needs a gap to get in.
+	pauseBetweenWrites = 10 * time.Millisecond
+)
+
+// deleteInBatches runs a statement on a few items at a time, which it gets as a JSON list in ?1, so that no request waits long to write.
+func deleteInBatches[T any](ctx context.Context, s *Store, items []T, statement string, args ...any) error {
+	for batch := range slices.Chunk(items, rowsPerWrite) {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		err := s.use(func(db *database) error {
+			if err := db.exec(statement, append([]any{jsonList(batch)}, args...)...); err != nil {
+				return err
+			}
+			_, err := db.Exec(`PRAGMA incremental_vacuum(200)`)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if len(batch) == rowsPerWrite {
+			time.Sleep(pauseBetweenWrites)
+		}
+	}
+	return nil
 }
 
 // sweepRows deletes the prunings, marks and decisions that were last used before cutoff.
-func (s *Store) sweepRows(cutoff time.Time) error {
-	return s.use(func(db *database) error {
-		if err := db.exec(`DELETE FROM prunings WHERE used < ?`, cutoff.Unix()); err != nil {
-			return err
-		}
-		if err := db.exec(`DELETE FROM marks WHERE at < ?`, cutoff.Unix()); err != nil {
-			return err
-		}
-		// In batches, so that no other process waits long for the write lock.
-		for {
-			rows, err := db.change(`DELETE FROM decisions WHERE rowid IN (SELECT rowid FROM decisions WHERE used < ? LIMIT 500)`, cutoff.Unix())
-			if err != nil || rows == 0 {
-				return err
-			}
-			if _, err := db.Exec(`PRAGMA incremental_vacuum(2000)`); err != nil {
-				return err
-			}
-		}
-	})
+func (s *Store) sweepRows(ctx context.Context, cutoff time.Time) error {
+	err := s.use(func(db *database) error { return db.exec(`DELETE FROM marks WHERE at < ?`, cutoff.Unix()) })
+	return errors.Join(err, s.sweepTable(ctx, "prunings", cutoff), s.sweepTable(ctx, "decisions", cutoff))
 }
 
-func (s *Store) sweepOriginals(now, cutoff time.Time, maxBytes int64) error {
-	files, err := s.originals()
+// sweepTable looks for expired rows as a reader, a range at a time, since no index leads to them.
+func (s *Store) sweepTable(ctx context.Context, table string, cutoff time.Time) error {
+	const rowsPerRead = 2000
+	type row struct{ id, used int64 }
+	scan := func(rows *sql.Rows) (r row, err error) {
+		err = rows.Scan(&r.id, &r.used)
+		return r, err
+	}
+	for after := int64(0); ctx.Err() == nil; {
+		rows, err := selectAll(s, scan, `SELECT rowid, CAST(used AS INTEGER) FROM `+table+` WHERE rowid > ? ORDER BY rowid LIMIT ?`, after, rowsPerRead)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		var expired []int64
+		for _, r := range rows {
+			if r.used < cutoff.Unix() {
+				expired = append(expired, r.id)
+			}
+			after = r.id
+		}
+		statement := `DELETE FROM ` + table + ` WHERE rowid IN (SELECT value FROM json_each(?1)) AND used < ?2`
+		if err := deleteInBatches(ctx, s, expired, statement, cutoff.Unix()); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *Store) sweepOriginals(ctx context.Context, now, cutoff time.Time, maxBytes int64) error {
+	files, err := s.originals(ctx)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	// A hold is written before its file, so holds read after the listing cover every file in it.
 	// If they cannot be read, nothing is removed: a held file may be the only copy of its text.
 	holds, holdsErr := s.holds(now)
@@ -74,6 +127,9 @@ func (s *Store) sweepOriginals(now, cutoff time.Time, maxBytes int64) error {
 		}
 	}
 	for _, file := range files {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		var remove bool
 		if strings.HasPrefix(file.Name(), safefile.TempPrefix) {
 			remove = now.Sub(file.ModTime()) > time.Hour // its writer was killed
@@ -88,13 +144,16 @@ func (s *Store) sweepOriginals(now, cutoff time.Time, maxBytes int64) error {
 	return err
 }
 
-func (s *Store) originals() ([]fs.FileInfo, error) {
+func (s *Store) originals(ctx context.Context) ([]fs.FileInfo, error) {
 	entries, err := os.ReadDir(s.originalsDir())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var files []fs.FileInfo
 	for _, entry := range entries {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			files = append(files, info)
 		}
@@ -104,7 +163,7 @@ func (s *Store) originals() ([]fs.FileInfo, error) {
 
 // OriginalsSize gives the number of originals on disk and their bytes.
 func (s *Store) OriginalsSize() (count int, bytes int64) {
-	files, _ := s.originals()
+	files, _ := s.originals(context.Background())
 	for _, file := range files {
 		bytes += file.Size()
 	}

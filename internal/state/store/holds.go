@@ -1,8 +1,11 @@
 package store
 
 import (
+	"context"
 	"database/sql"
+	"errors"
 	"io/fs"
+	"slices"
 	"time"
 )
 
@@ -58,24 +61,16 @@ func (s *Store) holds(now time.Time) (map[string]hold, error) {
 }
 
 // sweepHolds forgets the pins that have run out, and the pins and filings of originals that are gone.
-func (s *Store) sweepHolds(now time.Time) error {
-	ids, err := selectAll(s, scanOne[string],
-		`SELECT id FROM pins UNION SELECT id FROM filings`)
+func (s *Store) sweepHolds(ctx context.Context, now time.Time) error {
+	ids, err := selectAll(s, scanOne[string], `SELECT id FROM pins UNION SELECT id FROM filings`)
 	if err != nil {
 		return err
 	}
-	return s.use(func(db *database) error {
-		for _, id := range ids {
-			if s.HasOriginal(id) {
-				continue
-			}
-			if err := db.exec(`DELETE FROM pins WHERE id = ?`, id); err != nil {
-				return err
-			}
-			if err := db.exec(`DELETE FROM filings WHERE id = ? AND kept_until < ?`, id, now.Unix()); err != nil {
-				return err
-			}
-		}
-		return db.exec(`DELETE FROM pins WHERE until < ?`, now.Unix())
-	})
+	gone := slices.DeleteFunc(ids, func(id string) bool { return ctx.Err() != nil || s.HasOriginal(id) })
+	const listed = `id IN (SELECT value FROM json_each(?1))`
+	return errors.Join(
+		deleteInBatches(ctx, s, gone, `DELETE FROM pins WHERE `+listed),
+		deleteInBatches(ctx, s, gone, `DELETE FROM filings WHERE `+listed+` AND kept_until < ?2`, now.Unix()),
+		s.use(func(db *database) error { return db.exec(`DELETE FROM pins WHERE until < ?`, now.Unix()) }),
+	)
 }

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -39,20 +38,35 @@ func (s *Store) indexPath() string { return filepath.Join(s.dir, indexName) }
 
 // withIndex runs work while no other process uses the index. A damaged index is made again, and work is run once more.
 func (s *Store) withIndex(ctx context.Context, work func(index) error) error {
-	unlock, err := safefile.Lock(ctx, filepath.Join(s.dir, "search.lock"))
+	unlock, err := s.lockIndex(ctx)
 	if err != nil {
-		return fmt.Errorf("lock the search index: %w", err)
+		return err
 	}
 	defer unlock()
 	err = s.openIndex(work)
 	if !isCorrupt(err) {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(s.indexPath()+"-journal"), os.Remove(s.indexPath())); err != nil {
+	if err := s.removeIndex(); err != nil {
 		return err
 	}
 	return s.openIndex(work)
 }
+
+func (s *Store) lockIndex(ctx context.Context) (unlock func(), err error) {
+	unlock, err = safefile.Lock(ctx, filepath.Join(s.dir, "search.lock"))
+	if err != nil {
+		return nil, fmt.Errorf("lock the search index: %w", err)
+	}
+	return unlock, nil
+}
+
+func (s *Store) removeIndex() error {
+	return errors.Join(os.RemoveAll(s.indexPath()+"-journal"), safefile.Remove(s.indexPath()))
+}
+
+// IndexSize gives the bytes of the search index.
+func (s *Store) IndexSize() int64 { return fileSize(s.indexPath()) }
 
 func (s *Store) openIndex(work func(index) error) error {
 	file, err := os.OpenFile(s.indexPath(), os.O_CREATE|os.O_WRONLY, safefile.PrivateFile)
@@ -145,32 +159,47 @@ func (x index) addBatch(ctx context.Context, ids []string) (rest []string, err e
 	return ids, tx.Commit()
 }
 
-// sweepIndex erases the words of originals that are gone.
-func (s *Store) sweepIndex() error {
-	if _, err := os.Stat(s.indexPath()); errors.Is(err, fs.ErrNotExist) {
+// capIndex deletes an index that has outgrown its share of the size cap. Unlike an original, it can be made again.
+func (s *Store) capIndex(ctx context.Context, maxBytes int64) error {
+	if s.IndexSize() <= maxBytes {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
-	return s.withIndex(ctx, index.forgetGone)
+	unlock, err := s.lockIndex(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return s.removeIndex()
 }
 
-func (x index) forgetGone() error {
+// sweepIndex erases the words of originals that are gone.
+func (s *Store) sweepIndex(ctx context.Context) error {
+	if s.IndexSize() == 0 {
+		return nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
+	return s.withIndex(waiting, func(x index) error { return x.forgetGone(ctx) })
+}
+
+func (x index) forgetGone(ctx context.Context) error {
 	ids, err := x.ids()
 	if err != nil {
 		return err
 	}
 	var gone []string
 	for id := range ids {
-		if !x.store.HasOriginal(id) {
+		if ctx.Err() == nil && !x.store.HasOriginal(id) {
 			gone = append(gone, id)
 		}
 	}
 	if len(gone) == 0 {
-		return nil
+		return ctx.Err()
 	}
 	// A deleted row's words stay in the file until its segment is merged.
-	_, err = x.Exec(`BEGIN;
+	_, err = x.ExecContext(ctx, `BEGIN;
 		DELETE FROM words WHERE rowid IN (SELECT n FROM fragments WHERE id IN (SELECT value FROM json_each(?1)));
 		DELETE FROM fragments WHERE id IN (SELECT value FROM json_each(?1));
 		INSERT INTO words (words) VALUES ('optimize');

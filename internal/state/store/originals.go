@@ -35,9 +35,25 @@ func (s *Store) SaveOriginal(id, text string) error {
 }
 
 // HasOriginal reports whether an original is on disk. An empty file is what a power cut leaves.
-func (s *Store) HasOriginal(id string) bool {
-	info, err := os.Stat(s.OriginalPath(id))
-	return err == nil && info.Size() > 0
+func (s *Store) HasOriginal(id string) bool { return s.OriginalSize(id) > 0 }
+
+// OriginalSize gives the bytes of an original that are on disk.
+func (s *Store) OriginalSize(id string) int64 { return fileSize(s.OriginalPath(id)) }
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// MendOriginal writes an original, unless its file already holds exactly that text.
+func (s *Store) MendOriginal(id, text string) error {
+	if stored, err := s.Original(id); err == nil && stored == text {
+		return nil
+	}
+	return s.SaveOriginal(id, text)
 }
 
 // Original reads an original. It needs no database, and so works inside a sandbox.

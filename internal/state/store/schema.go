@@ -64,14 +64,22 @@ CREATE TABLE filings (
 CREATE TABLE marks (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
 `}
 
-// migrate brings a database up to date. The caller holds the store's lock.
-func migrate(db *sql.DB) error {
-	var version int
+// schemaVersion refuses a database that a newer Everest has changed.
+func schemaVersion(db *sql.DB) (version int, err error) {
 	if err := db.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
-		return err
+		return 0, err
 	}
 	if version > len(migrations) || version < 0 {
-		return fmt.Errorf("it has schema version %d, from a newer Everest; update this one", version)
+		return 0, fmt.Errorf("it has schema version %d, from a newer Everest; update this one", version)
+	}
+	return version, nil
+}
+
+// migrate brings a database up to date. The caller holds the store's lock.
+func migrate(db *sql.DB) error {
+	version, err := schemaVersion(db)
+	if err != nil {
+		return err
 	}
 	if version == 0 {
 		if _, err := db.Exec(`PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`); err != nil {

@@ -55,7 +55,7 @@ func (s *Store) Search(ctx context.Context, q Query) (Found, error) {
 	if len(terms) == 0 {
 		return found, ErrNoWords
 	}
-	ids, commands, err := s.originalsOf(q)
+	ids, commands, err := s.originalsOf(ctx, q)
 	if err != nil || len(ids) == 0 {
 		return found, err
 	}
@@ -79,7 +79,7 @@ func (s *Store) Search(ctx context.Context, q Query) (Found, error) {
 }
 
 // originalsOf lists the originals that a query covers, newest first, with their commands.
-func (s *Store) originalsOf(q Query) (ids []string, commands map[string]string, err error) {
+func (s *Store) originalsOf(ctx context.Context, q Query) (ids []string, commands map[string]string, err error) {
 	if !s.Exists() {
 		return nil, nil, nil
 	}
@@ -87,7 +87,7 @@ func (s *Store) originalsOf(q Query) (ids []string, commands map[string]string, 
 	owners, err := selectAll(s, func(rows *sql.Rows) (o owner, err error) {
 		err = rows.Scan(&o.id, &o.project, &o.run, &o.command)
 		return o, err
-	}, `SELECT lower(hex(substr(key, 1, 6))), coalesce(project, ''), run, coalesce(details ->> 'command', '')
+	}, `SELECT lower(hex(substr(key, 1, 6))), coalesce(project, ''), run, coalesce(`+detail("command")+`, '')
 		FROM decisions LEFT JOIN runs ON runs.id = run WHERE parts IS NOT NULL
 		UNION ALL SELECT id, project, '', '' FROM filings`)
 	if err != nil {
@@ -104,7 +104,7 @@ func (s *Store) originalsOf(q Query) (ids []string, commands map[string]string, 
 			commands[o.id] = cmp.Or(commands[o.id], o.command)
 		}
 	}
-	files, err := s.originals()
+	files, err := s.originals(ctx)
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, file := range files {
 		if _, covered := commands[file.Name()]; covered && file.Size() > 0 {
@@ -133,8 +133,8 @@ func projectRoot(folder string) string {
 	return folder
 }
 
-func jsonList(texts []string) string {
-	data, _ := json.Marshal(texts) // strings always encode
+func jsonList[T any](items []T) string {
+	data, _ := json.Marshal(items) // ids and numbers always encode
 	return string(data)
 }
 

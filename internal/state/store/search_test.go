@@ -91,8 +91,7 @@ func TestASweepErasesIndexedWords(t *testing.T) {
 		s.TouchOriginal(s.saveText("zqxjsecret", "/p", now.Add(-time.Hour)), now.Add(-2*time.Hour))
 		s.saveText("survivor", "/p", now.Add(-time.Hour))
 		indexed := func() bool {
-			data, err := os.ReadFile(s.indexPath())
-			s.check(err)
+			data, _ := os.ReadFile(s.indexPath()) // the cap may take the whole index
 			return bytes.Contains(data, []byte("zqxjsecret"))
 		}
 		if len(s.find("zqxjsecret", "/p")) != 1 || !indexed() {

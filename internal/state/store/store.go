@@ -5,24 +5,19 @@
 // decision that names it, and a decision before it is sent. Nothing on that path
 // waits for the disk: a power cut can lose the last decisions, which costs one
 // cache miss, but cannot damage the database.
+//
+// Decisions can still be read while nothing can be written, and damage costs only the rows that it has hit.
 package store
 
 import (
-	"context"
+	"cmp"
 	"database/sql"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
-
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
-
-	"everestagi.com/everest/internal/host/safefile"
 )
 
 // ErrNotFound is returned for an id that the store does not hold.
@@ -30,11 +25,13 @@ var ErrNotFound = errors.New("not found")
 
 const (
 	databaseName = "everest.db"
-	// How long a write waits for another process before the original is sent.
+	// How long a write waits for another one before the original is sent.
 	busyTimeout = 2 * time.Second
-	lockTimeout = 5 * time.Second
-	// After a failure to open, calls fail at once for this long.
+	lockTimeout = 2 * time.Second
+	// After a failure to open, the next try waits this long.
 	reopenDelay = 2 * time.Second
+	// Work is done again after a repair, and after another process has replaced the file.
+	maxAttempts = 3
 )
 
 // A Store is one state folder. It opens its database on first use, and again
@@ -42,21 +39,24 @@ const (
 type Store struct {
 	dir string
 	log *slog.Logger
+	// writer holds a token while this process writes. SQLite's own wait for a writer sleeps for whole milliseconds.
+	writer  chan struct{}
+	backlog backlog
 
-	mu       sync.Mutex
-	db       *database
+	mu sync.Mutex
+	db *database
+	// failure is why the database could not be opened for writing.
 	failure  error
 	failedAt time.Time
-}
 
-type database struct {
-	*sql.DB
-	file       os.FileInfo
-	statements sync.Map // by their text
+	repairing      sync.Mutex
+	repairFailedAt time.Time
 }
 
 // New names a store. It touches no file.
-func New(dir string, log *slog.Logger) *Store { return &Store{dir: dir, log: log} }
+func New(dir string, log *slog.Logger) *Store {
+	return &Store{dir: dir, log: log, writer: make(chan struct{}, 1)}
+}
 
 // Path is the database file.
 func (s *Store) Path() string { return filepath.Join(s.dir, databaseName) }
@@ -71,165 +71,77 @@ func (s *Store) Exists() bool {
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.db == nil {
-		return nil
-	}
-	db := s.db
-	s.db = nil
-	return db.Close()
+	s.failure = nil
+	return s.closeDatabase()
 }
 
-// use runs work on the database. If that shows it to be corrupt, the file is set
-// aside and work runs once more on a new one.
+var errWriterBusy = errors.New("the database is locked")
+
+// use runs work that writes. It must not call use again.
 func (s *Store) use(work func(db *database) error) error {
-	for attempt := 0; ; attempt++ {
-		db, err := s.current()
+	return s.attempt(func(db *database) error {
+		if db.cannotWrite != nil {
+			return db.cannotWrite
+		}
+		select {
+		case s.writer <- struct{}{}:
+		case <-time.After(busyTimeout):
+			return errWriterBusy
+		}
+		defer func() { <-s.writer }()
+		return work(db)
+	})
+}
+
+// read runs work that only reads. A full disk or a held lock does not stop it.
+func (s *Store) read(work func(db *database) error) error {
+	return s.attempt(func(db *database) error {
+		err := work(db)
+		if isOutOfReach(err) && db.cannotWrite == nil {
+			s.stopWriting(db, err)
+		}
+		return err
+	})
+}
+
+// attempt runs work on the database, and again if that was corrupt or has been replaced meanwhile.
+func (s *Store) attempt(work func(db *database) error) (err error) {
+	for range maxAttempts {
+		var db *database
+		db, err = s.current()
 		if err == nil {
 			err = work(db)
 		}
-		if !isCorrupt(err) || attempt > 0 {
+		switch {
+		case db == nil:
 			return err
-		}
-		if asideErr := s.setAside(db.file); asideErr != nil {
-			return errors.Join(err, asideErr)
-		}
-	}
-}
-
-// current gives the open database. With an error of corruption it gives the file that has it.
-func (s *Store) current() (*database, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.db != nil {
-		if now, err := os.Stat(s.Path()); err == nil && os.SameFile(now, s.db.file) {
-			return s.db, nil
-		}
-		// Another process has set it aside, or the user has deleted it.
-		_ = s.db.Close()
-		s.db = nil
-	}
-	if s.failure != nil && time.Since(s.failedAt) < reopenDelay {
-		return nil, s.failure
-	}
-	db, err := s.open()
-	switch {
-	case err == nil:
-		s.db, s.failure = db, nil
-	case !isCorrupt(err):
-		s.failure, s.failedAt = fmt.Errorf("open %s: %w", s.Path(), err), time.Now()
-		err = s.failure
-	}
-	return db, err
-}
-
-func (s *Store) open() (*database, error) {
-	unlock, err := s.lock()
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	// SQLite gives its journal the mode of the database. O_EXCL matters: closing
-	// a second descriptor of an open database would drop this process's locks.
-	if file, err := os.OpenFile(s.Path(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, safefile.PrivateFile); err == nil {
-		_ = file.Close()
-	}
-	db := &database{}
-	db.file, err = os.Stat(s.Path())
-	if err != nil {
-		return nil, err
-	}
-	options := url.Values{"_txlock": {"immediate"}, "_pragma": {
-		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "synchronous(NORMAL)", "secure_delete(FAST)",
-		"wal_autocheckpoint(0)", "journal_size_limit(4194304)", // Checkpoint does it, off the request's path
-	}}
-	db.DB, err = sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.Path(), RawQuery: options.Encode()}).String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(4)
-	db.SetMaxIdleConns(4)
-	if err := migrate(db.DB); err != nil {
-		_ = db.Close()
-		return db, err
-	}
-	return db, nil
-}
-
-// lock keeps other processes from creating or moving the database.
-func (s *Store) lock() (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	unlock, err = safefile.Lock(ctx, filepath.Join(s.dir, "store.lock"))
-	if err != nil {
-		return nil, fmt.Errorf("lock the store: %w", err)
-	}
-	return unlock, nil
-}
-
-var errDamaged = errors.New("the database is damaged")
-
-func isCorrupt(err error) bool {
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		code := failure.Code() & 0xff
-		return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB
-	}
-	return errors.Is(err, errDamaged)
-}
-
-func (s *Store) setAside(corrupt os.FileInfo) error {
-	unlock, err := s.lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if now, err := os.Stat(s.Path()); err != nil || !os.SameFile(now, corrupt) {
-		return nil // another process was first
-	}
-	aside := s.Path() + ".corrupt-" + time.Now().UTC().Format("20060102-150405.000")
-	for _, suffix := range []string{"-wal", "-shm", ""} {
-		if err := os.Rename(s.Path()+suffix, aside+suffix); err != nil && !errors.Is(err, os.ErrNotExist) {
+		case isCorrupt(err) && db.cannotWrite == nil:
+			if repairErr := s.repair(db.file); repairErr != nil {
+				return errors.Join(err, repairErr)
+			}
+		case !s.isAt(db.file):
+			err = cmp.Or(err, errors.New("the database keeps being replaced"))
+		case err == nil || !db.closed.Load():
 			return err
 		}
 	}
-	s.log.Warn("the database was corrupt and has been set aside", "file", aside)
-	return nil
+	return err
 }
 
-// SetAside lists the corrupt databases that have been kept.
-func (s *Store) SetAside() []string {
-	entries, _ := os.ReadDir(s.dir)
-	var files []string
-	for _, entry := range entries {
-		if aside, _ := filepath.Match(databaseName+".corrupt-*[0-9]", entry.Name()); aside {
-			files = append(files, filepath.Join(s.dir, entry.Name()))
-		}
-	}
-	return files
+// isAt reports whether a file is still the database. A repair replaces it, and a user may delete it.
+func (s *Store) isAt(file os.FileInfo) bool {
+	now, err := os.Stat(s.Path())
+	return err == nil && os.SameFile(now, file)
 }
 
-// Check reads the whole database and tries a write.
-func (s *Store) Check() error {
-	err := s.use(func(db *database) error {
-		var finding string
-		if err := db.QueryRow(`PRAGMA quick_check(1)`).Scan(&finding); err != nil {
-			return err
-		}
-		if finding != "ok" {
-			return errDamaged
-		}
-		return db.exec(`INSERT OR REPLACE INTO marks VALUES ('checked', ?)`, time.Now().Unix())
-	})
-	if err != nil {
-		return err
-	}
-	probe := filepath.Join(s.originalsDir(), safefile.TempPrefix+"probe")
-	defer os.Remove(probe)
-	return safefile.WriteUnsynced(probe, []byte("probe"), safefile.PrivateFile)
-}
-
-// Checkpoint moves the journal into the database, which flushes the disk.
+// Checkpoint moves the journal into the database, which flushes the disk. No write waits for it.
 func (s *Store) Checkpoint() error {
-	return s.use(func(db *database) error { return db.exec(`PRAGMA wal_checkpoint(PASSIVE)`) })
+	return s.attempt(func(db *database) error {
+		if db.cannotWrite != nil {
+			return db.cannotWrite
+		}
+		return db.exec(`PRAGMA wal_checkpoint(PASSIVE)`)
+	})
 }
 
 func (db *database) prepared(query string) (*sql.Stmt, error) {
@@ -248,6 +160,29 @@ func (db *database) exec(query string, args ...any) error {
 	return err
 }
 
+// execEach runs a statement once for each list of arguments, in one transaction.
+func (db *database) execEach(query string, lists [][]any) error {
+	if len(lists) == 1 {
+		return db.exec(query, lists[0]...)
+	}
+	statement, err := db.prepared(query)
+	if err != nil {
+		return err
+	}
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // it does nothing after a commit
+	statement = tx.Stmt(statement)
+	for _, args := range lists {
+		if _, err := statement.Exec(args...); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
+}
+
 func (db *database) change(query string, args ...any) (rows int64, err error) {
 	statement, err := db.prepared(query)
 	if err != nil {
@@ -260,9 +195,9 @@ func (db *database) change(query string, args ...any) (rows int64, err error) {
 	return result.RowsAffected()
 }
 
-// selectAll runs a query and scans each row.
+// selectAll runs a query and scans each row. It leaves out a row that cannot be scanned.
 func selectAll[T any](s *Store, scan func(*sql.Rows) (T, error), query string, args ...any) (all []T, err error) {
-	err = s.use(func(db *database) error {
+	err = s.read(func(db *database) error {
 		statement, err := db.prepared(query)
 		if err != nil {
 			return err
@@ -273,11 +208,9 @@ func selectAll[T any](s *Store, scan func(*sql.Rows) (T, error), query string, a
 		}
 		defer rows.Close()
 		for all = nil; rows.Next(); {
-			one, err := scan(rows)
-			if err != nil {
-				return err
+			if one, err := scan(rows); err == nil {
+				all = append(all, one)
 			}
-			all = append(all, one)
 		}
 		return rows.Err()
 	})
