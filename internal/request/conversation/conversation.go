@@ -8,14 +8,12 @@ import (
 	"slices"
 	"sync"
 
-	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/state/store"
 )
 
-// A Conversation is one history of tool results. Hold its lock while you use it.
+// A Conversation is one history of tool results. One request at a time uses it: see Cache.Take.
 type Conversation struct {
-	sync.Mutex
 	ID string
 	// Results may be read. Push and Truncate change them.
 	Results []*Result
@@ -26,12 +24,17 @@ type Conversation struct {
 	Postponed *PostponedPlan
 
 	visibleKeys map[store.Key]int // how many results the model sees under each key
-	pending     []command.Call    // from the server's events, newest last
-	responses   []response        // newest last
+	keys        map[store.Key]int // how many the agent sent under each key
+	pending     *pendingCalls
+	responses   []response // newest last
 	bytes       int
 
 	// These belong to the Cache.
+	mu      sync.Mutex // guards taken and waiting, and all the rest while it is not taken
+	taken   bool
+	waiting []func()
 	weight  int
+	list    *list.List
 	element *list.Element
 }
 
@@ -47,13 +50,26 @@ type response struct {
 	Position
 }
 
-const (
-	maxResponses = 16
-	maxPending   = 256
-)
+const maxResponses = 16
 
 // New gives an empty conversation.
-func New(id string) *Conversation { return &Conversation{ID: id, visibleKeys: map[store.Key]int{}} }
+func New(id string) *Conversation {
+	return &Conversation{ID: id, visibleKeys: map[store.Key]int{}, keys: map[store.Key]int{}, pending: &pendingCalls{}}
+}
+
+// forgetResults keeps only what the next request may not bring again: the goal, the gauge and the calls that wait for a result.
+func (c *Conversation) forgetResults() {
+	gauge := c.Gauge
+	c.Truncate(0)
+	c.Gauge = gauge
+	// Emptied slices and maps would keep their room.
+	c.Results = nil
+	c.responses = nil
+	c.visibleKeys = map[store.Key]int{}
+	c.keys = map[store.Key]int{}
+	c.Postponed = nil
+	c.pending.forgetAnswered()
+}
 
 // Bytes is roughly the size of the calls and results.
 func (c *Conversation) Bytes() int { return c.bytes }
@@ -78,7 +94,18 @@ func (c *Conversation) NextTurn() int {
 func (c *Conversation) Push(result *Result) {
 	c.Results = append(c.Results, result)
 	c.visibleKeys[result.VisibleKey()]++
+	c.keys[result.Key]++
 	c.bytes += result.size()
+	c.pending.noteAnswer(result.Call.ID)
+}
+
+// OccasionOf tells the next result from others with its key.
+func (c *Conversation) OccasionOf(next *Result) store.Occasion {
+	occasion := store.Occasion{Repeat: c.keys[next.Key]}
+	if next.Call.Name != "" {
+		occasion.Call = store.KeyOf(next.Call.Name, []string{next.Call.Arguments}).ID()
+	}
+	return occasion
 }
 
 // Truncate keeps the first results, and undoes the prunings that were anchored at later ones.
@@ -89,6 +116,7 @@ func (c *Conversation) Truncate(length int) {
 	}
 	for _, result := range c.Results[length:] {
 		c.visibleKeys[result.VisibleKey()]--
+		c.keys[result.Key]--
 		c.bytes -= result.size()
 	}
 	c.Results = slices.Delete(c.Results, length, len(c.Results))
@@ -116,21 +144,6 @@ func (c *Conversation) Resume(responseID string) {
 
 func (c *Conversation) startsWith(at Position) bool {
 	return at.length == 0 || at.length <= len(c.Results) && c.Results[at.length-1] == at.last
-}
-
-// NoteCalls records calls that the server has sent, whose results may arrive without them.
-func (c *Conversation) NoteCalls(calls []command.Call) {
-	c.pending = keepLast(append(c.pending, calls...), maxPending)
-}
-
-// PendingCall finds the newest such call with an id.
-func (c *Conversation) PendingCall(id string) (call command.Call, found bool) {
-	for _, call := range slices.Backward(c.pending) {
-		if call.ID == id {
-			return call, true
-		}
-	}
-	return command.Call{}, false
 }
 
 func keepLast[T any](items []T, limit int) []T {

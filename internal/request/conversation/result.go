@@ -16,8 +16,8 @@ type Result struct {
 	Call command.Call
 	// Key is that of the texts as the agent sent them.
 	Key store.Key
-	// Fingerprint is a quick hash of the result as it stands in a request.
-	Fingerprint uint64
+	// Fingerprint tells the result, as it stands in a request, without decoding it.
+	Fingerprint Fingerprint
 	// Turn counts the model's replies. Results that answer the same reply share it.
 	Turn    int
 	IsError bool
@@ -25,6 +25,7 @@ type Result struct {
 	Decision *store.Decision
 	// MarkedUsed is when the decision's expiry was last put off.
 	MarkedUsed time.Time
+	Original   OriginalCheck
 
 	reminders []string
 	sent      form
@@ -33,6 +34,23 @@ type Result struct {
 	// Worked out when first needed.
 	action *unwrap.Action
 	isEdit *bool
+}
+
+// A Fingerprint holds quick hashes of a result and its call.
+type Fingerprint struct {
+	Result, Call uint64
+	HasCall      bool // the request held the call too
+}
+
+// Matches reports whether nothing tells the two apart.
+func (f Fingerprint) Matches(other Fingerprint) bool {
+	return f.Result == other.Result && (f.Call == other.Call || !f.HasCall || !other.HasCall)
+}
+
+// An OriginalCheck is the last look at a result's original. It is zero before the first.
+type OriginalCheck struct {
+	At    time.Time
+	Bytes int64 // that the file should hold
 }
 
 // A form is a result's texts as the model gets them.

@@ -17,7 +17,8 @@ import (
 type consultation struct {
 	mu      sync.Mutex
 	answers map[int]compress.Answer // by section
-	err     error
+	// failure is why there are no answers. The built-in engine then takes the result.
+	failure error
 }
 
 // compressor gives the model-backed compressor, or nil if it is not to be asked.
@@ -34,7 +35,6 @@ func (d *decider) consult(ctx context.Context, client *remote.Client, results []
 	defer cancel()
 	d.consulted = map[store.Key]*consultation{}
 	var asking sync.WaitGroup
-	defer asking.Wait()
 	for _, result := range results {
 		s := d.examine(result)
 		if _, exempt := d.exemptionFor(s); exempt {
@@ -51,10 +51,25 @@ func (d *decider) consult(ctx context.Context, client *remote.Client, results []
 				consulted.mu.Lock()
 				defer consulted.mu.Unlock()
 				consulted.answers[i] = answer
-				consulted.err = cmp.Or(consulted.err, err)
+				consulted.failure = cmp.Or(consulted.failure, err)
 			})
 		}
 	}
+	asking.Wait()
+	for key, consulted := range d.consulted {
+		if consulted.failure != nil {
+			consulted.answers = nil
+			d.options.Log.Warn("the built-in engine took a result", "id", key.ID(), "cause", consulted.failure)
+		}
+	}
+}
+
+// compressorFailure says why the model-backed compressor had no part in a decision, if it failed.
+func (d *decider) compressorFailure(key store.Key) string {
+	if consulted := d.consulted[key]; consulted != nil && consulted.failure != nil {
+		return consulted.failure.Error()
+	}
+	return ""
 }
 
 func (d *decider) ask(ctx context.Context, client *remote.Client, section compress.Section) (answer compress.Answer, err error) {

@@ -34,7 +34,7 @@ func summarises(text string) http.HandlerFunc {
 	return testkit.Says(testkit.JSON(object{"type": "plain", "content": text}))
 }
 
-func TestBadAnswersSendTheOriginalForGood(t *testing.T) {
+func TestTheBuiltInEngineTakesOverFromABadAnswerForGood(t *testing.T) {
 	status := func(code int) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "3600")
@@ -79,9 +79,13 @@ func TestBadAnswersSendTheOriginalForGood(t *testing.T) {
 				timeout = 200 * time.Millisecond
 			}
 			chat := newChat(t, withCompressor(service, timeout))
-			wantWhole(t, chat.run("pytest", testLog), testLog)
-			if !strings.Contains(chat.lastReason(), c.reason) {
-				t.Errorf("reason: %s", chat.lastReason())
+			builtIn := newChat(t)
+			got := strings.ReplaceAll(chat.run("pytest", testLog), chat.dir, builtIn.dir)
+			wantShort(t, got)
+			wantSame(t, []string{got}, []string{builtIn.run("pytest", testLog)})
+			failure, err := chat.Store().LastCompressorFailure(time.Time{})
+			if failure == nil || failure.Failed || !strings.Contains(failure.CompressorFailure, c.reason) {
+				t.Errorf("recorded: %+v, %v", failure, err)
 			}
 
 			first, asked := chat.send(), len(service.Calls(completions))

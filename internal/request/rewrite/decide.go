@@ -55,6 +55,7 @@ func (d *decider) decide(result *conversation.Result) *store.Decision {
 		decision = d.whole(result, err.Error())
 		decision.Failed = true
 	}
+	decision.CompressorFailure = d.compressorFailure(result.Key)
 	return decision
 }
 
@@ -80,9 +81,6 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 		Lossless: d.options.Lossless || !d.readsFiles, ExitCode: d.exitCode,
 	}
 	if consulted := d.consulted[result.Key]; consulted != nil {
-		if consulted.err != nil {
-			return nil, consulted.err
-		}
 		if consulted.allUnchanged() {
 			decision.Reason = reasonUnchanged
 			return decision, nil
@@ -101,6 +99,9 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 		return decision, nil
 	}
 	d.takeOver(decision, result.Call.ID, shortened)
+	if !decision.NamesOriginal() {
+		return decision, nil
+	}
 	return decision, d.options.Store.SaveOriginal(result.Key.ID(), compress.Original(s.sections))
 }
 

@@ -107,7 +107,8 @@ func (c *chat) lastReason() string {
 // breakStore puts a file where the store's folder was, which stops root too.
 func (c *chat) breakStore() {
 	c.Flush()
-	if err := os.RemoveAll(c.dir); err != nil {
+	// It is moved, since the housekeeper may be writing in it.
+	if err := os.Rename(c.dir, c.dir+".gone"); err != nil && !os.IsNotExist(err) {
 		c.t.Fatal(err)
 	}
 	if err := os.WriteFile(c.dir, nil, 0o600); err != nil {

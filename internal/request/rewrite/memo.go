@@ -7,9 +7,9 @@ import (
 	"everestagi.com/everest/internal/state/store"
 )
 
-const generationBytes = 16 << 20
+const generationBytes = 2 << 20
 
-// A memo holds what this process has sent, so that a store that breaks cannot undo it.
+// A memo holds the stored decisions that this process has met, so that a store that breaks cannot undo them.
 // It keeps two generations of decisions, and drops the older when the newer is full.
 type memo struct {
 	mu           sync.Mutex
@@ -22,24 +22,37 @@ func newMemo() *memo {
 	return &memo{newer: map[store.Key][]*store.Decision{}, prunings: map[store.Key]store.Pruning{}}
 }
 
-// decisions gives a result's variants, in the order in which they were added.
+// decisions gives a result's variants, in the store's order.
 func (m *memo) decisions(key store.Key) []*store.Decision {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.promote(key)
 }
 
-func (m *memo) add(decision *store.Decision) {
+// add takes the variants that it lacks, and gives all that it then has. They must follow the known ones in the store's order.
+func (m *memo) add(key store.Key, decisions ...*store.Decision) []*store.Decision {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// Clipped, so that the list is copied: another request may be reading it.
-	m.newer[decision.Key] = append(slices.Clip(m.promote(decision.Key)), decision)
-	m.newerBytes += sizeOf(decision)
+	variants := m.promote(key)
+	for _, decision := range decisions {
+		// A store that has been deleted counts its variants from 0 again.
+		same := func(known *store.Decision) bool {
+			return known.Variant == decision.Variant && known.SentKey == decision.SentKey
+		}
+		if slices.ContainsFunc(variants, same) {
+			continue
+		}
+		// Clipped, so that the list is copied: another request may be reading it.
+		variants = append(slices.Clip(variants), decision)
+		m.newer[key] = variants
+		m.newerBytes += sizeOf(decision)
+	}
 	if m.newerBytes > generationBytes {
 		m.older = m.newer
 		m.newer = map[store.Key][]*store.Decision{}
 		m.newerBytes = 0
 	}
+	return variants
 }
 
 // promote moves a result's variants to the newer generation, and gives them.

@@ -55,12 +55,10 @@ func (o *observer) Event(data []byte) {
 	if len(o.reply.Calls) == 0 && !o.reply.Done {
 		return
 	}
-	o.history.Lock()
-	defer o.history.Unlock()
 	o.history.NoteCalls(o.reply.Calls)
 	o.reply.Calls = nil
 	if o.reply.Done {
-		o.finish()
+		o.history.Update(o.finish)
 	}
 }
 

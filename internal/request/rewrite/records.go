@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 
+	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/state/store"
@@ -14,82 +15,174 @@ type records struct {
 	memo    *memo
 	ledger  *ledger.Keeper
 
-	// storeBroken spares the request's other results the wait for a store that has just failed.
-	storeBroken bool
+	// These spare the request's other results the wait for a store that has just failed.
+	// One that cannot be written is still read.
+	storeBroken     bool
+	storeUnreadable bool
+
 	anchors     []store.Key // of the stored prunings
 	anchorsRead bool
+
+	unstored []draft // in the order of the history
 }
 
-// Another process may store a result between our look-up and our write. We then look again, this many times in all.
-const maxDecideAttempts = 2
+// A draft is a new decision that the conversation holds already, and that must be stored before it is sent.
+type draft struct {
+	result   *conversation.Result
+	position int               // in the history
+	texts    []string          // as the agent sent them
+	earlier  []*store.Decision // the stored variants of its key
+}
 
-// decideOnce gives the decision that stands for a result, and has the decider make one only if none does.
+const reasonSeen = "the model had already seen it"
+
+// decideOnce gives the decision that stands for the next result, and has the decider make one only if none does.
+// A new one may be sent only after commit.
 func (r *records) decideOnce(decider *decider, result *conversation.Result, isNew bool) *store.Decision {
-	remembered := r.memo.decisions(result.Key)
-	if at := slices.IndexFunc(remembered, decider.history.Holds); at >= 0 {
-		return remembered[at]
+	want := candidate{history: decider.history, occasion: decider.history.OccasionOf(result), isNew: isNew}
+	if decision := want.oldestExact(r.memo.decisions(result.Key)); decision != nil {
+		return r.take(decision, result, result.Texts())
 	}
-	for attempt := 0; ; attempt++ {
-		stored, isOurs := r.lookUp(result.Key)
-		for _, decision := range stored {
-			if decider.history.Holds(decision) && (decision.Parts == nil || len(decision.Parts) == len(result.Texts())) {
-				return r.remember(decision, result)
-			}
-		}
-		var decision *store.Decision
-		switch {
-		case !isNew && len(stored) == 0 && len(remembered) == 0:
-			// The model has seen it whole. Remember that, in case the store was only out of reach.
-			return r.remember(&store.Decision{Key: result.Key, SentKey: result.Key}, result)
-		case r.storeBroken || attempt == maxDecideAttempts:
-			decision = decider.whole(result, reasonNoStore)
-			decision.Failed = true
-			return r.remember(decision, result)
-		case isOurs:
-			decision = decider.whole(result, reasonOurs)
-		default:
-			decision = decider.decide(result)
-		}
-		decision.Variant = len(stored)
-		won, err := r.options.Store.Decide(decision)
-		if err != nil {
-			r.noteFailure(result.Key, err)
-		}
-		if won {
-			result.MarkedUsed = r.options.Now()
-			return r.remember(decision, result)
+	known := r.lookUp(result)
+	if decision := want.choose(known.decisions); decision != nil {
+		return r.take(decision, result, result.Texts())
+	}
+	var made *store.Decision
+	switch {
+	case !isNew && !known.damaged && !slices.ContainsFunc(known.decisions, want.mayBeFor):
+		made = decider.whole(result, reasonSeen)
+		made.AlreadySeen = true
+		return r.storeLater(made, want.occasion)
+	case r.storeBroken:
+		made = decider.whole(result, reasonNoStore)
+		made.Failed = true
+		return r.storeLater(made, want.occasion)
+	case known.isOurs:
+		made = decider.whole(result, reasonOurs)
+	default:
+		made = decider.decide(result)
+	}
+	made.Occasion = want.occasion
+	made.Variant = known.nextVariant
+	for _, other := range r.unstored {
+		if other.result.Key == result.Key {
+			made.Variant++
 		}
 	}
+	r.unstored = append(r.unstored, draft{result: result, position: len(decider.history.Results), texts: result.Texts(), earlier: known.stored})
+	return made
 }
 
-// isUndecided reports whether a new decision for a key could be made and stored.
-func (r *records) isUndecided(key store.Key) bool {
-	if len(r.memo.decisions(key)) > 0 {
+// commit stores the new decisions in one transaction. It reports false if they could not be
+// written, or if another request was first. The history then ends before the first of them.
+func (r *records) commit(history *conversation.Conversation) bool {
+	if len(r.unstored) == 0 {
+		return true
+	}
+	decisions := make([]*store.Decision, len(r.unstored))
+	for i, draft := range r.unstored {
+		decisions[i] = draft.result.Decision
+	}
+	stored, err := r.options.Store.Decide(decisions...)
+	if err != nil {
+		r.noteFailure(decisions[0].Key, err)
+	}
+	if !stored {
+		r.discard(history)
 		return false
 	}
-	stored, isOurs := r.lookUp(key)
-	return len(stored) == 0 && !isOurs && !r.storeBroken
+	for _, draft := range r.unstored {
+		decision := draft.result.Decision
+		decision.Used = decision.Created
+		r.memo.add(decision.Key, append(slices.Clip(draft.earlier), decision)...)
+		if decision.NamesOriginal() {
+			draft.result.Original = conversation.OriginalCheck{At: decision.Created, Bytes: decision.OriginalBytes}
+		}
+		saveOriginalLater(r.ledger, decision, history.ActionAt(draft.position), draft.texts)
+		r.take(decision, draft.result, draft.texts)
+	}
+	r.unstored = nil
+	return true
 }
 
-// lookUp gives a result's stored decisions, and whether its text is itself one that Everest has sent.
-func (r *records) lookUp(key store.Key) (stored []*store.Decision, isOurs bool) {
-	if r.storeBroken {
-		return nil, false
+// discard takes the decisions that have not been stored out of the history, with all that follows them.
+func (r *records) discard(history *conversation.Conversation) {
+	if len(r.unstored) > 0 {
+		history.Truncate(min(r.unstored[0].position, len(history.Results)))
 	}
-	stored, isOurs, err := r.options.Store.Decisions(key)
-	if err != nil {
-		r.noteFailure(key, err)
-		return nil, false
-	}
-	return stored, isOurs
+	r.unstored = nil
 }
 
-func (r *records) remember(decision *store.Decision, result *conversation.Result) *store.Decision {
-	if decision.TokensBefore == 0 && decision.AffectsBill() {
-		r.ledger.Count(decision, result.Texts())
+// isUndecided reports whether a new decision for a new result could be made and stored.
+func (r *records) isUndecided(history *conversation.Conversation, result *conversation.Result) bool {
+	want := candidate{history: history, occasion: history.OccasionOf(result), isNew: true}
+	known := r.lookUp(result)
+	return want.choose(known.decisions) == nil && !known.isOurs && !r.storeBroken
+}
+
+// variants is all that is known of one key.
+type variants struct {
+	stored      []*store.Decision // in the store's order
+	decisions   []*store.Decision // the stored ones, and then those that wait to be stored
+	nextVariant int
+	damaged     bool // some decision was made that can no longer be read
+	isOurs      bool // the result's text is itself one that Everest has sent
+}
+
+func (r *records) lookUp(result *conversation.Result) variants {
+	found := store.Lookup{Waiting: r.options.Store.Waiting(result.Key)}
+	if !r.storeUnreadable {
+		var err error
+		found, err = r.options.Store.LookUp(result.Key)
+		if err != nil {
+			r.storeUnreadable = true
+			r.noteFailure(result.Key, err)
+		}
 	}
-	r.memo.add(decision)
+	intact := slices.DeleteFunc(found.Stored, func(decision *store.Decision) bool { return !isIntact(decision, result) })
+	stored := r.memo.add(result.Key, intact...)
+	return variants{
+		stored:      stored,
+		decisions:   slices.Concat(stored, found.Waiting),
+		nextVariant: found.NextVariant,
+		damaged:     len(intact) < found.NextVariant,
+		isOurs:      found.IsOurs,
+	}
+}
+
+// isIntact uses the key of what was sent as a checksum, since SQLite does not notice a changed byte.
+func isIntact(decision *store.Decision, result *conversation.Result) bool {
+	if decision.Parts == nil {
+		return decision.SentKey == result.Key
+	}
+	return len(decision.Parts) == len(result.Texts()) && decision.SentKey == store.KeyOf(result.Call.ID, decision.Parts)
+}
+
+// storeLater is for a result that is sent unchanged whatever the store says. The record keeps
+// a fork in which that result is new from shortening it for this conversation too.
+func (r *records) storeLater(decision *store.Decision, occasion store.Occasion) *store.Decision {
+	decision.Occasion = occasion
+	r.options.Store.DecideLater(decision)
 	return decision
+}
+
+// take makes ready a decision that is about to be sent in place of the agent's texts.
+func (r *records) take(decision *store.Decision, result *conversation.Result, texts []string) *store.Decision {
+	result.MarkedUsed = decision.Used
+	if decision.AffectsBill() {
+		r.ledger.Count(decision, texts)
+	}
+	return decision
+}
+
+// saveOriginalLater is for a long result that was only reformed. Its original serves
+// "everest show" and "everest search" alone, so the request does not wait for it.
+func saveOriginalLater(keeper *ledger.Keeper, decision *store.Decision, action unwrap.Action, texts []string) {
+	if decision.Parts == nil || decision.NamesOriginal() || decision.BytesBefore < unwrap.Threshold {
+		return
+	}
+	decided := &conversation.Result{Key: decision.Key, Decision: decision} // the conversation goes on changing its own
+	keeper.SaveOriginal(decision.Key.ID(), func() string { return original(decided, action, texts) })
 }
 
 // pruningAt finds the pruning that is anchored at a result.
@@ -97,7 +190,7 @@ func (r *records) pruningAt(anchor store.Key) (pruning store.Pruning, found bool
 	if remembered, ok := r.memo.pruning(anchor); ok {
 		return remembered, true
 	}
-	if !r.anchorsRead && !r.storeBroken {
+	if !r.anchorsRead && !r.storeUnreadable {
 		anchors, err := r.options.Store.PruningAnchors()
 		if err != nil {
 			r.noteFailure(anchor, err)
@@ -110,7 +203,7 @@ func (r *records) pruningAt(anchor store.Key) (pruning store.Pruning, found bool
 	}
 	pruning, err := r.options.Store.Pruning(anchor)
 	if err != nil {
-		r.noteFailure(anchor, err)
+		r.options.Log.Warn("a pruning could not be read, so its results are sent again", "id", anchor.ID(), "cause", err)
 		return store.Pruning{}, false
 	}
 	r.memo.addPruning(pruning)
@@ -127,5 +220,5 @@ func (r *records) savePruning(pruning store.Pruning) error {
 
 func (r *records) noteFailure(key store.Key, err error) {
 	r.storeBroken = true
-	r.options.Log.Warn("the store could not be used, so results are sent unchanged", "id", key.ID(), "cause", err)
+	r.options.Log.Warn("the store could not be used, so new results are sent unchanged", "id", key.ID(), "cause", err)
 }

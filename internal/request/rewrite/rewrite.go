@@ -61,10 +61,8 @@ func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header
 		r.options.Load().Log.Warn("a request went unchanged", "cause", err)
 		return wire.Outcome{Body: body}
 	}
-	history := r.conversations.Get(request.Conversation)
-	history.Lock()
-	defer history.Unlock()
-	defer r.conversations.Weigh(history)
+	history := r.conversations.Take(request.Conversation)
+	defer r.conversations.Release(history)
 
 	w := r.newWalk(request, history)
 	w.lineUp(ctx)
@@ -73,14 +71,14 @@ func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header
 		return wire.Outcome{NeedsHistory: true}
 	}
 	edits := w.edits()
+	w.keepAlive()
 	r.ledger.MarkUsed(w.used)
 	return wire.Outcome{Body: jsonspan.Splice(body, edits), Observer: r.newObserver(api, history, w.bill(pruned))}
 }
 
 // History gives a recent conversation as a scorer would see it now.
 func (r *Rewriter) History(conversationID string) prune.History {
-	history := r.conversations.Get(conversationID)
-	history.Lock()
-	defer history.Unlock()
+	history := r.conversations.Take(conversationID)
+	defer r.conversations.Release(history)
 	return history.ForScorer()
 }

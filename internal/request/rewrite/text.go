@@ -51,6 +51,7 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	}
 	if decision.Parts != nil {
 		r.ledger.Count(decision, result.Texts())
+		saveOriginalLater(r.ledger, decision, d.history.ActionOf(result), result.Texts())
 	}
 	return decision
 }

@@ -20,9 +20,13 @@ const (
 	maxGoal = 4000 // characters of the user's last message
 	// How often a decision that is still being sent has its expiry put off.
 	markUsedEvery = time.Hour
+	// How often the originals that a conversation names are looked for on the disk.
+	checkOriginalsEvery = time.Minute
+	// Another request may store a decision between our look-up and our write. We then look again, this many times in all.
+	maxAttempts = 8
 )
 
-// A walk lines one request up with its conversation, whose lock it holds, and gives the edits to splice in.
+// A walk lines one request up with its conversation, which it has taken, and gives the edits to splice in.
 type walk struct {
 	options *Options
 	request *wire.Request
@@ -32,10 +36,12 @@ type walk struct {
 
 	// The request's results are those of the history from offset on. The server holds the earlier ones.
 	offset int
-	items  []wire.Item
+	items  []*wire.Item
 	// firstNew is the position in the history of the first result that the model has not seen.
 	firstNew int
 	used     []store.Key // decisions and prunings whose expiry is to be put off
+	// consulted is set once the model-backed compressor has had its turn.
+	consulted bool
 }
 
 func (r *Rewriter) newWalk(request *wire.Request, history *conversation.Conversation) *walk {
@@ -47,19 +53,33 @@ func (r *Rewriter) newWalk(request *wire.Request, history *conversation.Conversa
 	}
 }
 
-// lineUp makes the conversation end with the request's results, each with its decision.
+// lineUp makes the conversation end with the request's results, each with a decision that may be sent.
 func (w *walk) lineUp(ctx context.Context) {
-	turn := 0
+	defer w.records.discard(w.history) // after a panic
+	firstTurn := 0
 	if w.request.Continues != "" {
 		w.history.Resume(w.request.Continues)
 		w.offset = len(w.history.Results)
-		turn = w.history.NextTurn()
+		firstTurn = w.history.NextTurn()
 	}
 	w.noteGoal()
+	for attempt := 1; ; attempt++ {
+		w.addResults(ctx, firstTurn)
+		if w.records.commit(w.history) {
+			return
+		}
+		if attempt == maxAttempts {
+			w.records.storeBroken = true // the next attempt then has nothing to commit
+		}
+	}
+}
+
+// addResults goes through the request, and adds the results that the conversation lacks.
+func (w *walk) addResults(ctx context.Context, turn int) {
+	w.items = w.items[:0]
 	w.firstNew = w.offset
 	firstNewItem := w.request.FirstNew()
 	turnHasResult := false
-	consulted := false
 	for i, item := range w.request.Items {
 		if item.FromModel() && turnHasResult {
 			turn++
@@ -74,14 +94,14 @@ func (w *walk) lineUp(ctx context.Context) {
 			w.firstNew++
 		}
 		position := w.offset + len(w.items)
-		w.items = append(w.items, item)
-		if position < len(w.history.Results) && w.history.Results[position].Fingerprint == fingerprint(item, w.request.Body) {
+		w.items = append(w.items, &w.request.Items[i])
+		if position < len(w.history.Results) && w.history.Results[position].Fingerprint.Matches(w.fingerprint(i)) {
 			continue
 		}
 		w.history.Truncate(position)
-		if isNew && !consulted {
+		if isNew && !w.consulted {
 			w.consultFrom(ctx, i, turn)
-			consulted = true
+			w.consulted = true
 		}
 		w.add(w.resultAt(i, turn), isNew)
 	}
@@ -117,7 +137,7 @@ func (w *walk) consultFrom(ctx context.Context, first, turn int) {
 		}
 		// Nothing leaves the machine for a result that could not be shortened anyway.
 		result := w.resultAt(i, turn)
-		if slices.ContainsFunc(result.Texts(), unwrap.Eligible) && w.records.isUndecided(result.Key) {
+		if slices.ContainsFunc(result.Texts(), unwrap.Eligible) && w.records.isUndecided(w.history, result) {
 			undecided = append(undecided, result)
 		}
 	}
@@ -127,7 +147,7 @@ func (w *walk) consultFrom(ctx context.Context, first, turn int) {
 func (w *walk) resultAt(index, turn int) *conversation.Result {
 	item := w.request.Items[index]
 	result := conversation.NewResult(w.callOf(index), item.Decode(w.request.Body))
-	result.Fingerprint = fingerprint(item, w.request.Body)
+	result.Fingerprint = w.fingerprint(index)
 	result.IsError = item.IsError
 	result.Turn = turn
 	return result
@@ -135,13 +155,17 @@ func (w *walk) resultAt(index, turn int) *conversation.Result {
 
 var fingerprintSeed = maphash.MakeSeed()
 
-// fingerprint tells a result that the conversation holds without decoding it.
-func fingerprint(item wire.Item, body []byte) uint64 {
-	hash := maphash.String(fingerprintSeed, item.CallID)
+func (w *walk) fingerprint(index int) conversation.Fingerprint {
+	item, body := &w.request.Items[index], w.request.Body
+	hashes := conversation.Fingerprint{Result: maphash.String(fingerprintSeed, item.CallID)}
 	for _, span := range item.Texts {
-		hash = hash*31 + maphash.Bytes(fingerprintSeed, span.In(body))
+		hashes.Result = hashes.Result*31 + maphash.Bytes(fingerprintSeed, span.In(body))
 	}
-	return hash
+	if call := w.callItemOf(index); call != nil {
+		hashes.Call = maphash.Bytes(fingerprintSeed, call.Name.In(body))*31 + maphash.Bytes(fingerprintSeed, call.Arguments.In(body))
+		hashes.HasCall = true
+	}
+	return hashes
 }
 
 func (w *walk) noteGoal() {
@@ -157,23 +181,32 @@ func (w *walk) noteGoal() {
 // callOf finds a result's call: in the request, or else in what the server sent before.
 // A call that is not found has only its id.
 func (w *walk) callOf(index int) command.Call {
-	id := w.request.Items[index].CallID
-	const reach = 4096 // items; it keeps a request of results with no calls linear
-	for _, item := range slices.Backward(w.request.Items[max(0, index-reach):index]) {
-		if item.Kind == wire.ToolCall && item.CallID == id {
-			return item.Call(w.request.Body)
-		}
+	if item := w.callItemOf(index); item != nil {
+		return item.Call(w.request.Body)
 	}
+	id := w.request.Items[index].CallID
 	if call, found := w.history.PendingCall(id); found {
 		return call
 	}
 	return command.Call{ID: id}
 }
 
+// callItemOf gives nil if the request does not hold a result's call.
+func (w *walk) callItemOf(index int) *wire.Item {
+	const reach = 4096 // items; it keeps a request of results with no calls linear
+	items := w.request.Items
+	for at := index - 1; at >= max(0, index-reach); at-- {
+		if items[at].Kind == wire.ToolCall && items[at].CallID == items[index].CallID {
+			return &items[at]
+		}
+	}
+	return nil
+}
+
 // edits gives the changes to the request's body.
-func (w *walk) edits() (edits []jsonspan.Edit) {
+func (w *walk) edits() []jsonspan.Edit {
+	edits := make([]jsonspan.Edit, 0, len(w.items))
 	for i, item := range w.items {
-		w.keepAlive(i)
 		for part, replacement := range w.history.Results[w.offset+i].Replacements() {
 			if replacement != nil {
 				edits = append(edits, jsonspan.Edit{Span: item.Texts[part], Value: replacement})
@@ -183,21 +216,38 @@ func (w *walk) edits() (edits []jsonspan.Edit) {
 	return edits
 }
 
-// keepAlive puts off the expiry of one of the request's results, and writes its original again if that has gone.
-func (w *walk) keepAlive(index int) {
+// keepAlive puts off the expiry of the request's results, and writes again the originals that have gone or lost their end.
+func (w *walk) keepAlive() {
+	now := w.options.Now()
+	newestNamed := true
+	for index, result := range slices.Backward(w.history.Results[w.offset:]) {
+		named := result.NamesOriginal()
+		if (named || result.Decision != nil) && now.Sub(result.MarkedUsed) > markUsedEvery {
+			result.MarkedUsed = now
+			w.used = append(w.used, result.Key)
+		}
+		if !named {
+			continue
+		}
+		// The newest is the one that the model is likely to read next, so that is looked for every time.
+		if newestNamed || now.Sub(result.Original.At) > checkOriginalsEvery {
+			w.checkOriginal(index, now)
+		}
+		newestNamed = false
+	}
+}
+
+// checkOriginal compares an original's text the first time, and after that only its size.
+func (w *walk) checkOriginal(index int, now time.Time) {
 	result := w.history.Results[w.offset+index]
-	if result.Decision == nil && !result.NamesOriginal() {
-		return
-	}
-	if now := w.options.Now(); now.Sub(result.MarkedUsed) > markUsedEvery {
-		result.MarkedUsed = now
-		w.used = append(w.used, result.Key)
-	}
 	id := result.Key.ID()
-	if !result.NamesOriginal() || w.options.Store.HasOriginal(id) {
+	result.Original.At = now
+	if size := w.options.Store.OriginalSize(id); size > 0 && size == result.Original.Bytes {
 		return
 	}
-	if err := w.options.Store.SaveOriginal(id, w.originalOf(index)); err != nil {
+	text := w.originalOf(index)
+	result.Original.Bytes = int64(len(text))
+	if err := w.options.Store.MendOriginal(id, text); err != nil {
 		w.options.Log.Warn("an original could not be written again", "id", id, "cause", err)
 	}
 }
