@@ -137,13 +137,23 @@ func TestLoginCompressAndLogout(t *testing.T) {
 	must(t, keyring.Signal(syscall.SIGSTOP))
 	u.fake("codex", "echo 0.169.0")
 	u.everest("run", "codex", "exec")
-	if got := u.everest("compress", "log"); got.stdout != testkit.TestLog(700) || !strings.Contains(got.stderr, "keyring is locked") {
+	if got := u.everest("compress", "log"); testkit.OriginalPath(got.stdout) == "" || !strings.Contains(got.stderr, "keyring is locked") {
 		t.Errorf("with a stuck keyring: %s", got.stderr)
 	}
 	must(t, keyring.Signal(syscall.SIGCONT))
-	for _, report := range []string{"show", "status", "doctor"} {
+	for _, report := range []string{"status", "doctor"} {
 		wantContains(t, u.everest(report).stdout, "keyring is locked")
 	}
+
+	wantContains(t, u.everest("show", "--json").stdout, "keyring is locked")
+
+	// An expired login costs no saving, and the user hears of it.
+	service.Answer(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	if sent := p.sendLog(); testkit.OriginalPath(sent) == "" {
+		t.Errorf("after a 401: %.300s", sent)
+	}
+	wantContains(t, u.everest("status").stdout, "login has expired", "everest login")
+	wantContains(t, u.everest("run", "codex", "exec").stderr, "login has expired")
 
 	wantContains(t, u.everest("logout").stderr, "the engine is built-in")
 	revoked := service.Calls("auth/logout")

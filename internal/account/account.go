@@ -45,6 +45,17 @@ func LoginNotice(env *service.Env, endpoint string) string {
 // LoggedIn reports whether there is a login. It does not touch the keyring.
 func LoggedIn(env *service.Env) bool { return auth.Endpoint(env.Layout) != "" }
 
+// ExpiredNotice is what to tell the user while LoginExpired holds.
+const ExpiredNotice = "your login has expired, so the built-in engine is in use"
+
+// LoginExpired reports whether the user must log in again: the service in use refused the login when it was last asked.
+// It reads two small files, and touches neither the keyring nor the network.
+func LoginExpired(env *service.Env) bool {
+	settings := env.Config.Compressor
+	usesLogin := settings.APIKey == "" && settings.APIKeyFile == ""
+	return usesLogin && auth.Refused(env.Layout) && config.SameEndpoint(settings.Endpoint, auth.Endpoint(env.Layout))
+}
+
 // Login logs in through the browser, and selects the model-backed engine. It
 // calls show once. The notice is set if the token could not go into a keyring.
 func Login(ctx context.Context, env *service.Env, endpoint string, show func(auth.Prompt)) (notice string, err error) {

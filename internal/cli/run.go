@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/launch"
@@ -37,6 +38,9 @@ func (a *app) runCommand() *cobra.Command {
 				return usagef("%q is not an agent that Everest can start; choose %s", args[0], names)
 			}
 			a.startDailyCheck()
+			if account.LoginExpired(a.env) {
+				a.say("%s; run: everest login", account.ExpiredNotice)
+			}
 			exit, err := launch.Run(chosen, args[1:], launch.Options{
 				Env: a.env, Stderr: a.stderr, StderrIsTerminal: isTerminal(a.stderr), ServerSize: a.serverSize(),
 			})

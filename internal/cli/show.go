@@ -26,20 +26,27 @@ type output struct {
 	TokensAfter  int       `json:"tokens_after,omitempty"`
 	Before       string    `json:"before,omitempty"`
 	After        string    `json:"after,omitempty"`
+	// CompressorFailure is why the built-in engine took it in place of the model-backed one.
+	CompressorFailure string `json:"compressor_failure,omitempty"`
 }
 
 func describeOutput(d *store.Decision) output {
 	return output{
 		ID: d.Key.ID(), Time: d.Created, Command: d.Command, Kind: d.Kind, Shortened: d.Parts != nil, Reason: d.Reason,
 		BytesBefore: d.BytesBefore, BytesAfter: d.BytesAfter, TokensBefore: d.TokensBefore, TokensAfter: d.TokensAfter,
+		CompressorFailure: d.CompressorFailure,
 	}
 }
 
 func (o output) decision() string {
-	if o.Shortened {
-		return o.Reason
+	text := o.Reason
+	if !o.Shortened {
+		text = "whole: " + text
 	}
-	return "whole: " + o.Reason
+	if o.CompressorFailure != "" {
+		text += "; built-in, since " + o.CompressorFailure
+	}
+	return text
 }
 
 func (a *app) showCommand() *cobra.Command {

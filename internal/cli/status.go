@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
@@ -41,6 +42,9 @@ type status struct {
 	Today        savings.Summary `json:"today"`
 	LastFailure  *output         `json:"last_failure"`
 	StoreProblem string          `json:"store_problem,omitempty"`
+	LoginExpired bool            `json:"login_expired"`
+	// CompressorProblem is why the built-in engine lately took a result in place of the model-backed one.
+	CompressorProblem string `json:"compressor_problem,omitempty"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -51,6 +55,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
 			s := status{Enabled: config.Enabled(a.env.Layout), Version: version.Number, Engine: a.env.EngineName(), Running: []store.Run{}}
+			s.LoginExpired = account.LoginExpired(a.env)
 			if in, err := installer.New(); err == nil {
 				s.ShellWired = in.Status().Wired()
 			}
@@ -88,6 +93,13 @@ func (a *app) readActivity(s *status) error {
 	if failure != nil {
 		s.LastFailure = new(describeOutput(failure))
 	}
+	fallback, err := a.env.Store.LastCompressorFailure(time.Now().Add(-24 * time.Hour))
+	if err != nil {
+		return err
+	}
+	if fallback != nil {
+		s.CompressorProblem = fmt.Sprintf("the built-in engine took a result at %s, since %s", shortTime(fallback.Created), fallback.CompressorFailure)
+	}
 	s.Running, err = a.env.Store.Running()
 	return err
 }
@@ -119,6 +131,11 @@ func (a *app) printStatus(s status) {
 	a.printf("  today    %s\n", today)
 	if f := s.LastFailure; f != nil {
 		a.printf("  problem  %s could not be shortened at %s: %s\n", f.ID, shortTime(f.Time), f.Reason)
+	}
+	if s.LoginExpired {
+		a.printf("  problem  %s; run: everest login\n", account.ExpiredNotice)
+	} else if s.CompressorProblem != "" {
+		a.printf("  problem  %s\n", s.CompressorProblem)
 	}
 	if s.StoreProblem != "" {
 		a.printf("  problem  %s; run: everest doctor\n", s.StoreProblem)

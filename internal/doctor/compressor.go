@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/service"
@@ -32,6 +33,8 @@ func checkCompressor(ctx context.Context, env *service.Env) Check {
 	case network != nil:
 		return Check{name, Failure, fmt.Sprintf("%s is unreachable: %s failed (%v)", network.Host, network.Stage, network.Cause),
 			"start the server, or check compressor.endpoint"}
+	case account.LoginExpired(env):
+		return Check{name, Failure, account.ExpiredNotice, "run: everest login"}
 	case status != nil && status.BadToken():
 		return Check{name, Failure, fmt.Sprintf("bad token: %s answered %d", client.Endpoint.Host, status.Code),
 			"run everest login, or check the API key"}
@@ -45,12 +48,18 @@ func checkCompressor(ctx context.Context, env *service.Env) Check {
 	return Check{Name: name, Status: OK, Detail: env.EngineName()}
 }
 
-// checkRecentFailure tells of a result that was not shortened because something broke.
-func checkRecentFailure(env *service.Env) []Check {
-	failure, _ := env.Store.LastFailure(time.Now().Add(-24 * time.Hour)) // the store has its own check
-	if failure == nil {
-		return nil
+// checkRecentFailure tells of results that were not shortened, or not by the chosen engine, because something broke.
+func checkRecentFailure(env *service.Env) (checks []Check) {
+	const layout = "Jan 2 15:04"
+	since := time.Now().Add(-24 * time.Hour)
+	// The store has its own check, so its errors are passed over here.
+	if failure, _ := env.Store.LastFailure(since); failure != nil {
+		detail := fmt.Sprintf("one was not shortened at %s: %s", failure.Created.Format(layout), failure.Reason)
+		checks = append(checks, Check{"results", Warning, detail, "see: everest show"})
 	}
-	detail := fmt.Sprintf("one was not shortened at %s: %s", failure.Created.Format("Jan 2 15:04"), failure.Reason)
-	return []Check{{"results", Warning, detail, "see: everest show"}}
+	if fallback, _ := env.Store.LastCompressorFailure(since); fallback != nil {
+		detail := fmt.Sprintf("the built-in engine took one at %s, since %s", fallback.Created.Format(layout), fallback.CompressorFailure)
+		checks = append(checks, Check{"results", Warning, detail, "see: everest show"})
+	}
+	return checks
 }

@@ -24,13 +24,15 @@ func (e *Env) CompressorFor(settings config.Compressor) *remote.Client {
 		return nil
 	}
 	token := auth.TokenSource(e.Layout, endpoint.String())
+	tokenJudged := auth.Verdicts(e.Layout)
 	if settings.APIKey != "" || settings.APIKeyFile != "" {
+		tokenJudged = nil // a key is not the login
 		token = func(context.Context) (string, error) {
 			return auth.ReadKey(settings.APIKey, e.userPath(settings.APIKeyFile))
 		}
 	}
 	return remote.New(remote.Settings{
-		Endpoint: endpoint, Model: cmp.Or(settings.Model, remote.HostedModel), Token: token,
+		Endpoint: endpoint, Model: cmp.Or(settings.Model, remote.HostedModel), Token: token, TokenJudged: tokenJudged,
 		PromptFile: e.userPath(settings.PromptFile), Transport: e.Transport(),
 		Timeout: time.Duration(settings.TimeoutSeconds * float64(time.Second)), MaxParallel: settings.MaxParallel,
 	})

@@ -11,7 +11,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"text/template"
@@ -28,13 +30,15 @@ import (
 // HostedModel is the model of Everest's own service, and the default.
 const HostedModel = "cmprs"
 
-// Settings describe an endpoint. All but PromptFile are required.
+// Settings describe an endpoint. All but PromptFile and TokenJudged are required.
 type Settings struct {
 	Endpoint *url.URL
 	Model    string
 	// Token gives "" for an endpoint that needs none.
-	Token      func(context.Context) (string, error)
-	PromptFile string
+	Token func(context.Context) (string, error)
+	// TokenJudged is told whenever the endpoint accepts or refuses the token.
+	TokenJudged func(accepted bool)
+	PromptFile  string
 	// Timeout is for all the results of one of the agent's requests together.
 	Timeout     time.Duration
 	MaxParallel int
@@ -80,7 +84,8 @@ func (c *Client) Ask(ctx context.Context, task string, section compress.Section)
 	cost.Delay = time.Since(start)
 	if err != nil {
 		err = c.explain(ctx, err)
-		if !errors.Is(ctx.Err(), context.Canceled) {
+		// One long output says nothing about the service.
+		if !errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, errTooLong) {
 			c.breaker.failed(err, serviceFailure)
 		}
 		return answer, cost, err
@@ -134,19 +139,20 @@ type chatRequest struct {
 // dialects gives one request in several ways, from the one with the most parameters to one that every server takes.
 func (c *Client) dialects(prompt string) []chatRequest {
 	bare := chatRequest{Model: c.Model, Messages: []chatMessage{{"user", prompt}}}
+	sampled := bare
+	sampled.Temperature = 0.6
+	sampled.TopP = 0.95
+	if c.Model == HostedModel {
+		// It knows the form of an answer, and its own client sends no schema.
+		tuned := sampled
+		tuned.TopK = 20
+		tuned.TemplateFlags = map[string]bool{"enable_thinking": false}
+		return []chatRequest{tuned, sampled, bare}
+	}
+	sampled.ResponseFormat = answerSchema
 	withSchema := bare
 	withSchema.ResponseFormat = answerSchema
-	standard := withSchema
-	standard.Temperature, standard.TopP = 0.6, 0.95
-	extended := standard
-	extended.TopK = 20
-	extended.TemplateFlags = map[string]bool{"enable_thinking": false}
-	if c.Model != HostedModel {
-		return []chatRequest{standard, withSchema, bare}
-	}
-	unconstrained := extended
-	unconstrained.ResponseFormat = nil
-	return []chatRequest{extended, standard, unconstrained, withSchema, bare}
+	return []chatRequest{sampled, withSchema, bare}
 }
 
 const maxRetries = 2
@@ -241,8 +247,15 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte) (re
 		return reply, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return reply, &StatusError{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+	status := &StatusError{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+	if token != "" && c.TokenJudged != nil && (status.Code == http.StatusOK || status.BadToken()) {
+		c.TokenJudged(!status.BadToken())
+	}
+	if saysTooLong(response) {
+		return reply, errTooLong
+	}
+	if status.Code != http.StatusOK {
+		return reply, status
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	switch {
@@ -254,6 +267,22 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte) (re
 		return reply, errors.New("its reply is not JSON")
 	}
 	return gjson.ParseBytes(data), nil
+}
+
+var errTooLong = errors.New("the output is too long for its model's context")
+
+// The words of OpenAI and the hosted service, of vLLM and of llama.cpp.
+var tooLongMarks = []string{"context_length_exceeded", "maximum context length", "exceed_context_size"}
+
+// saysTooLong reads the body of a refusal, to tell a long prompt from a parameter that the server does not know.
+func saysTooLong(response *http.Response) bool {
+	if response.StatusCode != http.StatusBadRequest {
+		return response.StatusCode == http.StatusRequestEntityTooLarge
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReply)) // a body that broke off names no cause
+	// Only these fields count, since the rest may echo the prompt.
+	said := gjson.GetBytes(body, "[error.code,error.type,error.message,message]").Raw
+	return slices.ContainsFunc(tooLongMarks, func(mark string) bool { return strings.Contains(said, mark) })
 }
 
 func retryAfter(header string) time.Duration {

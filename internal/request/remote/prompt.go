@@ -13,6 +13,8 @@ import (
 	"everestagi.com/everest/internal/text/redact"
 )
 
+// The hosted model was trained on exactly these headings.
+//
 //go:embed prompt.txt
 var defaultPrompt string
 

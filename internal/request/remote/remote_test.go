@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,6 +39,9 @@ func ask(client *Client) error {
 func TestStrictServers(t *testing.T) {
 	for _, rejected := range [][]string{{"top_k"}, {"response_format"}, {"temperature"}, {"chat_template_kwargs", "response_format", "top_p"}} {
 		service, client := start(t)
+		if len(rejected) == 1 && rejected[0] != "top_k" {
+			client.Model = "general"
+		}
 		service.Answer(func(w http.ResponseWriter, r *http.Request) {
 			calls := service.Calls(completions)
 			for _, name := range rejected {
@@ -53,8 +58,44 @@ func TestStrictServers(t *testing.T) {
 			t.Errorf("%v: %v, after %d and %d calls", rejected, err, tries, len(service.Calls(completions)))
 		}
 		last := service.Calls(completions)[tries]
-		if len(rejected) == 1 && last.Body.Get("response_format").Exists() == (rejected[0] == "response_format") {
+		if client.Model != HostedModel && last.Body.Get("response_format").Exists() == (rejected[0] == "response_format") {
 			t.Errorf("%v: the schema was not used where it could be", rejected)
+		}
+	}
+}
+
+func TestTheHostedModelGetsWhatItsOwnClientSends(t *testing.T) {
+	service, client := start(t)
+	if err := ask(client); err != nil {
+		t.Fatal(err)
+	}
+	body := service.Calls(completions)[0].Body
+	prompt := body.Get("messages.0.content").Str
+	headings := regexp.MustCompile(`(?m)^#.*`).FindAllString(prompt, -1)
+	want := []string{
+		"## Global Task Goal", "## Context Focus Question", "## Tool Call Executed", "## Original Tool Output", "## Instructions", "## Compressed Output",
+	}
+	if !slices.Equal(headings, want) || !strings.Contains(prompt, "Executed\n\n$ ") || !strings.HasSuffix(prompt, "## Compressed Output\n") {
+		t.Errorf("%q", headings)
+	}
+	if body.Get("response_format").Exists() || body.Get("top_k").Int() != 20 {
+		t.Errorf("%s", body.Get("[response_format,top_k]").Raw)
+	}
+}
+
+// A 400 used to be taken for an unknown parameter: the long prompt went up five times, and three such outputs paused the service.
+func TestALongPromptIsAskedOnceAndPausesNothing(t *testing.T) {
+	for refusal, code := range map[string]int{
+		`{"error":{"code":"context_length_exceeded"}}`:                                      http.StatusBadRequest,
+		`{"object":"error","message":"This model's maximum context length is 4096 tokens"}`: http.StatusBadRequest,
+		`<html>`: http.StatusRequestEntityTooLarge,
+	} {
+		service, client := start(t)
+		service.Answer(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, refusal, code) })
+		for asked := 1; asked <= 2*pauseAt; asked++ {
+			if err := ask(client); !errors.Is(err, errTooLong) || len(service.Calls(completions)) != asked {
+				t.Fatalf("%s: %d calls for %d outputs: %v", refusal, len(service.Calls(completions)), asked, err)
+			}
 		}
 	}
 }

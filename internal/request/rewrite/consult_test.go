@@ -159,7 +159,7 @@ func TestPromptIsMaskedAndKeptLinesAreNot(t *testing.T) {
 	}
 	rest := prompt
 	for _, part := range []string{
-		"## Task", "ééé", "## Focus", "what failed?", "## Command", "pytest", "## Output", "\n2> collected 300 items\n", "## Rules",
+		"Task Goal", "ééé", "Focus Question", "what failed?", "Call Executed", "pytest", "Tool Output", "\n2> collected 300 items\n", "Instructions",
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, part)
