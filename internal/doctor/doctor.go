@@ -14,7 +14,6 @@ import (
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
-	"everestagi.com/everest/internal/text/brief"
 )
 
 // Status is the outcome of one check.
@@ -69,21 +68,6 @@ func checkConfig(env *service.Env) Check {
 		return Check{Name: "config", Status: OK, Detail: "default settings"}
 	}
 	return Check{Name: "config", Status: OK, Detail: file}
-}
-
-func checkStore(env *service.Env) Check {
-	dir := env.Layout.Display(env.Layout.State)
-	if err := env.Store.Check(); err != nil {
-		return Check{"store", Failure, err.Error(),
-			"make " + dir + " writable and free some disk space; until then results are not shortened"}
-	}
-	if aside := env.Store.SetAside(); len(aside) > 0 {
-		return Check{"store", Warning, "a corrupt database was set aside as " + env.Layout.Display(aside[len(aside)-1]),
-			"a new one is in use; delete the old one when you no longer want it"}
-	}
-	count, bytes := env.Store.OriginalsSize()
-	detail := fmt.Sprintf("%s, with %s (%.1f MB)", dir, brief.Counted(count, "original"), float64(bytes)/1e6)
-	return Check{Name: "store", Status: OK, Detail: detail}
 }
 
 func checkNetwork(env *service.Env) Check {
