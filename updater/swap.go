@@ -136,7 +136,9 @@ func (u *Updater) installBundle(ctx context.Context, archive []byte, version, st
 	if err := extract(archive, stage); err != nil {
 		return err
 	}
-	live, staged, backup := u.programs.Bundle(), filepath.Join(stage, paths.BundleName), filepath.Join(stage, "old")
+	live, staged := u.programs.Bundle(), filepath.Join(stage, paths.BundleName)
+	// For a moment the backup is the only copy. So it stays out of the stage, which is always deleted, and in the user's sight.
+	backup := strings.TrimSuffix(live, ".app") + "-previous-" + strings.TrimPrefix(filepath.Base(stage), stagePrefix) + ".app"
 	for _, program := range []string{paths.InBundle(staged).CLI(), paths.InBundle(staged).Desktop()} {
 		if err := checkStarts(ctx, program, version); err != nil {
 			return err
@@ -146,8 +148,13 @@ func (u *Updater) installBundle(ctx context.Context, archive []byte, version, st
 		return err
 	}
 	if err := u.rename(staged, live); err != nil {
-		return errors.Join(err, os.Rename(backup, live))
+		if undoErr := u.rename(backup, live); undoErr != nil {
+			return fmt.Errorf("%w; the app is now at %s, so rename that to %s", errors.Join(err, undoErr), backup, filepath.Base(live))
+		}
+		return err
 	}
+	// It goes with the stage, so that a kill cannot leave half an app in sight. If it cannot be moved, it only takes up room.
+	_ = os.Rename(backup, filepath.Join(stage, "old"))
 	return nil
 }
 

@@ -79,6 +79,9 @@ func wantPair(t *testing.T, u *Updater, want string) {
 	if left, _ := filepath.Glob(filepath.Join(u.parent(), stagePrefix+"*")); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
+	if apps, _ := filepath.Glob(filepath.Join(u.parent(), "*.app")); len(apps) > 1 {
+		t.Errorf("a backup is left: %v", apps)
+	}
 }
 
 func TestEveryFailureLeavesTheOldPair(t *testing.T) {
@@ -127,6 +130,24 @@ func TestMacBundleIsReplacedWhole(t *testing.T) {
 	if _, err := newUpdater(t, inBundle, files).Update(t.Context()); !errors.Is(err, ErrUnverified) {
 		t.Errorf("a path that leaves the archive: %v", err)
 	}
+}
+
+func TestAFailedRollBackKeepsTheOnlyCopy(t *testing.T) {
+	u := newUpdater(t, inBundle, pair(inBundle, "1.10.0"))
+	u.rename = func(from, to string) error {
+		if to == u.programs.Bundle() {
+			return errors.New("operation not permitted")
+		}
+		return os.Rename(from, to)
+	}
+	_, failure := u.Update(t.Context())
+	_, _ = u.Update(t.Context()) // the next update clears away what earlier ones left
+	apps, _ := filepath.Glob(filepath.Join(u.parent(), "*.app"))
+	if len(apps) != 1 || failure == nil || !strings.Contains(failure.Error(), apps[0]) {
+		t.Fatalf("left %v after: %v", apps, failure)
+	}
+	must(t, os.Rename(apps[0], u.programs.Bundle()))
+	wantPair(t, u, "1.0.0")
 }
 
 func TestCommandLineAloneGetsNoTray(t *testing.T) {
