@@ -22,6 +22,8 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	env            *service.Env // set while a command runs
+	// painted holds what paint has made, by its printable form.
+	painted map[string]string
 }
 
 // An exitCode ends the program with no further message.
@@ -36,7 +38,7 @@ func usagef(format string, values ...any) error { return usageError{fmt.Errorf(f
 
 // Main runs the command line and gives the exit code: 0, 1 for a failure, or 2 for wrong usage.
 func Main(args []string) int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, painted: map[string]string{}}
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteC()

@@ -60,8 +60,7 @@ func (a *app) compress(command *cobra.Command, input io.Reader, text rewrite.Tex
 	}
 	if len(data) > wire.MaxRequest {
 		a.say("the text is over 64 MiB, and is passed on unchanged")
-		_, err := io.Copy(a.stdout, io.MultiReader(bytes.NewReader(data), input))
-		return err
+		return a.copyData(io.MultiReader(bytes.NewReader(data), input))
 	}
 	options := a.env.RewriteOptions()
 	options.Enabled = nil // the switch is for agents; here the user has asked
@@ -76,11 +75,13 @@ func (a *app) compress(command *cobra.Command, input io.Reader, text rewrite.Tex
 	if decision.Parts == nil && (decision.Failed || isTerminal(a.stderr)) {
 		defer a.say("not shortened: %s", decision.Reason)
 	}
+	if decision.CompressorFailure != "" {
+		defer a.say("the built-in engine was used, since %s", decision.CompressorFailure)
+	}
 	// Text that is not shortened comes out as it went in, with its byte order mark. Only UTF-16 is converted.
 	unchanged := text.Output
 	if bytes.HasSuffix(data, []byte(unchanged)) {
 		unchanged = string(data)
 	}
-	_, err = io.WriteString(a.stdout, cmp.Or(strings.Join(decision.Parts, ""), unchanged))
-	return err
+	return a.printData(cmp.Or(strings.Join(decision.Parts, ""), unchanged))
 }

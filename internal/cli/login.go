@@ -16,6 +16,7 @@ import (
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/auth"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) loginCommand() *cobra.Command {
@@ -66,7 +67,8 @@ func (a *app) login(ctx context.Context, endpoint string, tokenStdin bool) (noti
 		return account.LoginWithToken(ctx, a.env, endpoint, safefile.Text(token))
 	}
 	return account.Login(ctx, a.env, endpoint, func(prompt auth.Prompt) {
-		fmt.Fprintf(a.stderr, "\nApprove the login in your browser. Ctrl-C cancels.\n\n  address  %s\n  code     %s\n\n", prompt.Address, prompt.Code)
+		fmt.Fprintf(a.stderr, "\nApprove the login in your browser. Ctrl-C cancels.\n\n  address  %s\n  code     %s\n\n",
+			brief.Printable(prompt.Address), brief.Printable(prompt.Code))
 	})
 }
 

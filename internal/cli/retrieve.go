@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,7 +37,7 @@ func (a *app) retrieveCommand() *cobra.Command {
 			a.env.Store.TouchOriginal(id, time.Now())
 			text, err := selection.From(original)
 			if err == nil {
-				_, err = io.WriteString(a.stdout, text)
+				err = a.printData(text)
 			}
 			return err
 		}),

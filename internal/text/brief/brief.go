@@ -36,6 +36,20 @@ func OneLine(text string, limit int) string {
 	return string(runes)
 }
 
+// Printable makes a text safe for a terminal. Each control code but a tab or a line's end becomes a visible sign, such as ␛.
+func Printable(text string) string {
+	const controlPictures = '␀' // Unicode has a sign for each code below the space, from here on
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t' || !unicode.IsControl(r):
+			return r
+		case r < ' ':
+			return controlPictures + r
+		}
+		return utf8.RuneError
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
 // Number writes a number with thousands separators.
 func Number[N int | int64](n N) string {
 	digits, negative := strings.CutPrefix(strconv.FormatInt(int64(n), 10), "-")

@@ -17,3 +17,16 @@ func TestFirstCountsCharacters(t *testing.T) {
 		}
 	}
 }
+
+func TestPrintable(t *testing.T) {
+	for text, want := range map[string]string{
+		"é\tplain\r\nlines\n":  "é\tplain\nlines\n",
+		"\x1b]0;title\a":       "␛]0;title␇",
+		"true\rfalse\b":        "true␍false␈",
+		"\u009b2J \x9b2J \x7f": "\ufffd2J \ufffd2J \ufffd",
+	} {
+		if got := Printable(text); got != want {
+			t.Errorf("%q gave %q", text, got)
+		}
+	}
+}
