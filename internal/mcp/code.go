@@ -17,7 +17,34 @@ const (
 	defaultSnippetLines = 300
 	architectureTokens  = 2500
 	maxDocBytes         = 2000
+	// Codex gives up on a tool after a minute.
+	codeTimeLimit = 20 * time.Second
 )
+
+// bounded answers within a limit, even while the parser is in C code that cannot be interrupted.
+func bounded(run toolFunc, limit time.Duration) toolFunc {
+	type answer struct {
+		text string
+		err  error
+	}
+	return func(s *server, ctx context.Context, args arguments) (string, error) {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		answered := make(chan answer, 1)
+		go func() {
+			text, err := s.guarded(ctx, run, args)
+			answered <- answer{text, err}
+		}()
+		select {
+		case a := <-answered:
+			if ctx.Err() == nil {
+				return a.text, a.err
+			}
+		case <-ctx.Done():
+		}
+		return "", fmt.Errorf("no answer within %v; name a file or folder, as in folder:name, or use grep", limit)
+	}
+}
 
 type snippetResult struct {
 	Symbol    string `json:"symbol"`
@@ -47,17 +74,37 @@ func (s *server) snippet(ctx context.Context, args arguments) (string, error) {
 	if fits, _ := excerpt.Fit(found.Doc, maxDocBytes); fits < len(found.Doc) {
 		found.Doc = found.Doc[:fits] + "…"
 	}
+	result := snippetResult{
+		found.Name, found.File, found.StartLine, found.EndLine, found.Doc, strings.TrimSuffix(body, "\n"), found.FileBytes, strings.Join(notes, "; "),
+	}
+	text := result.asJSON()
+	if s.forAgent.Load() {
+		text = result.asText()
+	}
+	s.recordSaving(found.FileBytes - len(text))
+	return text, nil
+}
+
+func (r snippetResult) asJSON() string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(snippetResult{
-		found.Name, found.File, found.StartLine, found.EndLine, found.Doc, strings.TrimSuffix(body, "\n"), found.FileBytes, strings.Join(notes, "; "),
-	}); err != nil {
-		return "", err
+	_ = encoder.Encode(r) // strings and numbers always encode
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// asText is for a model, which copies source best as it stands in the file. Codex's code mode
+// prints a tool's answer as JSON, so a line's end in asJSON would reach the model as \\n.
+func (r snippetResult) asText() string {
+	text := fmt.Sprintf("%s %s:%d-%d", r.Symbol, r.File, r.StartLine, r.EndLine)
+	if r.Doc != "" {
+		text += ", below its comment\n" + r.Doc
 	}
-	result := strings.TrimSuffix(text.String(), "\n")
-	s.recordSaving(found.FileBytes - len(result))
-	return result, nil
+	text += "\n" + r.Body
+	if r.Note != "" {
+		text += "\n[" + r.Note + "]"
+	}
+	return text
 }
 
 // recordSaving takes a negative number too: a small file is cheaper to read whole.

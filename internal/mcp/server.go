@@ -5,13 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/mcp/symbols"
 	"everestagi.com/everest/internal/request/rewrite"
@@ -31,6 +34,9 @@ type server struct {
 	env         *service.Env
 	code        *symbols.Project
 	housekeeper *store.Housekeeper
+
+	// forAgent is set if the client is a known agent, so that a model reads the answers.
+	forAgent atomic.Bool
 
 	startRewriter sync.Once
 	rewriter      *rewrite.Rewriter
@@ -54,17 +60,12 @@ func Serve(ctx context.Context, env *service.Env, options Options, in io.Reader,
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)},
 		}, s.handler(t))
 	}
-	err = protocol.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: wire.MaxRequest})
+	err = protocol.Run(ctx, newLineTransport(in, out, wire.MaxRequest))
 	if errors.Is(err, io.EOF) || ctx.Err() != nil {
 		return nil
 	}
 	return err
 }
-
-// keptOpen stops the SDK from closing the caller's writer.
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }
 
 func (s *server) close() {
 	s.housekeeper.Stop()
@@ -77,6 +78,9 @@ func (s *server) close() {
 // handler reports every failure as the tool's result, where the model can read it.
 func (s *server) handler(t tool) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		if client := request.Session.InitializeParams(); client != nil && client.ClientInfo != nil {
+			s.forAgent.Store(isAgent(client.ClientInfo.Name))
+		}
 		text, err := s.call(ctx, t, request.Params.Arguments)
 		if err != nil {
 			text = err.Error()
@@ -85,16 +89,25 @@ func (s *server) handler(t tool) sdk.ToolHandler {
 	}
 }
 
-func (s *server) call(ctx context.Context, t tool, raw json.RawMessage) (text string, err error) {
-	defer func() {
-		if recover() != nil {
-			s.env.Log.Error("a tool panicked", "tool", t.name, "stack", string(debug.Stack()))
-			err = fmt.Errorf("%s failed because of a defect in Everest; go on without it", t.name)
-		}
-	}()
+// isAgent goes by the name that a client gives, which starts with its command's name.
+func isAgent(client string) bool {
+	return slices.ContainsFunc(agents.All().Names(), func(name string) bool { return strings.HasPrefix(strings.ToLower(client), name) })
+}
+
+func (s *server) call(ctx context.Context, t tool, raw json.RawMessage) (string, error) {
 	args, err := t.read(raw)
 	if err != nil {
 		return "", err
 	}
-	return t.run(s, ctx, args)
+	return s.guarded(ctx, t.run, args)
+}
+
+func (s *server) guarded(ctx context.Context, run toolFunc, args arguments) (text string, err error) {
+	defer func() {
+		if recover() != nil {
+			s.env.Log.Error("a tool panicked", "stack", string(debug.Stack()))
+			err = errors.New("the tool failed because of a defect in Everest; go on without it")
+		}
+	}()
+	return run(s, ctx, args)
 }

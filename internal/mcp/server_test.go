@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -29,7 +31,9 @@ type client struct {
 	project string
 }
 
-func connect(t *testing.T, contextTools bool) client {
+func connect(t *testing.T, contextTools bool) client { return connectAs(t, "test", contextTools) }
+
+func connectAs(t *testing.T, name string, contextTools bool) client {
 	c := client{t: t, env: service.Open(paths.Under(t.TempDir())), project: t.TempDir()}
 	c.env.Config.Context.Guidance.MCPTools = contextTools
 	serverIn, clientOut := io.Pipe()
@@ -38,7 +42,7 @@ func connect(t *testing.T, contextTools bool) client {
 	go func() { done <- Serve(t.Context(), c.env, Options{c.project, "run1"}, serverIn, serverOut) }()
 	var err error
 	transport := &sdk.IOTransport{Reader: clientIn, Writer: clientOut}
-	c.ClientSession, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
+	c.ClientSession, err = sdk.NewClient(&sdk.Implementation{Name: name}, nil).Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -177,4 +181,57 @@ func TestCodeToolsAnswerAndSnippetsAreRecorded(t *testing.T) {
 	c.expect("trace_path", object{"from": "m.a", "to": "b"}, "a m.py:1\n-> b m.py:5 (called at line 2)\n")
 	c.expect("impact", object{"symbol": "b"}, "b m.py:5\nUsed directly by (1):\n m.py: a:2\n")
 	c.expect("architecture", nil, "m.py: a():1-3 b():5-5 C:6-7 C.a():7-7\n")
+}
+
+// As JSON inside the JSON that Codex's code mode prints, a quote reached the model as \\\".
+func TestAnAgentGetsASnippetAsPlainSource(t *testing.T) {
+	if !symbols.Available {
+		t.Skip(symbols.ErrAbsent)
+	}
+	c := connectAs(t, "codex-mcp-client", true)
+	const function = "// Greet greets.\nfunc Greet() {\n\tprint(\"hi\\n\")\n}"
+	if err := os.WriteFile(filepath.Join(c.project, "m.go"), []byte("package m\n\n"+function+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c.expect("code_snippet", object{"symbol": "Greet"}, "Greet m.go:4-6, below its comment\n"+function)
+	c.expect("code_snippet", object{"symbol": "Greet", "max_lines": 1},
+		"Greet m.go:4-6, below its comment\n// Greet greets.\nfunc Greet() {\n[cut short: the rest is lines 5-6 of the file]")
+}
+
+func TestBinaryFilesAreSkipped(t *testing.T) {
+	if !symbols.Available {
+		t.Skip(symbols.ErrAbsent)
+	}
+	c := connect(t, true)
+	video := "function play() {}\n" + strings.Repeat("G@", 500) + "\x00"
+	if err := os.WriteFile(filepath.Join(c.project, "clip.ts"), []byte(video), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := c.call("code_snippet", object{"symbol": "play"}); !strings.HasPrefix(got, "error: no declaration") || !strings.Contains(got, "clip.ts") {
+		t.Error(got)
+	}
+}
+
+func TestAFileThatWouldTakeMinutesIsSkipped(t *testing.T) {
+	if !symbols.Available {
+		t.Skip(symbols.ErrAbsent)
+	}
+	c := connect(t, true)
+	nested := "function deep() { return " + strings.Repeat("f([", 40_000) + strings.Repeat("])", 40_000) + " }"
+	if err := os.WriteFile(filepath.Join(c.project, "deep.js"), []byte(nested), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := c.call("code_snippet", object{"symbol": "deep"}); !strings.Contains(got, "too long to parse, such as deep.js") {
+		t.Error(got)
+	}
+}
+
+func TestACodeToolThatHangsStillAnswers(t *testing.T) {
+	hangs := func(*server, context.Context, arguments) (string, error) {
+		<-t.Context().Done()
+		return "", nil
+	}
+	if _, err := bounded(hangs, time.Millisecond)(nil, t.Context(), nil); err == nil || !strings.Contains(err.Error(), "use grep") {
+		t.Error(err)
+	}
 }

@@ -20,15 +20,17 @@ const instructions = "Begin a shell command with the line `# compress: QUESTION`
 type tool struct {
 	name, description  string
 	required, optional []string // parameters
-	run                func(*server, context.Context, arguments) (string, error)
+	run                toolFunc
 }
+
+type toolFunc func(*server, context.Context, arguments) (string, error)
 
 func listed(cfg config.Config) []tool {
 	code := []tool{
-		{"code_snippet", "Source of [file:][Type.]name", []string{"symbol"}, []string{"max_lines"}, (*server).snippet},
-		{"trace_path", "Call chain", []string{"from", "to"}, nil, (*server).trace},
-		{"impact", "Users and tests", []string{"symbol"}, nil, (*server).impact},
-		{"architecture", "Package map", nil, []string{"path"}, (*server).architecture},
+		{"code_snippet", "Source of [file:][Type.]name", []string{"symbol"}, []string{"max_lines"}, bounded((*server).snippet, codeTimeLimit)},
+		{"trace_path", "Call chain", []string{"from", "to"}, nil, bounded((*server).trace, codeTimeLimit)},
+		{"impact", "Users and tests", []string{"symbol"}, nil, bounded((*server).impact, codeTimeLimit)},
+		{"architecture", "Package map", nil, []string{"path"}, bounded((*server).architecture, codeTimeLimit)},
 	}
 	if !cfg.Context.Guidance.MCPTools {
 		return code

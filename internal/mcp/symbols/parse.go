@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	sitter "github.com/smacker/go-tree-sitter"
 	cgrammar "github.com/smacker/go-tree-sitter/c"
@@ -27,7 +28,11 @@ import (
 const Available = true
 
 // Error recovery can be very slow on a file that is not what its name says.
-const parseTimeoutMicroseconds = 10_000_000
+// So each parse has a time limit, which is several times what real source of its size needs.
+func timeLimit(source []byte) time.Duration {
+	const slowestBytesPerSecond = 1 << 20
+	return 2*time.Second + time.Duration(len(source))*time.Second/slowestBytesPerSecond
+}
 
 // One large tree is held at a time, to bound memory.
 const largeBytes = 512 << 10
@@ -90,11 +95,11 @@ func parse(f *file, source []byte, withUses bool, wanted func(piece []byte) bool
 	parser := sitter.NewParser()
 	defer parser.Close()
 	parser.SetLanguage(g.language())
-	parser.SetOperationLimit(parseTimeoutMicroseconds)
 	o := &outline{hasUses: withUses}
 	start, lines := 0, 0
 	for _, end := range append(slices.Clip(f.words.pieceStarts), len(source)) {
-		if piece := source[start:end]; wanted == nil || wanted(piece) {
+		if piece := source[start:end]; !f.tooSlow && (wanted == nil || wanted(piece)) {
+			parser.SetOperationLimit(int(timeLimit(piece).Microseconds()))
 			o.add(g.parsePiece(parser, f, piece, withUses), start, lines)
 		}
 		lines += bytes.Count(source[start:end], []byte("\n"))
@@ -110,10 +115,14 @@ func (g grammar) parsePiece(parser *sitter.Parser, f *file, source []byte, withU
 	}
 	tree, err := parser.ParseCtx(context.Background(), nil, source)
 	if err != nil {
-		parser.Reset()
+		f.tooSlow = true
 		return o
 	}
 	defer tree.Close()
+	if isTooDeep(tree) {
+		f.tooSlow = true
+		return o
+	}
 
 	var found []*declaration
 	eachMatch(g.declarations(), tree, func(captures []sitter.QueryCapture) {
@@ -143,6 +152,27 @@ func (g grammar) parsePiece(parser *sitter.Parser, f *file, source []byte, withU
 		o.uses = usesIn(g, tree, source, found)
 	}
 	return o
+}
+
+// isTooDeep spares the queries, which take minutes on a tree with more levels than 16 bits can count.
+// A small node cannot hold many levels, so only the large ones are entered.
+func isTooDeep(tree *sitter.Tree) bool {
+	const maxLevels, smallNodeBytes = 10_000, 10_000
+	cursor := sitter.NewTreeCursor(tree.RootNode())
+	defer cursor.Close()
+	for level := 0; level < maxLevels; {
+		if node := cursor.CurrentNode(); node.EndByte()-node.StartByte() > smallNodeBytes && cursor.GoToFirstChild() {
+			level++
+			continue
+		}
+		for !cursor.GoToNextSibling() {
+			if !cursor.GoToParent() {
+				return false
+			}
+			level--
+		}
+	}
+	return true
 }
 
 func eachMatch(query *sitter.Query, tree *sitter.Tree, visit func([]sitter.QueryCapture)) {

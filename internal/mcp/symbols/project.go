@@ -31,10 +31,12 @@ import (
 var ErrAbsent = errors.New("the code tools are absent from this build of Everest, which was made without cgo; use grep and read the file instead")
 
 const (
-	maxFiles      = 100_000
-	maxFileBytes  = 8 << 20
-	maxWorkers    = 4
-	keptUsesBytes = 4 << 20
+	maxFiles     = 100_000
+	maxFileBytes = 8 << 20
+	// A file with a NUL byte this early is binary, as it is to git. A video may be named .ts.
+	binaryProbeBytes = 8000
+	maxWorkers       = 4
+	keptUsesBytes    = 4 << 20
 	// A file system may give two writes this close together one time stamp.
 	stampResolution = 2 * time.Second
 )
@@ -60,7 +62,8 @@ type file struct {
 
 	stamp   stamp
 	settled bool   // the stamp is old enough that a further write must change it
-	notText bool   // it has NUL bytes, as UTF-16 without a byte order mark does
+	notText bool   // it has NUL bytes, as a binary file and UTF-16 without a byte order mark do
+	tooSlow bool   // the parser ran out of time on it
 	digest  uint64 // of the source that words and outline describe
 	words   words
 	outline *outline // nil until it is parsed
@@ -185,13 +188,17 @@ func (p *Project) source(f *file, buffer []byte) []byte {
 	*saved, _ = readRegular(p.root+"/"+f.path, *saved)
 	source := safefile.AppendText(buffer[:0], *saved)
 	buffers.Put(saved)
-	f.notText = bytes.IndexByte(source[:min(len(source), 64)], 0) >= 0
+	f.notText = bytes.IndexByte(source[:min(len(source), binaryProbeBytes)], 0) >= 0
+	if f.notText {
+		source = source[:0]
+	}
 	if bytes.IndexByte(source, '\n') < 0 { // its lines may end in a bare CR, which the grammars do not know
 		source = bytes.ReplaceAll(source, []byte("\r"), []byte("\n"))
 	}
 	if digest := maphash.Bytes(digestSeed, source); digest != f.digest {
 		f.words = skim(source, f.language)
 		f.outline = nil
+		f.tooSlow = false
 		f.digest = digest
 	}
 	return source
@@ -252,6 +259,9 @@ func (p *Project) limits() (notes []string) {
 	}
 	if at := slices.IndexFunc(p.files, func(f *file) bool { return f.notText }); at >= 0 {
 		notes = append(notes, fmt.Sprintf("files with NUL bytes, such as %s, cannot be parsed; UTF-16 needs a byte order mark", p.files[at].path))
+	}
+	if at := slices.IndexFunc(p.files, func(f *file) bool { return f.tooSlow }); at >= 0 {
+		notes = append(notes, fmt.Sprintf("files that take too long to parse, such as %s, were skipped", p.files[at].path))
 	}
 	return notes
 }
