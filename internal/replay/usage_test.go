@@ -42,7 +42,7 @@ func (r *rollout) turn(cached int, command, output string) {
 	event := object{"type": "token_count", "info": object{"last_token_usage": usage, "total_token_usage": object{"output_tokens": r.turns}}}
 	r.line("response_item", testkit.Exec(id, command))
 	r.line("token_usage_record", object{"response_id": id, "usage": usage})
-	r.line("response_item", testkit.Output(id, testkit.ExecHeader+output))
+	r.line("response_item", testkit.Output(id, output))
 	r.line("event_msg", event)
 	r.line("event_msg", event)
 }
@@ -119,7 +119,7 @@ func TestEachLevelSavesMore(t *testing.T) {
 	r := newRollout("/shop", "gpt-6.1-sol")
 	r.turn(0, "pytest", testkit.TestLog(300))
 	for n := range 30 {
-		r.turn(48_000, "./report", strings.Repeat(fmt.Sprint("the weather on day ", n, " "), 150))
+		r.turn(48_000, fmt.Sprint("cat day", n, ".py"), testkit.Source(fmt.Sprint("day", n, "x"), 60))
 	}
 	r.now = r.now.Add(2 * time.Hour)
 	r.line("response_item", testkit.Message("user", "go on"))

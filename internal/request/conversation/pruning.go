@@ -10,11 +10,14 @@ import (
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
-// A stub stands in the place of a pruned result.
+// A stub stands in the place of a result that a pruning has changed.
 type stub struct {
 	form
 	anchor int // the position of the result that was newest when it was made
 	saving *ledger.StubSaving
+	// restored is set if this is no mere stub, but the result without its pointers. A later pruning may still replace it.
+	restored bool
+	replaces *stub
 }
 
 // A PostponedPlan is good for as long as Anchor is the newest result.
@@ -26,15 +29,19 @@ type PostponedPlan struct {
 // ApplyPruning puts the stubs of a pruning in place. The newest result is its anchor.
 func (c *Conversation) ApplyPruning(pruning store.Pruning) {
 	for _, result := range c.Results {
-		text, pruned := pruning.Stubs[result.Key]
-		if !pruned || result.stub != nil {
+		texts, restored := pruning.Restored[result.Key]
+		if text, pruned := pruning.Stubs[result.Key]; pruned {
+			texts = prune.StubParts(text, len(result.sent.texts))
+		}
+		if len(texts) != len(result.sent.texts) || result.isPruned() {
 			continue
 		}
-		texts := prune.StubParts(text, len(result.sent.texts))
 		replacement := &stub{
-			form:   form{texts: texts, key: store.KeyOf(result.Call.ID, texts)},
-			anchor: len(c.Results) - 1,
-			saving: &ledger.StubSaving{Replaced: result.sent.texts, Stub: texts},
+			form:     form{texts: texts, key: store.KeyOf(result.Call.ID, texts)},
+			anchor:   len(c.Results) - 1,
+			saving:   &ledger.StubSaving{Replaced: result.sent.texts, Stub: texts},
+			restored: restored,
+			replaces: result.stub,
 		}
 		for i, part := range texts {
 			replacement.encoded = append(replacement.encoded, jsonspan.Quote(part+result.reminders[i]))
@@ -45,10 +52,22 @@ func (c *Conversation) ApplyPruning(pruning store.Pruning) {
 
 func (c *Conversation) removeStubsFrom(anchor int) {
 	for _, result := range c.Results[:anchor] {
-		if result.stub != nil && result.stub.anchor >= anchor {
-			c.setStub(result, nil)
+		for result.stub != nil && result.stub.anchor >= anchor {
+			c.setStub(result, result.stub.replaces)
 		}
 	}
+}
+
+func (r *Result) isPruned() bool { return r.stub != nil && !r.stub.restored }
+
+// Alone gives a conversation that holds nothing to point at, and for it a copy of one result with the texts that the agent sent.
+func (c *Conversation) Alone(position int, texts []string) (*Conversation, *Result) {
+	empty := New("")
+	empty.Goal = c.Goal
+	result := NewResult(c.Results[position].Call, texts)
+	result.IsError = c.Results[position].IsError
+	result.action = new(c.ActionAt(position))
+	return empty, result
 }
 
 func (c *Conversation) setStub(result *Result, to *stub) {
@@ -70,9 +89,10 @@ func (c *Conversation) ForScorer() prune.History {
 			IsError:       result.IsError,
 			MessagesAfter: 2 * (len(c.Results) - 1 - i),
 			Unseen:        result.Turn == c.Newest().Turn,
-			Pruned:        result.stub != nil,
+			Pruned:        result.isPruned(),
 		}
 		if result.Decision != nil && result.stub == nil {
+			pair.Standalone = new(max(result.Decision.BytesBefore, len(pair.Result)))
 			for _, target := range result.Decision.Targets {
 				if at, ok := positions[target]; ok {
 					pair.PointsAt = append(pair.PointsAt, at)

@@ -57,7 +57,7 @@ func (b Baseline) removed(history History, replaced []bool) (bytes int) {
 			continue
 		}
 		for _, target := range p.PointsAt {
-			needed[target] = true
+			needed[target] = needed[target] || p.Standalone == nil
 		}
 	}
 	return bytes

@@ -23,6 +23,10 @@ type Pair struct {
 	Unseen, First bool
 	// PointsAt lists the earlier pairs that its pointers need.
 	PointsAt []int
+	// Standalone is nil if it cannot do without them. Otherwise it is the most bytes that it would have with no pointers.
+	Standalone *int
+	// Exempt is set if the user wants the result whole.
+	Exempt bool
 	// MayDrop is set if the pair can be taken out without harm to what surrounds it.
 	MayDrop bool
 	// Pruned is set if the result is a stub already.
@@ -81,8 +85,9 @@ func (p Pair) exitStatus() (code string) {
 func (p Pair) failed() bool {
 	script := p.Action.Script()
 	code := p.exitStatus()
-	// grep and diff also exit with 1 when nothing went wrong.
-	badExit := code != "" && code != "0" && !script.Only(command.Search, command.Diff)
+	// grep and diff also exit with 1 when nothing went wrong, and so does a row of reads that ends with one.
+	mayFindNothing := script.Only(command.Read, command.List, command.Search, command.Diff) && (script.Has(command.Search) || script.Has(command.Diff))
+	badExit := code != "" && code != "0" && !mayFindNothing
 	if p.IsError || toolFailure.MatchString(p.Result) || badExit {
 		return true
 	}
@@ -95,28 +100,22 @@ func (p Pair) hasSideEffects() bool {
 			return true
 		}
 	}
-	return !p.Action.Continues() && sideEffect.MatchString(p.Action.Script().Text+" ")
+	// A search for "rm -rf" removes nothing.
+	script := p.Action.Script()
+	return !p.Action.Continues() && !script.Only(command.Read, command.Search) && sideEffect.MatchString(script.Text+" ")
 }
 
-// unfixedFailures marks the failures whose command has not been run cleanly since.
+// unfixedFailures marks the failures of each command's last whole run. An earlier run's have been fixed, or are shown again.
 func (h History) unfixedFailures() []bool {
 	unfixed := make([]bool, len(h.Pairs))
-	// Both are by command. A long command's output comes in several pairs, and going backwards its start comes last.
-	fixed := map[string]bool{}       // it has run cleanly since
-	chunkFailed := map[string]bool{} // a pair since its start shows a failure
+	// A long command's output comes in several pairs, and going backwards its start comes last.
+	runSince := map[string]bool{}
 	for i, p := range slices.Backward(h.Pairs) {
 		name := p.Command()
-		if p.failed() {
-			unfixed[i] = !fixed[name]
-			chunkFailed[name] = true
+		unfixed[i] = !runSince[name] && p.failed()
+		if !p.Action.Continues() && !runSince[name] {
+			runSince[name] = p.ended(h.Pairs[i+1:])
 		}
-		if p.Action.Continues() {
-			continue
-		}
-		if !fixed[name] && !chunkFailed[name] {
-			fixed[name] = p.ended(h.Pairs[i+1:])
-		}
-		chunkFailed[name] = false
 	}
 	return unfixed
 }

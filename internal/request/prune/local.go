@@ -23,6 +23,10 @@ type later struct {
 	commands  map[string]bool
 	edited    map[string]int // files, by their base name
 	rewritten map[string]bool
+	read      map[string]int // files, by their base name, with the newest pair that read them
+	// outdated has the files that were edited, and read again after that.
+	outdated map[string]bool
+	calls    map[command.Call]bool // without their ids
 }
 
 var (
@@ -36,6 +40,7 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 	scores := make([]Score, len(history.Pairs))
 	after := later{
 		lines: map[string]bool{}, names: map[string]int{}, commands: map[string]bool{}, edited: map[string]int{}, rewritten: map[string]bool{},
+		read: map[string]int{}, outdated: map[string]bool{}, calls: map[command.Call]bool{},
 	}
 	task := map[string]bool{}
 	for _, name := range namesIn(history.Goal) {
@@ -71,8 +76,8 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 	return scores, nil
 }
 
-// recency halves every thirty pairs.
-func recency(age int) float64 { return math.Exp2(-float64(age) / 30) }
+// recency halves every ten pairs.
+func recency(age int) float64 { return math.Exp2(-float64(age) / 10) }
 
 // nameSigns sum up what the names in one result say about its worth.
 type nameSigns struct {
@@ -92,8 +97,10 @@ func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	switch {
 	case l.repeats(p.Result):
 		return Score{call - 0.4, 0.05, "its lines are in later results"}
-	case script.Only(command.Read) && len(files) > 0 && !slices.ContainsFunc(files, func(file string) bool { return !l.rewritten[path.Base(file)] }):
+	case script.Only(command.Read) && allIn(l.rewritten, files):
 		return Score{call - 0.4, 0.1, "the file was rewritten since"}
+	case script.Only(command.Read) && (l.readsAgain(p) || allIn(l.outdated, files)):
+		return Score{call - 0.4, 0.1, "an old version of a file that was read again"}
 	case !script.Has(command.Read) && l.commands[p.Command()]:
 		return Score{call - 0.3, 0.15, "it was run again since"}
 	case slices.ContainsFunc(files, instructional.MatchString) || strings.Contains(p.Call.Arguments, "ALL_TOOLS"):
@@ -101,7 +108,7 @@ func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	}
 
 	// Evidence adds up in log-odds. Source is quoted long after it was read; a log seldom is.
-	odds := -2.9
+	odds := -3.3
 	reason := "several small signs of use"
 	strongest := 0.5 // the weight that a sign must pass to become the reason
 	weigh := func(weight float64, why string) {
@@ -111,29 +118,44 @@ func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 		}
 	}
 	if script.Has(command.Read) {
-		odds += 2
+		odds += 1.4
 		reason = "source that may be edited"
 	}
 	editing := 0.0
 	for _, file := range files {
 		if at, edited := l.edited[path.Base(file)]; edited {
-			editing = max(editing, 0.8+recency(pairs-at))
+			editing = max(editing, 1.5*recency(pairs-at))
 		}
 	}
 	// Signs are divided by size, so that a long result needs more of them to be kept.
 	size := math.Sqrt(float64(len(p.Result))/4000 + 0.25)
 	weigh(editing, "its file is being edited")
-	weigh(min(1.5, signs.use/size), "later turns use it")
-	weigh(min(1.5, 2*signs.relevance/size), "it bears on the task")
+	weigh(min(2.6, 2*signs.use/size), "later turns use it")
+	weigh(min(2.6, 2*signs.relevance/size), "it bears on the task")
 	weigh(min(1.2, 150*signs.unique/float64(len(p.Result))), "it alone holds some names")
 	weigh(2.5*recency(age), "fairly recent")
 	if len(p.Result) < 2000 {
-		weigh(1.2, "cutting it would save little")
+		weigh(2, "cutting it would save little")
 	}
+	// Reading an original costs one more request, however long it is. So the longer a result, the more a stub is worth that risk.
+	odds -= max(0, math.Log(size))
 	if odds < 0 {
 		reason = "old, with too little sign of use for its size"
 	}
 	return Score{max(call, sigmoid(odds)), sigmoid(odds), reason}
+}
+
+// allIn reports whether there are files, and a set has the base name of each.
+func allIn(set map[string]bool, files []string) bool {
+	return len(files) > 0 && !slices.ContainsFunc(files, func(file string) bool { return !set[path.Base(file)] })
+}
+
+// readsAgain goes by the whole call, since a read tool's script does not say which lines it asks for.
+func (l later) readsAgain(p Pair) bool { return l.calls[withoutID(p.Call)] }
+
+func withoutID(call command.Call) command.Call {
+	call.ID = ""
+	return call
 }
 
 func sigmoid(odds float64) float64 { return 1 / (1 + math.Exp(-odds)) }
@@ -161,12 +183,22 @@ func (l later) note(p Pair, index int) {
 	if !p.Action.Continues() {
 		l.commands[p.Command()] = true
 	}
-	if !p.hasSideEffects() || p.failed() {
+	if p.failed() {
+		return
+	}
+	if !p.Action.Continues() {
+		l.calls[withoutID(p.Call)] = true
+	}
+	for _, file := range p.Action.Script().Files(command.Read) {
+		l.read[path.Base(file)] = max(l.read[path.Base(file)], index)
+	}
+	if !p.hasSideEffects() {
 		return
 	}
 	for _, match := range editedFile.FindAllStringSubmatch(p.Call.Arguments, -1) {
 		file := path.Base(match[2] + match[3])
 		l.edited[file] = max(l.edited[file], index)
+		l.outdated[file] = l.outdated[file] || l.read[file] > index
 		l.rewritten[file] = l.rewritten[file] || match[1] == "Add" || match[1] == "Delete" || strings.EqualFold(p.Call.Name, "write")
 	}
 }

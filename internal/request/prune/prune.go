@@ -33,8 +33,9 @@ type Outcome string
 // The outcomes.
 const (
 	Keep    Outcome = "kept"
-	Replace Outcome = "cut"     // the result becomes a stub
-	Drop    Outcome = "dropped" // the call and its result both go
+	Replace Outcome = "cut"      // the result becomes a stub
+	Drop    Outcome = "dropped"  // the call and its result both go
+	Restore Outcome = "restored" // the result stays, and gets back the lines that it pointed at in one that goes
 )
 
 // A Choice is a pair's outcome, and why.
@@ -55,7 +56,7 @@ type Plan struct {
 var ErrTooSmall = errors.New("too little would be removed")
 
 // stubOverhead is roughly what a stub adds to the head of its result.
-const stubOverhead = 240
+const stubOverhead = 200
 
 // Choose makes a plan. With any error, the caller must change nothing.
 func Choose(ctx context.Context, history History, scorer Scorer, settings config.History) (Plan, error) {
@@ -86,18 +87,38 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 			choice.Reason = "shorter than a stub"
 		}
 		plan.Choices[i] = choice
-		if choice.Outcome == Keep {
+		if choice.Outcome == Keep && p.Standalone == nil {
 			for _, target := range p.PointsAt {
 				pins[target] = "a later pointer refers to it"
 			}
 		}
 	}
+	plan.restore(history)
 	plan.Reduction = float64(plan.Removed) / float64(max(1, history.Bytes()))
-	if plan.Removed == 0 || plan.Reduction < settings.MinReductionRatio {
+	if plan.Removed <= 0 || plan.Reduction < settings.MinReductionRatio {
 		return plan, fmt.Errorf("%w: %.0f%%, where history.min_reduction_ratio asks for %.0f%%",
 			ErrTooSmall, 100*plan.Reduction, 100*settings.MinReductionRatio)
 	}
 	return plan, nil
+}
+
+// restore marks the kept results that point at one which changes. It goes oldest first, since a restored result has changed too.
+func (plan *Plan) restore(history History) {
+	changes := func(target int) bool { return plan.Choices[target].Outcome != Keep }
+	sizes := make([]int, len(history.Pairs)) // with the lines that each points at
+	for i, p := range history.Pairs {
+		sizes[i] = len(p.Result)
+		if p.Standalone == nil {
+			continue
+		}
+		for _, target := range p.PointsAt {
+			sizes[i] = min(sizes[i]+sizes[target], *p.Standalone)
+		}
+		if plan.Choices[i].Outcome == Keep && slices.ContainsFunc(p.PointsAt, changes) {
+			plan.Choices[i].Outcome = Restore
+			plan.Removed -= sizes[i] - len(p.Result)
+		}
+	}
 }
 
 func (p Pair) savedByStub(settings config.History) int {
@@ -112,6 +133,8 @@ func (h History) pins(settings config.History) []string {
 		switch {
 		case p.Pruned:
 			pins[i] = "a stub already"
+		case p.Exempt:
+			pins[i] = "the settings keep it whole"
 		case p.First:
 			pins[i] = "the first message"
 		case p.Unseen || p.MessagesAfter < settings.PreserveRecentMessages:
@@ -138,8 +161,8 @@ func (p Pair) Stub(original, originalPath string, headChars int) string {
 	case p.failed():
 		ending = "reported a failure"
 	}
-	return fmt.Sprintf("[everest: pruned as stale. `%s` %s. Below is the start of its %d lines; for the rest read the original, %s]\n%s",
-		head(p.Command(), 100), ending, strings.Count(strings.TrimSuffix(original, "\n"), "\n")+1, originalPath, head(original, headChars))
+	return fmt.Sprintf("[everest: pruned as stale. `%s` %s. Only the start of its %d lines follows; see the original, %s]\n%s",
+		head(p.Command(), 50), ending, strings.Count(strings.TrimSuffix(original, "\n"), "\n")+1, originalPath, head(original, headChars))
 }
 
 func head(text string, characters int) string {

@@ -101,7 +101,7 @@ func TestTooSmallAReductionIsRefused(t *testing.T) {
 func TestStub(t *testing.T) {
 	got := shell("make  check", 2, "").Stub("één\ntwo\nthree\n", "/state/ctx/0123456789ab", 5)
 	const want = "[everest: pruned as stale. `make check` exited with 2. " +
-		"Below is the start of its 3 lines; for the rest read the original, /state/ctx/0123456789ab]\néén\nt…"
+		"Only the start of its 3 lines follows; see the original, /state/ctx/0123456789ab]\néén\nt…"
 	if got != want || !IsStub(got) {
 		t.Fatal(got)
 	}
@@ -167,6 +167,44 @@ func TestJevsFaultsGiveNoPlan(t *testing.T) {
 		plan, err := Choose(context.Background(), history("", 5, shell("./report", 0, prose("weather"))), jev(t, answer), settings)
 		if err == nil || plan.Choices != nil {
 			t.Errorf("%s: %+v, %v", name, plan, err)
+		}
+	}
+}
+
+func choose(t *testing.T, h History) []Choice {
+	t.Helper()
+	anySize := settings
+	anySize.MinReductionRatio = 0
+	plan, err := Choose(t.Context(), h, Local{}, anySize)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan.Choices
+}
+
+// Seven versions of one file were once all kept as "fairly recent".
+func TestAnOldVersionOfAFileIsSuperseded(t *testing.T) {
+	var pairs []Pair
+	for version := range 4 {
+		pairs = append(pairs, shell("cat tax.go", 0, prose(fmt.Sprint("version ", version))))
+	}
+	pairs = append(pairs,
+		shell("sed -n 1,200p rate.go", 0, prose("old rate")), patch("Update", "rate.go", "x"), shell("cat rate.go", 0, prose("new rate")),
+		shell("sed -n 1,200p net.go", 0, prose("top")), shell("sed -n 201,400p net.go", 0, prose("bottom")))
+	for i, choice := range choose(t, history("", 3, pairs...)) {
+		if superseded := strings.Contains(choice.Reason, "read again"); superseded != (i < 3 || i == 4) || superseded && choice.Outcome == Keep {
+			t.Errorf("pair %d: %+v", i, choice)
+		}
+	}
+}
+
+func TestOnlyRealFailuresAndSideEffectsStay(t *testing.T) {
+	choices := choose(t, history("", 60,
+		shell("rg 'git push origin' docs", 0, prose("hit")), shell("cat a.go; rg nothing a.go", 1, prose("source")),
+		shell("make check", 2, prose("first failure")), shell("make check", 2, prose("second failure"))))
+	for i, choice := range choices[:4] {
+		if kept := choice.Outcome == Keep; kept != (i == 3) {
+			t.Errorf("pair %d: %+v", i, choice)
 		}
 	}
 }

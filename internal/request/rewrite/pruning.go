@@ -107,7 +107,7 @@ func (w *walk) plan(ctx context.Context, moment prune.Moment, postponed *convers
 // carryOut writes the originals, then the pruning, and only then applies it.
 func (w *walk) carryOut(plan prune.Plan) error {
 	pairs := w.history.ForScorer().Pairs
-	pruning := store.Pruning{Anchor: w.history.Newest().Key, Stubs: map[store.Key]string{}}
+	pruning := store.Pruning{Anchor: w.history.Newest().Key, Stubs: map[store.Key]string{}, Restored: map[store.Key][]string{}}
 	for i, choice := range plan.Choices {
 		if choice.Outcome == prune.Keep {
 			continue
@@ -116,6 +116,10 @@ func (w *walk) carryOut(plan prune.Plan) error {
 		original := w.originalOf(i)
 		if err := w.options.Store.SaveOriginal(key.ID(), original); err != nil {
 			return err
+		}
+		if choice.Outcome == prune.Restore {
+			pruning.Restored[key] = w.withoutPointers(i)
+			continue
 		}
 		stub := pairs[i].Stub(original, w.options.Store.OriginalPath(key.ID()), w.options.Pruning.Settings.TruncateHeadChars)
 		// Stubs are stored as JSON, which would alter any bytes that are not UTF-8.
@@ -126,4 +130,16 @@ func (w *walk) carryOut(plan prune.Plan) error {
 	}
 	w.history.ApplyPruning(pruning)
 	return nil
+}
+
+// withoutPointers shortens a result again, as if nothing had come before it.
+func (w *walk) withoutPointers(position int) []string {
+	history, result := w.history.Alone(position, w.items[position].Decode(w.request.Body))
+	alone := *w.decider
+	alone.history = history
+	alone.consulted = nil
+	if decision := alone.decide(result); decision.Parts != nil {
+		return decision.Parts
+	}
+	return result.Texts()
 }

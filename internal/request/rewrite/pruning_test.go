@@ -313,3 +313,41 @@ func TestSurchargesAreBooked(t *testing.T) {
 		t.Error(used)
 	}
 }
+
+// A pointer must not hold an old result in the history, nor be left pointing at a stub.
+func TestAResultGetsBackTheLinesThatItPointedAt(t *testing.T) {
+	c := newLongChat(t, stale{})
+	source := testkit.Source("shared", 200)
+	c.answer(testkit.Exec("", "cat shared.py"), source)
+	c.work(10)
+	edited := source + "# one more line\n"
+	pointing := c.answer(testkit.Exec("", "cat shared.py"), edited)
+	if len(pointing) > len(source)/2 {
+		t.Fatalf("the second read has no pointer:\n%.300s", pointing)
+	}
+	c.complete("r", c.filled, c.filled-100, 100)
+	before, forkPoint := c.send(), len(c.items)
+
+	c.idle.Add(2)
+	c.answer(testkit.Exec("", "true"), "ok")
+	pruned := c.send()
+	if !prune.IsStub(pruned[0]) {
+		t.Errorf("the old version stayed:\n%.300s", pruned[0])
+	}
+	wantWhole(t, pruned[11], edited)
+	c.restart(c.options)
+	wantSame(t, c.send(), pruned)
+
+	// A later pruning can take the restored result too.
+	c.work(10)
+	c.idle.Add(4)
+	c.answer(testkit.Exec("", "true"), "ok")
+	again := c.send()
+	if !prune.IsStub(again[11]) {
+		t.Errorf("the restored result stayed:\n%.300s", again[11])
+	}
+	c.restart()
+	wantSame(t, c.send(), again)
+	c.items = c.items[:forkPoint]
+	wantSame(t, c.send(), before)
+}

@@ -12,11 +12,25 @@ import (
 type Pruning struct {
 	Anchor Key
 	Stubs  map[Key]string
+	// Restored has new texts for the results that pointed at one which is now a stub.
+	Restored map[Key][]string
 }
 
 // SavePruning stores a pruning.
 func (s *Store) SavePruning(p Pruning, now time.Time) error {
-	stubs, err := json.Marshal(p.Stubs)
+	// One object holds both: a string is a stub, and a list is a restored result. Its texts are in base64, since they may not be UTF-8.
+	changes := map[Key]any{}
+	for key, stub := range p.Stubs {
+		changes[key] = stub
+	}
+	for key, texts := range p.Restored {
+		var parts [][]byte
+		for _, text := range texts {
+			parts = append(parts, []byte(text))
+		}
+		changes[key] = parts
+	}
+	stubs, err := json.Marshal(changes)
 	if err != nil {
 		return err
 	}
@@ -37,12 +51,30 @@ func (s *Store) PruningAnchors() ([]Key, error) {
 
 // Pruning reads the one with an anchor.
 func (s *Store) Pruning(anchor Key) (Pruning, error) {
-	p := Pruning{Anchor: anchor}
+	p := Pruning{Anchor: anchor, Stubs: map[Key]string{}, Restored: map[Key][]string{}}
 	stubs, err := selectAll(s, scanOne[[]byte], `SELECT cuts FROM prunings WHERE anchor = ?`, anchor[:])
 	if err != nil || len(stubs) == 0 {
 		return p, err
 	}
-	return p, json.Unmarshal(stubs[0], &p.Stubs)
+	var changes map[Key]json.RawMessage
+	if err := json.Unmarshal(stubs[0], &changes); err != nil {
+		return p, err
+	}
+	for key, change := range changes {
+		var stub string
+		if json.Unmarshal(change, &stub) == nil {
+			p.Stubs[key] = stub
+			continue
+		}
+		var parts [][]byte
+		if err := json.Unmarshal(change, &parts); err != nil {
+			return p, err
+		}
+		for _, part := range parts {
+			p.Restored[key] = append(p.Restored[key], string(part))
+		}
+	}
+	return p, nil
 }
 
 func seenMark(conversation string) string { return "seen " + KeyOf(conversation, nil).ID() }
