@@ -16,13 +16,8 @@ const (
 
 // parseSteps lists the pipelines of a shell text, in the order in which they print.
 func (s *Script) parseSteps(text string, nesting int) []Step {
-	if nesting > maxNesting || len(text) > maxParsed || strings.Count(text, "(")+strings.Count(text, "[") > maxBrackets {
-		return guessSteps(text)
-	}
-	for _, language := range []syntax.LangVariant{syntax.LangBash, syntax.LangZsh} {
-		if file, err := syntax.NewParser(syntax.Variant(language)).Parse(strings.NewReader(text), ""); err == nil {
-			return walker{s, nesting}.steps(file)
-		}
+	if file, parsed := parseWithinLimits(text, nesting); parsed {
+		return walker{s, nesting}.steps(file)
 	}
 	return guessSteps(text)
 }

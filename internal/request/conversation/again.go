@@ -10,33 +10,48 @@ import (
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/state/store"
 )
 
 // This file tells when an agent is asking again for something that was left out.
 
 var (
-	retrievalCall = regexp.MustCompile(`everest\\?/ctx\b|everest\W{1,4}(retrieve|show|search)\b|context_retrieve|\bctx[/-][0-9a-f]{12}\b`)
-	originalID    = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
+	// "~/.local/state/everest/ctx/0123456789ab", the folder alone, or "ctx-0123456789ab". JSON may escape a slash.
+	originalPath = regexp.MustCompile(`everest\\?/ctx($|[^\w.-])|\bctx\\?[/-][0-9a-f]{12}\b`)
+	originalID   = regexp.MustCompile(`\b[0-9a-f]{12}\b`)
 )
 
-// MayRetrieve reports whether a call names an original, or a way to get one.
-func MayRetrieve(call command.Call) bool { return namesOriginal(call.Name + " " + call.Arguments) }
+// MayRetrieve reports whether a call could name an original, or a way to get one.
+func MayRetrieve(call command.Call) bool { return mentionsOriginals(call.Name + " " + call.Arguments) }
 
-func namesOriginal(text string) bool {
-	// The plain searches spare nearly every call the regular expression.
-	mayName := strings.Contains(text, "everest") || strings.Contains(text, "ctx") || strings.Contains(text, "context_")
-	return mayName && retrievalCall.MatchString(text)
+// mentionsOriginals spares nearly every call a closer look.
+func mentionsOriginals(text string) bool {
+	return strings.Contains(text, "everest") || strings.Contains(text, "ctx") || strings.Contains(text, "context_retrieve")
+}
+
+// fetchesOriginal reports whether an action calls Everest for an original. "git -C ~/src/everest show" does not.
+func fetchesOriginal(action unwrap.Action) bool {
+	isOurTool := func(tool string) bool { return strings.HasSuffix(tool, "context_retrieve") }
+	isOurCommand := func(invocation command.Invocation) bool {
+		words := invocation.Unwrapped()
+		return words.Program() == "everest" && len(words) > 1 && slices.Contains([]string{"retrieve", "show", "search"}, words[1])
+	}
+	return slices.ContainsFunc(action.Tools, isOurTool) || slices.ContainsFunc(command.Invocations(action.Script().Text), isOurCommand)
 }
 
 // Retrieved reports whether the next result's call reads an original, and the kind of output that this holds.
 func (c *Conversation) Retrieved(next *Result) (kind string, found bool) {
 	text := next.Call.Name + " " + next.Call.Arguments
-	if action := c.ActionOf(next); action.Continues() {
+	action := c.ActionOf(next)
+	if action.Continues() {
 		text += " " + action.Script().Text
 	}
 	// Looking a tool up is not calling it.
-	if !namesOriginal(text) || dialect.RoleOf(next.Call.Name) == dialect.FindsTools {
+	if dialect.RoleOf(next.Call.Name) == dialect.FindsTools {
+		return "", false
+	}
+	if !mentionsOriginals(text) || !originalPath.MatchString(text) && !fetchesOriginal(action) {
 		return "", false
 	}
 	const maxIDs = 8
@@ -79,7 +94,7 @@ func Digest(script command.Script, outputs []compress.Section) string {
 // That counts once for each digest, or a command that is run in a loop would be short and whole by turns.
 func (c *Conversation) RunAgain(next *Result, digest string) (earlier *store.Decision, found bool) {
 	for _, result := range c.Results {
-		if result.Decision != nil && result.Decision.Digest == digest && result.Decision.Retrieves != "" {
+		if result.Decision != nil && result.Decision.Digest == digest && result.Decision.Retrieves != "" && result.Decision.Parts == nil {
 			return nil, false
 		}
 	}

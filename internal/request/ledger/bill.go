@@ -126,7 +126,7 @@ func (b Bill) itemEntry(item Item) store.Entry {
 	}
 	decision := item.Decision
 	if decision.Retrieves != "" {
-		return b.entry(store.LineRetrieval, count, b.inBuckets(-int64(decision.TokensBefore), item.IsNew))
+		return b.entry(store.LineRetrieval, count, b.inBuckets(-int64(decision.TokensAfter), item.IsNew))
 	}
 	return b.entry(decision.Kind, count, b.inBuckets(int64(decision.TokensBefore-decision.TokensAfter), item.IsNew))
 }

@@ -98,7 +98,7 @@ func (o *observer) noteWarmCache(now time.Time) {
 func hookEntry(decision *store.Decision) store.Entry {
 	entry := store.Entry{Run: decision.Run, At: decision.Created, Line: store.LineHook}
 	if decision.Retrieves != "" {
-		entry.Bytes = -int64(decision.BytesBefore)
+		entry.Bytes = -int64(decision.BytesAfter)
 		return entry
 	}
 	entry.Count = 1

@@ -55,6 +55,10 @@ func (d *decider) decide(result *conversation.Result) *store.Decision {
 		decision = d.whole(result, err.Error())
 		decision.Failed = true
 	}
+	// A narrower command costs a request as any retrieval does, though its output is shortened like any other.
+	if kind, narrows := d.history.NarrowsGap(result); narrows && decision.Retrieves == "" {
+		decision.Retrieves = kind
+	}
 	decision.CompressorFailure = d.compressorFailure(result.Key)
 	return decision
 }
