@@ -18,6 +18,7 @@ import (
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -32,6 +33,8 @@ type Options struct {
 	Prices savings.Prices
 	// Pruning is that of the max level. Its scorer must be a local one.
 	Pruning *prune.Policy
+	// Exclude names what the user never has shortened.
+	Exclude config.Exclude
 	// Progress, if set, is called after each conversation and each file, with the number of the file in hand, from 1.
 	Progress func(files, conversations int)
 }
@@ -39,7 +42,7 @@ type Options struct {
 // NewOptions gives the options for replaying some files and folders with a user's settings. With none, it
 // finds the transcripts of every agent in that user's home; if there are none, the error is ErrNoTranscripts.
 func NewOptions(env *service.Env, paths ...string) (Options, error) {
-	options := Options{Prices: env.Prices(), Pruning: env.Pruning(prune.Local{})}
+	options := Options{Prices: env.Prices(), Pruning: env.Pruning(prune.Local{}), Exclude: env.Config.Exclude.InHome(env.Layout.Home)}
 	roots := paths
 	if len(paths) == 0 {
 		roots = agents.Formats().Folders(env.Layout.Home)
@@ -174,6 +177,8 @@ func (r *replayer) measure(ctx context.Context, threads []*thread, options rewri
 	options.Store = store.New(filepath.Join(dir, "state", "everest"), options.Log)
 	defer options.Store.Close()
 	options.Now = p.clock.now
+	options.Exclude = r.Exclude
+	options.Ledger.Run = &store.Run{Project: threads[0].project}
 	options.Ledger.SkipCounts = true
 	p.rewriter = rewrite.New(options)
 	defer p.rewriter.Close(0)

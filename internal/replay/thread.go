@@ -16,6 +16,7 @@ const defaultCacheLife = time.Hour
 // A thread is one history from its start to a compaction, ready to be sent.
 type thread struct {
 	id, model string
+	project   string
 	items     []transcript.Item
 	tokens    []int
 	evidence  [][]evidence
@@ -31,7 +32,7 @@ type request struct {
 }
 
 func newThread(t transcript.Transcript, items []transcript.Item, id string, prices savings.Prices) *thread {
-	th := &thread{id: id, model: t.Model}
+	th := &thread{id: id, model: t.Model, project: t.Project}
 	// A quick result is logged while the model is still writing its next call, but is sent only after that.
 	var held []transcript.Item
 	open := map[string]bool{}

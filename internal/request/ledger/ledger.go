@@ -109,6 +109,21 @@ func (k *Keeper) RunOf(request *wire.Request) (id string) {
 	return id
 }
 
+// ProjectOf gives the project of one of this process's runs, if it is known.
+func (k *Keeper) ProjectOf(runID string) string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.runs.launch != nil {
+		return k.runs.launch.Project
+	}
+	for _, run := range k.runs.byConversation {
+		if run.ID == runID {
+			return run.Project
+		}
+	}
+	return ""
+}
+
 // Count fills in a decision's token counts, in the background, from the text that the agent sent.
 // It does nothing for a decision that has them.
 func (k *Keeper) Count(decision *store.Decision, original []string) {

@@ -24,6 +24,7 @@ type decider struct {
 	ledger  *ledger.Keeper
 	history *conversation.Conversation
 	run     string
+	project string // empty unless the request names it
 	// readsFiles is set if the client could read an original. If not, nothing is left out.
 	readsFiles bool
 	// exitCode is for a text that does not state its own.
@@ -32,7 +33,9 @@ type decider struct {
 }
 
 func (r *Rewriter) newDecider(options *Options, request *wire.Request, history *conversation.Conversation) *decider {
-	return &decider{options: options, ledger: r.ledger, history: history, run: r.ledger.RunOf(request), readsFiles: request.ReadsFiles}
+	return &decider{
+		options: options, ledger: r.ledger, history: history, run: r.ledger.RunOf(request), project: request.Project, readsFiles: request.ReadsFiles,
+	}
 }
 
 // needsDecision reports whether a result might be changed, or might be a retrieval, which the ledger must know of.

@@ -24,6 +24,8 @@ const (
 	reasonRead      = "a read of source"
 	reasonUnchanged = "the compressor left it unchanged"
 	reasonProtected = "its tool is protected"
+	reasonExcluded  = "its command is excluded"
+	reasonProject   = "its project is excluded"
 	reasonOurTool   = "a result of Everest's own tools"
 	reasonNoGain    = "not clearly smaller"
 	reasonNoStore   = "the store could not be used"
@@ -74,6 +76,10 @@ func (d *decider) exemptionFor(s subject) (rule exemption, found bool) {
 		return exemption{reason: reasonOurTool}, true
 	case slices.ContainsFunc(s.action.Tools, d.isProtected):
 		return exemption{reason: reasonProtected}, true
+	case d.isInExcludedProject():
+		return exemption{reason: reasonProject}, true
+	case d.options.Exclude.HasCommand(script.Text):
+		return exemption{reason: reasonExcluded}, true
 	case script.Raw:
 		rule = exemption{reason: reasonRaw}
 		sameCommand := func(earlier *store.Decision) bool { return earlier.Command == commandLabel(script) }
@@ -106,6 +112,12 @@ func (d *decider) isProtected(tool string) bool {
 		matched, _ := path.Match(strings.ToLower(pattern), tool) // a bad pattern matches nothing
 		return matched || strings.HasSuffix(tool, "__"+strings.ToLower(pattern))
 	})
+}
+
+// isInExcludedProject goes by the request's own folder, and by the one that its run began in.
+func (d *decider) isInExcludedProject() bool {
+	exclude := d.options.Exclude
+	return len(exclude.Projects) > 0 && (exclude.HasProject(d.project) || exclude.HasProject(d.ledger.ProjectOf(d.run)))
 }
 
 // isOurs trusts a notice only if its original is in our store.

@@ -8,6 +8,7 @@ import (
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/remote"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
 )
 
@@ -22,6 +23,8 @@ type Options struct {
 	Lossless bool
 	// Protected names the tools whose results always pass whole.
 	Protected []string
+	// Exclude names the commands and projects whose results always pass whole.
+	Exclude config.Exclude
 	// Compressor gives the model-backed engine, or nil while the built-in one is in use.
 	Compressor func() *remote.Client
 	// Pruning is off when nil. Prunings that have been made are sent again all the same.

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ func (w *walk) pruneIfDue(ctx context.Context) ledger.Pruned {
 		Requests:  w.history.NextTurn(),
 		CacheCold: w.outlastsCache(w.pause()),
 	}
-	if !w.options.Pruning.IsDue(moment) {
+	if !w.options.Pruning.IsDue(moment) || w.decider.isInExcludedProject() {
 		return ledger.NotPruned
 	}
 	plan, pays := w.plan(ctx, moment, postponed)
@@ -97,11 +98,20 @@ func (w *walk) plan(ctx context.Context, moment prune.Moment, postponed *convers
 	if postponed == nil && !w.options.Pruning.ShouldWeigh(&w.history.Gauge, moment) {
 		return prune.Plan{}, false
 	}
-	plan, pays, err := w.options.Pruning.Weigh(ctx, w.history.ForScorer(), moment)
+	plan, pays, err := w.options.Pruning.Weigh(ctx, w.historyToScore(), moment)
 	if err != nil {
 		w.options.Log.Info("the history was not pruned", "cause", err)
 	}
 	return plan, pays
+}
+
+func (w *walk) historyToScore() prune.History {
+	history := w.history.ForScorer()
+	for i, pair := range history.Pairs {
+		isProtected := slices.ContainsFunc(pair.Action.Tools, w.decider.isProtected)
+		history.Pairs[i].Exempt = isProtected || w.options.Exclude.HasCommand(pair.Action.Script().Text)
+	}
+	return history
 }
 
 // carryOut writes the originals, then the pruning, and only then applies it.

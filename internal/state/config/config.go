@@ -18,6 +18,8 @@ import (
 // Config is the content of config.toml, with defaults filled in.
 type Config struct {
 	Level      Level            `toml:"level"`
+	StatusLine bool             `toml:"status_line"`
+	Exclude    Exclude          `toml:"exclude"`
 	Compressor Compressor       `toml:"compressor"`
 	Context    Context          `toml:"context"`
 	Hooks      Hooks            `toml:"hooks"`
@@ -58,7 +60,7 @@ type Compressor struct {
 	MaxParallel    int     `toml:"max_parallel"`
 }
 
-// Context holds the settings of the context tools and the gateway.
+// Context holds the settings of the context tools, and of the Chat Completions route.
 type Context struct {
 	AutoGateway bool     `toml:"auto_gateway"`
 	TTLMinutes  int      `toml:"ttl_minutes"`
@@ -179,6 +181,9 @@ func parse(text string) (Config, error) {
 	}
 	if key, problem := config.validate(); problem != nil {
 		return config, fmt.Errorf("line %d: %s %w", lineOf(text, key), strings.Join(key, "."), problem)
+	}
+	if problem := checkTools(config.Context.Guidance.ProtectTools); problem != nil {
+		config.Warnings = append(config.Warnings, fmt.Sprintf("line %d: %s %v", lineOf(text, splitKey(ProtectedTools)), ProtectedTools, problem))
 	}
 	return config, nil
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,8 +29,15 @@ const lockTimeout = 10 * time.Second
 // Set edits a config file and keeps the user's other lines and comments. It writes nothing unless
 // the file is valid before and after. Edits from any number of processes take turns, so none is lost.
 func Set(path string, changes ...Change) error {
+	return update(path, func(Config) ([]Change, error) { return changes, nil })
+}
+
+// A planner gives the changes to make to the settings as they stand. It may be called more than once.
+type planner func(current Config) ([]Change, error)
+
+func update(path string, plan planner) error {
 	// An edit that changes nothing must not leave a folder and a lock file behind.
-	if _, changed, err := edited(path, changes); err != nil || !changed {
+	if _, changed, err := edited(path, plan); err != nil || !changed {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
@@ -39,7 +47,7 @@ func Set(path string, changes ...Change) error {
 		return fmt.Errorf("lock %s: %w", path, err)
 	}
 	defer unlock()
-	text, changed, err := edited(path, changes)
+	text, changed, err := edited(path, plan)
 	if err != nil || !changed {
 		return err
 	}
@@ -47,27 +55,37 @@ func Set(path string, changes ...Change) error {
 }
 
 // edited gives the file's text with the changes made.
-func edited(path string, changes []Change) (text string, changed bool, err error) {
+func edited(path string, plan planner) (text string, changed bool, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", false, err
 	}
 	before := safefile.Text(data)
-	if _, err := parse(before); err != nil {
+	current, err := parse(before)
+	if err != nil {
 		return "", false, fmt.Errorf("%s, %w; correct that first", path, err)
 	}
-	text = before
+	changes, err := plan(current)
+	if err != nil {
+		return "", false, err
+	}
+	text, err = apply(before, changes)
+	return text, text != before, err
+}
+
+// apply fails unless the changed text is valid.
+func apply(text string, changes []Change) (changed string, err error) {
 	for _, change := range changes {
-		text, err = edit(text, strings.Split(change.Key, "."), change.Value)
+		text, err = edit(text, splitKey(change.Key), change.Value)
 		if err != nil {
-			return "", false, fmt.Errorf("%s: %w", path, err)
+			return "", err
 		}
 	}
 	if _, err := parse(text); err != nil {
 		_, problem, _ := strings.Cut(err.Error(), ": ") // without its line number, which is of text that was never saved
-		return "", false, errors.New(problem)
+		return "", errors.New(problem)
 	}
-	return text, text != before, nil
+	return text, nil
 }
 
 // edit gives text with key set to value, or without key if value is nil.
@@ -108,7 +126,7 @@ func findAssignment(text string, key []string) (start int, found bool, err error
 			continue
 		}
 		if len(s.key) < len(key) {
-			return 0, false, fmt.Errorf("line %d holds an inline table; edit %s there by hand", lineAt(text, s.offset), strings.Join(key, "."))
+			return 0, false, fmt.Errorf("line %d of config.toml holds an inline table; edit %s there by hand", lineAt(text, s.offset), strings.Join(key, "."))
 		}
 		return lineStart(text, s.offset), true, nil
 	}
@@ -139,10 +157,23 @@ func insert(text string, key []string, literal, newline string) string {
 		if text != "" {
 			text += newline
 		}
-		text += "[" + strings.Join(table, ".") + "]" + newline
+		text += "[" + dotted(table) + "]" + newline
 		at = len(text)
 	}
-	return text[:at] + strings.Join(key[depth:], ".") + " = " + literal + newline + text[at:]
+	return text[:at] + dotted(key[depth:]) + " = " + literal + newline + text[at:]
+}
+
+var bareKey = regexp.MustCompile(`^[\w-]+$`)
+
+// dotted writes a key as TOML, with quotes around a part such as "gpt-6.1-sol".
+func dotted(key []string) string {
+	parts := slices.Clone(key)
+	for i, part := range parts {
+		if !bareKey.MatchString(part) {
+			parts[i], _ = literalOf(part) // a string always encodes
+		}
+	}
+	return strings.Join(parts, ".")
 }
 
 // literalOf writes a value as TOML.

@@ -16,6 +16,8 @@ func (c Config) validate() (key []string, problem error) {
 		}
 	}
 	check("level", c.Level.check())
+	check(ExcludedCommands, checkCommands(c.Exclude.Commands))
+	check(ExcludedProjects, checkProjects(c.Exclude.Projects))
 	check("proxy.upstreams.openai", address(c.Proxy.Upstreams.OpenAI))
 	check("proxy.upstreams.chatgpt", address(c.Proxy.Upstreams.ChatGPT))
 	check("proxy.upstreams.anthropic", address(c.Proxy.Upstreams.Anthropic))
