@@ -8,6 +8,7 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
@@ -76,7 +77,7 @@ func (a *App) showUninstall() {
 				}
 			})
 		}
-		header := tight(heading("Uninstall Everest?"), paragraph(text), note(desktop.Sentence(launch.PriceOfLeaving)))
+		header := tight(heading("Uninstall Everest?"), paragraph(text), note(desktop.Sentence(launch.PriceOfLeaving(agents.All()...))))
 		return page(container.NewVBox(header, purge, status), widget.NewButton("Cancel", w.Close), confirm)
 	})
 }

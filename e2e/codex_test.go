@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -181,10 +183,6 @@ func TestCodexKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 			u.env = append(u.env, "HTTP_PROXY=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9")
 			return nil
 		},
-		"broken config": func(u *codexUser) []string {
-			u.write(".config/everest/config.toml", "[store]\nretention_days = soon\n")
-			return nil
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -196,16 +194,13 @@ func TestCodexKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 			u.quiet += "developer_instructions = \"the user's own rule\"\nmcp_servers.mine.command = \"server\"\n"
 			u.configure(fmt.Sprintf("openai_base_url = %q", u.base))
 
-			result := u.everest(slices.Concat([]string{"run", "codex", "exec", "--dangerously-bypass-hook-trust"}, arrange(u), []string{"go"})...)
+			u.everest(slices.Concat([]string{"run", "codex", "exec", "--dangerously-bypass-hook-trust"}, arrange(u), []string{"go"})...)
 
 			last := u.model.LastTurn(t)
 			wantShortened(t, outputTexts(last)[0])
 			wantContains(t, fmt.Sprint(last.History), "the user's own rule", "from the hook")
 			wantContains(t, last.Header.Get("Authorization"), madeUpKey)
 			u.read("server-started")
-			if name == "broken config" {
-				wantContains(t, result.stderr, "config.toml, line 2:")
-			}
 		})
 	}
 }
@@ -277,4 +272,42 @@ func (l *lockedText) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
+}
+
+// On a 502 Codex would give up after a few tries.
+func TestOfflineCodexWaitsForTheNetwork(t *testing.T) {
+	t.Parallel()
+	u := newCodexUser(t, apiKeyLogin)
+	u.runs(inTurn("pytest -v"))
+	// The model also answers at this address, once the network is back.
+	address := unusedAddress(t)
+	u.configure(fmt.Sprintf("openai_base_url = \"http://%s/v1\"", address))
+	command := u.command(everest, "run", "codex", "exec", "--json", "go")
+	var said lockedText
+	command.Stdout = &said
+	must(t, command.Start())
+
+	eventually(t, "Codex waits, or gives up", func() bool {
+		return strings.Contains(said.String(), "waiting for network") || strings.Contains(said.String(), "turn.failed")
+	})
+	wantContains(t, said.String(), "the TCP connection failed", "waiting for network")
+	listener, err := net.Listen("tcp", address)
+	must(t, err)
+	defer listener.Close()
+	go func() { _ = http.Serve(listener, u.model.Config.Handler) }()
+
+	must(t, command.Wait())
+	wantShortened(t, outputTexts(u.model.LastTurn(t))[0])
+}
+
+// unusedAddress is below the ports that the system hands out, so no parallel test gets it.
+func unusedAddress(t *testing.T) string {
+	for port := 19000; port < 19100; port++ {
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			must(t, listener.Close())
+			return listener.Addr().String()
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
 }

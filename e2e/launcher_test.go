@@ -60,6 +60,7 @@ func TestWhatCodexIsStartedWith(t *testing.T) {
 			notes: "data-residency"},
 		{args: "exec", file: ".codex/auth.json", text: chatGPTAuth(testkit.Object{"chatgpt_compute_residency": "no_constraint"}),
 			want: ours + "<exec>"},
+		{args: "exec", file: ".config/everest/config.toml", text: "[store]\nretention_days = 0", want: "<exec>", notes: "config.toml, line 2:"},
 		{args: "exec", file: ".local/state/everest", text: "not a folder", want: ours + "<exec>"},
 	} {
 		u := newUser(t)

@@ -13,6 +13,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"everestagi.com/everest/internal/agent/lasting"
+	"everestagi.com/everest/internal/host/paths"
 )
 
 // Set by TestMain.
@@ -96,9 +99,23 @@ func newUser(t testing.TB) *user {
 	u.write(filepath.Join(u.project, ".git", "HEAD"), "ref: refs/heads/main\n")
 	must(t, os.MkdirAll(filepath.Join(root, "bin"), 0o700))
 	must(t, os.MkdirAll(u.home, 0o700))
+	t.Cleanup(u.stopProxies)
 	u.env = []string{"HOME=" + u.home, "PATH=" + filepath.Join(root, "bin") + ":/usr/bin:/bin", "LANG=C.UTF-8", "TERM=xterm-256color",
 		"COMPRESS_AUTO_UPDATE=0"}
 	return u
+}
+
+// stopProxies ends what the user's launches have left running.
+func (u *user) stopProxies() {
+	layout := paths.Under(u.home)
+	for _, entry := range u.env {
+		if state, isMoved := strings.CutPrefix(entry, "XDG_STATE_HOME="); isMoved {
+			layout.State = filepath.Join(state, "everest")
+		}
+	}
+	if _, err := lasting.StopAll(layout); err != nil {
+		u.t.Error(err)
+	}
 }
 
 func (u *user) binPath(name string) string { return filepath.Join(u.home, "..", "bin", name) }

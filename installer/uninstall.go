@@ -9,6 +9,7 @@ import (
 
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/hooks"
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/state/auth"
@@ -21,6 +22,8 @@ type Removal struct {
 	Removed  []string
 	// StoppedTray is set if the tray was running.
 	StoppedTray bool
+	// StoppedProxy is set if a launcher's proxy was running.
+	StoppedProxy bool
 }
 
 // Uninstall undoes Install. Settings and history stay, unless purge is set. It
@@ -42,6 +45,10 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 		return done, err // the program stays, so that the user can try again
 	}
 	done.StoppedTray, err = instance.Stop(in.layout)
+	if err != nil {
+		return done, err
+	}
+	done.StoppedProxy, err = lasting.StopAll(in.layout)
 	if err != nil {
 		return done, err
 	}

@@ -27,6 +27,10 @@ type Agent struct {
 	Transcripts *transcript.Format
 	// TestedVersion is the version that the end-to-end tests drive.
 	TestedVersion string
+	// LossOnLeaving is what else a conversation loses when it goes on without Everest, such as "its earlier thinking".
+	LossOnLeaving string
+	// StopBackground is the command that ends the sessions which outlive their terminal.
+	StopBackground string
 	// Login tells how the user with a home folder is logged in, such as "API key".
 	Login func(home string) (kind string, found bool)
 }

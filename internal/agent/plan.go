@@ -42,9 +42,11 @@ type Plan struct {
 
 	// Network holds the proxy and CA variables from the agent's own files, which Everest's proxy must follow too.
 	Network map[string]string
-	// WantsServer asks for Everest's MCP server. ServerTokens must then give what that adds to each request.
-	WantsServer  bool
-	ServerTokens func(ServerSize) int
+	// WantsServer asks for Everest's MCP server. ServerCost is what that adds to each request.
+	WantsServer bool
+	ServerCost  ServerCost
+	// ManyProjects is set for a server whose conversations each have a folder of their own.
+	ManyProjects bool
 	// Warning is shown before the agent starts.
 	Warning string
 	// FirstWarning is shown before the user's first interactive run alone.
@@ -59,14 +61,14 @@ type Site struct {
 	Originals string
 	// Server is the command line of the MCP server, if there is one to register.
 	Server []string
+	// Keep stores a private settings file that lasts as long as the address, and gives its path.
+	Keep func(text string) (path string, err error)
 }
 
 // A Start is an agent's arguments and the variables to add to its environment.
 type Start struct {
 	Args      []string
 	Variables map[string]string
-	// TemporaryFiles are removed when the agent ends.
-	TemporaryFiles []string
 }
 
 // LoopbackBypass gives the variables that keep an agent from sending its calls to Everest

@@ -105,7 +105,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(a.sweepCommand())
+	root.AddCommand(a.sweepCommand(), a.lastingProxyCommand())
 	// Cobra's own completion command would answer an unknown shell with its help, and exit 0.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
@@ -123,11 +123,15 @@ func (a *app) action(body runner) runner {
 		if a.env.ConfigError != nil {
 			a.say("%v; using the default settings", a.env.ConfigError)
 		}
-		for _, warning := range a.env.Config.Warnings {
-			a.say("%s", warning)
-		}
+		a.sayConfigWarnings()
 		return body(command, args)
 	})
+}
+
+func (a *app) sayConfigWarnings() {
+	for _, warning := range a.env.Config.Warnings {
+		a.say("%s", warning)
+	}
 }
 
 // quietAction is for a command that reports on the config file itself, or needs none.

@@ -199,6 +199,10 @@ func (a *app) uninstallCommand() *cobra.Command {
 			if done.StoppedTray {
 				a.say("stopped the tray")
 			}
+			if done.StoppedProxy {
+				a.say("stopped the proxy")
+				a.sayHowToFreeBackgroundSessions()
+			}
 			for _, file := range done.Restored {
 				a.say("restored %s", display(file))
 			}
@@ -212,7 +216,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 				a.say("nothing was installed")
 			}
 			if hadHistory {
-				a.say("%s", launch.PriceOfLeaving)
+				a.say("%s", launch.PriceOfLeaving(agents.All()...))
 			}
 			if hadHistory && !purge {
 				a.say("kept your settings and history, in %s and %s", display(a.env.Layout.Config), display(a.env.Layout.State))
@@ -222,4 +226,13 @@ func (a *app) uninstallCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&purge, "purge", false, "also remove settings, credentials, originals and history")
 	return command
+}
+
+// sayHowToFreeBackgroundSessions is for sessions that still have the address of a proxy that has gone.
+func (a *app) sayHowToFreeBackgroundSessions() {
+	for _, each := range agents.All() {
+		if _, err := exec.LookPath(each.Name()); err == nil && each.StopBackground != "" {
+			a.say("if %s has sessions in the background, run '%s', and then resume them", each.Title, each.StopBackground)
+		}
+	}
 }

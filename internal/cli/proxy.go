@@ -11,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
 )
 
@@ -23,18 +25,23 @@ func (a *app) proxyCommand() *cobra.Command {
 		Long: "Run the proxy until it is interrupted. Point a client's base URL at http://HOST:PORT/v1.\n" +
 			"With --upstream http://H/v1, a request for /v1/X goes to http://H/v1/X.",
 		Args: cobra.NoArgs,
-		RunE: a.action(func(command *cobra.Command, _ []string) error {
-			routes := a.env.Routes()
+		RunE: a.quietAction(func(command *cobra.Command, _ []string) error {
+			routes := (*service.Env).Routes
 			if upstream != "" {
 				base, err := config.ParseBaseURL(upstream)
 				if err != nil {
 					return usagef("--upstream %w", err)
 				}
-				routes = routes.AllTo(base)
+				routes = func(env *service.Env) proxy.Routes { return env.Routes().AllTo(base) }
 			}
+			// The default upstreams would send a key that is meant for a gateway to the vendor.
+			if a.env.ConfigError != nil {
+				return fmt.Errorf("%w; no proxy starts until that is corrected", a.env.ConfigError)
+			}
+			a.sayConfigWarnings()
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			running, err := a.env.StartProxy(cmp.Or(listen, a.env.Config.Proxy.Listen), routes, a.env.RewriteOptions())
+			running, err := a.env.StartFollowingProxy(cmp.Or(listen, a.env.Config.Proxy.Listen), routes)
 			switch {
 			case errors.Is(err, proxy.ErrNotLoopback) && listen != "":
 				return usageError{err}
@@ -57,4 +64,22 @@ func (a *app) proxyCommand() *cobra.Command {
 	command.Flags().StringVar(&listen, "listen", "", "loopback `HOST:PORT` (default: proxy.listen in config.toml, or "+defaultListen+")")
 	command.Flags().StringVar(&upstream, "upstream", "", "base `URL` for every request (default: proxy.upstreams in config.toml)")
 	return command
+}
+
+// lastingProxyName is the command with which a launcher starts its proxy. Older versions call it too, to hand over.
+const lastingProxyName = "lasting-proxy"
+
+func (a *app) lastingProxyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: lastingProxyName, Short: "Serve the agents that 'everest run' has started", Hidden: true, Args: cobra.NoArgs,
+		RunE: a.quietAction(func(command *cobra.Command, _ []string) error {
+			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM)
+			defer stop()
+			err := lasting.Serve(ctx, a.env, a.serverSize(), a.stdin, a.stdout)
+			if err != nil {
+				a.env.Log.Warn("a proxy could not start", "cause", err)
+			}
+			return err
+		}),
+	}
 }

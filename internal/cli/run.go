@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ func (a *app) runCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "run " + names + " [ARG...]",
 		Short: "Start an agent through Everest",
-		Long: "Start an agent through a proxy that lives as long as it does. Every argument goes to the agent,\n" +
+		Long: "Start an agent through a proxy that lasts as long as anything uses it. Every argument goes to the agent,\n" +
 			"except --uncompressed (or --no-compress), which starts it directly.",
 		ValidArgs:          agents.All().Names(),
 		DisableFlagParsing: true,
@@ -41,8 +42,13 @@ func (a *app) runCommand() *cobra.Command {
 			if account.LoginExpired(a.env) {
 				a.say("%s; run: everest login", account.ExpiredNotice)
 			}
+			program, err := os.Executable()
+			if err != nil {
+				return err
+			}
 			exit, err := launch.Run(chosen, args[1:], launch.Options{
 				Env: a.env, Stderr: a.stderr, StderrIsTerminal: isTerminal(a.stderr), ServerSize: a.serverSize(),
+				ProxyCommand: []string{program, lastingProxyName},
 			})
 			if err != nil {
 				return err

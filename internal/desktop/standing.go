@@ -69,7 +69,7 @@ func (p *standingProxy) start(current *service.Env, now time.Time) {
 		return // the file has just changed again
 	}
 	p.settings, p.triedAt = env.Config.Proxy, now
-	p.running, p.failure = env.StartProxy(p.settings.Listen, env.Routes(), env.RewriteOptions())
+	p.running, p.failure = env.StartFollowingProxy(p.settings.Listen, (*service.Env).Routes)
 	if p.failure == nil {
 		p.env = env
 		return

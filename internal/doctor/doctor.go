@@ -59,7 +59,7 @@ func checkConfig(env *service.Env) Check {
 	_, err := os.Stat(env.Layout.ConfigFile())
 	switch {
 	case env.ConfigError != nil:
-		return Check{"config", Failure, env.ConfigError.Error(), "correct that line; until then the default settings apply"}
+		return Check{"config", Failure, env.ConfigError.Error(), "correct that line; until then no proxy starts, and agents run without Everest"}
 	case len(env.Config.Warnings) > 0:
 		return Check{"config", Warning, strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored"}
 	case !config.Enabled(env.Layout):

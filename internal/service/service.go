@@ -27,11 +27,13 @@ type Env struct {
 	ConfigError error
 	Log         *slog.Logger
 	Store       *store.Store
+
+	stamp configStamp // of the file that Config was read from
 }
 
 // Open reads a user's settings.
 func Open(layout paths.Layout) *Env {
-	env := &Env{Layout: layout, Log: newLog(layout.LogFile())}
+	env := &Env{Layout: layout, Log: newLog(layout.LogFile()), stamp: stampOf(layout.ConfigFile())}
 	env.Config, env.ConfigError = config.Load(layout.ConfigFile())
 	env.Config.ApplyEnvironment()
 	env.Store = store.New(layout.State, env.Log)
@@ -62,19 +64,35 @@ type Proxy struct {
 	rewriter *rewrite.Rewriter
 }
 
-// StartProxy listens on a loopback address.
+// StartProxy listens on a loopback address, with settings that stay as they are.
 func (e *Env) StartProxy(address string, routes proxy.Routes, options rewrite.Options) (*Proxy, error) {
-	// A proxy lives for hours beside the user's real work, and has time to spare.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
-	}
+	upstreams := proxy.Upstreams{Routes: routes, Transport: e.Transport()}
 	rewriter := rewrite.New(options)
-	server, err := proxy.Listen(address, &proxy.Handler{Routes: routes, Rewriter: rewriter, Transport: e.Transport(), Log: e.Log})
+	return e.listen(address, &proxy.Handler{Upstreams: func() proxy.Upstreams { return upstreams }, Rewriter: rewriter, Log: e.Log}, rewriter)
+}
+
+// StartFollowingProxy is StartProxy for a proxy that takes up changed settings. (*Env).Routes gives the configured routes.
+func (e *Env) StartFollowingProxy(address string, routes func(*Env) proxy.Routes) (*Proxy, error) {
+	settings := e.Follow()
+	rewriter := settings.NewRewriter(func(*rewrite.Options) {})
+	return e.listen(address, &proxy.Handler{Upstreams: settings.Upstreams(routes), Rewriter: rewriter, Log: e.Log}, rewriter.Rewriter)
+}
+
+func (e *Env) listen(address string, handler *proxy.Handler, rewriter *rewrite.Rewriter) (*Proxy, error) {
+	SpareMemory()
+	server, err := proxy.Listen(address, handler)
 	if err != nil {
 		rewriter.Close(1)
 		return nil, err
 	}
 	return &Proxy{server, rewriter}, nil
+}
+
+// SpareMemory is for a process that hosts a proxy. It lives for hours beside the user's real work, and has time to spare.
+func SpareMemory() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60)
+	}
 }
 
 // Stop gives open streams until ctx ends to finish, and then writes the ledger.

@@ -19,6 +19,10 @@ var Agent = &agent.Agent{
 	Launcher:    launcher{},
 	Hooks:       hooks{},
 	Transcripts: &transcripts,
+
+	TestedVersion:  "2.1.358",
+	LossOnLeaving:  "its earlier thinking",
+	StopBackground: "claude daemon stop --any",
 }
 
 // folder holds Claude Code's settings and transcripts.

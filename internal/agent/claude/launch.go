@@ -91,10 +91,10 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 	// A user who has fixed the list of MCP servers, or switched them off, does not get ours.
 	plan.WantsServer = !line.Has("--strict-mcp-config", "--safe-mode", "--bare", "--restricted") && !config.serversManaged
 	// Our tools stay deferred where they can: a change to the declared tools would void a resumed conversation's thinking.
-	plan.ServerTokens = agent.ServerSize.Deferred
+	plan.ServerCost = agent.DeferredTools
 	toolSearch := config.getenv(toolSearchVariable)
 	if toolSearch != "" && !settings.IsOn(toolSearch) {
-		plan.ServerTokens = agent.ServerSize.Declared
+		plan.ServerCost = agent.DeclaredTools
 	}
 	plan.Redirect = func(site agent.Site) (agent.Start, error) {
 		variables := agent.LoopbackBypass(config.getenv)
@@ -130,12 +130,17 @@ func start(line agent.CommandLine, config config, site agent.Site, variables map
 	if len(contested) == 0 {
 		return agent.Start{Args: slices.Concat(ours, line.Args), Variables: variables}, nil
 	}
-	file, err := config.writeFlagFile(contested)
+	text, err := config.flagWith(contested)
+	if err != nil {
+		return agent.Start{}, err
+	}
+	// It goes in a file because it may hold a key, which other users could read on a command line.
+	file, err := site.Keep(text)
 	if err != nil {
 		return agent.Start{}, err
 	}
 	// Only the last --settings counts, so ours holds the user's and takes its place. If there is none, ours comes first.
 	users, _ := line.Last("--settings")
 	args := slices.Replace(slices.Clone(line.Args), users.From, users.To, "--settings="+file)
-	return agent.Start{Args: slices.Concat(ours, args), Variables: variables, TemporaryFiles: []string{file}}, nil
+	return agent.Start{Args: slices.Concat(ours, args), Variables: variables}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -176,17 +177,16 @@ func (c config) checkProvider() error {
 // A rule's path that starts with one slash is relative to its settings file.
 var fileRelativeRule = regexp.MustCompile(`^((?:Read|Edit|Write|Glob|NotebookEdit)\()(/[^/].*)$`)
 
-// writeFlagFile writes the user's --settings, with further variables, to a private
-// file. They may hold a key, which other users could read on a command line.
-func (c config) writeFlagFile(variables map[string]string) (path string, err error) {
+// flagWith gives the user's --settings with further variables, for a file in another folder.
+func (c config) flagWith(variables map[string]string) (merged string, err error) {
 	text := c.flag.Raw
 	set := func(path, value string) {
 		if err == nil {
 			text, err = sjson.Set(text, path, value)
 		}
 	}
-	for name, value := range variables {
-		set("env."+name, value)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		set("env."+name, variables[name])
 	}
 	for _, list := range []string{"allow", "ask", "deny"} {
 		for i, rule := range c.flag.Get("permissions." + list).Array() {
@@ -195,17 +195,5 @@ func (c config) writeFlagFile(variables map[string]string) (path string, err err
 			}
 		}
 	}
-	if err != nil {
-		return "", err
-	}
-	file, err := os.CreateTemp("", "everest-settings-*.json")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(text)
-	if err := errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(file.Name())
-		return "", err
-	}
-	return file.Name(), nil
+	return text, err
 }

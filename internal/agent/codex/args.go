@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	modelCommands = []string{"exec", "e", "review", "resume", "fork", "app-server", "mcp-server"}
+	modelCommands  = []string{"exec", "e", "review", "resume", "fork", "app-server", "mcp-server"}
+	serverCommands = []string{"app-server", "mcp-server"}
 	// These reach a model, but through a server that Everest did not start.
 	remoteCommands = []string{"agents", "queue", "remote-control", "cloud", "app"}
 	localCommands  = []string{

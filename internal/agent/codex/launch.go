@@ -50,9 +50,8 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 	plan.Routes.Mounts = []string{mount}
 	// A server of that name in the user's settings is theirs to shape, or to switch off.
 	plan.WantsServer = config.lookup("mcp_servers", agent.ServerName) == nil
-	plan.ServerTokens = func(agent.ServerSize) int {
-		return serverTokens(cmp.Or(line.Value("-m", "--model"), config.text("model")))
-	}
+	plan.ServerCost.Fixed = serverTokens(cmp.Or(line.Value("-m", "--model"), config.text("model")))
+	plan.ManyProjects = slices.Contains(serverCommands, line.Operand(0))
 	plan.Redirect = func(site agent.Site) (agent.Start, error) {
 		ours := []string{"-c", fmt.Sprintf("%s=%q", key, site.Origin+mount)}
 		if len(site.Server) > 0 {
@@ -81,7 +80,7 @@ func serverOverride(command []string) string {
 // has no code mode, Codex declares three tools of its own once there is any server.
 func serverTokens(model string) int {
 	if model == "" || strings.HasPrefix(model, "gpt-6") || strings.HasPrefix(model, "gpt-5.6") {
-		return 60
+		return 48
 	}
 	return 415
 }

@@ -1,9 +1,8 @@
-// Package launch starts one agent against a proxy that lives as long as it does.
+// Package launch starts one agent against a proxy, and stays until it ends.
 // It edits none of the agent's files: every setting is for this one run.
 package launch
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -12,9 +11,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/service"
@@ -22,9 +21,16 @@ import (
 	"everestagi.com/everest/internal/state/store"
 )
 
-// PriceOfLeaving tells what happens to a conversation that goes on without Everest.
-const PriceOfLeaving = "a conversation resumed without Everest is sent whole: it misses the prompt cache once, " +
-	"may compact at once, and on Claude loses its earlier thinking"
+// PriceOfLeaving tells what happens to a conversation of some agents that goes on without Everest.
+func PriceOfLeaving(agents ...*agent.Agent) string {
+	price := "a conversation resumed without Everest is sent whole: it misses the prompt cache once, and may compact at once"
+	for _, a := range agents {
+		if a.LossOnLeaving != "" {
+			price += "; in " + a.Title + " it also loses " + a.LossOnLeaving
+		}
+	}
+	return price
+}
 
 // Options are what a front end hands in for one run.
 type Options struct {
@@ -33,6 +39,8 @@ type Options struct {
 	Stderr           io.Writer
 	StderrIsTerminal bool
 	ServerSize       agent.ServerSize
+	// ProxyCommand starts a process that calls lasting.Serve. It is optional: by default the proxy ends with the launch.
+	ProxyCommand []string
 	// Exec replaces this process with a program. The default is syscall.Exec.
 	Exec func(program string, argv, environment []string) error
 }
@@ -50,8 +58,16 @@ type run struct {
 
 // Check says why a launch with no arguments would go without Everest, if it would.
 func Check(a *agent.Agent, env *service.Env) error {
-	_, err := a.Launcher.Plan(agent.CommandLine{}, env)
+	_, err := makePlan(a, agent.CommandLine{}, env)
 	return err
+}
+
+func makePlan(a *agent.Agent, line agent.CommandLine, env *service.Env) (agent.Plan, error) {
+	// The default upstreams would send a key that is meant for a gateway to the vendor.
+	if env.ConfigError != nil {
+		return agent.Plan{}, env.ConfigError
+	}
+	return a.Launcher.Plan(line, env)
 }
 
 // Run starts an agent and gives the way it ended. Where no proxy is needed or
@@ -67,17 +83,14 @@ func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
 	line := a.Syntax.Parse(args)
 	r := run{Options: options, agent: a, program: program, line: line, purpose: a.Launcher.Purpose(line), environment: os.Environ()}
 	if line.Bypass && r.purpose.Resumes && r.Env.Store.Exists() {
-		r.say("%s", PriceOfLeaving)
+		r.say("%s", PriceOfLeaving(a))
 	}
 	if line.Bypass || !r.purpose.CallsModel {
 		return r.direct()
 	}
-	plan, err := a.Launcher.Plan(line, r.Env)
+	plan, err := makePlan(a, line, r.Env)
 	if err != nil {
 		return r.directBecause(err)
-	}
-	if r.Env.ConfigError != nil {
-		r.say("%v; using the default settings", r.Env.ConfigError)
 	}
 	return r.proxied(plan)
 }
@@ -105,41 +118,26 @@ func (r run) direct() (Exit, error) {
 	return Exit{}, nil
 }
 
-// proxied starts a proxy, and then the agent as a child of this process.
+// proxied gets a proxy, and then starts the agent as a child of this process.
 func (r run) proxied(plan agent.Plan) (Exit, error) {
 	id := ledger.NewRunID()
-	options := r.Env.RewriteOptions()
-	options.Ledger.Run = &store.Run{ID: id, Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()}
-	if plan.WantsServer {
-		options.Ledger.Overhead = func() int { return plan.ServerTokens(r.ServerSize) }
-	}
 	bypass := agent.LoopbackBypass(os.Getenv)
-	for name, value := range plan.Network {
-		_ = os.Setenv(name, value) // fails only on a NUL, which no agent could pass on either
-	}
-	running, err := r.Env.StartProxy("127.0.0.1:0", plan.Routes, options)
+	session, err := r.joinProxy(plan, id)
 	if err != nil {
 		return r.directBecause(fmt.Errorf("cannot start the proxy (%w)", err))
 	}
-	stop := func(exitCode int) {
-		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-		defer cancel()
-		running.Stop(ctx, exitCode)
-	}
-	start, err := plan.Redirect(r.site(plan, running.Address(), id))
+	start, err := plan.Redirect(r.site(plan, session.Origin(), id))
 	if err != nil {
-		stop(1)
+		session.End(1)
 		return r.directBecause(fmt.Errorf("cannot pass on the proxy's address (%w)", err))
 	}
-	for _, file := range start.TemporaryFiles {
-		defer os.Remove(file)
-	}
 	r.warn(plan)
+
 	child := exec.Command(r.program, start.Args...)
 	child.Args[0] = r.agent.Name()
 	child.Env = slices.Concat(r.environment, entries(bypass), entries(start.Variables))
 	exit, err := supervise(child)
-	stop(exit.Code)
+	session.End(exit.Code)
 	if err != nil {
 		return Exit{}, fmt.Errorf("cannot start %s: %w", r.program, err)
 	}
@@ -149,10 +147,39 @@ func (r run) proxied(plan agent.Plan) (Exit, error) {
 	return exit, nil
 }
 
-func (r run) site(plan agent.Plan, address, runID string) agent.Site {
-	site := agent.Site{Origin: "http://" + address, Originals: filepath.Dir(r.Env.Store.OriginalPath("id"))}
+// joinProxy prefers a proxy in this process to none, since a resumed conversation must be sent as it was before.
+func (r run) joinProxy(plan agent.Plan, runID string) (*lasting.Session, error) {
+	options := lasting.Options{
+		Env: r.Env, Profile: lasting.NewProfile(plan.Routes, plan.Network), Command: r.ProxyCommand, ServerSize: r.ServerSize,
+		Launch: lasting.Launch{
+			Run:          store.Run{ID: runID, Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()},
+			ManyProjects: plan.ManyProjects,
+		},
+	}
+	if plan.WantsServer {
+		options.Launch.ServerCost = plan.ServerCost
+	}
+	if len(r.ProxyCommand) == 0 {
+		return lasting.InProcess(options)
+	}
+	session, err := lasting.Join(options)
+	if err == nil {
+		return session, nil
+	}
+	r.Env.Log.Warn("no lasting proxy could be started", "cause", err)
+	if r.isWatched() {
+		r.say("%v; this run's proxy ends with it, so do not move the session to the background", err)
+	}
+	return lasting.InProcess(options)
+}
+
+func (r run) site(plan agent.Plan, origin, runID string) agent.Site {
+	site := agent.Site{
+		Origin: origin, Originals: filepath.Dir(r.Env.Store.OriginalPath("id")),
+		Keep: func(text string) (string, error) { return lasting.KeepSettings(r.Env.Layout, text) },
+	}
 	if everest, err := os.Executable(); err == nil && plan.WantsServer {
-		site.Server = []string{everest, "mcp", "--project", plan.Project, "--run", runID}
+		site.Server = lasting.ServerCommand(everest, plan.Project, runID)
 	}
 	return site
 }

@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -119,29 +118,29 @@ func TestWarningsAreGivenWhenTheyMatter(t *testing.T) {
 	if err := env.Store.Check(); err != nil { // which makes the store
 		t.Fatal(err)
 	}
-	if got := launchWith(env, fixedLauncher{plan: plan}, "--resume", "--uncompressed"); !strings.Contains(got.said, PriceOfLeaving) {
+	if got := launchWith(env, fixedLauncher{plan: plan}, "--resume", "--uncompressed"); !strings.Contains(got.said, PriceOfLeaving()) {
 		t.Errorf("said %q", got.said)
 	}
 }
 
-func TestTheAgentGetsItsVariablesAndFilesForOneRun(t *testing.T) {
+func TestTheAgentGetsItsVariablesAndFiles(t *testing.T) {
 	env := user(t, `test -f "$1" && test "$EXTRA $NO_PROXY $no_proxy" = "yes intranet,127.0.0.1 intranet,127.0.0.1"`)
 	t.Setenv("https_proxy", "http://127.0.0.1:1")
 	t.Setenv("NO_PROXY", "intranet")
-	file := filepath.Join(t.TempDir(), "settings")
-	if err := os.WriteFile(file, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	start := agent.Start{Args: []string{file}, Variables: map[string]string{"EXTRA": "yes"}, TemporaryFiles: []string{file}}
-	if got := launchWith(env, fixedLauncher{plan: startsWith(start)}); got.exit.Code != 0 || got.err != nil {
+	var file string
+	plan := agent.Plan{Redirect: func(site agent.Site) (start agent.Start, err error) {
+		file, err = site.Keep("{}")
+		return agent.Start{Args: []string{file}, Variables: map[string]string{"EXTRA": "yes"}}, err
+	}}
+	if got := launchWith(env, fixedLauncher{plan: plan}); got.exit.Code != 0 || got.err != nil {
 		t.Errorf("%+v", got)
 	}
-	if _, err := os.Stat(file); err == nil {
-		t.Error("the temporary file is left")
+	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("a session in the background would not find a private file: %v", err)
 	}
 }
 
-func TestTheProxyLivesAsLongAsTheAgent(t *testing.T) {
+func TestAProxyInTheLaunchersProcessEndsWithTheAgent(t *testing.T) {
 	env := user(t, "")
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.URL.Path) }))
 	defer upstream.Close()

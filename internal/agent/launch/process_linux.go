@@ -2,5 +2,5 @@ package launch
 
 import "syscall"
 
-// An agent whose proxy has been killed would wait for the network for ever.
+// Whoever kills the launcher means to kill the agent.
 func endsWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }

@@ -70,10 +70,10 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 	}
 
 	plan := agent.Plan{
-		Project:      project,
-		Routes:       proxy.Routes{Providers: map[string]*url.URL{}, ChatOff: env.Routes().ChatOff},
-		WantsServer:  config.lookup("mcp", agent.ServerName, "enabled").Type != gjson.False,
-		ServerTokens: agent.ServerSize.Declared,
+		Project:     project,
+		Routes:      proxy.Routes{Providers: map[string]*url.URL{}, ChatOff: env.Routes().ChatOff},
+		WantsServer: config.lookup("mcp", agent.ServerName, "enabled").Type != gjson.False,
+		ServerCost:  agent.DeclaredTools,
 	}
 	if chosen, _, _ := strings.Cut(model, "/"); chosen != "" && upstreams[chosen] == nil {
 		plan.Warning = fmt.Sprintf("the provider %q cannot be relayed, so its results are not shortened%s", chosen, pluginHint)

@@ -32,7 +32,14 @@ type Dialect struct {
 	Tools map[string]Role
 	// ResendsHistory is set if the agent, on a WebSocket, sends its whole history again when asked.
 	ResendsHistory bool
+	// WorkingFolder surrounds the path where the agent tells the model its folder. The marks are escaped as in JSON.
+	WorkingFolder Marks
+	// WaitsForNetwork is set if the agent gives up on a server's errors, but never on a connection that cannot be made.
+	WaitsForNetwork bool
 }
+
+// Marks are the texts on either side of a value.
+type Marks struct{ Before, After string }
 
 // A Sign is an HTTP header whose value starts with Prefix, in any case. An empty Prefix fits any value.
 type Sign struct{ Header, Prefix string }

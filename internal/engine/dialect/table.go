@@ -21,7 +21,9 @@ var Codex = &Dialect{
 		"exec": RunsScript, "wait": WaitsForScript, "write_stdin": TypesIntoCommand,
 		"exec_command": RunsCommand, "shell_command": RunsCommand,
 	},
-	ResendsHistory: true,
+	ResendsHistory:  true,
+	WorkingFolder:   Marks{Before: `<environment_context>\n  <cwd>`, After: `</cwd>`},
+	WaitsForNetwork: true,
 }
 
 // Claude is the dialect of Anthropic's Claude Code.
@@ -33,6 +35,7 @@ var Claude = &Dialect{
 	Tools: map[string]Role{
 		"task": Reports, "agent": Reports, "skill": Reports, "exitplanmode": Reports, "toolsearch": FindsTools,
 	},
+	WorkingFolder: Marks{Before: `Primary working directory: `, After: `\n`},
 }
 
 // OpenCode is the dialect of OpenCode.

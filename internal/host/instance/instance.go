@@ -1,5 +1,5 @@
 // Package instance keeps the tray to one process for each user, and lets other processes
-// find, start and stop it. The tray holds a POSIX lock, so the kernel names its
+// find, start and stop it and the proxies. Each holds a POSIX lock, so the kernel names its
 // process id, and no stale file can point at a stranger.
 package instance
 
@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
@@ -58,17 +57,7 @@ func Find(layout paths.Layout) *os.Process {
 	if held.Load() {
 		return nil
 	}
-	file, err := os.Open(lockFile(layout))
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
-	if syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock) != nil || lock.Type == syscall.F_UNLCK || lock.Pid <= 0 {
-		return nil
-	}
-	process, _ := os.FindProcess(int(lock.Pid)) // it cannot fail on Unix
-	return process
+	return lockHolder(lockFile(layout))
 }
 
 // Stop ends the tray and waits for it. It reports whether there was one.
@@ -77,15 +66,10 @@ func Stop(layout paths.Layout) (stopped bool, err error) {
 	if tray == nil {
 		return false, nil
 	}
-	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		err = tray.Signal(signal)
-		for deadline := time.Now().Add(15 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-			if Find(layout) == nil {
-				return true, nil
-			}
-		}
+	if err := end(tray, func() bool { return Find(layout) == nil }); err != nil {
+		return false, fmt.Errorf("the tray: %w; quit it from its menu", err)
 	}
-	return false, errors.Join(fmt.Errorf("the tray (process %d) did not stop; quit it from its menu", tray.Pid), err)
+	return true, nil
 }
 
 // Detach starts a program that outlives this one and its terminal.

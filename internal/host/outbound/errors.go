@@ -50,6 +50,12 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
+// IsOffline reports whether a request failed before any connection to its server was made.
+func IsOffline(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && (failure.Stage == StageLookup || failure.Stage == StageConnect || failure.Stage == StageProxy)
+}
+
 var errTunnel = errors.New("it answered")
 
 func refuseFailedTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {

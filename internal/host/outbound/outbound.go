@@ -13,11 +13,21 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+)
+
+var (
+	// ProxyVariables choose an outbound proxy.
+	ProxyVariables = []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"}
+	// CAVariables each name a file of certificates to trust.
+	CAVariables = []string{"CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"}
+	// Variables are all that a Transport depends on.
+	Variables = slices.Concat(ProxyVariables, CAVariables, []string{"SSL_CERT_DIR"})
 )
 
 // Settings add to what the environment says. A tray that starts at login does not see the shell's variables.

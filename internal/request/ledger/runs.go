@@ -14,6 +14,9 @@ import (
 // A conversation that has been idle for this long starts a new run.
 const runIdle = 30 * time.Minute
 
+// A conversation's project is remembered for this long, since a request over a WebSocket may not repeat it.
+const projectMemory = 24 * time.Hour
+
 // NewRunID makes an id for a run.
 func NewRunID() string { return strings.ToLower(rand.Text()[:12]) }
 
@@ -34,7 +37,9 @@ func newRuns(launch *store.Run, now time.Time) *runs {
 
 func (r *runs) begin(run store.Run, now time.Time) *store.Run {
 	run.ID = cmp.Or(run.ID, NewRunID())
-	run.Started = now
+	if run.Started.IsZero() { // a launch keeps its time when it moves to another proxy
+		run.Started = now
+	}
 	run.Active = now
 	r.changed[&run] = true
 	return &run
@@ -54,11 +59,17 @@ func (r *runs) touch(request *wire.Request, now time.Time) (id string) {
 }
 
 func (r *runs) ofConversation(request *wire.Request, now time.Time) *store.Run {
-	maps.DeleteFunc(r.byConversation, func(_ string, run *store.Run) bool { return now.Sub(run.Active) > runIdle })
-	if r.byConversation[request.Conversation] == nil {
-		r.byConversation[request.Conversation] = r.begin(store.Run{Agent: cmp.Or(request.Agent, "other")}, now)
+	maps.DeleteFunc(r.byConversation, func(_ string, run *store.Run) bool { return now.Sub(run.Active) > projectMemory })
+	last := r.byConversation[request.Conversation]
+	if last != nil && now.Sub(last.Active) <= runIdle {
+		return last
 	}
-	return r.byConversation[request.Conversation]
+	next := r.begin(store.Run{Agent: cmp.Or(request.Agent, "other")}, now)
+	if last != nil && request.Project == "" {
+		next.Project = last.Project
+	}
+	r.byConversation[request.Conversation] = next
+	return next
 }
 
 func (r *runs) endLaunch(exitCode int, now time.Time) {

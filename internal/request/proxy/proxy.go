@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/request/wire"
 )
@@ -27,12 +28,20 @@ type Rewriter interface {
 	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome
 }
 
-// A Handler is the proxy. Every exported field is required.
-type Handler struct {
+// Upstreams say where requests go, and how they get there.
+type Upstreams struct {
 	Routes    Routes
-	Rewriter  Rewriter
 	Transport http.RoundTripper
+}
+
+// A Handler is the proxy.
+type Handler struct {
+	// Upstreams is asked for each request.
+	Upstreams func() Upstreams
+	Rewriter  Rewriter
 	Log       *slog.Logger
+	// Own is optional. It holds the paths that are answered here, and not relayed.
+	Own map[string]http.HandlerFunc
 
 	answers atomic.Int32 // WebSockets on which a response is under way
 }
@@ -40,17 +49,22 @@ type Handler struct {
 // ServeHTTP implements http.Handler.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	// A web page can reach loopback too, directly or by rebinding its own name.
-	if !outbound.IsLoopback(hostOf(request.Host)) || request.Header.Get("Origin") != "" || request.Method == http.MethodConnect {
+	if !outbound.IsLoopback(hostOf(request.Host)) || isFromBrowser(request.Header) || request.Method == http.MethodConnect {
 		writeError(w, http.StatusForbidden, "this proxy serves only programs on this machine, not browsers")
 		return
 	}
-	target, api := h.Routes.resolve(request)
+	if own, found := h.Own[request.URL.Path]; found {
+		own(w, request)
+		return
+	}
+	upstreams := h.Upstreams()
+	target, api := upstreams.Routes.resolve(request)
 	if target == nil {
 		writeError(w, http.StatusNotFound, "this proxy has no upstream for that path")
 		return
 	}
 	if api == (wire.Responses{}) && strings.EqualFold(request.Header.Get("Upgrade"), "websocket") {
-		h.relayWebSocket(w, request, target, api)
+		h.relayWebSocket(w, request, upstreams.Transport, target, api)
 		return
 	}
 	var observer wire.Observer
@@ -62,14 +76,23 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			return
 		}
 	}
-	h.relay(w, request, target, observer)
+	h.relay(w, request, upstreams.Transport, target, observer)
 }
 
-func (h *Handler) relay(w http.ResponseWriter, request *http.Request, target *url.URL, observer wire.Observer) {
+// isFromBrowser needs more than Origin, which a page's plain GET lacks. Sec-Fetch-Mode alone tells nothing, since
+// Node's fetch sends it. An editor built on Electron sends "Sec-Fetch-Site: none", as a browser does for a typed address.
+func isFromBrowser(header http.Header) bool {
+	site := header.Get("Sec-Fetch-Site")
+	isFromPage := header.Get("Origin") != "" || site != "" && site != "none"
+	isFromOldBrowser := header.Get("Referer") != "" && strings.HasPrefix(header.Get("User-Agent"), "Mozilla/")
+	return isFromPage || isFromOldBrowser || header.Get("Sec-Fetch-Mode") == "navigate"
+}
+
+func (h *Handler) relay(w http.ResponseWriter, request *http.Request, transport http.RoundTripper, target *url.URL, observer wire.Observer) {
 	// Without this the server may close a request's body, still being sent, once the answer starts.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	relay := httputil.ReverseProxy{
-		Transport:     h.Transport,
+		Transport:     transport,
 		FlushInterval: -1,
 		BufferPool:    copyBuffers{},
 		ErrorLog:      log.New(io.Discard, "", 0), // stderr is the agent's terminal
@@ -102,8 +125,18 @@ func (h *Handler) reportFailure(w http.ResponseWriter, request *http.Request, er
 		return
 	}
 	h.Log.Warn("the upstream could not be reached", "cause", err)
+	sender := dialect.Recognise(request.Header.Get)
+	if sender != nil && sender.WaitsForNetwork && request.Method == http.MethodPost && outbound.IsOffline(err) {
+		w.Header().Set("Location", unreachable)
+		writeError(w, http.StatusTemporaryRedirect, err.Error())
+		return
+	}
 	writeError(w, http.StatusBadGateway, err.Error())
 }
+
+// No program can listen on port 0. An agent that is sent there fails to connect, as it would without
+// a proxy, and so waits for the network. Its next try comes here again.
+const unreachable = "http://127.0.0.1:0/"
 
 // writeError answers in the shape that agents show to their user.
 func writeError(w http.ResponseWriter, status int, message string) {

@@ -55,13 +55,18 @@ func start(t testing.TB, upstream http.HandlerFunc) (origin string, r *recorder)
 	return startTo(t, server.URL)
 }
 
+func always(routes Routes) func() Upstreams {
+	upstreams := Upstreams{Routes: routes, Transport: outbound.New(outbound.Settings{})}
+	return func() Upstreams { return upstreams }
+}
+
 func startTo(t testing.TB, upstream string) (origin string, r *recorder) {
 	openAI, _ := url.Parse(upstream + "/key/v1")
 	chatGPT, _ := url.Parse(upstream + "/plan")
 	r = &recorder{}
 	server, err := Listen("127.0.0.1:0", &Handler{
-		Routes: Routes{OpenAI: openAI, ChatGPT: chatGPT, Mounts: StandardMounts}, Rewriter: r,
-		Transport: outbound.New(outbound.Settings{}), Log: slog.New(slog.DiscardHandler),
+		Upstreams: always(Routes{OpenAI: openAI, ChatGPT: chatGPT, Mounts: StandardMounts}),
+		Rewriter:  r, Log: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -140,7 +145,11 @@ func TestHeadersAndErrorsPassUntouched(t *testing.T) {
 
 func TestBrowsersAndOtherHostsAreRefused(t *testing.T) {
 	origin, _ := start(t, func(http.ResponseWriter, *http.Request) { t.Error("it was forwarded") })
-	for _, header := range []http.Header{{"Origin": {"http://localhost:3000"}}, {"Origin": {"null"}}, {"Host": {"rebound.example.com"}}} {
+	for _, header := range []http.Header{
+		{"Origin": {"http://localhost:3000"}}, {"Origin": {"null"}}, {"Host": {"rebound.example.com"}},
+		{"Sec-Fetch-Site": {"cross-site"}, "Sec-Fetch-Mode": {"no-cors"}}, {"Sec-Fetch-Site": {"same-site"}},
+		{"Sec-Fetch-Site": {"none"}, "Sec-Fetch-Mode": {"navigate"}}, {"Referer": {"http://localhost:3000/"}, "User-Agent": {"Mozilla/5.0"}},
+	} {
 		if status, _, _ := call(t, http.MethodGet, origin+"/v1/models", header, nil); status != http.StatusForbidden {
 			t.Errorf("%v: %d", header, status)
 		}
@@ -148,6 +157,15 @@ func TestBrowsersAndOtherHostsAreRefused(t *testing.T) {
 	for _, address := range []string{"0.0.0.0:0", ":0", "example.com:80", "127.0.0.1"} {
 		if _, err := Listen(address, &Handler{}); !errors.Is(err, ErrNotLoopback) {
 			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
+func TestNodeAndElectronAreNotTakenForBrowsers(t *testing.T) {
+	origin, _ := start(t, func(http.ResponseWriter, *http.Request) {})
+	for _, header := range []http.Header{{"Sec-Fetch-Mode": {"cors"}}, {"Sec-Fetch-Site": {"none"}, "User-Agent": {"Mozilla/5.0"}}} {
+		if status, _, _ := call(t, http.MethodGet, origin+"/v1/models", header, nil); status != http.StatusOK {
+			t.Errorf("%v: %d", header, status)
 		}
 	}
 }
@@ -345,7 +363,7 @@ func TestClosingLetsAWebSocketResponseFinish(t *testing.T) {
 	defer upstream.Close()
 	target, _ := url.Parse(upstream.URL)
 	server, _ := Listen("127.0.0.1:0", &Handler{
-		Routes: Routes{}.AllTo(target), Rewriter: &recorder{}, Transport: upstream.Client().Transport, Log: slog.New(slog.DiscardHandler),
+		Upstreams: always(Routes{}.AllTo(target)), Rewriter: &recorder{}, Log: slog.New(slog.DiscardHandler),
 	})
 	conn, _, err := websocket.Dial(t.Context(), "http://"+server.Address()+"/responses", nil) //nolint:bodyclose // Dial owns it
 	if err != nil {

@@ -1,6 +1,9 @@
 package proxy
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -24,6 +27,57 @@ type Routes struct {
 	Providers map[string]*url.URL
 	// ChatOff stops the shortening of new results in Chat Completions.
 	ChatOff bool
+}
+
+// storedRoutes are Routes in JSON, in which one process hands them to another.
+type storedRoutes struct {
+	// Upstreams holds the three vendors' by name.
+	Upstreams map[string]string `json:"upstreams"`
+	Mounts    []string          `json:"mounts"`
+	Providers map[string]string `json:"providers"`
+}
+
+// MarshalJSON leaves out ChatOff, which is a setting and no part of an address.
+func (r Routes) MarshalJSON() ([]byte, error) {
+	upstreams := map[string]*url.URL{"openai": r.OpenAI, "chatgpt": r.ChatGPT, "anthropic": r.Anthropic}
+	return json.Marshal(storedRoutes{Upstreams: formatAll(upstreams), Mounts: r.Mounts, Providers: formatAll(r.Providers)})
+}
+
+// UnmarshalJSON undoes MarshalJSON.
+func (r *Routes) UnmarshalJSON(data []byte) error {
+	var stored storedRoutes
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	upstreams, upstreamErr := parseAll(stored.Upstreams)
+	providers, providerErr := parseAll(stored.Providers)
+	*r = Routes{
+		OpenAI: upstreams["openai"], ChatGPT: upstreams["chatgpt"], Anthropic: upstreams["anthropic"],
+		Mounts: stored.Mounts, Providers: providers,
+	}
+	return errors.Join(upstreamErr, providerErr)
+}
+
+func formatAll(addresses map[string]*url.URL) map[string]string {
+	texts := map[string]string{}
+	for name, address := range addresses {
+		if address != nil {
+			texts[name] = address.String()
+		}
+	}
+	return texts
+}
+
+func parseAll(texts map[string]string) (map[string]*url.URL, error) {
+	addresses := map[string]*url.URL{}
+	for name, text := range texts {
+		address, err := url.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("the address of %s is not valid", name) // the address itself may hold a key
+		}
+		addresses[name] = address
+	}
+	return addresses, nil
 }
 
 // StandardMounts serve any OpenAI or Anthropic client, and Codex.

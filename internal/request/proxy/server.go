@@ -8,9 +8,11 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/host/process"
 )
 
 // ErrNotLoopback is returned for an address that Listen refuses.
@@ -22,8 +24,11 @@ type Server struct {
 	listener net.Listener
 	server   *http.Server
 	abort    context.CancelFunc
-	handlers sync.WaitGroup
 	failed   chan error
+
+	open   atomic.Int32 // requests
+	served atomic.Bool
+	deaf   atomic.Bool // set by StopListening
 }
 
 // Listen starts serving. It refuses an address that another machine could reach.
@@ -35,24 +40,58 @@ func Listen(address string, handler *Handler) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Serve(listener, handler), nil
+}
+
+// Serve starts serving a loopback listener, which the Server then owns.
+func Serve(listener net.Listener, handler *Handler) *Server {
 	ctx, abort := context.WithCancel(context.Background())
 	s := &Server{handler: handler, listener: listener, abort: abort, failed: make(chan error, 1)}
 	s.server = &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			s.handlers.Add(1)
-			defer s.handlers.Done()
-			handler.ServeHTTP(w, request)
-		}),
+		Handler:           http.HandlerFunc(s.serve),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ConnContext:       withCaller,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(handler.Log.Handler(), slog.LevelError),
 	}
 	go func() {
-		if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) && !s.deaf.Load() {
 			s.failed <- err
 		}
 	}()
-	return s, nil
+	return s
+}
+
+func (s *Server) serve(w http.ResponseWriter, request *http.Request) {
+	s.open.Add(1)
+	defer s.open.Add(-1)
+	defer s.served.Store(true)
+	if s.deaf.Load() && request.Header.Get("Upgrade") == "" {
+		w.Header().Set("Connection", "close") // so that the client's next request reaches whoever listens now
+	}
+	s.handler.ServeHTTP(w, request)
+}
+
+type callerKey struct{}
+
+func withCaller(ctx context.Context, connection net.Conn) context.Context {
+	return context.WithValue(ctx, callerKey{}, sync.OnceValues(func() ([]int, error) {
+		return process.Lineage(connection.RemoteAddr().(*net.TCPAddr).AddrPort(), connection.LocalAddr().(*net.TCPAddr).AddrPort())
+	}))
+}
+
+// Caller gives the process.Lineage behind the context that a Server has handed to its Rewriter. It is looked up once for a connection.
+func Caller(ctx context.Context) (pids []int, err error) {
+	return ctx.Value(callerKey{}).(func() ([]int, error))()
+}
+
+// TakeActivity reports whether a request is open, or has been served since the last call.
+func (s *Server) TakeActivity() bool { return s.served.Swap(false) || s.open.Load() > 0 }
+
+// StopListening takes no more connections. Those that are open are still served.
+func (s *Server) StopListening() {
+	s.deaf.Store(true)
+	_ = s.listener.Close() // it may be closed already
 }
 
 // Address is the HOST:PORT that the server listens on.
@@ -71,5 +110,7 @@ func (s *Server) Close(ctx context.Context) {
 	}
 	s.abort()
 	_ = s.server.Close()
-	s.handlers.Wait()
+	for s.open.Load() > 0 {
+		time.Sleep(time.Millisecond)
+	}
 }

@@ -18,12 +18,12 @@ import (
 )
 
 // relayWebSocket connects upstream first, so that a refusal reaches the agent as the server gave it.
-func (h *Handler) relayWebSocket(w http.ResponseWriter, request *http.Request, target *url.URL, api wire.API) {
+func (h *Handler) relayWebSocket(w http.ResponseWriter, request *http.Request, transport http.RoundTripper, target *url.URL, api wire.API) {
 	ctx, cancel := context.WithCancel(request.Context())
 	defer cancel()
 	link := &link{Handler: h, api: api, header: request.Header}
 
-	handshake := &handshake{transport: h.Transport, client: w}
+	handshake := &handshake{transport: transport, client: w}
 	upstream, response, err := websocket.Dial(ctx, target.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial owns it
 		HTTPClient:     &http.Client{Transport: handshake},
 		HTTPHeader:     endToEnd(request.Header),

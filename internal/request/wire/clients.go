@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,6 +23,24 @@ func (r *Request) identify(header func(name string) string, tools []byte) {
 	r.Agent = sender.Name
 	r.ReadsFiles = true
 	r.ResendsHistory = sender.ResendsHistory && header("Upgrade") != ""
+	if r.Project == "" {
+		r.Project = workingFolder(r.Body, sender)
+	}
+}
+
+// workingFolder looks only at the start of a request, where the agent's own words come before any result.
+func workingFolder(body []byte, sender *dialect.Dialect) string {
+	marks := sender.WorkingFolder
+	if marks.Before == "" {
+		return ""
+	}
+	_, rest, _ := bytes.Cut(body[:min(len(body), 256<<10)], []byte(marks.Before))
+	escaped, _, closed := bytes.Cut(rest[:min(len(rest), 4<<10)], []byte(marks.After))
+	var folder string
+	if !closed || json.Unmarshal([]byte(`"`+string(escaped)+`"`), &folder) != nil || !strings.HasPrefix(folder, "/") {
+		return ""
+	}
+	return folder
 }
 
 // IsAnthropicClient reports whether a request's headers are meant for Anthropic's API.

@@ -1,0 +1,102 @@
+package service
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
+)
+
+// A Follower gives a running proxy the settings as they stand. While the config
+// file is broken, those are the last good ones. It is safe for concurrent use.
+type Follower struct {
+	mu        sync.Mutex
+	env       *Env
+	transport *outbound.Transport
+}
+
+// Follow starts from an Env whose config is not broken. Later ones share its store.
+func (e *Env) Follow() *Follower { return &Follower{env: e, transport: e.Transport()} }
+
+// A configStamp changes with the config file. A missing file has the zero stamp.
+type configStamp struct{ modified, size int64 }
+
+func stampOf(file string) configStamp {
+	info, err := os.Stat(file)
+	if err != nil {
+		return configStamp{}
+	}
+	return configStamp{modified: info.ModTime().UnixNano(), size: info.Size()}
+}
+
+const savingTime = 250 * time.Millisecond
+
+// Current costs one stat call. It gives the same Env until the file changes.
+func (f *Follower) Current() (*Env, *outbound.Transport) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	stamp := stampOf(f.env.Layout.ConfigFile())
+	if stamp == f.env.stamp {
+		return f.env, f.transport
+	}
+	// An editor empties or moves the file before it writes it, and the default upstreams must not apply in between.
+	if stamp.size == 0 {
+		time.Sleep(savingTime)
+	}
+	next := Open(f.env.Layout)
+	next.Store = f.env.Store
+	if next.ConfigError != nil {
+		next.Log.Warn("the earlier settings stay in force", "cause", next.ConfigError)
+		next.Config = f.env.Config
+		next.ConfigError = nil
+	}
+	f.env = next
+	f.transport = next.Transport()
+	return f.env, f.transport
+}
+
+// Upstreams follows the network settings, and the routes that a function makes of the settings.
+func (f *Follower) Upstreams(routes func(*Env) proxy.Routes) func() proxy.Upstreams {
+	return func() proxy.Upstreams {
+		env, transport := f.Current()
+		return proxy.Upstreams{Routes: routes(env), Transport: transport}
+	}
+}
+
+// A FollowingRewriter takes up changed settings before each request.
+type FollowingRewriter struct {
+	*rewrite.Rewriter
+	follower *Follower
+
+	mu  sync.Mutex
+	env *Env // whose options are in force
+}
+
+// NewRewriter starts a rewriter. Its first options, which alone set up the ledger, pass through adjust.
+func (f *Follower) NewRewriter(adjust func(*rewrite.Options)) *FollowingRewriter {
+	env, _ := f.Current()
+	options := env.RewriteOptions()
+	adjust(&options)
+	return &FollowingRewriter{Rewriter: rewrite.New(options), follower: f, env: env}
+}
+
+// Rewrite implements proxy.Rewriter.
+func (r *FollowingRewriter) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome {
+	r.takeUpSettings()
+	return r.Rewriter.Rewrite(ctx, api, header, body)
+}
+
+func (r *FollowingRewriter) takeUpSettings() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if env, _ := r.follower.Current(); env != r.env {
+		r.env = env
+		r.Reconfigure(env.RewriteOptions())
+	}
+}
