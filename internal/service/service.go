@@ -5,6 +5,7 @@ package service
 import (
 	"context"
 	"log/slog"
+	"net"
 	"os"
 	"runtime/debug"
 	"time"
@@ -73,9 +74,21 @@ func (e *Env) StartProxy(address string, routes proxy.Routes, options rewrite.Op
 
 // StartFollowingProxy is StartProxy for a proxy that takes up changed settings. (*Env).Routes gives the configured routes.
 func (e *Env) StartFollowingProxy(address string, routes func(*Env) proxy.Routes) (*Proxy, error) {
+	handler, rewriter := e.followingHandler(routes)
+	return e.listen(address, handler, rewriter)
+}
+
+// ServeFollowingProxy is StartFollowingProxy for a loopback listener that is open already.
+func (e *Env) ServeFollowingProxy(listener net.Listener, routes func(*Env) proxy.Routes) *Proxy {
+	SpareMemory()
+	handler, rewriter := e.followingHandler(routes)
+	return &Proxy{proxy.Serve(listener, handler), rewriter}
+}
+
+func (e *Env) followingHandler(routes func(*Env) proxy.Routes) (*proxy.Handler, *rewrite.Rewriter) {
 	settings := e.Follow()
 	rewriter := settings.NewRewriter(func(*rewrite.Options) {})
-	return e.listen(address, &proxy.Handler{Upstreams: settings.Upstreams(routes), Rewriter: rewriter, Log: e.Log}, rewriter.Rewriter)
+	return &proxy.Handler{Upstreams: settings.Upstreams(routes), Rewriter: rewriter, Log: e.Log}, rewriter.Rewriter
 }
 
 func (e *Env) listen(address string, handler *proxy.Handler, rewriter *rewrite.Rewriter) (*Proxy, error) {

@@ -65,7 +65,8 @@ func (h host) SummaryRequest() string {
 }
 
 func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err error) {
-	if !h.env.Config.Hooks.PostTool || !unwrap.Eligible(result.Output) {
+	isExcluded := slices.Contains(h.env.Config.Exclude.Agents, h.agent.Name())
+	if !h.env.Config.Hooks.PostTool || isExcluded || !unwrap.Eligible(result.Output) {
 		return "", false, nil
 	}
 	// Each call of a hook is a process of its own, so the conversation takes the place of a run.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,7 @@ type Server struct {
 	failed   chan error
 
 	open   atomic.Int32 // requests
+	plain  atomic.Int32 // those of them that are not WebSockets
 	served atomic.Bool
 	deaf   atomic.Bool // set by StopListening
 }
@@ -66,8 +68,12 @@ func (s *Server) serve(w http.ResponseWriter, request *http.Request) {
 	s.open.Add(1)
 	defer s.open.Add(-1)
 	defer s.served.Store(true)
-	if s.deaf.Load() && request.Header.Get("Upgrade") == "" {
-		w.Header().Set("Connection", "close") // so that the client's next request reaches whoever listens now
+	if request.Header.Get("Upgrade") == "" {
+		s.plain.Add(1)
+		defer s.plain.Add(-1)
+		if s.deaf.Load() {
+			w.Header().Set("Connection", "close") // so that the client's next request reaches whoever listens now
+		}
 	}
 	s.handler.ServeHTTP(w, request)
 }
@@ -87,6 +93,18 @@ func Caller(ctx context.Context) (pids []int, err error) {
 
 // TakeActivity reports whether a request is open, or has been served since the last call.
 func (s *Server) TakeActivity() bool { return s.served.Swap(false) || s.open.Load() > 0 }
+
+// IsAnswering reports whether a client waits for a response. An idle WebSocket does not.
+func (s *Server) IsAnswering() bool { return s.plain.Load() > 0 || s.handler.answers.Load() > 0 }
+
+// Socket gives a second descriptor of the listener. While that is open, a client that connects is kept waiting, and not refused.
+func (s *Server) Socket() (*os.File, error) {
+	listener, ok := s.listener.(*net.TCPListener)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	return listener.File()
+}
 
 // StopListening takes no more connections. Those that are open are still served.
 func (s *Server) StopListening() {

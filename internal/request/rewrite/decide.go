@@ -24,6 +24,7 @@ type decider struct {
 	ledger  *ledger.Keeper
 	history *conversation.Conversation
 	run     string
+	agent   string // empty for a client that is not known
 	project string // empty unless the request names it
 	// readsFiles is set if the client could read an original. If not, nothing is left out.
 	readsFiles bool
@@ -34,7 +35,8 @@ type decider struct {
 
 func (r *Rewriter) newDecider(options *Options, request *wire.Request, history *conversation.Conversation) *decider {
 	return &decider{
-		options: options, ledger: r.ledger, history: history, run: r.ledger.RunOf(request), project: request.Project, readsFiles: request.ReadsFiles,
+		options: options, ledger: r.ledger, history: history, run: r.ledger.RunOf(request),
+		agent: request.Agent, project: request.Project, readsFiles: request.ReadsFiles,
 	}
 }
 

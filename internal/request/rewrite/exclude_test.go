@@ -42,3 +42,12 @@ func TestAnExcludedCommandIsNotPruned(t *testing.T) {
 		t.Errorf("%.100q", sent)
 	}
 }
+
+func TestAnExcludedAgentStaysWhole(t *testing.T) {
+	c := newChat(t, func(o *Options) { o.Exclude.Agents = []string{"codex"} })
+	c.header.Set("Originator", "codex_exec")
+	log := testkit.TestLog(300)
+	wantWhole(t, c.run("pytest", log), log)
+	c.restart(func(o *Options) { o.Exclude.Agents = []string{"claude"} })
+	wantShort(t, c.run("make check", testkit.TestLog(310)))
+}

@@ -25,6 +25,7 @@ const (
 	reasonUnchanged = "the compressor left it unchanged"
 	reasonProtected = "its tool is protected"
 	reasonExcluded  = "its command is excluded"
+	reasonAgent     = "Everest is switched off for this agent"
 	reasonProject   = "its project is excluded"
 	reasonOurTool   = "a result of Everest's own tools"
 	reasonNoGain    = "not clearly smaller"
@@ -76,6 +77,8 @@ func (d *decider) exemptionFor(s subject) (rule exemption, found bool) {
 		return exemption{reason: reasonOurTool}, true
 	case slices.ContainsFunc(s.action.Tools, d.isProtected):
 		return exemption{reason: reasonProtected}, true
+	case d.isExcludedAgent():
+		return exemption{reason: reasonAgent}, true
 	case d.isInExcludedProject():
 		return exemption{reason: reasonProject}, true
 	case d.options.Exclude.HasCommand(script.Text):
@@ -113,6 +116,8 @@ func (d *decider) isProtected(tool string) bool {
 		return matched || strings.HasSuffix(tool, "__"+strings.ToLower(pattern))
 	})
 }
+
+func (d *decider) isExcludedAgent() bool { return slices.Contains(d.options.Exclude.Agents, d.agent) }
 
 // isInExcludedProject goes by the request's own folder, and by the one that its run began in.
 func (d *decider) isInExcludedProject() bool {

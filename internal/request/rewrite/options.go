@@ -23,7 +23,7 @@ type Options struct {
 	Lossless bool
 	// Protected names the tools whose results always pass whole.
 	Protected []string
-	// Exclude names the commands and projects whose results always pass whole.
+	// Exclude names the commands, projects and agents whose results always pass whole.
 	Exclude config.Exclude
 	// Compressor gives the model-backed engine, or nil while the built-in one is in use.
 	Compressor func() *remote.Client

@@ -34,7 +34,7 @@ func (w *walk) pruneIfDue(ctx context.Context) ledger.Pruned {
 		Requests:  w.history.NextTurn(),
 		CacheCold: w.outlastsCache(w.pause()),
 	}
-	if !w.options.Pruning.IsDue(moment) || w.decider.isInExcludedProject() {
+	if !w.options.Pruning.IsDue(moment) || w.decider.isExcludedAgent() || w.decider.isInExcludedProject() {
 		return ledger.NotPruned
 	}
 	plan, pays := w.plan(ctx, moment, postponed)

@@ -20,12 +20,15 @@ type Exclude struct {
 	Commands []string `toml:"commands"`
 	// Projects are folders. Each is absolute or starts with "~", and stands for those below it too.
 	Projects []string `toml:"projects"`
+	// Agents are named by their commands, such as "codex".
+	Agents []string `toml:"agents"`
 }
 
-// The keys of the two lists, for AddTo and RemoveFrom.
+// The keys of the lists, for AddTo and RemoveFrom.
 const (
 	ExcludedCommands = "exclude.commands"
 	ExcludedProjects = "exclude.projects"
+	ExcludedAgents   = "exclude.agents"
 )
 
 // HasCommand reports whether a pattern matches a shell text, or any one program that the text starts.

@@ -9,6 +9,7 @@ var meanings = map[string]string{
 
 	ExcludedCommands: "commands whose results are sent unchanged, such as 'pytest *'",
 	ExcludedProjects: "folders in which every result is sent unchanged",
+	ExcludedAgents:   "agents, named by their commands, whose results are all sent unchanged",
 
 	"compressor.endpoint":        "the address of a model that shortens results in place of the built-in engine",
 	"compressor.model":           "that model's name",
