@@ -89,14 +89,15 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Use", []*cobra.Command{
-			a.runCommand(), a.proxyCommand(), a.switchCommand(true), a.switchCommand(false), a.compressCommand(), a.mcpCommand(),
+			a.runCommand(), a.proxyCommand(), a.onCommand(), a.offCommand(), a.compressCommand(), a.mcpCommand(),
 		}},
 		{"Look", []*cobra.Command{
-			a.statusCommand(), a.savingsCommand(), a.showCommand(), a.retrieveCommand(), a.searchCommand(), a.replayCommand(), a.compactCommand(),
+			a.statusCommand(), a.savingsCommand(), a.showCommand(), a.reportCommand(),
+			a.retrieveCommand(), a.searchCommand(), a.replayCommand(), a.compactCommand(),
 		}},
 		{"Set up", []*cobra.Command{
 			a.installCommand(), a.uninstallCommand(), a.doctorCommand(), a.loginCommand(), a.logoutCommand(),
-			a.updateCommand(), a.contextCommand(), a.hooksCommand(),
+			a.updateCommand(), a.versionCommand(), a.configCommand(), a.contextCommand(), a.hooksCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
@@ -112,6 +113,22 @@ func (a *app) root() *cobra.Command {
 		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
 	}
 	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "version", Short: "Print Everest's version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if asJSON {
+				return a.printJSON(map[string]string{"version": version.Number})
+			}
+			a.printf("everest %s\n", version.Number)
+			return nil
+		},
+	}
+	jsonFlag(command, &asJSON)
+	return command
 }
 
 // A runner is a command's body. It finds the user's settings in a.env.

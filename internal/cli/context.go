@@ -16,28 +16,24 @@ import (
 )
 
 // A contextSetting's value is a bool, an int or a list of names.
-type contextSetting struct {
-	key, meaning string
-	value        any
-}
+type contextSetting struct{ config.Setting }
 
-func contextSettings(c config.Config) []contextSetting {
-	return []contextSetting{
-		{"context.guidance.mcp_tools", "offer agents the four context_* tools", c.Context.Guidance.MCPTools},
-		{"context.guidance.protect_tools", "tools whose results are never shortened", append([]string{}, c.Context.Guidance.ProtectTools...)},
-		{"context.ttl_minutes", "the least time that text from context_externalize is kept", c.Context.TTLMinutes},
-		{"context.auto_gateway", "shorten results on the Chat Completions route", c.Context.AutoGateway},
-		{"hooks.post_tool", "let a wired hook shorten results", c.Hooks.PostTool},
-		{"hooks.pre_compact", "let a wired hook ask the agent to keep ids when it compacts", c.Hooks.PreCompact},
+func contextSettings(c config.Config) (settings []contextSetting) {
+	for _, key := range []string{
+		"context.guidance.mcp_tools", config.ProtectedTools, "context.ttl_minutes", "context.auto_gateway", "hooks.post_tool", "hooks.pre_compact",
+	} {
+		setting, _ := c.Setting(key) // each of these exists
+		settings = append(settings, contextSetting{setting})
 	}
+	return settings
 }
 
 func (s contextSetting) flag() string {
-	return strings.ReplaceAll(s.key[strings.LastIndexByte(s.key, '.')+1:], "_", "-")
+	return strings.ReplaceAll(s.Key[strings.LastIndexByte(s.Key, '.')+1:], "_", "-")
 }
 
 func (s contextSetting) text() string {
-	switch value := s.value.(type) {
+	switch value := s.Value.(type) {
 	case bool:
 		if value {
 			return "on"
@@ -46,12 +42,12 @@ func (s contextSetting) text() string {
 	case []string:
 		return cmp.Or(strings.Join(value, ","), "none")
 	}
-	return fmt.Sprint(s.value)
+	return fmt.Sprint(s.Value)
 }
 
 // form says how a value is written.
 func (s contextSetting) form() string {
-	switch s.value.(type) {
+	switch s.Value.(type) {
 	case bool:
 		return "on|off"
 	case []string:
@@ -62,24 +58,27 @@ func (s contextSetting) form() string {
 
 func (s contextSetting) parse(text string) (config.Change, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
-	switch s.value.(type) {
+	switch s.Value.(type) {
 	case bool:
 		if on, ok := config.ParseSwitch(word); ok {
-			return config.Change{Key: s.key, Value: on}, nil
+			return config.Change{Key: s.Key, Value: on}, nil
 		}
 		if word == "y" || word == "n" { // as people answer a question
-			return config.Change{Key: s.key, Value: word == "y"}, nil
+			return config.Change{Key: s.Key, Value: word == "y"}, nil
 		}
 	case int:
 		if number, err := strconv.Atoi(word); err == nil {
-			return config.Change{Key: s.key, Value: number}, nil
+			return config.Change{Key: s.Key, Value: number}, nil
 		}
 	case []string:
-		names := []string{}
-		if word != "none" {
-			names = append(names, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		if word == "none" {
+			return s.Parse()
 		}
-		return config.Change{Key: s.key, Value: names}, nil
+		change, err := s.Parse(strings.FieldsFunc(strings.TrimSpace(text), func(r rune) bool { return r == ',' })...)
+		if err != nil {
+			err = errors.New(strings.Replace(err.Error(), s.Key, s.flag(), 1))
+		}
+		return change, err
 	}
 	return config.Change{}, fmt.Errorf("%s takes %s, not %q", s.flag(), s.form(), text)
 }
@@ -87,7 +86,7 @@ func (s contextSetting) parse(text string) (config.Change, error) {
 func (a *app) contextCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "context show|setup",
-		Short: "Show or change the settings of the context tools, the gateway and the hooks",
+		Short: "Show or change the settings of the context tools and the hooks",
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return usagef("say show or setup") },
 	}
@@ -107,7 +106,7 @@ func (a *app) contextCommand() *cobra.Command {
 		RunE:    a.quietAction(a.setUpContext),
 	}
 	for _, s := range contextSettings(config.Config{}) {
-		setup.Flags().String(s.flag(), "", fmt.Sprintf("%s: `%s`", s.meaning, s.form()))
+		setup.Flags().String(s.flag(), "", fmt.Sprintf("%s: `%s`", s.Meaning, s.form()))
 	}
 	command.AddCommand(show, setup)
 	return command
@@ -117,8 +116,8 @@ func (a *app) showContext(c config.Config, asJSON bool) error {
 	values := map[string]any{}
 	rows := [][]string{{"SETTING", "VALUE", "MEANING"}}
 	for _, s := range contextSettings(c) {
-		values[s.key] = s.value
-		rows = append(rows, []string{s.key, s.text(), s.meaning})
+		values[s.Key] = s.Value
+		rows = append(rows, []string{s.Key, s.text(), s.Meaning})
 	}
 	if asJSON {
 		return a.printJSON(map[string]any{
@@ -165,7 +164,7 @@ func (a *app) setUpContext(command *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	if len(changes) > 0 {
-		a.say("saved in %s; an agent that is running keeps the old settings", a.env.Layout.Display(file))
+		a.say("saved in %s; an agent that is running keeps the tools that it was offered", a.env.Layout.Display(file))
 	}
 	return a.showContext(changed, false)
 }
@@ -175,7 +174,7 @@ func (a *app) askForContext() (changes []config.Change, err error) {
 	answers := bufio.NewScanner(a.stdin)
 	for _, s := range contextSettings(a.env.Config) {
 		for {
-			fmt.Fprintf(a.stderr, "%s: %s (%s) [%s]: ", s.flag(), s.meaning, s.form(), s.text())
+			fmt.Fprintf(a.stderr, "%s: %s (%s) [%s]: ", s.flag(), s.Meaning, s.form(), s.text())
 			if !answers.Scan() {
 				fmt.Fprintln(a.stderr)
 				return nil, errors.New("stopped; nothing was changed")

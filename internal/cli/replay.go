@@ -58,7 +58,7 @@ func (a *app) replayCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar(&agentName, "agent", "", "replay only this `AGENT`'s conversations: "+choices)
-	command.Flags().StringVar(&since, "since", "", "count only the requests from `WHEN` on: 12h, 7d, 4w or 2026-12-01")
+	command.Flags().StringVar(&since, "since", "", "count only the requests from `WHEN` on: "+sinceForms)
 	jsonFlag(command, &asJSON)
 	return command
 }

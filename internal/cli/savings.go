@@ -4,45 +4,37 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) savingsCommand() *cobra.Command {
-	var details, all, asJSON bool
-	var since string
+	var details, asJSON bool
+	var scope scopeFlags
 	command := &cobra.Command{
 		Use:   "savings",
 		Short: "Estimate what the latest run, or a span of time, has saved",
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
-			from, err := parseSince(since, time.Now())
-			if err != nil {
-				return err
-			}
-			var report savings.Report
-			if all || since != "" {
-				report, err = savings.Since(a.env.Store, a.env.Prices(), from)
-			} else {
-				report, err = savings.Latest(a.env.Store, a.env.Prices())
-			}
+			report, err := a.readSavings(scope)
 			switch {
 			case err != nil:
-				return fmt.Errorf("%w; run: everest doctor", err)
+				return err
 			case asJSON:
-				return a.printJSON(report)
-			case report.Totals.Responses == 0 && since != "":
-				a.printf("No requests since %s.\n", shortTime(from))
-			case report.Totals.Responses == 0:
-				a.printf("No runs yet. Work with codex for a while, then look here again.\n")
+				return a.printJSON(struct {
+					savings.Report
+					Limits []limits.Window `json:"limits"`
+				}{report, a.env.Limits()})
+			case report.Totals.IsEmpty() && a.describeScope(report.Since, report.Filter) != "":
+				a.printf("No requests%s.\n", a.describeScope(report.Since, report.Filter))
+			case report.Totals.IsEmpty():
+				a.printf("No runs yet. Work with an agent for a while, then look here again.\n")
 			default:
 				a.printSavings(report, details)
 			}
@@ -50,38 +42,32 @@ func (a *app) savingsCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&details, "details", false, "add the token buckets, the kinds of output and the prices")
-	command.Flags().BoolVar(&all, "all", false, "totals of every run, by day, project and kind of output")
-	command.Flags().StringVar(&since, "since", "", "like --all, from `WHEN` on: 12h, 7d, 4w or 2026-12-01")
+	scope.register(command)
 	jsonFlag(command, &asJSON)
 	return command
 }
 
-var days = regexp.MustCompile(`^(\d{1,4})([dw])$`)
-
-func parseSince(text string, now time.Time) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
+func (a *app) readSavings(scope scopeFlags) (report savings.Report, err error) {
+	since, filter, err := scope.parse(a.env.Layout.Home)
+	if err != nil {
+		return report, err
 	}
-	if match := days.FindStringSubmatch(text); match != nil {
-		count, _ := strconv.Atoi(match[1])
-		if match[2] == "w" {
-			count *= 7
-		}
-		return now.AddDate(0, 0, -count), nil
+	if scope.isLatestRun() {
+		report, err = savings.Latest(a.env.Store, a.env.Prices())
+	} else {
+		report, err = savings.SinceOf(a.env.Store, a.env.Prices(), since, filter)
 	}
-	if span, err := time.ParseDuration(text); err == nil && span > 0 {
-		return now.Add(-span), nil
+	if err != nil {
+		return report, fmt.Errorf("%w; run: everest doctor", err)
 	}
-	if date, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
-		return date, nil
-	}
-	return time.Time{}, usagef("--since takes a span such as 12h, 7d or 4w, or a date such as 2026-12-01, not %q", text)
+	return report, nil
 }
 
 func (a *app) printSavings(report savings.Report, details bool) {
 	a.printCard(report)
 	if report.Run == nil {
 		a.printGroups("DAY", report.Days)
+		a.printGroups("AGENT", report.Agents)
 		a.printGroups("PROJECT", report.Projects)
 	}
 	if report.Run == nil || details {
@@ -93,30 +79,50 @@ func (a *app) printSavings(report savings.Report, details bool) {
 }
 
 func (a *app) printCard(report savings.Report) {
-	totals, title := report.Totals, "All runs"
-	if run := report.Run; run != nil {
-		title = fmt.Sprintf("Latest run: %s, %s", run.Agent, shortTime(run.Started))
-		if run.Project != "" {
-			title += ", in " + a.env.Layout.Display(run.Project)
-		}
-	} else if report.Since != nil {
-		title = "Since " + shortTime(*report.Since)
+	totals := report.Totals
+	title := "All runs" + a.describeScope(report.Since, report.Filter)
+	if report.Run != nil {
+		title = a.describeRun(*report.Run)
 	}
 	colour := green
 	if totals.TokensSaved() < 0 {
 		colour = yellow
 	}
-	a.printf("%s\n\n  %s\n\n", a.paint(bold, title), a.paint(colour, "Everest "+totals.Headline()))
-	if totals.CostUSD != nil {
-		a.printf("  bill     %s, not %s\n", savings.Dollars(*totals.CostUSD), savings.Dollars(*totals.CostUSD+*totals.SavedUSD))
+	a.printf("%s\n\n  %s, an estimate\n\n", a.paint(bold, title), a.paint(colour, "Everest "+totals.Headline()))
+	if report.Subscription {
+		a.printField("limits", a.describeLimits(a.env.Limits())...)
 	}
-	a.printf("  tokens   %s, not %s\n", brief.Number(totals.TokensUsed()), brief.Number(totals.TokensUsed()+totals.TokensSaved()))
-	a.printf("  results  %s shortened, %s fetched again, in %s\n\n", brief.Number(totals.Shortened), brief.Number(totals.Retrievals),
-		brief.Counted(totals.Responses, "request"))
+	if totals.CostUSD != nil {
+		with, without := savings.Dollars(*totals.CostUSD), savings.Dollars(*totals.CostUSD+*totals.SavedUSD)
+		if report.Subscription {
+			a.printField("worth", with+" at list prices, not "+without)
+		} else {
+			a.printField("bill", with+", not "+without)
+		}
+	}
+	results := brief.Number(totals.Shortened) + " shortened"
+	if totals.Responses > 0 {
+		a.printField("tokens", brief.Number(totals.TokensUsed())+", not "+brief.Number(totals.TokensUsed()+totals.TokensSaved()))
+		results += fmt.Sprintf(", %s fetched again, in %s", brief.Number(totals.Retrievals), brief.Counted(totals.Responses, "request"))
+	}
+	a.printField("results", results)
+	if hooks := totals.Hooks; hooks.Results > 0 {
+		a.printField("hooks", fmt.Sprintf("%s of those, by about %s", brief.Number(hooks.Results), brief.Counted(hooks.TokensSaved(), "token")))
+	}
+	a.printf("\n")
+	for _, note := range savingsNotes(report) {
+		a.printf("  %s\n", a.paint(faint, note))
+	}
+}
 
-	notes := []string{"This is an estimate, net of originals fetched again."}
-	if totals.CostUSD != nil && report.Subscription {
-		notes = append(notes, "A subscription is not billed by the token: dollars are list-price equivalents.")
+func savingsNotes(report savings.Report) []string {
+	totals := report.Totals
+	notes := []string{"The figures are net of what the agent had to fetch again."}
+	if report.Subscription {
+		notes = append(notes, "No vendor gives a limit in tokens, so this takes yours to be used up as list prices would add up.")
+	}
+	if totals.Hooks.Results > 0 {
+		notes = append(notes, "A hook sees no requests: its results count once, and in no share or dollar figure.")
 	}
 	if len(report.UnknownModels) > 0 {
 		notes = append(notes, fmt.Sprintf("No price is known for %s, which counts in tokens only; see [prices] in the settings.",
@@ -130,16 +136,14 @@ func (a *app) printCard(report savings.Report) {
 		notes = append(notes, fmt.Sprintf("The server gave no usage for %s, which the figures leave out.",
 			brief.Counted(totals.Unmetered, "request")))
 	}
-	for _, note := range notes {
-		a.printf("  %s\n", a.paint(faint, note))
-	}
+	return notes
 }
 
 func (a *app) printGroups(title string, groups []savings.Summary) {
 	if len(groups) == 0 {
 		return
 	}
-	rows := [][]string{{title, "RESULTS", "TOKENS SAVED", "DOLLARS", "OF THE BILL"}}
+	rows := [][]string{{title, "RESULTS", "TOKENS SAVED", "DOLLARS", "SHARE"}}
 	for _, g := range groups {
 		dollars, share := "-", "-"
 		if g.BillPercent != nil {
@@ -147,7 +151,7 @@ func (a *app) printGroups(title string, groups []savings.Summary) {
 		}
 		name := a.env.Layout.Display(cmp.Or(g.Name, "(not known)"))
 		rows = append(rows, []string{brief.OneLine(name, 60), brief.Number(cmp.Or(g.Shortened, g.Retrievals)),
-			brief.Number(g.TokensSaved()), dollars, share})
+			brief.Number(g.TokensSaved() + g.Hooks.TokensSaved()), dollars, share})
 	}
 	a.printf("\n")
 	a.printTable("lrrrr", rows)
@@ -177,9 +181,9 @@ func (a *app) printDetails(report savings.Report) {
 			brief.Number(c.InputTokens), brief.Number(c.OutputTokens), brief.Counted(c.Calls, "call"), float64(c.DelayMillis)/1000,
 			c.DelayMillis/c.Calls)
 	}
-	a.printf("\nUsed tokens are the server's figures. Saved ones are o200k counts: priced as new input on a\n"+
-		"result's first request, and as cached after that. List prices are those of %s.\n", report.PricesAsOf)
+	a.printf("\nUsed tokens are the server's figures. Saved ones are counted with OpenAI's tokenizer, and priced as new\n"+
+		"input on a result's first request and as cached after that. List prices are those of %s.\n", report.PricesAsOf)
 	if report.Subscription {
-		a.printf("A subscription pays nothing for cache writes.\n")
+		a.printf("A ChatGPT plan pays nothing for cache writes.\n")
 	}
 }

@@ -1,61 +1,25 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"strings"
-	"time"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/state/outputs"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
 )
-
-// An output is one tool result and what was done with it.
-type output struct {
-	ID           string    `json:"id"`
-	Time         time.Time `json:"time"`
-	Command      string    `json:"command"`
-	Kind         string    `json:"kind"`
-	Shortened    bool      `json:"shortened"`
-	Reason       string    `json:"reason"`
-	BytesBefore  int       `json:"bytes_before"`
-	BytesAfter   int       `json:"bytes_after"`
-	TokensBefore int       `json:"tokens_before,omitempty"`
-	TokensAfter  int       `json:"tokens_after,omitempty"`
-	Before       string    `json:"before,omitempty"`
-	After        string    `json:"after,omitempty"`
-	// CompressorFailure is why the built-in engine took it in place of the model-backed one.
-	CompressorFailure string `json:"compressor_failure,omitempty"`
-}
-
-func describeOutput(d *store.Decision) output {
-	return output{
-		ID: d.Key.ID(), Time: d.Created, Command: d.Command, Kind: d.Kind, Shortened: d.Parts != nil, Reason: d.Reason,
-		BytesBefore: d.BytesBefore, BytesAfter: d.BytesAfter, TokensBefore: d.TokensBefore, TokensAfter: d.TokensAfter,
-		CompressorFailure: d.CompressorFailure,
-	}
-}
-
-func (o output) decision() string {
-	text := o.Reason
-	if !o.Shortened {
-		text = "whole: " + text
-	}
-	if o.CompressorFailure != "" {
-		text += "; built-in, since " + o.CompressorFailure
-	}
-	return text
-}
 
 func (a *app) showCommand() *cobra.Command {
 	var asJSON bool
 	var limit int
 	command := &cobra.Command{
-		Use:   "show [ID]",
-		Short: "List recent outputs and each decision, or show one before and after",
-		Args:  cobra.MaximumNArgs(1),
+		Use:               "show [ID|last]",
+		Short:             "List recent outputs and what was done with each, or show one before and after",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeOutput,
 		RunE: a.action(func(_ *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				return a.showOne(args[0], asJSON)
@@ -71,32 +35,42 @@ func (a *app) showCommand() *cobra.Command {
 	return command
 }
 
+func (a *app) completeOutput(command *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	list := a.quietAction(func(*cobra.Command, []string) error {
+		recent, err := outputs.Recent(a.env.Store, 20)
+		names = append(names, outputs.Last)
+		for _, output := range recent {
+			names = append(names, cobra.CompletionWithDesc(output.ID, brief.OneLine(output.Command, 60)))
+		}
+		return err
+	})
+	if len(args) == 0 {
+		_ = list(command, args) // a shell has nowhere to show an error
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
 func (a *app) showRecent(limit int, asJSON bool) error {
-	outputs := []output{}
-	if a.env.Store.Exists() {
-		decisions, err := a.env.Store.Recent(limit)
-		if err != nil {
-			return fmt.Errorf("%w; run: everest doctor", err)
-		}
-		for _, d := range decisions {
-			outputs = append(outputs, describeOutput(d))
-		}
+	recent, err := outputs.Recent(a.env.Store, limit)
+	if err != nil {
+		return fmt.Errorf("%w; run: everest doctor", err)
 	}
 	if asJSON {
-		return a.printJSON(outputs)
+		return a.printJSON(recent)
 	}
-	if len(outputs) == 0 {
-		a.printf("No outputs yet. Those under 2,048 characters are never shortened, and are not listed.\n")
+	if len(recent) == 0 {
+		a.printf("No outputs yet. Work with an agent for a while, then look here again.\n")
 		return nil
 	}
-	rows := [][]string{{"ID", "WHEN", "BYTES", "SENT", "COMMAND", "DECISION"}}
-	for _, o := range outputs {
+	rows := [][]string{{"ID", "WHEN", "AGENT", "PROJECT", "BYTES", "SENT", "COMMAND", "WHAT WAS DONE"}}
+	for _, o := range recent {
+		project := filepath.Base(cmp.Or(o.Project, "-"))
 		rows = append(rows, []string{
-			o.ID, shortTime(o.Time), brief.Number(o.BytesBefore), brief.Number(o.BytesAfter),
-			brief.OneLine(o.Command, 32), brief.OneLine(o.decision(), 120),
+			o.ID, shortTime(o.Time), cmp.Or(o.Agent, "-"), brief.OneLine(project, 16), brief.Number(o.BytesBefore), brief.Number(o.BytesAfter),
+			brief.OneLine(o.Command, 32), brief.OneLine(o.Explanation(), 160),
 		})
 	}
-	a.printTable("llrrll", rows)
+	a.printTable("llllrrll", rows)
 	return nil
 }
 
@@ -108,35 +82,22 @@ func parseID(text string) (string, error) {
 	return id, nil
 }
 
-func (a *app) showOne(text string, asJSON bool) error {
-	id, err := parseID(text)
+func (a *app) showOne(name string, asJSON bool) error {
+	o, err := outputs.Find(a.env.Store, name)
 	if err != nil {
 		return err
-	}
-	d, err := a.env.Store.Find(id)
-	if errors.Is(err, store.ErrNotFound) {
-		return fmt.Errorf("no output has the id %s; it may have expired. List them with: everest show", id)
-	}
-	if err != nil {
-		return err
-	}
-	o := describeOutput(d)
-	if o.Shortened {
-		for _, part := range d.Parts {
-			o.After += part
-			if !strings.HasSuffix(part, "\n") && len(d.Parts) > 1 {
-				o.After += "\n"
-			}
-		}
-		o.Before, err = a.env.Store.Original(id)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
 	}
 	if asJSON {
 		return a.printJSON(o)
 	}
-	a.printf("command   %s\nwhen      %s\ndecision  %s\n", brief.OneLine(o.Command, 200), shortTime(o.Time), o.decision())
+	for _, field := range [][2]string{
+		{"id", o.ID}, {"command", brief.OneLine(o.Command, 200)}, {"agent", o.Agent}, {"project", a.env.Layout.Display(o.Project)},
+		{"when", shortTime(o.Time)}, {"decision", o.Explanation()},
+	} {
+		if field[1] != "" {
+			a.printf("%-9s %s\n", field[0], field[1])
+		}
+	}
 	if !o.Shortened {
 		a.printf("\nThe model got all %s bytes, so Everest kept no copy.\n", brief.Number(o.BytesBefore))
 		return nil

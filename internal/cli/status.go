@@ -9,38 +9,26 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/account"
+	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/limits"
+	"everestagi.com/everest/internal/state/outputs"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 )
 
-func (a *app) switchCommand(on bool) *cobra.Command {
-	command := &cobra.Command{Use: "on", Short: "Shorten new tool results, in every running agent", Args: cobra.NoArgs}
-	message := "on: new tool results are shortened"
-	if !on {
-		command.Use = "off"
-		command.Short = "Stop shortening new tool results, in every running agent"
-		message = "off: new tool results are not shortened; earlier ones stay as they were sent, which keeps the prompt cache"
-	}
-	command.RunE = a.action(func(*cobra.Command, []string) error {
-		if err := config.SetEnabled(a.env.Layout, on); err != nil {
-			return err
-		}
-		a.say("%s", message)
-		return nil
-	})
-	return command
-}
-
 type status struct {
-	Enabled      bool            `json:"enabled"`
+	config.Switch
+	Level        config.Level    `json:"level"`
+	Limits       []limits.Window `json:"limits"`
+	Coverage     []doctor.Place  `json:"coverage"`
 	Version      string          `json:"version"`
 	Engine       string          `json:"engine"`
 	ShellWired   bool            `json:"shell_wired"`
 	Running      []store.Run     `json:"running"`
 	Today        savings.Summary `json:"today"`
-	LastFailure  *output         `json:"last_failure"`
+	LastFailure  *outputs.Output `json:"last_failure"`
 	StoreProblem string          `json:"store_problem,omitempty"`
 	LoginExpired bool            `json:"login_expired"`
 	// CompressorProblem is why the built-in engine lately took a result in place of the model-backed one.
@@ -51,10 +39,13 @@ func (a *app) statusCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "Say whether Everest is on, and what is running",
+		Short: "Say whether Everest is on, what it covers, and how much of your plan's limits is used",
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
-			s := status{Enabled: config.Enabled(a.env.Layout), Version: version.Number, Engine: a.env.EngineName(), Running: []store.Run{}}
+			s := status{
+				Switch: config.ReadSwitch(a.env.Layout, time.Now()), Level: a.env.Config.Level, Version: version.Number, Engine: a.env.EngineName(),
+				Limits: a.env.Limits(), Coverage: doctor.Coverage(a.env), Running: []store.Run{},
+			}
 			s.LoginExpired = account.LoginExpired(a.env)
 			if in, err := installer.New(); err == nil {
 				s.ShellWired = in.Status().Wired()
@@ -91,7 +82,7 @@ func (a *app) readActivity(s *status) error {
 		return err
 	}
 	if failure != nil {
-		s.LastFailure = new(describeOutput(failure))
+		s.LastFailure = &outputs.Describe(a.env.Store, failure)[0]
 	}
 	fallback, err := a.env.Store.LastCompressorFailure(time.Now().Add(-24 * time.Hour))
 	if err != nil {
@@ -104,17 +95,64 @@ func (a *app) readActivity(s *status) error {
 	return err
 }
 
-func (a *app) printStatus(s status) {
-	state := a.paint(green, "on")
-	if !s.Enabled {
-		state = a.paint(yellow, "off") + " (to switch on: everest on)"
+func (a *app) describeSwitch(state config.Switch) string {
+	switch {
+	case state.On:
+		return a.paint(green, "on")
+	case state.PausedUntil != nil:
+		return a.paint(yellow, "paused until "+limits.Clock(*state.PausedUntil, time.Now())) + " (to end the pause: everest on)"
 	}
+	return a.paint(yellow, "off") + " (to switch on: everest on)"
+}
+
+// printField prints nothing for a field with no lines.
+func (a *app) printField(name string, lines ...string) {
+	for _, line := range lines {
+		a.printf("  %-8s %s\n", name, line)
+		name = ""
+	}
+}
+
+// describeLimits gives a line for each window. Other devices may have used more since it was seen.
+func (a *app) describeLimits(windows []limits.Window) (lines []string) {
+	const nearlyUsed, stale = 90, 15 * time.Minute
+	now := time.Now()
+	for _, window := range windows {
+		line := string(window.Plan) + " " + window.Describe(now)
+		if window.UsedPercent >= nearlyUsed {
+			line = a.paint(yellow, line)
+		}
+		if now.Sub(window.SeenAt) > stale {
+			line += " (as of " + shortTime(window.SeenAt) + ")"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (a *app) printCoverage(places []doctor.Place) {
+	var covered, missed []string
+	for _, place := range places {
+		if place.Covered {
+			covered = append(covered, place.Title)
+			continue
+		}
+		missed = append(missed, a.paint(yellow, place.Title)+": "+strings.TrimSuffix(place.Detail+"; "+place.Remedy, "; "))
+	}
+	if len(places) == 0 {
+		covered = []string{"nothing: no agent was found"}
+	}
+	a.printField("covers", covered...)
+	a.printField("misses", missed...)
+}
+
+func (a *app) printStatus(s status) {
 	shell := "wired"
 	if !s.ShellWired {
 		shell = "not wired (to wire it: everest install)"
 	}
 	today := "no requests yet"
-	if s.Today.Responses > 0 {
+	if !s.Today.IsEmpty() {
 		today = s.Today.Headline() + ", an estimate"
 	}
 	var running []string
@@ -124,11 +162,14 @@ func (a *app) printStatus(s status) {
 	if len(running) == 0 {
 		running = []string{"no agent"}
 	}
-	a.printf("Everest is %s\n", state)
-	a.printf("  engine   %s\n", s.Engine)
-	a.printf("  shell    %s\n", shell)
-	a.printf("  running  %s\n", strings.Join(running, "\n           "))
-	a.printf("  today    %s\n", today)
+	a.printf("Everest is %s\n", a.describeSwitch(s.Switch))
+	a.printField("limits", a.describeLimits(s.Limits)...)
+	a.printField("today", today)
+	a.printField("level", string(s.Level))
+	a.printField("engine", s.Engine)
+	a.printField("shell", shell)
+	a.printCoverage(s.Coverage)
+	a.printField("running", running...)
 	if f := s.LastFailure; f != nil {
 		a.printf("  problem  %s could not be shortened at %s: %s\n", f.ID, shortTime(f.Time), f.Reason)
 	}

@@ -8,12 +8,14 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/limits"
 )
 
 // Status is the outcome of one check.
@@ -57,12 +59,14 @@ func Run(ctx context.Context, env *service.Env) Report {
 func checkConfig(env *service.Env) Check {
 	file := env.Layout.Display(env.Layout.ConfigFile())
 	_, err := os.Stat(env.Layout.ConfigFile())
-	switch {
+	switch state := config.ReadSwitch(env.Layout, time.Now()); {
 	case env.ConfigError != nil:
 		return Check{"config", Failure, env.ConfigError.Error(), "correct that line; until then no proxy starts, and agents run without Everest"}
 	case len(env.Config.Warnings) > 0:
 		return Check{"config", Warning, strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored"}
-	case !config.Enabled(env.Layout):
+	case state.PausedUntil != nil:
+		return Check{"config", Warning, "Everest is paused until " + limits.Clock(*state.PausedUntil, time.Now()), "to end the pause, run: everest on"}
+	case !state.On:
 		return Check{"config", Warning, "Everest is off", "run: everest on"}
 	case err != nil:
 		return Check{Name: "config", Status: OK, Detail: "default settings"}

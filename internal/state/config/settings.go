@@ -114,6 +114,11 @@ func splitKey(key string) []string {
 // IsList reports whether the setting takes any number of values.
 func (s Setting) IsList() bool { return s.kind.Kind() == reflect.Slice }
 
+// IsPath reports whether the setting's values name files or folders.
+func (s Setting) IsPath() bool {
+	return s.Key == ExcludedProjects || strings.HasSuffix(s.Key, "_file") || strings.HasSuffix(s.Key, "_files")
+}
+
 // Choices lists the values that the setting can have, if they are few.
 func (s Setting) Choices() []string {
 	switch {
@@ -179,6 +184,8 @@ func (s Setting) parseValue(texts []string) (any, error) {
 	switch {
 	case s.kind == durationType:
 		return text, new(Duration).UnmarshalText([]byte(text))
+	case s.Key == "proxy.listen":
+		return text, checkListen(text)
 	case s.Choices() != nil:
 		return strings.ToLower(text), nil
 	}
@@ -208,8 +215,7 @@ func (s Setting) parseList(texts []string) ([]string, error) {
 
 // anchored makes a path absolute, since those who read the setting work in other folders.
 func (s Setting) anchored(text string) (string, error) {
-	isPath := s.Key == ExcludedProjects || strings.HasSuffix(s.Key, "_file") || strings.HasSuffix(s.Key, "_files")
-	if !isPath || text == "" || isInHome(text) {
+	if !s.IsPath() || text == "" || isInHome(text) {
 		return text, nil
 	}
 	return filepath.Abs(text)

@@ -3,8 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
+	"net"
 	"strconv"
 	"strings"
+
+	"everestagi.com/everest/internal/host/outbound"
 )
 
 // validate gives the first setting whose value makes no sense.
@@ -62,4 +65,13 @@ func within[N int | float64](value, low, high N) error {
 		return nil
 	}
 	return fmt.Errorf("must be from %v to %s", low, strconv.FormatFloat(float64(high), 'f', -1, 64))
+}
+
+// checkListen is only for a value that is being set. A bad one in the file must not stop launches, which do not use it.
+func checkListen(address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || !outbound.IsLoopback(host) {
+		return errors.New("must be a loopback address such as 127.0.0.1:8848")
+	}
+	return nil
 }

@@ -101,25 +101,17 @@ type Report struct {
 
 // Latest reports on the last run that reached a model. With none, the report is empty.
 func Latest(s *store.Store, prices Prices) (Report, error) {
-	return LatestOf(s, prices, store.Filter{})
-}
-
-// LatestOf is Latest for one agent or project.
-func LatestOf(s *store.Store, prices Prices, filter store.Filter) (Report, error) {
-	empty := Summarise(nil, prices)
-	empty.Filter = filter
 	if !s.Exists() {
-		return empty, nil
+		return Summarise(nil, prices), nil
 	}
-	run, err := s.LatestRunOf(filter)
+	run, err := s.LatestRun()
 	if errors.Is(err, store.ErrNotFound) {
-		return empty, nil
+		return Summarise(nil, prices), nil
 	} else if err != nil {
 		return Report{}, err
 	}
 	report, err := OfRun(s, prices, run.ID)
 	report.Run = &run
-	report.Filter = filter
 	return report, err
 }
 

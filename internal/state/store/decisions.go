@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -270,4 +271,14 @@ func (s *Store) Find(id string) (*Decision, error) {
 		return nil, err
 	}
 	return found[0], nil
+}
+
+// IDsStartingWith lists some of the ids that start with a number of hex digits.
+func (s *Store) IDsStartingWith(prefix string, limit int) ([]string, error) {
+	if len(prefix) > idLength || !s.Exists() {
+		return nil, nil
+	}
+	padding := 2*len(Key{}) - len(prefix)
+	return selectAll(s, scanOne[string], `SELECT DISTINCT lower(substr(hex(key), 1, ?)) FROM decisions
+		WHERE key BETWEEN unhex(?) AND unhex(?) LIMIT ?`, idLength, prefix+strings.Repeat("0", padding), prefix+strings.Repeat("f", padding), limit)
 }

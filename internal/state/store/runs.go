@@ -48,19 +48,13 @@ func (f Filter) Chooses(agent, project string) bool {
 
 func (f Filter) folder() string { return strings.TrimSuffix(f.Project, "/") + "/" }
 
-// chosenRuns is Chooses in SQL. Its parameters are the filter's Agent, Project and folder.
-const chosenRuns = `(?1 = '' OR agent = ?1) AND (?2 = '' OR instr(project || '/', ?3) = 1)`
-
 // Run gives the run with an id.
 func (s *Store) Run(id string) (Run, error) { return s.oneRun(`WHERE id = ?`, id) }
 
-// LatestRun gives the last run that reached a model.
-func (s *Store) LatestRun() (Run, error) { return s.LatestRunOf(Filter{}) }
-
-// LatestRunOf is LatestRun among some of the runs. One that is known only through a hook counts too.
-func (s *Store) LatestRunOf(filter Filter) (Run, error) {
-	return s.oneRun(`WHERE `+chosenRuns+` AND EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN (?4, ?5, ?6)) ORDER BY active DESC LIMIT 1`,
-		filter.Agent, filter.Project, filter.folder(), LineUsage, LineUnmetered, LineHook)
+// LatestRun gives the last run that reached a model, or in which a hook shortened a result.
+func (s *Store) LatestRun() (Run, error) {
+	return s.oneRun(`WHERE EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN (?, ?, ?)) ORDER BY active DESC LIMIT 1`,
+		LineUsage, LineUnmetered, LineHook)
 }
 
 func (s *Store) oneRun(condition string, args ...any) (Run, error) {

@@ -1,0 +1,109 @@
+package doctor
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/hooks"
+	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/service"
+)
+
+// A Way is how an agent comes to be started.
+type Way string
+
+// The ways.
+const (
+	Terminal Way = "terminal" // its name is typed in a shell
+	Hooks    Way = "hooks"    // any at all, with Everest's hooks in the agent's settings
+)
+
+// A Place is one way of running one agent, and whether that goes through Everest.
+type Place struct {
+	Agent string `json:"agent"`
+	Way   Way    `json:"way"`
+	// Title is for people, as in "Codex in a terminal".
+	Title   string `json:"title"`
+	Covered bool   `json:"covered"`
+	Detail  string `json:"detail"`
+	// Remedy says how to cover it, if anything can.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Coverage lists the places of each agent that is installed. It reads files, and starts no program.
+func Coverage(env *service.Env) []Place {
+	var wiring installer.Status
+	if in, err := installer.New(); err == nil {
+		wiring = in.Status()
+	}
+	places := []Place{}
+	for _, a := range agents.All() {
+		hooked := hasHooks(env, a)
+		if _, err := exec.LookPath(a.Name()); err == nil {
+			places = append(places, terminalPlace(env, a, wiring, hooked))
+		}
+		if hooked {
+			places = append(places, hooksPlace(env, a))
+		}
+	}
+	return places
+}
+
+func hasHooks(env *service.Env, a *agent.Agent) bool {
+	if a.Hooks == nil {
+		return false
+	}
+	text, err := os.ReadFile(hooks.File(env.Layout, a))
+	return err == nil && a.Hooks.IsWired(text)
+}
+
+func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, hooked bool) Place {
+	place := Place{Agent: a.Name(), Way: Terminal, Title: a.Title + " in a terminal"}
+	_, programErr := os.Stat(wiring.Program)
+	switch obstacle := launch.Check(a, env); {
+	case !wiring.Wired() || !slices.Contains(wiring.Agents, a.Name()):
+		place.Detail = "typing " + a.Name() + " starts it without Everest"
+		place.Remedy = "run: " + installCommand(wiring, a)
+	case wiring.Program != "" && programErr != nil:
+		place.Detail = "the shell calls " + wiring.Program + ", which is gone"
+		place.Remedy = "run: everest install"
+	case wiring.Conflict != nil && wiring.Conflict.Command == a.Name():
+		place.Detail = "your own " + string(wiring.Conflict.Kind) + " in " + env.Layout.Display(wiring.Conflict.File) + " comes first"
+		place.Remedy = "remove it, or run: everest install --force"
+	case obstacle != nil:
+		place.Detail = "it runs without Everest: " + obstacle.Error()
+		if a.Hooks != nil {
+			place.Remedy = "run: everest hooks wire"
+		}
+	default:
+		place.Covered = true
+		place.Detail = "typing " + a.Name() + " goes through Everest"
+	}
+	if !place.Covered && hooked && env.Config.Hooks.PostTool {
+		return Place{Agent: a.Name(), Way: Terminal, Title: place.Title, Covered: true, Detail: "its hooks cover it"}
+	}
+	return place
+}
+
+// installCommand names the agents that are covered already too, since the list replaces the earlier one.
+func installCommand(wiring installer.Status, a *agent.Agent) string {
+	if !wiring.Wired() {
+		return "everest install --agents " + a.Name()
+	}
+	return "everest install --agents " + strings.Join(append(slices.Clone(wiring.Agents), a.Name()), ",")
+}
+
+func hooksPlace(env *service.Env, a *agent.Agent) Place {
+	place := Place{Agent: a.Name(), Way: Hooks, Title: a.Title + "'s hooks", Covered: env.Config.Hooks.PostTool}
+	place.Detail = "wired in " + env.Layout.Display(hooks.File(env.Layout, a))
+	if !place.Covered {
+		place.Detail += ", but switched off"
+		place.Remedy = "run: everest config set hooks.post_tool true"
+	}
+	return place
+}
