@@ -2,14 +2,12 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/testkit"
@@ -35,6 +33,14 @@ func (u *agentUser) claude(more ...string) outcome {
 func (u *agentUser) bareClaude(more ...string) outcome {
 	u.t.Helper()
 	return u.succeed(u.command(u.binPath("claude"), claudeArgs(more...)...))
+}
+
+// skipClaudesQuestions answers what an interactive Claude Code asks at its first start.
+func (u *agentUser) skipClaudesQuestions() {
+	u.write(".claude.json", testkit.JSON(testkit.Object{
+		"hasCompletedOnboarding": true, "customApiKeyResponses": testkit.Object{"approved": []string{madeUpKey[len(madeUpKey)-20:]}},
+		"projects": testkit.Object{u.project: testkit.Object{"hasTrustDialogAccepted": true}},
+	}))
 }
 
 func bash(command string) move { return calls("Bash", testkit.Object{"command": command}) }
@@ -98,7 +104,7 @@ func TestClaudeCodeKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 	}
 	for name, arrange := range map[string]func(u *agentUser) (args []string){
 		"default": func(u *agentUser) []string {
-			u.env = slices.DeleteFunc(u.env, func(entry string) bool { return strings.HasPrefix(entry, "ANTHROPIC_BASE_URL=") })
+			u.useDefaultUpstream()
 			u.write(".claude/settings.json", fmt.Sprintf(`{"env":{"HTTP_PROXY":%[1]q,"HTTPS_PROXY":%[1]q,"NO_PROXY":"corp.test"}}`, u.deadEnd))
 			return nil
 		},
@@ -171,23 +177,11 @@ func TestInteractiveClaudeCodeEndsWithItsSaving(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t)
 	u.plays(bash("pytest -v"), fetches("Read", "file_path", "%s"))
-	u.write(".claude.json", testkit.JSON(testkit.Object{
-		"hasCompletedOnboarding": true, "customApiKeyResponses": testkit.Object{"approved": []string{madeUpKey[len(madeUpKey)-20:]}},
-		"projects": testkit.Object{u.project: testkit.Object{"hasTrustDialogAccepted": true}},
-	}))
+	u.skipClaudesQuestions()
 	u.write(filepath.Join(u.project, ".claude/settings.json"), fmt.Sprintf(`{"env":{"ANTHROPIC_BASE_URL":"%s/trusted"}}`, u.model.URL))
 	u.everest("install", "--shell", "bash", "--agents", "claude")
 	command := u.command(need(t, "bash", false), "-i", "-c", "claude 'fix the tests' --permission-mode default --allowedTools 'Bash(pytest:*)'")
-	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 120})
-	must(t, err)
-	defer terminal.Close()
-	var screen lockedText
-	go func() { _, _ = io.Copy(&screen, terminal) }()
-	defer func() {
-		if t.Failed() {
-			t.Log(screen.String())
-		}
-	}()
+	terminal := u.inTerminal(command)
 
 	eventually(t, "the model has the original", func() bool {
 		return slices.ContainsFunc(u.model.Prompts(), func(p testkit.Prompt) bool {
@@ -195,8 +189,8 @@ func TestInteractiveClaudeCodeEndsWithItsSaving(t *testing.T) {
 		})
 	})
 	eventually(t, "Claude Code has quit", func() bool {
-		_, _ = terminal.WriteString("\x04")
-		return strings.Contains(screen.String(), "more: everest savings")
+		terminal.press("\x04")
+		return terminal.hasShown("more: everest savings")
 	})
 	must(t, command.Wait())
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"path/filepath"
@@ -12,7 +11,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/testkit"
@@ -179,6 +177,10 @@ func TestCodexKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 			u.configure("openai_base_url = " + nowhere)
 			return []string{"-c", "openai_base_url=" + u.base}
 		},
+		"outbound proxy in .env": func(u *codexUser) []string {
+			u.write(".codex/.env", "# at work\r\nexport http_proxy=\"http://127.0.0.1:9\"\r\nall_proxy=http://127.0.0.1:9\r\nno_proxy=corp.test\r\n")
+			return nil
+		},
 		"outbound proxy": func(u *codexUser) []string {
 			u.env = append(u.env, "HTTP_PROXY=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9")
 			return nil
@@ -235,24 +237,20 @@ func TestInteractiveRunEndsWithItsSaving(t *testing.T) {
 	u.runs(inTurn("pytest -v"))
 	u.everest("install", "--shell", "bash")
 	command := u.command(need(t, "bash", false), "-i", "-c", "codex 'fix the tests'")
-	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 40, Cols: 120})
-	must(t, err)
-	defer terminal.Close()
-	var screen lockedText
-	go func() { _, _ = io.Copy(&screen, terminal) }()
+	terminal := u.inTerminal(command)
 
 	eventually(t, "the model has a result", func() bool {
 		return slices.ContainsFunc(u.model.Turns(), func(r testkit.Request) bool { return len(r.Outputs()) == 1 }) &&
-			strings.Contains(screen.String(), "done")
+			terminal.hasShown("done")
 	})
 	wantContains(t, u.everest("status").stdout, "codex in "+u.project)
 	eventually(t, "Codex has quit", func() bool {
-		_, _ = terminal.WriteString("\x04")
-		return strings.Contains(screen.String(), "more: everest savings")
+		terminal.press("\x04")
+		return terminal.hasShown("more: everest savings")
 	})
 	must(t, command.Wait())
-	wantContains(t, screen.String(), "everest: saved $")
-	if strings.Contains(screen.String(), "background server") {
+	wantContains(t, terminal.screen.String(), "everest: saved $")
+	if terminal.hasShown("background server") {
 		t.Error("Codex warned about its daemon")
 	}
 }

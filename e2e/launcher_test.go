@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -23,11 +24,13 @@ const printArguments = `for arg in "$@"; do printf '<%s>' "$arg"; done`
 var (
 	loopbackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 	serverArgument = regexp.MustCompile(`<(mcp_servers\.everest|--mcp-config)=[^>]*"mcp","--project",[^>]*>`)
+	settingsFile   = regexp.MustCompile(`<--settings=[^>]*/everest/proxies/settings/\w+\.json>`)
 	readRules      = regexp.MustCompile(`(Read\(//[^)]*/everest/ctx/\*\*\),?)+`)
 )
 
 // generalised takes out of a command line what differs from run to run.
 func generalised(args string) string {
+	args = settingsFile.ReplaceAllString(args, "<SETTINGS>")
 	return readRules.ReplaceAllString(serverArgument.ReplaceAllString(loopbackOrigin.ReplaceAllString(args, "PROXY"), "<SERVER>"), "READ ")
 }
 
@@ -47,6 +50,11 @@ func TestWhatCodexIsStartedWith(t *testing.T) {
 		{args: "exec --help", want: "<exec><--help>"},
 		{args: "sandbox tool --uncompressed", want: "<sandbox><tool><--uncompressed>"},
 		{args: "--oss", want: "<--oss>", notes: "local model"},
+		{args: "--cloud --env e", want: "<--cloud><--env><e>", notes: "did not start"},
+		{args: "exec --cloud go", want: "<exec><--cloud><go>", notes: "did not start"},
+		{args: "not-yet-known sh -c ls", want: ours + "<-c><features.daemon_auto_start=false><not-yet-known><sh><-c><ls>"},
+		{args: "exec", file: ".codex/.env", text: "http_proxy=127.0.0.1:9\nNO_PROXY=corp.test", want: "<exec>", notes: "NO_PROXY without"},
+		{args: "exec", file: ".codex/.env", text: "KEY='sk-made-up", want: "<exec>", notes: "not NAME=VALUE, so"},
 		{args: "--remote ws://x", want: "<--remote><ws://x>", notes: "did not start"},
 		{args: "exec", file: ".codex/config.toml", text: "\ufeffopenai_base_url = 'https://gateway.test/a/v1/'\r\n",
 			want: `<-c><openai_base_url="PROXY/a/v1"><-c><SERVER><exec>`},
@@ -101,7 +109,9 @@ func (c launchCase) run(t *testing.T, agent, script string) string {
 
 func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
 	const (
-		ours    = "PROXY true claude/ <SERVER><--allowedTools=READ mcp__everest>"
+		ours    = "PROXY true claude/ <SERVER><--allowedTools=READ mcp__everest><SETTINGS>"
+		hooked  = "   <--allowedTools=READ ><SETTINGS>"
+		sandbox = `{"sandbox":{"filesystem":{"denyRead":["./keys"]}}}`
 		gateway = `{"env":{"ANTHROPIC_BASE_URL":"https://gateway.test"}}`
 	)
 	for _, c := range []launchCase{
@@ -109,16 +119,29 @@ func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
 		{args: "--model mcp -- --uncompressed", want: ours + "<--model><mcp><--><--uncompressed>"},
 		{env: "ENABLE_TOOL_SEARCH=false", want: strings.Replace(ours, "true", "false", 1)},
 		{env: "ANTHROPIC_BASE_URL=https://gateway.test", want: strings.Replace(ours, "true", "", 1)},
-		{args: "--strict-mcp-config", want: "PROXY true claude/ <--allowedTools=READ ><--strict-mcp-config>"},
+		{args: "--strict-mcp-config", want: "PROXY true claude/ <--allowedTools=READ ><SETTINGS><--strict-mcp-config>"},
 		{args: "-c --uncompressed", want: "  claude <-c>"},
 		{args: "mcp add x -- y --uncompressed", want: "   <mcp><add><x><--><y><--uncompressed>"},
 		{args: "--version", want: "   <--version>"},
 		{args: "remote-control", env: "EVEREST_SKIP_HOOKS=claude/", want: "   <remote-control>", notes: "Remote Control"},
-		{args: "--bg go", want: "   <--bg><go>", notes: "apart from the terminal"},
+		{args: "--bg go", want: ours + "<--bg><go>"},
+		{args: "--cloud", want: "   <--cloud>", notes: "another machine"},
+		{args: "daemon status", want: "   <daemon><status>"},
+		{args: "daemon run", want: "PROXY true claude/ <daemon><run>"},
+		{args: "attach 1f", want: "PROXY true claude/ <attach><1f>"},
+		{args: "attach 1f", file: ".claude/settings.json", text: gateway, want: "PROXY  claude/ <attach><1f>"},
+		{args: "not-yet-known status --all", want: "PROXY true claude/ <not-yet-known><status><--all>"},
+		{args: "not-yet-known", file: ".claude/settings.json", text: gateway, want: "   <not-yet-known>", notes: "may be a subcommand"},
+		{args: "go -p", want: ours + "<go><-p>"},
+		{args: "--not-yet-known value go", want: ours + "<--not-yet-known><value><go>"},
+		{args: "--settings " + sandbox, want: strings.TrimSuffix(ours, "<SETTINGS>") + "<--settings><" + sandbox + ">"},
+		{file: ".claude/remote-settings.json", text: "{}", want: ours},
+		{file: ".claude.json", text: `{"oauthAccount":{"organizationType":"claude_max"}}`, want: ours},
+		{file: ".claude/remote-settings.json", text: `{"allowedProviders":[]}`, want: hooked, notes: "sets allowedProviders"},
 		{env: "CLAUDE_CODE_USE_BEDROCK=1", want: "   ", notes: "CLAUDE_CODE_USE_BEDROCK"},
 		{env: "ANTHROPIC_BASE_URL=gateway", want: "gateway   ", notes: "not a plain"},
 		{file: ".claude/settings.json", text: "{\n\"env\": {", want: "   ", notes: "settings.json cannot be read at line"},
-		{file: ".claude/remote-settings.json", text: gateway, want: "   ", notes: "sets ANTHROPIC_BASE_URL"},
+		{file: ".claude/remote-settings.json", text: gateway, want: hooked, notes: "sets ANTHROPIC_BASE_URL"},
 		{file: "../project/.claude/settings.json", text: gateway, want: "   ", notes: "not trusted"},
 		{args: "--setting-sources user", file: "../project/.claude/settings.json", text: gateway, want: ours + "<--setting-sources><user>"},
 	} {
@@ -190,6 +213,40 @@ func TestOpenCodeKeepsTheUsersPermissions(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: got %s", text, got)
 		}
+	}
+}
+
+func TestAWrapperScriptDoesNotCallItself(t *testing.T) {
+	for name, wrapper := range map[string]string{
+		"plain":        `exec '` + everest + `' run codex "$@"`,
+		"hidden":       `exec "$PROGRAM" run codex "$@"`,
+		"without exec": `"$PROGRAM" run codex "$@"; exit $?`,
+	} {
+		u := newUser(t)
+		u.fake("codex", printArguments+`; [ "$1" != login ] || { "$PROGRAM" run codex logout; exit; }`)
+		behind := filepath.Join(u.home, "real")
+		must(t, os.Mkdir(behind, 0o700))
+		must(t, os.Rename(u.binPath("codex"), filepath.Join(behind, "codex")))
+		u.fake("codex", `[ ${#DEPTH} -lt 5 ] || exit 9; export DEPTH=x$DEPTH; `+wrapper)
+		u.env = append(u.env, "PROGRAM="+everest, "PATH="+u.binPath("")+":"+behind)
+		for args, want := range map[string]string{
+			"--version":              "<--version>",
+			"exec go":                `<-c><openai_base_url="PROXY/backend-api/codex"><-c><SERVER><exec><go>`,
+			"exec --uncompressed go": "<exec><go>",
+			"login":                  "<login><logout>", // the agent itself starts another
+		} {
+			if got := generalised(u.succeed(u.command(u.binPath("codex"), strings.Fields(args)...)).stdout); got != want {
+				t.Errorf("%s, %s: %s", name, args, got)
+			}
+		}
+	}
+}
+
+func TestNoProxyStartsOnABrokenConfig(t *testing.T) {
+	u := newUser(t)
+	u.write(".config/everest/config.toml", "[store]\nretention_days = 0\n")
+	if got := u.try(u.command(everest, "proxy", "--listen", "127.0.0.1:0")); got.code != 1 || !strings.Contains(got.stderr, "line 2") {
+		t.Errorf("%+v", got)
 	}
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -104,3 +105,8 @@ func (c CommandLine) Value(names ...string) string {
 	flag, _ := c.Last(names...)
 	return flag.Value
 }
+
+var commandWord = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+
+// LooksLikeCommand reports whether an operand may be a subcommand that a newer version of an agent has.
+func LooksLikeCommand(operand string) bool { return commandWord.MatchString(operand) }

@@ -51,6 +51,8 @@ type HookResult struct {
 	Output       string
 	ExitCode     *int // if it is known
 	MaxBytes     int  // optional: a longer replacement is of no use
+	// MayRead is optional. If the agent's rules keep it from reading an original, the result is left alone.
+	MayRead func(home, original string) bool
 }
 
 // SkipHooksVariable is set for a launched agent, as a list with commas. An agent's name switches

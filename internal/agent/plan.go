@@ -30,6 +30,15 @@ type Obstacle string
 
 func (o Obstacle) Error() string { return string(o) }
 
+// HooksOnly is a Plan error for a run that must have no proxy, but can have hooks.
+type HooksOnly struct {
+	Obstacle error
+	// Args gives the agent's arguments. The Site has no Origin and no Server.
+	Args func(Site) ([]string, error)
+}
+
+func (h *HooksOnly) Error() string { return h.Obstacle.Error() }
+
 // A Plan says which proxy a run needs, and how to point the agent at it.
 type Plan struct {
 	// Project is the folder that the agent works in.
@@ -45,6 +54,8 @@ type Plan struct {
 	// WantsServer asks for Everest's MCP server. ServerCost is what that adds to each request.
 	WantsServer bool
 	ServerCost  ServerCost
+	// Lossless is set if the agent could not read an original, so that nothing may be left out.
+	Lossless bool
 	// ManyProjects is set for a server whose conversations each have a folder of their own.
 	ManyProjects bool
 	// Warning is shown before the agent starts.
@@ -59,6 +70,8 @@ type Site struct {
 	Origin string
 	// Originals is the folder that the agent should be able to read without asking.
 	Originals string
+	// Program is Everest's own.
+	Program string
 	// Server is the command line of the MCP server, if there is one to register.
 	Server []string
 	// Keep stores a private settings file that lasts as long as the address, and gives its path.
@@ -75,14 +88,29 @@ type Start struct {
 // through the user's outbound proxy. Everest uses that proxy itself, further on.
 func LoopbackBypass(getenv func(string) string) map[string]string {
 	variables := map[string]string{}
-	isSet := func(name string) bool { return getenv(name) != "" || getenv(strings.ToLower(name)) != "" }
-	if !slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, isSet) {
+	if !hasOutboundProxy(getenv) {
 		return variables
 	}
 	for name, otherCase := range map[string]string{"NO_PROXY": "no_proxy", "no_proxy": "NO_PROXY"} {
-		if hosts := cmp.Or(getenv(name), getenv(otherCase)); hosts != "*" {
-			variables[name] = strings.TrimPrefix(hosts+",127.0.0.1", ",")
+		hosts := cmp.Or(getenv(name), getenv(otherCase))
+		if !namesLoopback(hosts) {
+			hosts = strings.TrimPrefix(hosts+",127.0.0.1", ",")
 		}
+		variables[name] = hosts
 	}
 	return variables
+}
+
+// ProxiesLoopback reports whether an agent with some variables needs LoopbackBypass.
+func ProxiesLoopback(getenv func(string) string) bool {
+	return hasOutboundProxy(getenv) && !namesLoopback(cmp.Or(getenv("NO_PROXY"), getenv("no_proxy")))
+}
+
+func hasOutboundProxy(getenv func(string) string) bool {
+	isSet := func(name string) bool { return getenv(name) != "" || getenv(strings.ToLower(name)) != "" }
+	return slices.ContainsFunc([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, isSet)
+}
+
+func namesLoopback(hosts string) bool {
+	return hosts == "*" || slices.Contains(strings.Split(strings.ReplaceAll(hosts, " ", ""), ","), "127.0.0.1")
 }

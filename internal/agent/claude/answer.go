@@ -32,10 +32,12 @@ func (hooks) Answer(call []byte, host agent.HookHost) ([]byte, error) {
 		return nil, err
 	}
 	event := gjson.ParseBytes(call)
+	// Of a saved output the proxy sees only the preview, so that one is the hook's even in a launch.
+	isSaved := event.Get("tool_response.persistedOutputPath").Str != ""
 	switch name := event.Get("hook_event_name").Str; {
 	case name == "PreCompact":
 		return []byte(host.SummaryRequest()), nil
-	case name == "PostToolUse" && !host.Proxied(soleProvider):
+	case name == "PostToolUse" && (isSaved || !host.Proxied(soleProvider)):
 		return answerAfterTool(event, host)
 	}
 	return nil, nil
@@ -49,6 +51,10 @@ func answerAfterTool(event gjson.Result, host agent.HookHost) ([]byte, error) {
 		Conversation: event.Get("session_id").Str + event.Get("agent_id").Str,
 		Project:      event.Get("cwd").Str,
 		Call:         command.Call{ID: event.Get("tool_use_id").Str, Name: event.Get("tool_name").Str, Arguments: event.Get("tool_input").Raw},
+	}
+	result.MayRead = func(home, original string) bool {
+		config, err := loadConfig(home, result.Project, agent.CommandLine{})
+		return err != nil || config.mayRead(original)
 	}
 	changed := false
 	for _, field := range textFields(result.Call.Name, response) {

@@ -60,6 +60,18 @@ type commandHook struct {
 	Timeout int    `json:"timeout"`
 }
 
+func hookCalling(program string) []commandHook {
+	return []commandHook{{Type: "command", Command: shellQuote(program) + hookCall, Timeout: agent.HookSeconds}}
+}
+
+func allHooks(program string) map[place]hookGroup {
+	return map[place]hookGroup{
+		// Not Read: Claude Code numbers a replaced file's lines afresh, which would falsify them.
+		postToolUse: {Matcher: "^(Bash|Grep|mcp__.*)$", Hooks: hookCalling(program)},
+		preCompact:  {Hooks: hookCalling(program)},
+	}
+}
+
 // IsWired needs no parser, so that a broken file without them is no failure.
 func (hooks) IsWired(data []byte) bool {
 	text := safefile.Text(data)
@@ -81,15 +93,14 @@ func (hooks) Wire(text []byte, _ bool, target agent.HookTarget) (wired []byte, f
 		}
 	}
 	removeOurs(f, found)
-	hook := []commandHook{{Type: "command", Command: shellQuote(target.Program) + hookCall, Timeout: agent.HookSeconds}}
 	add := func(p place, value any) {
 		if err == nil {
 			err = f.add(p.section, p.name, value)
 		}
 	}
-	// Not Read: Claude Code numbers a replaced file's lines afresh, which would falsify them.
-	add(postToolUse, hookGroup{Matcher: "^(Bash|Grep|mcp__.*)$", Hooks: hook})
-	add(preCompact, hookGroup{Hooks: hook})
+	groups := allHooks(target.Program)
+	add(postToolUse, groups[postToolUse])
+	add(preCompact, groups[preCompact])
 	for _, rule := range readRules(target.Originals) {
 		add(allowed, rule)
 	}

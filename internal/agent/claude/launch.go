@@ -2,83 +2,67 @@ package claude
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/service"
+	everest "everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
 )
 
 const (
 	baseURLVariable    = "ANTHROPIC_BASE_URL"
 	toolSearchVariable = "ENABLE_TOOL_SEARCH"
+	// Of the ways to choose the cache's lifetime this is the weakest, so the user's own choice wins.
+	longCacheVariable = "ENABLE_PROMPT_CACHING_1H"
 )
-
-var (
-	localCommands = []string{
-		"auth", "auto-mode", "config", "doctor", "gateway", "import", "install", "logs", "mcp", "migrate-installer",
-		"plugin", "plugins", "purge", "rm", "setup-token", "stop", "kill", "update", "upgrade",
-	}
-	// These outlive the launch, or run on another machine.
-	detached = []string{
-		"agents", "attach", "respawn", "ultrareview",
-		"--bg", "--background", "--cloud", "--remote", "--environment", "--desktop", "--tmux", "--teleport",
-	}
-	remoteControl = []string{"remote-control", "rc", "--remote-control", "--rc"}
-	valuedFlags   = []string{
-		"--add-dir", "--agent", "--agents", "--allowedTools", "--allowed-tools", "--append-system-prompt", "--append-system-prompt-file",
-		"--autocompact", "--betas", "--debug-file", "--disallowedTools", "--disallowed-tools", "--effort", "--environment", "--fallback-model",
-		"--file", "--input-format", "--json-schema", "--max-budget-usd", "--max-turns", "--mcp-config", "--model", "-n", "--name",
-		"--output-format", "--permission-mode", "--permission-prompts", "--permission-prompt-tool", "--plugin-dir", "--plugin-url",
-		"--session-id", "--setting-sources", "--settings", "--system-prompt", "--system-prompt-file", "--system-prompt-snapshot", "--tools",
-	}
-)
-
-var syntax = agent.Syntax{ValuedFlags: valuedFlags, HelpFlags: []string{"-h", "--help", "-v", "--version"}, LocalCommands: localCommands}
 
 type launcher struct{}
 
-func (launcher) Purpose(line agent.CommandLine) agent.Purpose {
-	return agent.Purpose{
-		CallsModel:  !line.Local,
-		Interactive: !line.Has("-p", "--print"),
-		Resumes:     line.Has("-c", "--continue", "-r", "--resume", "--from-pr"),
-	}
-}
-
-// checkArgs fails for a command line that cannot work through a proxy.
-func checkArgs(line agent.CommandLine) error {
-	switch {
-	case line.Has(remoteControl...) || slices.Contains(remoteControl, line.Operand(0)):
-		return agent.Obstacle(`Remote Control refuses any proxy ("everest hooks wire" needs none)`)
-	case line.Has(detached...) || slices.Contains(detached, line.Operand(0)):
-		return agent.Obstacle("this session runs apart from the terminal, where the proxy lives")
-	}
-	return nil
+// A launch is one command line, with the settings that apply to it.
+type launch struct {
+	line    agent.CommandLine
+	config  config
+	env     *service.Env
+	project string
+	// readsOriginals is set if Claude Code could fetch what is left out of a result.
+	readsOriginals bool
 }
 
 // Plan points Claude Code at the proxy through its environment, the weakest of its settings.
 // A base URL in a place that Everest cannot see then still wins, so no request goes to the wrong server.
-func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, error) {
+func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, error) {
 	if err := checkArgs(line); err != nil {
 		return agent.Plan{}, err
 	}
-	project, _ := os.Getwd()
-	config, err := loadConfig(env.Layout.Home, project, line, l.Purpose(line).Interactive)
+	project, _ := syscall.Getwd() // as Claude Code names it, with no symlinks
+	config, err := loadConfig(env.Layout.Home, project, line)
 	if err != nil {
 		return agent.Plan{}, err
 	}
 	if err := config.checkProvider(); err != nil {
 		return agent.Plan{}, err
 	}
+	l := launch{line: line, config: config, env: env, project: project}
+	l.readsOriginals = leavesReading(line) && config.mayRead(env.Store.OriginalPath("id"))
+	if err := config.checkProxyAllowed(); err != nil {
+		return agent.Plan{}, l.withoutProxy(err)
+	}
+	return l.plan()
+}
 
-	routes := env.Routes()
-	plan := agent.Plan{Project: project, Routes: routes.AllTo(routes.Anthropic), Network: config.networkVariables()}
-	base := config.getenv(baseURLVariable)
-	if base != "" {
+func (l launch) plan() (agent.Plan, error) {
+	routes := l.env.Routes()
+	plan := agent.Plan{Routes: routes.AllTo(routes.Anthropic), Network: l.config.networkVariables(), Lossless: !l.readsOriginals}
+	plan.Project, _ = os.Getwd()
+	if base := l.config.getenv(baseURLVariable); base != "" {
 		upstream, ok := settings.PlainURL(base)
 		if !ok {
 			return agent.Plan{}, agent.Obstacle(baseURLVariable + " is not a plain http or https address")
@@ -88,59 +72,106 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 	} else {
 		plan.FirstWarning = `Claude Code refuses Remote Control behind any proxy; to use it, start with --remote-control, and see "everest hooks"`
 	}
+	if len(l.config.contested(l.routing("any"))) > 0 && !slices.Contains(backgroundCommands, l.line.Operand(0)) {
+		if err := l.checkSettingsFlag(); err != nil {
+			return agent.Plan{}, fmt.Errorf("only --settings beats the address in your settings file, and %w", err)
+		}
+	}
 	// A user who has fixed the list of MCP servers, or switched them off, does not get ours.
-	plan.WantsServer = !line.Has("--strict-mcp-config", "--safe-mode", "--bare", "--restricted") && !config.serversManaged
+	wantsNone := l.line.Has("--strict-mcp-config", "--safe-mode", "--bare", "--restricted")
+	plan.WantsServer = takesFlags(l.line) && !wantsNone && l.config.policy.allowsOurServer()
 	// Our tools stay deferred where they can: a change to the declared tools would void a resumed conversation's thinking.
 	plan.ServerCost = agent.DeferredTools
-	toolSearch := config.getenv(toolSearchVariable)
-	if toolSearch != "" && !settings.IsOn(toolSearch) {
+	if toolSearch := l.config.getenv(toolSearchVariable); toolSearch != "" && !settings.IsOn(toolSearch) {
 		plan.ServerCost = agent.DeclaredTools
 	}
-	plan.Redirect = func(site agent.Site) (agent.Start, error) {
-		variables := agent.LoopbackBypass(config.getenv)
-		variables[baseURLVariable] = site.Origin
-		variables[agent.SkipHooksVariable] = agent.ProviderEntry(dialect.Claude.Name, soleProvider)
-		// Older versions switch tool search off for any base URL. A gateway of the user's may not support it.
-		if base == "" {
-			variables[toolSearchVariable] = cmp.Or(toolSearch, "true")
-		}
-		return start(line, config, site, variables)
-	}
+	plan.Redirect = l.redirect
 	return plan, nil
 }
 
-func start(line agent.CommandLine, config config, site agent.Site, variables map[string]string) (agent.Start, error) {
-	// Each value is attached with "=". After a space, these flags would take the prompt as a further value.
-	var ours []string
+// routing gives the variables that bring the requests to a proxy.
+func (l launch) routing(origin string) map[string]string {
+	variables := agent.LoopbackBypass(l.config.getenv)
+	variables[baseURLVariable] = origin
+	return variables
+}
+
+// sessionVariables are those that a session must keep when it moves to the background, where it has the daemon's environment.
+func (l launch) sessionVariables() map[string]string {
+	variables := map[string]string{agent.SkipHooksVariable: agent.ProviderEntry(dialect.Claude.Name, soleProvider)}
+	offer := func(name, value string) { variables[name] = cmp.Or(l.config.getenv(name), value) }
+	// Claude Code switches these off for any base URL. A gateway of the user's may not support them.
+	if l.config.getenv(baseURLVariable) == "" {
+		offer(toolSearchVariable, "true")
+		offer(streamingVariable, "0")
+		if mayStreamTools(l.config.home, l.project, l.line) {
+			offer(streamingVariable, "1")
+		}
+	}
+	if l.env.Config.Level == everest.Max && l.longCachePays() {
+		offer(longCacheVariable, "1")
+	}
+	return variables
+}
+
+func (l launch) longCachePays() bool {
+	pays, err := savings.LongCachePays(l.env.Store, l.env.Prices())
+	if err != nil {
+		l.env.Log.Warn("the cache's lifetime is left to the agent", "cause", err)
+	}
+	return pays
+}
+
+func (l launch) redirect(site agent.Site) (agent.Start, error) {
+	routing := l.routing(site.Origin)
+	added := additions{variables: l.sessionVariables()}
+	start := agent.Start{Args: l.line.Args, Variables: maps.Clone(added.variables)}
+	maps.Copy(start.Variables, routing)
+	if !takesFlags(l.line) {
+		return start, nil
+	}
+	if l.checkSettingsFlag() == nil {
+		maps.Copy(added.variables, l.config.contested(routing))
+		// Of a long output the proxy sees only a preview. The hook is given all of it.
+		if l.mayHook() && !l.config.wired {
+			added.hooks = map[place]hookGroup{postToolUse: {Matcher: "^Bash$", Hooks: hookCalling(site.Program)}}
+		}
+		var err error
+		start.Args, err = l.argsWith(added, site)
+		if err != nil {
+			return agent.Start{}, err
+		}
+	}
+	start.Args = slices.Concat(ourFlags(site), start.Args)
+	return start, nil
+}
+
+// withoutProxy gives the error for a run that must have no proxy. Where they can work, hooks take its place.
+func (l launch) withoutProxy(obstacle error) error {
+	if !takesFlags(l.line) || !l.mayHook() || !l.config.wired && l.checkSettingsFlag() != nil {
+		return obstacle
+	}
+	return &agent.HooksOnly{Obstacle: obstacle, Args: func(site agent.Site) ([]string, error) {
+		if l.config.wired {
+			return l.line.Args, nil
+		}
+		args, err := l.argsWith(additions{hooks: allHooks(site.Program)}, site)
+		return slices.Concat(ourFlags(site), args), err
+	}}
+}
+
+func (l launch) mayHook() bool {
+	switchedOff := l.line.Has("--bare", "--safe-mode") || !l.env.Config.Hooks.PostTool
+	return l.readsOriginals && !switchedOff && l.config.policy.allowsOurHooks()
+}
+
+// ourFlags attaches each value with "=". After a space, these flags would take the prompt as a further value.
+func ourFlags(site agent.Site) (flags []string) {
 	allowed := readRules(site.Originals)
 	if len(site.Server) > 0 {
 		allowed = append(allowed, "mcp__"+agent.ServerName)
 		server := settings.Object{"command": site.Server[0], "args": site.Server[1:]}
-		ours = append(ours, "--mcp-config="+settings.EncodeJSON(settings.Object{"mcpServers": settings.Object{agent.ServerName: server}}))
+		flags = append(flags, "--mcp-config="+settings.EncodeJSON(settings.Object{"mcpServers": settings.Object{agent.ServerName: server}}))
 	}
-	ours = append(ours, "--allowedTools="+strings.Join(allowed, ","))
-
-	// A variable in a settings file beats the environment, and only --settings beats the file.
-	contested := map[string]string{}
-	for name, value := range variables {
-		if inFile, ok := config.env[name]; ok && inFile != value {
-			contested[name] = value
-		}
-	}
-	if len(contested) == 0 {
-		return agent.Start{Args: slices.Concat(ours, line.Args), Variables: variables}, nil
-	}
-	text, err := config.flagWith(contested)
-	if err != nil {
-		return agent.Start{}, err
-	}
-	// It goes in a file because it may hold a key, which other users could read on a command line.
-	file, err := site.Keep(text)
-	if err != nil {
-		return agent.Start{}, err
-	}
-	// Only the last --settings counts, so ours holds the user's and takes its place. If there is none, ours comes first.
-	users, _ := line.Last("--settings")
-	args := slices.Replace(slices.Clone(line.Args), users.From, users.To, "--settings="+file)
-	return agent.Start{Args: slices.Concat(ours, args), Variables: variables}, nil
+	return append(flags, "--allowedTools="+strings.Join(allowed, ","))
 }

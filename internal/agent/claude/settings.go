@@ -4,69 +4,99 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
+	"everestagi.com/everest/internal/host/outbound"
 )
 
 // config is what Claude Code's settings files add up to, as far as a launch depends on them.
 type config struct {
-	env            map[string]string // these beat the process's own variables
-	flag           gjson.Result      // the user's --settings
-	flagDir        string            // the folder that its rules are relative to
-	serversManaged bool              // an administrator has fixed the list of MCP servers
+	home    string
+	state   gjson.Result      // .claude.json
+	layers  []gjson.Result    // every file that applies
+	env     map[string]string // these beat the process's own variables
+	flag    gjson.Result      // the user's --settings
+	flagDir string            // the folder that its rules are relative to
+	wired   bool              // a file that applies has Everest's hooks
+	policy  policy
 }
-
-var systemDirs = []string{"/etc/claude-code", "/Library/Application Support/ClaudeCode"}
 
 // networkVariables are those that say how the upstream is reached.
-var networkVariables = []string{
-	"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy",
-	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE",
+var networkVariables = slices.Concat(outbound.ProxyVariables, []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"})
+
+func loadConfig(home, project string, line agent.CommandLine) (c config, err error) {
+	c = config{home: home, env: map[string]string{}, flagDir: project}
+	c.state = settings.PeekJSON(filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"))
+	c.merge(c.state)
+	if err := c.readFiles(project, line); err != nil {
+		return c, err
+	}
+	if err := c.readFlag(line.Value("--settings")); err != nil {
+		return c, err
+	}
+	c.policy, err = loadPolicy(home)
+	for _, source := range c.policy.sources {
+		c.merge(source.settings)
+	}
+	return c, err
 }
 
-func loadConfig(home, project string, line agent.CommandLine, interactive bool) (config, error) {
-	c := config{env: map[string]string{}, flagDir: project}
-	dir := folder(home)
-	state := settings.PeekJSON(filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"))
-	c.merge(state)
-
+// readFiles reads the user's and the project's settings, the weakest first.
+func (c *config) readFiles(project string, line agent.CommandLine) error {
 	sources := "user,project,local"
 	if flag, found := line.Last("--setting-sources", "--restricted"); found {
 		sources = flag.Value
 	}
+	dir := folder(c.home)
+	interactive := launcher{}.Purpose(line).Interactive
 	for _, layer := range []struct{ source, file string }{
 		{"user", filepath.Join(dir, "settings.json")},
 		{"project", filepath.Join(project, ".claude", "settings.json")},
 		{"local", filepath.Join(project, ".claude", "settings.local.json")},
+		{"local", filepath.Join(localSettingsRoot(c.home, project), ".claude", "settings.local.json")},
 	} {
 		if !strings.Contains(sources, layer.source) {
 			continue
 		}
 		parsed, err := readSettings(layer.file)
 		if err != nil {
-			return c, err
+			return err
 		}
 		// Claude Code asks before it follows a repository's settings, so the proxy must not send the user's key to their address sooner.
-		awaitsTrust := filepath.Dir(layer.file) != dir && interactive && !isTrusted(state, project)
-		if name, found := routingVariable(parsed); found && awaitsTrust {
-			return c, fmt.Errorf("%s sets %s, and you have not trusted this folder yet", layer.file, name)
+		name, found := routingVariable(parsed)
+		if found && filepath.Dir(layer.file) != dir && interactive && !c.isTrusted(project) {
+			return fmt.Errorf("%s sets %s, and you have not trusted this folder yet", layer.file, name)
 		}
 		c.merge(parsed)
 	}
-	if err := c.readFlag(line.Value("--settings")); err != nil {
-		return c, err
+	return nil
+}
+
+// localSettingsRoot gives the root of a project's repository, or of the main checkout if that is a worktree.
+// Outside a repository, and in one that is the user's home, it gives the project.
+func localSettingsRoot(home, project string) string {
+	folders := settings.UpToRepository(project)
+	root := folders[len(folders)-1]
+	if _, err := os.Lstat(filepath.Join(root, ".git")); err != nil || root == home {
+		return project
 	}
-	return c, c.readManaged(dir)
+	// A worktree's .git is a file such as "gitdir: /src/shop/.git/worktrees/fix".
+	link, _ := settings.ReadText(filepath.Join(root, ".git"))
+	main, _, isWorktree := strings.Cut(strings.TrimPrefix(link, "gitdir: "), "/.git/worktrees/")
+	switch {
+	case !isWorktree:
+		return root
+	case filepath.IsAbs(main):
+		return main
+	}
+	return filepath.Join(root, main)
 }
 
 func readSettings(file string) (gjson.Result, error) {
@@ -97,29 +127,9 @@ func (c *config) readFlag(value string) (err error) {
 	return err
 }
 
-// readManaged fails if an administrator has fixed where requests go.
-func (c *config) readManaged(dir string) error {
-	files := []string{filepath.Join(dir, "remote-settings.json")}
-	for _, system := range systemDirs {
-		more, _ := filepath.Glob(filepath.Join(system, "managed-settings.d", "*.json"))
-		files = slices.Concat(files, []string{filepath.Join(system, "managed-settings.json")}, more)
-		_, err := os.Stat(filepath.Join(system, "managed-mcp.json"))
-		c.serversManaged = c.serversManaged || err == nil
-	}
-	for _, file := range files {
-		parsed, err := readSettings(file)
-		if err != nil {
-			return err
-		}
-		if parsed.Get("env." + baseURLVariable).Exists() {
-			return fmt.Errorf("%s sets %s", file, baseURLVariable)
-		}
-		c.merge(parsed)
-	}
-	return nil
-}
-
 func (c *config) merge(parsed gjson.Result) {
+	c.layers = append(c.layers, parsed)
+	c.wired = c.wired || strings.Contains(parsed.Get(postToolUse.String()).Raw, hookCall)
 	for name, value := range parsed.Get("env").Map() {
 		c.env[name] = value.String()
 	}
@@ -135,11 +145,22 @@ func routingVariable(parsed gjson.Result) (name string, found bool) {
 	return "", false
 }
 
-func isTrusted(state gjson.Result, project string) bool {
-	projects := state.Get("projects").Map()
-	return slices.ContainsFunc(settings.UpToRepository(project), func(dir string) bool {
+func (c config) isTrusted(project string) bool {
+	projects := c.state.Get("projects").Map()
+	return slices.ContainsFunc(append(settings.UpToRepository(project), localSettingsRoot(c.home, project)), func(dir string) bool {
 		return projects[dir].Get("hasTrustDialogAccepted").Bool()
 	})
+}
+
+// contested gives those of some variables that a settings file would override. Only --settings beats such a file.
+func (c config) contested(variables map[string]string) map[string]string {
+	contested := map[string]string{}
+	for name, value := range variables {
+		if inFile, isSet := c.env[name]; isSet && inFile != value {
+			contested[name] = value
+		}
+	}
+	return contested
 }
 
 func (c config) getenv(name string) string {
@@ -172,28 +193,4 @@ func (c config) checkProvider() error {
 		}
 	}
 	return nil
-}
-
-// A rule's path that starts with one slash is relative to its settings file.
-var fileRelativeRule = regexp.MustCompile(`^((?:Read|Edit|Write|Glob|NotebookEdit)\()(/[^/].*)$`)
-
-// flagWith gives the user's --settings with further variables, for a file in another folder.
-func (c config) flagWith(variables map[string]string) (merged string, err error) {
-	text := c.flag.Raw
-	set := func(path, value string) {
-		if err == nil {
-			text, err = sjson.Set(text, path, value)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		set("env."+name, variables[name])
-	}
-	for _, list := range []string{"allow", "ask", "deny"} {
-		for i, rule := range c.flag.Get("permissions." + list).Array() {
-			if parts := fileRelativeRule.FindStringSubmatch(rule.Str); parts != nil {
-				set(fmt.Sprintf("permissions.%s.%d", list, i), parts[1]+"/"+strings.TrimSuffix(c.flagDir, "/")+parts[2])
-			}
-		}
-	}
-	return text, err
 }

@@ -2,6 +2,7 @@ package codex
 
 import (
 	"slices"
+	"strings"
 
 	"everestagi.com/everest/internal/agent"
 )
@@ -16,7 +17,7 @@ var (
 		"unarchive", "delete", "migrate-rollouts", "migrate-nfs-db", "exec-server", "execpolicy", "features", "help",
 	}
 	valuedFlags = []string{
-		"-c", "--config", "--enable", "--disable", "--remote", "--remote-auth-token-env", "-i", "--image", "-m", "--model",
+		"-c", "--config", "--enable", "--disable", "--remote", "--remote-auth-token-env", "--env", "-i", "--image", "-m", "--model",
 		"--local-provider", "-p", "--profile", "-s", "--sandbox", "-C", "--cd", "--add-dir", "-a", "--ask-for-approval",
 		"--thread-source", "--cyber-access-program", "--output-schema", "--color", "-o", "--output-last-message",
 		"--base", "--commit", "--title", "--listen", "--code-mode-host", "--cloud-skills-snapshot", "--startup-client-info",
@@ -54,12 +55,27 @@ func (launcher) Purpose(line agent.CommandLine) agent.Purpose {
 // checkArgs fails for a command line whose requests would not pass the proxy, or cost nothing.
 func checkArgs(line agent.CommandLine) error {
 	switch {
-	case line.Has("--remote") || slices.Contains(remoteCommands, line.Operand(0)):
+	case line.Has("--remote", "--cloud") || slices.Contains(remoteCommands, line.Operand(0)):
 		return agent.Obstacle("this command works through a server that Everest did not start")
 	case line.Has("--oss"):
 		return agent.Obstacle("--oss uses a local model, which has no bill to cut")
 	}
 	return nil
+}
+
+// overridePosition gives the place for Everest's -c flags. The last flag for a key wins, so ours follow the user's.
+// After a subcommand that is not known, -c may mean something else, so there only one for our own key counts.
+func overridePosition(line agent.CommandLine, key string) int {
+	known, _ := subcommands(line)
+	isUnknown := known == "" && agent.LooksLikeCommand(line.Operand(0))
+	for _, flag := range slices.Backward(line.Flags) {
+		isOverride := flag.Name == "-c" || flag.Name == "--config"
+		isRootFlag := flag.To <= slices.Index(line.Args, line.Operand(0))
+		if isOverride && (!isUnknown || isRootFlag || strings.HasPrefix(flag.Value, key)) {
+			return flag.To
+		}
+	}
+	return 0
 }
 
 // overrides gives the settings on a command line, each as "key=value".

@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,15 +26,19 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 	if err != nil {
 		return agent.Plan{}, err
 	}
-	key, base, err := config.baseURL()
+	variables, err := readDotenv(folder(env.Layout.Home))
 	if err != nil {
 		return agent.Plan{}, err
 	}
-	if err := checkResidency(env.Layout.Home); err != nil {
+	key, base, err := config.baseURL(variables)
+	if err != nil {
+		return agent.Plan{}, err
+	}
+	if err := cmp.Or(checkResidency(env.Layout.Home), variables.checkLoopback()); err != nil {
 		return agent.Plan{}, err
 	}
 
-	plan := agent.Plan{Routes: env.Routes()}
+	plan := agent.Plan{Routes: env.Routes(), Network: variables.network()}
 	plan.Project, _ = filepath.Abs(line.Value("-C", "--cd"))
 	mount := proxy.CodexMount
 	if base != "" {
@@ -61,9 +64,8 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 			// With any override the TUI runs without its daemon. This spares the user the warning about that.
 			ours = append(ours, "-c", "features.daemon_auto_start=false")
 		}
-		// The last flag for a key wins, so ours follow the user's. If there are none, ours come first.
-		users, _ := line.Last("-c", "--config")
-		return agent.Start{Args: slices.Insert(slices.Clone(line.Args), users.To, ours...)}, nil
+		args := slices.Insert(slices.Clone(line.Args), overridePosition(line, key), ours...)
+		return agent.Start{Args: args, Variables: agent.LoopbackBypass(variables.getenv)}, nil
 	}
 	return plan, nil
 }
@@ -88,14 +90,14 @@ func serverTokens(model string) int {
 var azureHost = regexp.MustCompile(`(?i)\.azure\.|azure-api\.|azurefd\.|windows\.net/openai`)
 
 // baseURL gives the setting that holds the provider's address, and the user's value for it, if any.
-func (l layers) baseURL() (key, value string, err error) {
+func (l layers) baseURL(variables dotenv) (key, value string, err error) {
 	if l.lookup("features", "respect_system_proxy") == true {
 		return "", "", agent.Obstacle("Codex follows the system's proxy settings, which Everest cannot read")
 	}
 	id := cmp.Or(l.text("model_provider"), "openai")
 	if id == "openai" {
 		value = l.text("openai_base_url")
-		if value == "" && os.Getenv("OPENAI_BASE_URL") != "" {
+		if value == "" && variables.getenv("OPENAI_BASE_URL") != "" {
 			return "", "", agent.Obstacle("only some versions of Codex follow OPENAI_BASE_URL (set openai_base_url in its config.toml to settle it)")
 		}
 		return "openai_base_url", value, nil

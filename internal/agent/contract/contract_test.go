@@ -168,6 +168,8 @@ func TestHelpAndLocalCommandsPassStraightThrough(t *testing.T) {
 	forEach(t, agents.All(), func(t *testing.T, s *subject) {
 		for _, arg := range slices.Concat([]string{"--help"}, s.Syntax.HelpFlags, s.Syntax.LocalCommands) {
 			got := s.run(t, s.Agent, arg)
+			// A script gets one variable, in case it is a wrapper that calls Everest again.
+			got.environment = slices.DeleteFunc(got.environment, func(entry string) bool { return strings.HasPrefix(entry, "EVEREST_STARTED=") })
 			if !got.direct || got.said != "" || !slices.Equal(got.args, []string{arg}) || !slices.Equal(got.environment, os.Environ()) {
 				t.Errorf("%s: %+v", arg, got)
 			}

@@ -69,6 +69,9 @@ func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err
 	if !h.env.Config.Hooks.PostTool || isExcluded || !unwrap.Eligible(result.Output) {
 		return "", false, nil
 	}
+	if result.MayRead != nil && !result.MayRead(h.env.Layout.Home, h.env.Store.OriginalPath("id")) {
+		return "", false, nil
+	}
 	// Each call of a hook is a process of its own, so the conversation takes the place of a run.
 	run := shortHash(result.Conversation)
 	options := h.env.RewriteOptions()

@@ -223,7 +223,9 @@ func (s *Session) serveHere(listener net.Listener) (finish func(exitCode int)) {
 		_ = os.Setenv(name, value) // fails only on a NUL, which no agent could pass on either
 	}
 	service.SpareMemory()
-	h := startHost(s.Env, s.ServerSize, listener, record{Address: s.address, Secret: rand.Text()}, s.assignment())
+	env := *s.Env
+	env.Config.ApplyEnvironment() // again, with the profile's variables
+	h := startHost(&env, s.ServerSize, listener, record{Address: s.address, Secret: rand.Text()}, s.assignment())
 	active := h.launches.add(s.Launch)
 	return func(exitCode int) {
 		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)

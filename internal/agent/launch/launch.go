@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -54,6 +56,7 @@ type run struct {
 	purpose agent.Purpose
 	// environment is this process's, from before the proxy's network variables are set.
 	environment []string
+	trail       trail
 }
 
 // Check says why a launch with no arguments would go without Everest, if it would.
@@ -73,22 +76,29 @@ func makePlan(a *agent.Agent, line agent.CommandLine, env *service.Env) (agent.P
 // Run starts an agent and gives the way it ended. Where no proxy is needed or
 // possible, the agent replaces this process and Run does not return.
 func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
-	program, err := exec.LookPath(a.Name())
+	started, calledBack := trailTo(args)
+	program, err := findProgram(a, started.Scripts)
 	if err != nil {
-		return Exit{}, fmt.Errorf("%s is not on your PATH; install it with: %s", a.Name(), a.Install)
+		return Exit{}, err
 	}
 	if options.Exec == nil {
 		options.Exec = syscall.Exec
 	}
 	line := a.Syntax.Parse(args)
-	r := run{Options: options, agent: a, program: program, line: line, purpose: a.Launcher.Purpose(line), environment: os.Environ()}
+	r := run{Options: options, agent: a, program: program, line: line, purpose: a.Launcher.Purpose(line), environment: os.Environ(), trail: started}
+	if calledBack { // the first Everest has seen to the arguments and the environment
+		return r.replaceProcess(args, r.environment)
+	}
 	if line.Bypass && r.purpose.Resumes && r.Env.Store.Exists() {
 		r.say("%s", PriceOfLeaving(a))
 	}
 	if line.Bypass || !r.purpose.CallsModel {
-		return r.direct()
+		return r.direct(line.Args)
 	}
 	plan, err := makePlan(a, line, r.Env)
+	if hooksOnly, ok := errors.AsType[*agent.HooksOnly](err); ok {
+		return r.hooked(hooksOnly)
+	}
 	if err != nil {
 		return r.directBecause(err)
 	}
@@ -101,18 +111,32 @@ func (r run) say(format string, values ...any) {
 
 func (r run) directBecause(obstacle error) (Exit, error) {
 	r.say("%v, so %s runs without Everest", obstacle, r.agent.Title)
-	return r.direct()
+	return r.direct(r.line.Args)
+}
+
+func (r run) hooked(plan *agent.HooksOnly) (Exit, error) {
+	args, err := plan.Args(r.site())
+	if err != nil {
+		return r.directBecause(plan.Obstacle)
+	}
+	r.say("%v, so %s runs without Everest's proxy, and with its hooks", plan.Obstacle, r.agent.Title)
+	return r.direct(args)
 }
 
 // direct replaces this process with the agent.
-func (r run) direct() (Exit, error) {
+func (r run) direct(args []string) (Exit, error) {
 	// This agent may have been started by another one, whose proxy it does not use.
-	const skip = agent.SkipHooksVariable + "="
-	environment := slices.DeleteFunc(slices.Clone(r.environment), func(entry string) bool { return strings.HasPrefix(entry, skip) })
+	environment := without(r.environment, agent.SkipHooksVariable)
 	if r.line.Bypass {
-		environment = append(environment, skip+r.agent.Name())
+		environment = append(environment, agent.SkipHooksVariable+"="+r.agent.Name())
 	}
-	if err := r.Exec(r.program, append([]string{r.agent.Name()}, r.line.Args...), environment); err != nil {
+	return r.replaceProcess(args, environment)
+}
+
+func (r run) replaceProcess(args, environment []string) (Exit, error) {
+	environment = without(environment, trailVariable)
+	environment = append(environment, r.trail.entryFor(r.program, args)...)
+	if err := r.Exec(r.program, append([]string{r.agent.Name()}, args...), environment); err != nil {
 		return Exit{}, fmt.Errorf("cannot start %s: %w", r.program, err)
 	}
 	return Exit{}, nil
@@ -126,7 +150,12 @@ func (r run) proxied(plan agent.Plan) (Exit, error) {
 	if err != nil {
 		return r.directBecause(fmt.Errorf("cannot start the proxy (%w)", err))
 	}
-	start, err := plan.Redirect(r.site(plan, session.Origin(), id))
+	site := r.site()
+	site.Origin = session.Origin()
+	if plan.WantsServer {
+		site.Server = lasting.ServerCommand(site.Program, plan.Project, id)
+	}
+	start, err := plan.Redirect(site)
 	if err != nil {
 		session.End(1)
 		return r.directBecause(fmt.Errorf("cannot pass on the proxy's address (%w)", err))
@@ -135,7 +164,7 @@ func (r run) proxied(plan agent.Plan) (Exit, error) {
 
 	child := exec.Command(r.program, start.Args...)
 	child.Args[0] = r.agent.Name()
-	child.Env = slices.Concat(r.environment, entries(bypass), entries(start.Variables))
+	child.Env = slices.Concat(r.environment, entries(bypass), entries(start.Variables), r.trail.entryFor(r.program, start.Args))
 	exit, err := supervise(child)
 	session.End(exit.Code)
 	if err != nil {
@@ -156,6 +185,9 @@ func (r run) joinProxy(plan agent.Plan, runID string) (*lasting.Session, error) 
 			ManyProjects: plan.ManyProjects,
 		},
 	}
+	if plan.Lossless {
+		options.Profile.Variables["COMPRESS_LEVEL"] = string(config.Lossless)
+	}
 	if plan.WantsServer {
 		options.Launch.ServerCost = plan.ServerCost
 	}
@@ -173,15 +205,13 @@ func (r run) joinProxy(plan agent.Plan, runID string) (*lasting.Session, error) 
 	return lasting.InProcess(options)
 }
 
-func (r run) site(plan agent.Plan, origin, runID string) agent.Site {
-	site := agent.Site{
-		Origin: origin, Originals: filepath.Dir(r.Env.Store.OriginalPath("id")),
+// site gives what every run is offered, with or without a proxy.
+func (r run) site() agent.Site {
+	program, _ := os.Executable() // the front end has needed it already
+	return agent.Site{
+		Program: program, Originals: filepath.Dir(r.Env.Store.OriginalPath("id")),
 		Keep: func(text string) (string, error) { return lasting.KeepSettings(r.Env.Layout, text) },
 	}
-	if everest, err := os.Executable(); err == nil && plan.WantsServer {
-		site.Server = lasting.ServerCommand(everest, plan.Project, runID)
-	}
-	return site
 }
 
 // isWatched reports whether a person is there to read a message.
@@ -220,4 +250,8 @@ func entries(variables map[string]string) (list []string) {
 		list = append(list, name+"="+value)
 	}
 	return list
+}
+
+func without(environment []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(environment), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,7 +56,8 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 		return agent.Plan{}, agent.Obstacle("this command is not tied to one project's providers" + pluginHint)
 	}
 	dir := line.Value("--dir")
-	if l.Purpose(line).Interactive {
+	// Any other word may be a subcommand that is not known.
+	if info, err := os.Stat(line.Operand(0)); l.Purpose(line).Interactive && err == nil && info.IsDir() {
 		dir = line.Operand(0)
 	}
 	project, _ := filepath.Abs(dir)

@@ -24,7 +24,7 @@ func Lineage(client, server netip.AddrPort) (pids []int, err error) {
 		if leader, _ := unix.Getsid(pid); leader == pid {
 			break
 		}
-		pid, err = parent(pid)
+		pid, err = Parent(pid)
 		if err != nil {
 			return nil, err
 		}

@@ -26,7 +26,8 @@ func startedWith(pid int) []byte {
 	return data
 }
 
-func parent(pid int) (ppid int, err error) {
+// Parent gives the id of a process's parent.
+func Parent(pid int) (ppid int, err error) {
 	found, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return 0, err

@@ -34,7 +34,8 @@ func startedWith(pid int) []byte {
 	return append(arguments, environment...)
 }
 
-func parent(pid int) (ppid int, err error) {
+// Parent gives the id of a process's parent.
+func Parent(pid int) (ppid int, err error) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {
 		return 0, err

@@ -1,0 +1,91 @@
+package claude
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/agent"
+)
+
+var (
+	localCommands = []string{
+		"accept-program", "auth", "auto-mode", "config", "daemon", "doctor", "gateway", "import", "install", "logs", "mcp",
+		"migrate-installer", "plugin", "plugins", "purge", "rm", "setup-token", "stop", "kill", "update", "upgrade",
+	}
+	// These start or open sessions in the background, which need their proxy.
+	backgroundCommands = []string{"agents", "attach", "respawn", "daemon"}
+	// These run on another machine, or in another program.
+	elsewhere     = []string{"ultrareview", "--cloud", "--remote", "--environment", "--desktop", "--teleport"}
+	remoteControl = []string{"remote-control", "rc", "--remote-control", "--rc"}
+	valuedFlags   = []string{
+		"--add-dir", "--agent", "--agents", "--allowedTools", "--allowed-tools", "--append-system-prompt", "--append-system-prompt-file",
+		"--autocompact", "--betas", "--debug-file", "--disallowedTools", "--disallowed-tools", "--effort", "--environment", "--fallback-model",
+		"--file", "--input-format", "--json-schema", "--max-budget-usd", "--max-turns", "--mcp-config", "--model", "-n", "--name",
+		"--output-format", "--permission-mode", "--permission-prompts", "--permission-prompt-tool", "--plugin-dir", "--plugin-url",
+		"--session-id", "--setting-sources", "--settings", "--system-prompt", "--system-prompt-file", "--system-prompt-snapshot", "--tools",
+	}
+)
+
+var syntax = agent.Syntax{ValuedFlags: valuedFlags, HelpFlags: []string{"-h", "--help", "-v", "--version"}, LocalCommands: localCommands}
+
+func (launcher) Purpose(line agent.CommandLine) agent.Purpose {
+	runsDaemon := len(line.Args) > 1 && line.Args[0] == "daemon" && line.Args[1] == "run"
+	return agent.Purpose{
+		CallsModel:  !line.Local || runsDaemon,
+		Interactive: !line.Has("-p", "--print"),
+		Resumes:     line.Has("-c", "--continue", "-r", "--resume", "--from-pr"),
+	}
+}
+
+// checkArgs fails for a command line that cannot work through a proxy.
+func checkArgs(line agent.CommandLine) error {
+	switch {
+	case line.Has(remoteControl...) || slices.Contains(remoteControl, line.Operand(0)):
+		return agent.Obstacle(`Remote Control refuses any proxy ("everest hooks wire" needs none)`)
+	case line.Has(elsewhere...) || slices.Contains(elsewhere, line.Operand(0)):
+		return agent.Obstacle("this session runs on another machine or in another program")
+	}
+	return nil
+}
+
+// takesFlags is false for what may be a subcommand, known or not. A flag before one can turn it into a prompt,
+// and a flag after it is an error. A prompt of one word looks the same, and goes without Everest's flags too.
+func takesFlags(line agent.CommandLine) bool {
+	return len(line.Args) == 0 || !agent.LooksLikeCommand(line.Args[0]) || line.Has("-p", "--print")
+}
+
+// leavesReading reports whether a command line leaves Claude Code a tool that reads outside its project.
+func leavesReading(line agent.CommandLine) bool {
+	if line.Has("--restricted") {
+		return false
+	}
+	if line.Has("--tools") && !slices.ContainsFunc(toolsNamed(line, "--tools"), readingTool.MatchString) {
+		return false
+	}
+	return !slices.Contains(toolsNamed(line, "--disallowedTools", "--disallowed-tools"), "Read")
+}
+
+var readingTool = regexp.MustCompile(`^(Read|Bash|default)$`)
+
+// toolsNamed reads "--tools A,B" and "--tools A B".
+func toolsNamed(line agent.CommandLine, names ...string) (tools []string) {
+	for _, flag := range line.Flags {
+		if slices.Contains(names, flag.Name) {
+			list := strings.Join(append(wordsAfter(line, flag), flag.Value), ",")
+			tools = append(tools, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
+		}
+	}
+	return tools
+}
+
+// wordsAfter gives the words between a flag and the next one.
+func wordsAfter(line agent.CommandLine, flag agent.Flag) (words []string) {
+	for _, word := range line.Args[flag.To:] {
+		if strings.HasPrefix(word, "-") {
+			break
+		}
+		words = append(words, word)
+	}
+	return words
+}

@@ -1,0 +1,60 @@
+package codex
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/settings"
+	"everestagi.com/everest/internal/host/outbound"
+)
+
+// A dotenv is the file of variables that Codex loads over its environment.
+type dotenv struct {
+	file      string
+	variables map[string]string
+}
+
+func readDotenv(dir string) (dotenv, error) {
+	file := filepath.Join(dir, ".env")
+	text, err := settings.ReadText(file)
+	if err != nil {
+		return dotenv{}, err
+	}
+	variables, err := godotenv.Unmarshal(text)
+	if err != nil { // it would repeat the text, which may hold a key
+		return dotenv{}, fmt.Errorf("%s has a line that is not NAME=VALUE", file)
+	}
+	// Codex ignores its own variables there.
+	maps.DeleteFunc(variables, func(name, _ string) bool { return strings.HasPrefix(strings.ToUpper(name), "CODEX_") })
+	return dotenv{file: file, variables: variables}, nil
+}
+
+func (d dotenv) getenv(name string) string {
+	if value, isSet := d.variables[name]; isSet {
+		return value
+	}
+	return os.Getenv(name)
+}
+
+// network gives the variables that say how the upstream is reached.
+func (d dotenv) network() map[string]string {
+	network := maps.Clone(d.variables)
+	maps.DeleteFunc(network, func(name, _ string) bool { return !slices.Contains(outbound.Variables, name) })
+	return network
+}
+
+// checkLoopback fails if Codex would ask the user's outbound proxy for Everest's. Codex prefers
+// NO_PROXY to no_proxy, so Everest can add loopback unless the file sets the first.
+func (d dotenv) checkLoopback() error {
+	if _, isFixed := d.variables["NO_PROXY"]; isFixed && agent.ProxiesLoopback(d.getenv) {
+		return fmt.Errorf("%s sets NO_PROXY without 127.0.0.1", d.file)
+	}
+	return nil
+}
