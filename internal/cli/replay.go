@@ -68,12 +68,7 @@ func (a *app) replay(ctx context.Context, options replay.Options) (replay.Report
 	defer stop()
 	options.Progress = a.progress(len(options.Files))
 	report, err := replay.Run(ctx, options)
-	if isTerminal(a.stderr) {
-		fmt.Fprint(a.stderr, "\r\x1b[K")
-	}
-	for _, problem := range report.Unreadable {
-		a.say("skipped %s", problem)
-	}
+	a.endProgress(report.Unreadable)
 	if err != nil || report.Conversations > 0 {
 		return report, err
 	}
@@ -82,6 +77,15 @@ func (a *app) replay(ctx context.Context, options replay.Options) (replay.Report
 		where += " since " + shortTime(options.Since)
 	}
 	return report, fmt.Errorf("found no conversation to replay in %s (%s skipped)", where, brief.Counted(report.SkippedLines, "line"))
+}
+
+func (a *app) endProgress(unreadable []string) {
+	if isTerminal(a.stderr) {
+		fmt.Fprint(a.stderr, "\r\x1b[K")
+	}
+	for _, problem := range unreadable {
+		a.say("skipped %s", problem)
+	}
 }
 
 // progress overwrites one line on a terminal, and elsewhere writes a line now and then.

@@ -47,6 +47,9 @@ type fetches struct {
 
 func (p *pass) run(ctx context.Context, th *thread) error {
 	body := fmt.Appendf(nil, `{"model":%s,"prompt_cache_key":%s,"input":[{}`, jsonspan.Quote(th.model), jsonspan.Quote(th.id))
+	if th.evidence == nil {
+		th.evidence = findEvidence(th.items)
+	}
 	var sent []sentItem
 	fetched := fetches{results: map[int]bool{}, tokensByKind: map[string]int{}}
 	// The requests come from a known agent, which is taken to be able to read an original.

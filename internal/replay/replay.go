@@ -26,8 +26,8 @@ import (
 // Options say what to replay. NewOptions gives a user's own.
 type Options struct {
 	Files []string
-	// Agent, if set, limits the replay to that agent's conversations.
-	Agent string
+	// Filter limits the replay to one agent's or project's conversations.
+	store.Filter
 	// Since leaves out the requests that were made before it.
 	Since  time.Time
 	Prices savings.Prices
@@ -66,26 +66,38 @@ var ErrNoTranscripts = errors.New("found no transcripts")
 
 // Run replays the files at every level. It fails only when ctx ends.
 func Run(ctx context.Context, options Options) (Report, error) {
+	r := newReplayer(options)
+	if err := r.eachTranscript(ctx, func(t transcript.Transcript) error { return r.replay(ctx, t) }); err != nil {
+		return Report{}, err
+	}
+	r.report.summarise(r.projects)
+	return r.report, nil
+}
+
+func newReplayer(options Options) *replayer {
 	if options.Progress == nil {
 		options.Progress = func(int, int) {}
 	}
-	r := &replayer{
+	return &replayer{
 		Options:  options,
 		report:   Report{Unreadable: []string{}, Pruning: PruningReport{Comparison: newComparison()}},
 		projects: map[string]*tally{},
 	}
-	for n, file := range options.Files {
-		err := r.replayFile(ctx, file, n+1)
+}
+
+// eachTranscript notes a file that cannot be read, and goes on. It fails only when ctx ends.
+func (r *replayer) eachTranscript(ctx context.Context, each func(transcript.Transcript) error) error {
+	for n, file := range r.Files {
+		err := r.readFile(file, n+1, each)
 		if ctx.Err() != nil {
-			return Report{}, ctx.Err()
+			return ctx.Err()
 		}
 		if err != nil {
 			r.report.Unreadable = append(r.report.Unreadable, fmt.Sprintf("%s: %v", file, err))
 		}
 		r.Progress(n+1, r.report.Conversations)
 	}
-	r.report.summarise(r.projects)
-	return r.report, nil
+	return nil
 }
 
 type replayer struct {
@@ -94,7 +106,7 @@ type replayer struct {
 	projects map[string]*tally
 }
 
-func (r *replayer) replayFile(ctx context.Context, file string, number int) error {
+func (r *replayer) readFile(file string, number int, each func(transcript.Transcript) error) error {
 	if info, err := os.Stat(file); err == nil && info.ModTime().Before(r.Since) {
 		return nil
 	}
@@ -104,7 +116,7 @@ func (r *replayer) replayFile(ctx context.Context, file string, number int) erro
 	}
 	defer source.Close()
 	skipped, err := agents.Formats().Read(source, func(t transcript.Transcript) error {
-		err := r.replay(ctx, t)
+		err := each(t)
 		r.Progress(number, r.report.Conversations)
 		return err
 	})
@@ -145,7 +157,7 @@ func (r *replayer) replay(ctx context.Context, t transcript.Transcript) (err err
 
 // threadsOf gives a conversation's threads that have a request to count.
 func (r *replayer) threadsOf(t transcript.Transcript) (threads []*thread) {
-	if r.Agent != "" && t.Format.Agent != r.Agent {
+	if !r.Chooses(t.Format.Agent, t.Project) {
 		return nil
 	}
 	for n, items := range t.Threads {

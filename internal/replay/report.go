@@ -18,7 +18,9 @@ type Report struct {
 	Totals
 	// BillUSD is the bill without Everest, at list prices. It is null unless every request has recorded usage and a price.
 	BillUSD *float64 `json:"bill_usd"`
-	Levels  Levels   `json:"by_level"`
+	// BillWeight is what the shares are of: the same, but at typical prices where usage or a price is missing.
+	BillWeight float64 `json:"bill_weight"`
+	Levels     Levels  `json:"by_level"`
 	// Projects has the largest bill first.
 	Projects []Project     `json:"by_project"`
 	Pruning  PruningReport `json:"pruning"`
@@ -116,6 +118,7 @@ func (r *Report) summarise(projects map[string]*tally) {
 	r.Levels = all.levels()
 	r.Totals = all.standard
 	r.BillUSD = r.dollars(r.bill)
+	r.BillWeight = r.bill
 	r.Pruning.On = all.max.Saving
 	r.Pruning.NetPercent = all.max.NetPercent - r.NetPercent
 	if r.bill > 0 {

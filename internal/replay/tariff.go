@@ -18,7 +18,9 @@ const (
 
 // A tariff is what a request cost without Everest, and what a token more or less would have cost in it. All is in dollars.
 type tariff struct {
-	bill                  float64
+	bill float64
+	// charges make up the bill. The first is for the answer to the request.
+	charges               []store.Entry
 	fresh, cached, output float64
 	// cachedItems counts the first items of the thread, which the prompt cache held.
 	cachedItems int
@@ -58,7 +60,9 @@ func (th *thread) estimatedTariff(r request, seen int, cacheLife time.Duration) 
 	if r.pause <= cacheLife {
 		t.cachedItems = seen
 	}
-	t.bill = float64(preambleTokens+th.tokensOf(0, t.cachedItems))*t.cached + float64(th.tokensOf(t.cachedItems, r.answer))*t.fresh
+	usage := tokens.Usage{Cached: int64(preambleTokens + th.tokensOf(0, t.cachedItems)), CacheWrite: int64(th.tokensOf(t.cachedItems, r.answer))}
+	t.charges = []store.Entry{{Line: store.LineUsage, Count: 1, Tokens: usage}} // with no model, it is at the typical rates
+	t.bill = rates.Cost(usage, false)
 	return t
 }
 
@@ -66,9 +70,12 @@ func (th *thread) estimatedTariff(r request, seen int, cacheLife time.Duration) 
 func (th *thread) recordedTariff(r request, seen int, replies []wire.Reply, prices savings.Prices) tariff {
 	t := tariff{recorded: true, priced: true, cachedItems: seen}
 	charge := func(reply wire.Reply, model string, usage tokens.Usage) savings.Rates {
-		rates, priced := prices.OfEntry(store.Entry{
+		entry := store.Entry{
+			Line: store.LineUsage, Tokens: usage,
 			Model: model, LongCache: reply.LongCache, LongPrompt: savings.IsLongPrompt(model, usage), Priority: wire.IsPriority("", reply.Tier),
-		})
+		}
+		t.charges = append(t.charges, entry)
+		rates, priced := prices.OfEntry(entry)
 		if !priced {
 			rates = savings.TypicalRates
 			t.priced = false
@@ -84,6 +91,8 @@ func (th *thread) recordedTariff(r request, seen int, replies []wire.Reply, pric
 		rates = charge(reply, reply.Model, *reply.Usage)
 	}
 
+	slices.Reverse(t.charges)
+	t.charges[0].Count = 1
 	answer := replies[0]
 	usage := *answer.Usage
 	freshTokens := usage.Uncached + usage.CacheWrite
@@ -103,6 +112,7 @@ func (th *thread) recordedTariff(r request, seen int, replies []wire.Reply, pric
 	if t.otherTokens < 0 {
 		// The model was sent less than the transcript holds, perhaps by Everest. Nothing can be saved on tokens that the bill lacks.
 		t.bill += float64(-t.otherTokens) * t.cached
+		t.charges[0].Tokens.Cached += int64(-t.otherTokens)
 		t.otherTokens = 0
 	}
 	if savings.IsClaude(answer.Model) && !answer.LongCache {

@@ -19,7 +19,7 @@ type thread struct {
 	project   string
 	items     []transcript.Item
 	tokens    []int
-	evidence  [][]evidence
+	evidence  [][]evidence // found by the first pass
 	requests  []request
 }
 
@@ -59,7 +59,6 @@ func newThread(t transcript.Transcript, items []transcript.Item, id string, pric
 	}
 	th.findRequests()
 	th.price(prices, cmp.Or(t.Format.CacheLife, defaultCacheLife))
-	th.evidence = findEvidence(th.items)
 	return th
 }
 

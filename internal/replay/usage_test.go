@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -152,5 +153,22 @@ func TestClaudesUsageCountsOnceForEachMessage(t *testing.T) {
 	wantDollars(t, report.BillUSD, bill)
 	if want := 100 * (1 - 0.8 - 0.02) / bill; math.Abs(report.LongCachePercent-want) > 0.1 || report.Projects[0].Name != "/shop" {
 		t.Errorf("the long cache saves %v%%, want %v%%: %+v", report.LongCachePercent, want, report.Projects)
+	}
+}
+
+func TestUsageAddsUpToTheReplaysBill(t *testing.T) {
+	for name, text := range map[string]string{
+		"recorded": testRun("/shop", "gpt-6.1-sol", 0), "unpriced": testRun("/shop", "unheard-of", 40_000), "estimated": corpusLine("claude", 900, "done"),
+	} {
+		options := optionsFor(t, text)
+		report, _, err := Usage(t.Context(), options)
+		replayed := run(t, options)
+		if err != nil || int(report.Total.Count) != replayed.Requests || (report.Total.CostUSD == nil) != (replayed.BillUSD == nil) {
+			t.Fatalf("%s: %v: %+v", name, err, report.Total)
+		}
+		wantDollars(t, &report.Weight, replayed.BillWeight)
+		if report.Part(usage.Unsplit).Percent != 0 || report.Commands[0].Name != "pytest" {
+			t.Errorf("%s: %+v", name, report)
+		}
 	}
 }

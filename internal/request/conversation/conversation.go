@@ -28,6 +28,7 @@ type Conversation struct {
 	pending     *pendingCalls
 	responses   []response // newest last
 	bytes       int
+	opening     opening
 
 	// These belong to the Cache.
 	mu      sync.Mutex // guards taken and waiting, and all the rest while it is not taken

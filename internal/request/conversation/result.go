@@ -32,8 +32,9 @@ type Result struct {
 	stub      *stub // set while the result is pruned
 
 	// Worked out when first needed.
-	action *unwrap.Action
-	isEdit *bool
+	action  *unwrap.Action
+	isEdit  *bool
+	content *ledger.Content
 }
 
 // A Fingerprint holds quick hashes of a result and its call.

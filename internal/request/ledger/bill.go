@@ -26,6 +26,10 @@ type Bill struct {
 	SideUsage             []wire.SideUsage
 	Cache                 Cache
 
+	// Carried and MessageTokens say what the whole input was made of.
+	Carried       []Carried
+	MessageTokens int
+
 	Items []Item
 	Stubs []*StubSaving
 	// Pruned says whether this very request was the first to carry some of the stubs.
@@ -79,7 +83,8 @@ func (s *StubSaving) count() int64 {
 	return s.tokens
 }
 
-// entries turns a bill into ledger entries. Every decision has been counted.
+// entries turns a bill into ledger entries: its usage first, then the side usage, then the rest.
+// Every decision has been counted.
 func (b Bill) entries(overhead int) []store.Entry {
 	if b.Usage == nil {
 		return []store.Entry{b.entry(store.LineUnmetered, 1, tokens.Usage{})}
@@ -112,7 +117,7 @@ func (b Bill) entries(overhead int) []store.Entry {
 
 func (b Bill) entry(line string, count int64, usage tokens.Usage) store.Entry {
 	return store.Entry{
-		Run: b.Run, At: b.At, Model: b.Model, LongCache: b.LongCache, Subscription: b.Subscription,
+		Run: b.Run, Conversation: b.Conversation, At: b.At, Model: b.Model, LongCache: b.LongCache, Subscription: b.Subscription,
 		LongPrompt: b.Usage != nil && savings.IsLongPrompt(b.Model, *b.Usage), Priority: wire.IsPriority(b.AskedTier, b.ServedTier),
 		Line: line, Count: count, Tokens: usage,
 	}

@@ -11,6 +11,7 @@ import (
 
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/redact"
 	"everestagi.com/everest/internal/text/tokens"
 )
@@ -56,9 +57,12 @@ type Keeper struct {
 
 	housekeeper *store.Housekeeper
 
-	writing   sync.Mutex // guards what follows, and the token counts of decisions and stubs
-	unwritten []store.Batch
-	failing   bool
+	writing         sync.Mutex // guards what follows, and the token counts of decisions and stubs
+	unwritten       []store.Batch
+	failing         bool
+	spending        usage.Sums
+	subjectsWritten time.Time
+	pieces          []usage.Piece // a buffer
 }
 
 // A queue is what waits to be written.
@@ -87,6 +91,7 @@ func Start(s *store.Store, log *slog.Logger, now func() time.Time, options Optio
 	k := &Keeper{
 		options: options, store: s, log: log, now: now,
 		overhead:    func() int { return 0 },
+		spending:    usage.Sums{},
 		runs:        newRuns(options.Run, now()),
 		housekeeper: store.StartHousekeeper(s, options.Limits),
 		wake:        make(chan struct{}, 1),
@@ -187,16 +192,17 @@ func (k *Keeper) loop() {
 		case <-time.After(writeDelay):
 		}
 		retry = nil
-		if !k.flush() {
+		if !k.flush(false) {
 			retry = time.After(retryDelay)
 		}
 	}
 }
 
 // Flush writes everything that has been recorded so far, and the decisions that the store has put off.
-func (k *Keeper) Flush() { k.flush() }
+func (k *Keeper) Flush() { k.flush(true) }
 
-func (k *Keeper) flush() (done bool) {
+// flush may hold some spending back, unless everything is wanted. It is then not done.
+func (k *Keeper) flush(everything bool) (done bool) {
 	k.writing.Lock()
 	defer k.writing.Unlock()
 	defer func() {
@@ -214,7 +220,9 @@ func (k *Keeper) flush() (done bool) {
 	for keys := range slices.Chunk(waiting.used, usedPerWrite) {
 		k.unwritten = append(k.unwritten, store.Batch{Used: keys})
 	}
-	if batch := k.count(waiting, changedRuns); len(batch.Runs)+len(batch.Entries)+len(batch.Counted) > 0 {
+	batch := k.count(waiting, changedRuns)
+	batch.Spending = k.takeSpending(everything)
+	if len(batch.Runs)+len(batch.Entries)+len(batch.Counted)+len(batch.Spending) > 0 {
 		k.unwritten = append(k.unwritten, batch)
 	}
 	k.saveOriginals(waiting.originals)
@@ -223,7 +231,7 @@ func (k *Keeper) flush() (done bool) {
 		k.log.Warn("records could not be written, and are kept for later", "cause", err)
 	}
 	k.failing = err != nil
-	return err == nil
+	return err == nil && len(k.spending) == 0
 }
 
 func (k *Keeper) saveOriginals(originals []unsaved) {
@@ -270,7 +278,9 @@ func (k *Keeper) count(waiting queue, changedRuns []store.Run) store.Batch {
 		if bill.RecordTime {
 			batch.Seen[bill.Conversation] = bill.At
 		}
-		batch.Entries = addEntries(batch.Entries, bill.entries(k.overhead()))
+		entries := bill.entries(k.overhead())
+		k.addSpending(bill, entries)
+		batch.Entries = addEntries(batch.Entries, entries)
 	}
 	return batch
 }
@@ -293,5 +303,5 @@ func addEntries(sums, entries []store.Entry) []store.Entry {
 
 func sameLineAndMinute(a, b store.Entry) bool {
 	samePrices := a.PriceLabel() == b.PriceLabel() && a.Subscription == b.Subscription
-	return samePrices && a.Line == b.Line && a.Run == b.Run && a.At.Unix()/60 == b.At.Unix()/60
+	return samePrices && a.Line == b.Line && a.Run == b.Run && a.Conversation == b.Conversation && a.At.Unix()/60 == b.At.Unix()/60
 }

@@ -21,6 +21,10 @@ func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
 		bill.RecordTime = true
 		bill.Cache = w.cache()
 	}
+	if w.decider.ledger.Counts() {
+		bill.Carried = w.history.Carried(w.request, w.firstNew)
+		bill.MessageTokens = w.request.MessageBytes() / bytesPerToken
+	}
 	for position, result := range w.history.Results {
 		if saving := result.StubSaving(); saving != nil {
 			bill.Stubs = append(bill.Stubs, saving)
@@ -33,12 +37,13 @@ func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
 	return bill
 }
 
-// cache tells what is known of the prompt cache. Only pruning and the choice of Claude's cache need that.
+// cache tells what is known of the prompt cache.
 func (w *walk) cache() ledger.Cache {
-	if w.options.Pruning == nil && w.request.CacheLife == 0 {
-		return ledger.Cache{}
-	}
 	pause := w.pause()
+	// Only pruning and the choice of Claude's cache need the rest.
+	if w.options.Pruning == nil && w.request.CacheLife == 0 {
+		return ledger.Cache{Pause: pause}
+	}
 	return ledger.Cache{
 		Life: w.request.CacheLife, Pause: pause, TakenForCold: w.outlastsCache(pause),
 		OpeningTokens: cmp.Or(w.history.Gauge.OpeningTokens, int64(w.request.OpeningBytes()/fewestBytesPerToken)),
@@ -95,8 +100,8 @@ func (o *observer) noteWarmCache(now time.Time) {
 }
 
 // hookEntry is for a result that came outside any request. It goes by bytes, since a hook cannot wait for the tokenizer to load.
-func hookEntry(decision *store.Decision) store.Entry {
-	entry := store.Entry{Run: decision.Run, At: decision.Created, Line: store.LineHook}
+func hookEntry(decision *store.Decision, conversation string) store.Entry {
+	entry := store.Entry{Run: decision.Run, Conversation: conversation, At: decision.Created, Line: store.LineHook}
 	if decision.Retrieves != "" {
 		entry.Bytes = -int64(decision.BytesAfter)
 		return entry

@@ -23,6 +23,8 @@ type Text struct {
 	// InConversation is set if the run's earlier texts went to the same model. A command that is
 	// run again at once then comes whole, by the same rule as in a request.
 	InConversation bool
+	// Conversation is the agent's id for it, if that is known.
+	Conversation string
 }
 
 // How many of a run's decisions are read to tell what is being asked for again.
@@ -47,7 +49,7 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 		return decision
 	}
 	if text.InConversation && decision.AffectsBill() {
-		r.ledger.Record(hookEntry(decision))
+		r.ledger.Record(hookEntry(decision, text.Conversation))
 	}
 	if decision.Parts != nil {
 		r.ledger.Count(decision, result.Texts())

@@ -35,18 +35,20 @@ func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
 		case "tools", "functions":
 			tools = s.Value()
 		case "messages":
-			s.Array(func() { request.Items = appendChatMessage(request.Items, s, body) })
+			s.Array(func() { request.Items = appendChatMessage(request, s) })
 		}
 	})
 	if err := s.Finish(); err != nil {
 		return nil, err
 	}
 	request.Conversation = cmp.Or(sessionHeader(header), cacheKey)
-	request.identify(header.Get, tools.In(body))
+	request.identify(header.Get, tools)
 	return request, nil
 }
 
-func appendChatMessage(items []Item, s *jsonspan.Scanner, body []byte) []Item {
+// appendChatMessage gives the request's items with one more message's. Instructions go into the request itself.
+func appendChatMessage(request *Request, s *jsonspan.Scanner) []Item {
+	items, body := request.Items, request.Body
 	var message Item
 	var calls []Item
 	var role, name jsonspan.Span
@@ -83,6 +85,7 @@ func appendChatMessage(items []Item, s *jsonspan.Scanner, body []byte) []Item {
 	case role.Is(body, "user"):
 		message.Kind = UserText
 	default:
+		request.Instructions = append(request.Instructions, message.Texts...)
 		return items
 	}
 	return append(items, message)

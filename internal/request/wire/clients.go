@@ -11,13 +11,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/text/jsonspan"
 )
 
 // identify fills in what follows from who sent a request. tools is its list of tool definitions.
-func (r *Request) identify(header func(name string) string, tools []byte) {
+func (r *Request) identify(header func(name string) string, tools jsonspan.Span) {
+	if tools.Len() > 0 {
+		r.Tools = append(r.Tools, tools)
+	}
 	sender := dialect.Recognise(header)
 	if sender == nil {
-		r.ReadsFiles = offersFileTool(tools)
+		r.ReadsFiles = offersFileTool(tools.In(r.Body))
 		return
 	}
 	r.Agent = sender.Name
@@ -50,6 +54,11 @@ func IsAnthropicClient(header http.Header) bool {
 
 // IsChatGPTLogin reports whether a request is authorised by a ChatGPT plan.
 func IsChatGPTLogin(header http.Header) bool { return header.Get("Chatgpt-Account-Id") != "" }
+
+// isAgentsRole reports whether a message with this role holds the agent's instructions.
+func isAgentsRole(role jsonspan.Span, body []byte) bool {
+	return role.Is(body, "system") || role.Is(body, "developer")
+}
 
 func sessionHeader(header http.Header) string {
 	return cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))

@@ -29,7 +29,9 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 		case "cache_control":
 			p.cacheMarker()
 		case "system":
-			p.Array(func() { p.block() })
+			if whole := p.Array(func() { p.noteInstructions(p.block().Texts...) }); whole.IsString(body) {
+				p.noteInstructions(whole)
+			}
 		case "context_management":
 			request.ClearsResults = clearsResults(p.Value().In(body))
 		case "tools":
@@ -46,13 +48,17 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 		request.Conversation = strings.TrimSuffix(session+"/"+header.Get("X-Claude-Code-Agent-Id"), "/")
 	}
 	request.Subscription = strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), "oauth-")
-	request.identify(header.Get, tools.In(body))
+	request.identify(header.Get, tools)
 	return request, nil
 }
 
 type messagesParser struct {
 	*jsonspan.Scanner
 	request *Request
+}
+
+func (p messagesParser) noteInstructions(texts ...jsonspan.Span) {
+	p.request.Instructions = append(p.request.Instructions, texts...)
 }
 
 // message gives an item for each block, since one message may hold several results and the user's words.
@@ -77,10 +83,11 @@ func (p messagesParser) message() {
 			item.Kind = ModelText
 		case role.Is(body, "assistant"):
 		case !role.Is(body, "user"):
+			p.noteInstructions(item.Texts...)
 			continue
 		case item.Kind != ToolResult:
-			item.Texts = withoutReminders(item.Texts, body)
-			if len(item.Texts) == 0 {
+			if len(withoutReminders(slices.Clone(item.Texts), body)) == 0 { // such a block has at most one text
+				p.noteInstructions(item.Texts...)
 				continue
 			}
 			if last := len(p.request.Items) - 1; last >= first && p.request.Items[last].Kind == UserText {

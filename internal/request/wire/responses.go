@@ -38,9 +38,11 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 			request.ClearsResults = request.ClearsResults || clearsResults(s.Value().In(body))
 		case "tools":
 			tools = s.Value()
+		case "instructions":
+			request.Instructions = append(request.Instructions, textSpans(s, body)...)
 		case "input":
 			s.Array(func() {
-				if item := responsesItem(s, body); item.Kind != 0 {
+				if item := responsesItem(s, request); item.Kind != 0 {
 					request.Items = append(request.Items, item)
 				}
 			})
@@ -63,11 +65,13 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 			return turn
 		}
 		return header.Get(name)
-	}, tools.In(body))
+	}, tools)
 	return request, nil
 }
 
-func responsesItem(s *jsonspan.Scanner, body []byte) Item {
+// responsesItem reads one item of the input. Instructions and tools go into the request, and their Item has no kind.
+func responsesItem(s *jsonspan.Scanner, request *Request) Item {
+	body := request.Body
 	var item Item
 	var kind, role jsonspan.Span
 	s.Object(func(key []byte) {
@@ -84,6 +88,8 @@ func responsesItem(s *jsonspan.Scanner, body []byte) Item {
 			item.Namespace = s.Value()
 		case "arguments", "input", "action":
 			item.Arguments = s.Value()
+		case "tools":
+			request.Tools = append(request.Tools, s.Value())
 		case "output", "content":
 			item.Texts = textSpans(s, body)
 		}
@@ -95,6 +101,8 @@ func responsesItem(s *jsonspan.Scanner, body []byte) Item {
 		item.Kind = ToolCall
 	case name == "local_shell_call":
 		item.Kind, item.Name = ToolCall, kind
+	case isAgentsRole(role, body):
+		request.Instructions = append(request.Instructions, item.Texts...)
 	case role.Is(body, "user"):
 		item.Kind = UserText
 	case role.Is(body, "assistant") || name == "reasoning" || name == "compaction" || strings.HasSuffix(name, "_call"):
@@ -138,7 +146,7 @@ func (Responses) Read(event []byte, reply *Reply) {
 
 func learnCall(item gjson.Result, reply *Reply) {
 	raw := []byte(item.Raw)
-	if parsed := responsesItem(jsonspan.NewScanner(raw), raw); parsed.Kind == ToolCall {
+	if parsed := responsesItem(jsonspan.NewScanner(raw), &Request{Body: raw}); parsed.Kind == ToolCall {
 		reply.Calls = append(reply.Calls, parsed.Call(raw))
 	}
 }

@@ -35,6 +35,8 @@ type Request struct {
 	// when the Items are the whole history.
 	Continues string
 	Items     []Item
+	// Instructions are the agent's own texts to the model, as JSON strings. Tools are JSON lists of tool definitions.
+	Instructions, Tools []jsonspan.Span
 
 	// ClearsResults is set if the request asks the server to clear or truncate old results, so that the model may lack them.
 	ClearsResults bool
@@ -132,6 +134,24 @@ func (r *Request) OpeningBytes() int {
 	return len(r.Body) - (end - start)
 }
 
+// MessageBytes is the size of all the items but the results.
+func (r *Request) MessageBytes() (bytes int) {
+	for _, item := range r.Items {
+		if item.Kind != ToolResult {
+			bytes += item.bytes()
+		}
+	}
+	return bytes
+}
+
+func (it Item) bytes() int {
+	bytes := it.Arguments.Len()
+	for _, text := range it.Texts {
+		bytes += text.Len()
+	}
+	return bytes
+}
+
 // LastTurnBytes is the size of the texts of the model's last reply, and of all that follows it.
 func (r *Request) LastTurnBytes() (bytes int) {
 	start := r.FirstNew()
@@ -139,10 +159,7 @@ func (r *Request) LastTurnBytes() (bytes int) {
 		start--
 	}
 	for _, item := range r.Items[start:] {
-		bytes += item.Arguments.Len()
-		for _, text := range item.Texts {
-			bytes += text.Len()
-		}
+		bytes += item.bytes()
 	}
 	return bytes
 }

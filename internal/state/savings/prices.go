@@ -121,6 +121,15 @@ func (p Prices) OfEntry(entry store.Entry) (Rates, bool) {
 	return rates, known
 }
 
+// Weigh gives an entry's cost. If its model is not priced, that is at TypicalRates.
+func (p Prices) Weigh(entry store.Entry) (dollars float64, priced bool) {
+	rates, priced := p.OfEntry(entry)
+	if !priced {
+		rates = TypicalRates
+	}
+	return rates.Cost(entry.Tokens, entry.Subscription), priced
+}
+
 func (r Rates) times(input, output float64) Rates {
 	r.Input *= input
 	r.Cached *= input

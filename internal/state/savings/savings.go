@@ -121,6 +121,15 @@ func OfRun(s *store.Store, prices Prices, id string) (Report, error) {
 	return Summarise(entries, prices), err
 }
 
+// OfConversation gives the totals of one conversation, by its agent's id for it.
+func OfConversation(s *store.Store, prices Prices, id string) (Summary, error) {
+	if !s.Exists() {
+		return Summary{}, nil
+	}
+	entries, err := s.EntriesOfConversation(id)
+	return Summarise(entries, prices).Totals, err
+}
+
 // Since reports on everything from a time on; the zero time means all of it.
 func Since(s *store.Store, prices Prices, since time.Time) (Report, error) {
 	return SinceOf(s, prices, since, store.Filter{})

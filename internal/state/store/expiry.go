@@ -74,10 +74,13 @@ func deleteInBatches[T any](ctx context.Context, s *Store, items []T, statement 
 	return nil
 }
 
-// sweepRows deletes the prunings, marks and decisions that were last used before cutoff.
+// sweepRows deletes the rows that were last used before cutoff.
 func (s *Store) sweepRows(ctx context.Context, cutoff time.Time) error {
 	err := s.use(func(db *database) error { return db.exec(`DELETE FROM marks WHERE at < ?`, cutoff.Unix()) })
-	return errors.Join(err, s.sweepTable(ctx, "prunings", cutoff), s.sweepTable(ctx, "decisions", cutoff))
+	for _, table := range []string{"prunings", "decisions", "conversations"} {
+		err = errors.Join(err, s.sweepTable(ctx, table, cutoff))
+	}
+	return errors.Join(err, s.sweepSubjects(ctx, cutoff))
 }
 
 // sweepTable looks for expired rows as a reader, a range at a time, since no index leads to them.

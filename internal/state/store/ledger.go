@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"errors"
 	"strings"
 	"time"
 
@@ -26,7 +27,9 @@ const (
 
 // An Entry adds to one line of the ledger. The ledger holds counts, never content.
 type Entry struct {
-	Run          string
+	Run string
+	// Conversation is optional. It is used for writing alone, and stored only as a hash.
+	Conversation string
 	At           time.Time
 	Model        string
 	LongCache    bool // most of its cache writes last an hour, and so have a price of their own
@@ -77,11 +80,12 @@ const slotSeconds = 15 * 60
 
 // A Batch is bookkeeping that is written in one transaction.
 type Batch struct {
-	Runs    []Run
-	Entries []Entry
-	Counted []*Decision          // whose token counts are new
-	Seen    map[string]time.Time // conversations, by their id
-	Used    []Key                // decisions that were sent again
+	Runs     []Run
+	Entries  []Entry
+	Spending []Spending
+	Counted  []*Decision          // whose token counts are new
+	Seen     map[string]time.Time // conversations, by their id
+	Used     []Key                // decisions that were sent again
 }
 
 // Write stores a batch.
@@ -125,6 +129,9 @@ func (s *Store) Write(batch Batch, now time.Time) error {
 		}
 		for conversation, at := range batch.Seen {
 			exec(`INSERT OR REPLACE INTO marks VALUES (?, ?)`, seenMark(conversation), at.Unix())
+		}
+		if err == nil {
+			err = errors.Join(writeSpending(db, tx, batch.Spending), writeConversations(db, tx, batch.Entries, now))
 		}
 		if err != nil {
 			return err

@@ -62,6 +62,50 @@ CREATE TABLE filings (
 ) WITHOUT ROWID;
 
 CREATE TABLE marks (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+`, `
+CREATE TABLE spending (
+	slot         INTEGER NOT NULL,
+	run          TEXT NOT NULL,
+	model        TEXT NOT NULL,
+	subscription INTEGER NOT NULL,
+	line         TEXT NOT NULL,
+	name         TEXT NOT NULL,
+	count        INTEGER NOT NULL,
+	uncached     INTEGER NOT NULL,
+	cached       INTEGER NOT NULL,
+	cache_write  INTEGER NOT NULL,
+	output       INTEGER NOT NULL,
+	PRIMARY KEY (slot, run, model, subscription, line, name)
+) WITHOUT ROWID;
+
+CREATE TABLE subjects (
+	slot         INTEGER NOT NULL,
+	run          TEXT NOT NULL,
+	model        TEXT NOT NULL,
+	subscription INTEGER NOT NULL,
+	line         TEXT NOT NULL,
+	name         TEXT NOT NULL,
+	count        INTEGER NOT NULL,
+	uncached     INTEGER NOT NULL,
+	cached       INTEGER NOT NULL,
+	cache_write  INTEGER NOT NULL,
+	output       INTEGER NOT NULL,
+	PRIMARY KEY (slot, run, model, subscription, line, name)
+) WITHOUT ROWID;
+
+CREATE TABLE conversations (
+	conversation TEXT NOT NULL,
+	model        TEXT NOT NULL,
+	subscription INTEGER NOT NULL,
+	line         TEXT NOT NULL,
+	used         INTEGER NOT NULL,
+	count        INTEGER NOT NULL,
+	uncached     INTEGER NOT NULL,
+	cached       INTEGER NOT NULL,
+	cache_write  INTEGER NOT NULL,
+	output       INTEGER NOT NULL,
+	UNIQUE (conversation, model, subscription, line)
+);
 `}
 
 // schemaVersion refuses a database that a newer Everest has changed.

@@ -16,6 +16,11 @@ func (u Usage) Plus(v Usage) Usage {
 	return Usage{u.Uncached + v.Uncached, u.Cached + v.Cached, u.CacheWrite + v.CacheWrite, u.Output + v.Output}
 }
 
+// Minus takes one count from another.
+func (u Usage) Minus(v Usage) Usage {
+	return Usage{u.Uncached - v.Uncached, u.Cached - v.Cached, u.CacheWrite - v.CacheWrite, u.Output - v.Output}
+}
+
 // CountAll adds up the tokens of several texts.
 func CountAll(texts []string) (count int) {
 	for _, text := range texts {
