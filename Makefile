@@ -12,7 +12,7 @@ LDFLAGS = -s -w $(STAMP).Number=$(VERSION) $(STAMP).ReleaseURL=$(RELEASE_URL) $(
 WITH_TOOLS = PATH='$(CURDIR)/.tools/bin':"$$PATH"
 RELEASE = $(WITH_TOOLS) go run ./packaging/release
 
-.PHONY: build cli install uninstall dist pack index test race lint bench fuzz
+.PHONY: build cli install uninstall dist pack index test test-latest race lint bench fuzz
 
 build: cli
 	@missing=$$(scripts/gui-missing.sh); \
@@ -52,6 +52,11 @@ index:
 test:
 	scripts/tools.sh tests
 	EVEREST_TEST_ALL=1 go test -count=1 -timeout 40m ./...
+
+# The end-to-end tests again, with the newest release of each agent in place of the pinned one.
+test-latest:
+	scripts/tools.sh latest
+	EVEREST_TEST_ALL=1 EVEREST_TEST_AGENTS=latest go test -count=1 -timeout 40m ./e2e
 
 # The end-to-end tests run a separate build, which the detector would not see.
 # Leaving out packages with no tests saves compiling OpenGL a second time.

@@ -127,6 +127,7 @@ func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
 		{args: "--bg go", want: ours + "<--bg><go>"},
 		{args: "--cloud", want: "   <--cloud>", notes: "another machine"},
 		{args: "daemon status", want: "   <daemon><status>"},
+		{args: "agents --model m", want: "PROXY true claude/ <agents><SETTINGS><--model><m>"},
 		{args: "daemon run", want: "PROXY true claude/ <daemon><run>"},
 		{args: "attach 1f", want: "PROXY true claude/ <attach><1f>"},
 		{args: "attach 1f", file: ".claude/settings.json", text: gateway, want: "PROXY  claude/ <attach><1f>"},

@@ -65,7 +65,8 @@ func runAll(m *testing.M) (code int, err error) {
 // need finds a program among the test tools or on PATH. Under "make test" a missing one is a failure.
 func need(t testing.TB, name string, onlyOurs bool) string {
 	t.Helper()
-	for _, dir := range []string{"node_modules/.bin", "bin"} {
+	agents := filepath.Join(os.Getenv("EVEREST_TEST_AGENTS"), "node_modules", ".bin") // "make test-latest" names a folder
+	for _, dir := range []string{agents, "bin"} {
 		if path, err := exec.LookPath(filepath.Join(toolsDir, dir, name)); err == nil {
 			return path
 		}

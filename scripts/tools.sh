@@ -79,6 +79,17 @@ for_tests() {
   fi
 }
 
+# The newest agents go beside the pinned ones, which stay as they are.
+for_latest() {
+  for_tests
+  set --
+  for agent in $agents; do
+    set -- "$@" "${agent%@*}@latest"
+  done
+  npm install --prefix "$tools/latest" --no-audit --no-fund --no-package-lock --loglevel=error "$@"
+  npm ls --prefix "$tools/latest" --depth=0
+}
+
 for_checks() {
   has shellcheck || install_packages shellcheck
   for_gui
@@ -88,11 +99,12 @@ for_checks() {
 
 case ${1:-} in
   tests) for_tests ;;
+  latest) for_latest ;;
   checks) for_checks ;;
   gui) for_gui ;;
   packages) for_packages ;;
   *)
-    echo "usage: $0 tests|checks|gui|packages" >&2
+    echo "usage: $0 tests|latest|checks|gui|packages" >&2
     exit 2
     ;;
 esac

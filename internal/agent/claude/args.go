@@ -55,6 +55,11 @@ func takesFlags(line agent.CommandLine) bool {
 	return len(line.Args) == 0 || !agent.LooksLikeCommand(line.Args[0]) || line.Has("-p", "--print")
 }
 
+// isAgentView is true of "claude agents", which gives its --settings to the sessions that are started from it.
+func isAgentView(line agent.CommandLine) bool {
+	return len(line.Args) > 0 && line.Args[0] == "agents" && !line.Has("--json")
+}
+
 // leavesReading reports whether a command line leaves Claude Code a tool that reads outside its project.
 func leavesReading(line agent.CommandLine) bool {
 	if line.Has("--restricted") {

@@ -19,12 +19,13 @@ import (
 type additions struct {
 	variables map[string]string
 	hooks     map[place]hookGroup
+	allowed   []string // rules
 }
 
 // checkSettingsFlag fails if Everest cannot pass a --settings of its own.
 func (l launch) checkSettingsFlag() error {
 	switch sandbox := l.config.flag.Get("sandbox"); {
-	case !takesFlags(l.line):
+	case !takesFlags(l.line) && !isAgentView(l.line):
 		return fmt.Errorf("%q may be a subcommand, which takes no such flag", l.line.Args[0])
 	case sandbox.Get("filesystem").Exists() || sandbox.Get("credentials").Exists():
 		return errors.New("yours has sandbox rules, whose paths might mean something else in a copy")
@@ -43,7 +44,10 @@ func (l launch) argsWith(added additions, site agent.Site) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	users, _ := l.line.Last("--settings") // if there is none, ours comes first
+	users, found := l.line.Last("--settings") // if there is none, ours comes first
+	if !found && isAgentView(l.line) {
+		users = agent.Flag{From: 1, To: 1}
+	}
 	return slices.Replace(slices.Clone(l.line.Args), users.From, users.To, "--settings="+file), nil
 }
 
@@ -65,6 +69,9 @@ func (c config) flagWith(added additions) (merged string, err error) {
 		if group, isAdded := added.hooks[p]; isAdded {
 			set(p.String()+".-1", group)
 		}
+	}
+	for _, rule := range added.allowed {
+		set(allowed.String()+".-1", rule)
 	}
 	for _, list := range []string{"allow", "ask", "deny"} {
 		for i, rule := range c.flag.Get("permissions." + list).Array() {

@@ -127,8 +127,8 @@ func (l launch) redirect(site agent.Site) (agent.Start, error) {
 	added := additions{variables: l.sessionVariables()}
 	start := agent.Start{Args: l.line.Args, Variables: maps.Clone(added.variables)}
 	maps.Copy(start.Variables, routing)
-	if !takesFlags(l.line) {
-		return start, nil
+	if isAgentView(l.line) { // it has no --allowedTools
+		added.allowed = readRules(site.Originals)
 	}
 	if l.checkSettingsFlag() == nil {
 		maps.Copy(added.variables, l.config.contested(routing))
@@ -142,7 +142,9 @@ func (l launch) redirect(site agent.Site) (agent.Start, error) {
 			return agent.Start{}, err
 		}
 	}
-	start.Args = slices.Concat(ourFlags(site), start.Args)
+	if takesFlags(l.line) {
+		start.Args = slices.Concat(ourFlags(site), start.Args)
+	}
 	return start, nil
 }
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"everestagi.com/everest/internal/agent"
@@ -84,6 +84,9 @@ func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
 	if options.Exec == nil {
 		options.Exec = syscall.Exec
 	}
+	if !calledBack {
+		restoreEnvironment()
+	}
 	line := a.Syntax.Parse(args)
 	r := run{Options: options, agent: a, program: program, line: line, purpose: a.Launcher.Purpose(line), environment: os.Environ(), trail: started}
 	if calledBack { // the first Everest has seen to the arguments and the environment
@@ -145,7 +148,7 @@ func (r run) replaceProcess(args, environment []string) (Exit, error) {
 // proxied gets a proxy, and then starts the agent as a child of this process.
 func (r run) proxied(plan agent.Plan) (Exit, error) {
 	id := ledger.NewRunID()
-	bypass := agent.LoopbackBypass(os.Getenv)
+	variables := agent.LoopbackBypass(os.Getenv)
 	session, err := r.joinProxy(plan, id)
 	if err != nil {
 		return r.directBecause(fmt.Errorf("cannot start the proxy (%w)", err))
@@ -164,7 +167,8 @@ func (r run) proxied(plan agent.Plan) (Exit, error) {
 
 	child := exec.Command(r.program, start.Args...)
 	child.Args[0] = r.agent.Name()
-	child.Env = slices.Concat(r.environment, entries(bypass), entries(start.Variables), r.trail.entryFor(r.program, start.Args))
+	maps.Copy(variables, start.Variables)
+	child.Env = slices.Concat(withReplacements(r.environment, variables), r.trail.entryFor(r.program, start.Args))
 	exit, err := supervise(child)
 	session.End(exit.Code)
 	if err != nil {
@@ -243,15 +247,4 @@ func (r run) reportSavings(runID string) {
 	if report.Totals.Responses > 0 {
 		r.say("%s; more: everest savings", report.Sentence())
 	}
-}
-
-func entries(variables map[string]string) (list []string) {
-	for name, value := range variables {
-		list = append(list, name+"="+value)
-	}
-	return list
-}
-
-func without(environment []string, name string) []string {
-	return slices.DeleteFunc(slices.Clone(environment), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 }

@@ -73,7 +73,7 @@ func (t trail) entryFor(program string, args []string) (entries []string) {
 	if scriptOf(program) == "" {
 		return nil
 	}
-	next := trail{Scripts: append(slices.Clone(t.Scripts), program), Launcher: os.Getpid(), ArgCount: len(args), ArgsHash: hashOf(args)}
+	next := trail{Scripts: append(slices.Clone(t.Scripts), program), Launcher: os.Getpid(), ArgCount: len(args), ArgsHash: hashOf(args...)}
 	encoded, _ := json.Marshal(next)
 	return []string{trailVariable + "=" + string(encoded)}
 }
@@ -90,13 +90,13 @@ func trailTo(args []string) (t trail, calledBack bool) {
 	if t.ArgCount > 0 && len(args) > t.ArgCount { // a wrapper may put its own first
 		passedOn = args[len(args)-t.ArgCount:]
 	}
-	if t.Launcher == os.Getpid() || isNear && hashOf(passedOn) == t.ArgsHash {
+	if t.Launcher == os.Getpid() || isNear && hashOf(passedOn...) == t.ArgsHash {
 		return t, true
 	}
 	return trail{}, false
 }
 
-func hashOf(args []string) string {
-	sum := sha256.Sum256([]byte(strings.Join(args, "\x00")))
+func hashOf(words ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(words, "\x00")))
 	return hex.EncodeToString(sum[:8])
 }
