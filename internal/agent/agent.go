@@ -5,9 +5,11 @@ package agent
 
 import (
 	"net/http"
+	"time"
 
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/state/limits"
 )
 
 // An Agent is a coding agent that Everest can launch.
@@ -25,6 +27,8 @@ type Agent struct {
 
 	Hooks       Hooks
 	Transcripts *transcript.Format
+	// ReadStatus reads what the agent gives the command behind its status line.
+	ReadStatus func(input []byte, now time.Time) (status Status, ok bool)
 	// TestedVersion is the version that the end-to-end tests drive.
 	TestedVersion string
 	// LossOnLeaving is what else a conversation loses when it goes on without Everest, such as "its earlier thinking".
@@ -33,6 +37,12 @@ type Agent struct {
 	StopBackground string
 	// Login tells how the user with a home folder is logged in, such as "API key".
 	Login func(home string) (kind string, found bool)
+}
+
+// A Status is what an agent tells its status line.
+type Status struct {
+	Conversation string // the agent's id for it, as in its requests and its hooks' calls
+	Limits       []limits.Window
 }
 
 // Name is the agent's command, and its one name throughout Everest.

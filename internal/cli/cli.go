@@ -92,7 +92,8 @@ func (a *app) root() *cobra.Command {
 			a.runCommand(), a.proxyCommand(), a.onCommand(), a.offCommand(), a.compressCommand(), a.mcpCommand(),
 		}},
 		{"Look", []*cobra.Command{
-			a.statusCommand(), a.savingsCommand(), a.usageCommand(), a.showCommand(), a.reportCommand(),
+			a.statusCommand(), a.statusLineCommand(),
+			a.savingsCommand(), a.usageCommand(), a.showCommand(), a.reportCommand(),
 			a.retrieveCommand(), a.searchCommand(), a.replayCommand(), a.compactCommand(),
 		}},
 		{"Set up", []*cobra.Command{

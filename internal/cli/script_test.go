@@ -14,6 +14,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"everestagi.com/everest/internal/agent/claude"
+	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
@@ -67,6 +69,18 @@ func TestScripts(t *testing.T) {
 			// noteid: $ID becomes the original that stdout names.
 			"noteid": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Setenv("ID", filepath.Base(testkit.OriginalPath(ts.ReadFile("stdout"))))
+			},
+			// hook FILE CONVERSATION: Claude Code's hook is called with a test's output.
+			"hook": func(ts *testscript.TestScript, _ bool, args []string) {
+				env := service.Open(paths.Under(ts.Getenv("HOME")))
+				defer env.Close()
+				call := testkit.JSON(testkit.Object{
+					"hook_event_name": "PostToolUse", "session_id": args[1], "cwd": "/shop", "tool_name": "Bash", "tool_use_id": "a",
+					"tool_input": testkit.Object{"command": "pytest"}, "tool_response": testkit.Object{"stdout": ts.ReadFile(args[0])},
+				})
+				if hooks.Answer(t.Context(), env, claude.Agent, strings.NewReader(call)) == nil {
+					ts.Fatalf("the hook changed nothing")
+				}
 			},
 			// converse MODEL: one request with a test log goes through a proxy.
 			"converse": func(ts *testscript.TestScript, _ bool, args []string) { converse(t, ts, args[0]) },

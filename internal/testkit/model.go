@@ -61,6 +61,8 @@ type Model struct {
 	Drop func(Request) bool
 	// RefuseUpgrade, if it says so, answers an upgrade with 426.
 	RefuseUpgrade func() bool
+	// AfterResponse is an event that follows each response on a WebSocket.
+	AfterResponse Object
 
 	mu        sync.Mutex
 	turns     []Request
@@ -143,6 +145,9 @@ func (m *Model) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		events, id, items := m.respond(request)
 		if m.Drop != nil && m.Drop(request) {
 			return
+		}
+		if m.AfterResponse != nil {
+			events = append(events, m.AfterResponse)
 		}
 		histories[id] = append(history, gjson.Parse(JSON(items)).Array()...)
 		for _, event := range events {

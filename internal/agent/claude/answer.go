@@ -48,7 +48,7 @@ func answerAfterTool(event gjson.Result, host agent.HookHost) ([]byte, error) {
 	response := event.Get("tool_response")
 	answer := []byte(`{"hookSpecificOutput":{"hookEventName":"PostToolUse","updatedToolOutput":` + response.Raw + `}}`)
 	result := agent.HookResult{
-		Conversation: event.Get("session_id").Str + event.Get("agent_id").Str,
+		Conversation: strings.TrimSuffix(event.Get("session_id").Str+"/"+event.Get("agent_id").Str, "/"), // as in a request
 		Project:      event.Get("cwd").Str,
 		Call:         command.Call{ID: event.Get("tool_use_id").Str, Name: event.Get("tool_name").Str, Arguments: event.Get("tool_input").Raw},
 	}

@@ -19,6 +19,7 @@ var Agent = &agent.Agent{
 	Launcher:    launcher{},
 	Hooks:       hooks{},
 	Transcripts: &transcripts,
+	ReadStatus:  readStatus,
 
 	TestedVersion:  "2.1.358",
 	LossOnLeaving:  "its earlier thinking",

@@ -17,9 +17,10 @@ import (
 
 // additions are Everest's part of that file.
 type additions struct {
-	variables map[string]string
-	hooks     map[place]hookGroup
-	allowed   []string // rules
+	variables  map[string]string
+	hooks      map[place]hookGroup
+	allowed    []string       // rules
+	statusLine map[string]any // the whole setting
 }
 
 // checkSettingsFlag fails if Everest cannot pass a --settings of its own.
@@ -72,6 +73,9 @@ func (c config) flagWith(added additions) (merged string, err error) {
 	}
 	for _, rule := range added.allowed {
 		set(allowed.String()+".-1", rule)
+	}
+	if added.statusLine != nil {
+		set("statusLine", added.statusLine)
 	}
 	for _, list := range []string{"allow", "ask", "deny"} {
 		for i, rule := range c.flag.Get("permissions." + list).Array() {

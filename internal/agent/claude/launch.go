@@ -124,7 +124,7 @@ func (l launch) longCachePays() bool {
 
 func (l launch) redirect(site agent.Site) (agent.Start, error) {
 	routing := l.routing(site.Origin)
-	added := additions{variables: l.sessionVariables()}
+	added := additions{variables: l.sessionVariables(), statusLine: l.statusLine(site.Program)}
 	start := agent.Start{Args: l.line.Args, Variables: maps.Clone(added.variables)}
 	maps.Copy(start.Variables, routing)
 	if isAgentView(l.line) { // it has no --allowedTools
@@ -154,10 +154,13 @@ func (l launch) withoutProxy(obstacle error) error {
 		return obstacle
 	}
 	return &agent.HooksOnly{Obstacle: obstacle, Args: func(site agent.Site) ([]string, error) {
-		if l.config.wired {
+		added := additions{statusLine: l.statusLine(site.Program)}
+		if !l.config.wired {
+			added.hooks = allHooks(site.Program)
+		} else if added.statusLine == nil || l.checkSettingsFlag() != nil {
 			return l.line.Args, nil
 		}
-		args, err := l.argsWith(additions{hooks: allHooks(site.Program)}, site)
+		args, err := l.argsWith(added, site)
 		return slices.Concat(ourFlags(site), args), err
 	}}
 }

@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/testkit"
+)
+
+// withHeader makes a server add to each response's header. Call it before the first request.
+func withHeader(server *http.Server, fields map[string]string) {
+	next := server.Handler
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range fields {
+			w.Header().Set(name, value)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (u *user) wantLimits(shown []string, count int) {
+	u.t.Helper()
+	for _, command := range []string{"status", "savings"} {
+		text := u.everest(command).stdout
+		wantContains(u.t, text, append(shown, "% more work from your limit, an estimate")...)
+		if strings.Contains(text, "bill") || len(gjson.Get(u.everest(command, "--json").stdout, "limits").Array()) != count {
+			u.t.Errorf("%s:\n%s", command, text)
+		}
+	}
+}
+
+// wantUsage checks that a real agent's request was taken apart.
+func (u *user) wantUsage() {
+	u.t.Helper()
+	text := u.everest("usage").stdout
+	wantContains(u.t, text, "the agent's instructions", "tool definitions", "logs and commands' output", "pytest (1 time)")
+}
+
+func TestCodexsPlanLimits(t *testing.T) {
+	reset := time.Now().Add(time.Hour).Unix()
+	const fiveHours = "ChatGPT 5-hour limit 42% used, resets "
+	for name, arrange := range map[string]func(*testkit.Model) (shown []string){
+		"http": func(model *testkit.Model) []string {
+			model.RefuseUpgrade = func() bool { return true }
+			withHeader(model.Config, map[string]string{
+				"x-codex-primary-used-percent": "42.5", "x-codex-primary-window-minutes": "300", "x-codex-primary-reset-at": fmt.Sprint(reset),
+				"x-codex-secondary-used-percent": "7", "x-codex-secondary-window-minutes": "10080",
+			})
+			return []string{fiveHours, "ChatGPT weekly limit 7% used\n"}
+		},
+		"websocket": func(model *testkit.Model) []string {
+			model.AfterResponse = testkit.Object{"type": "codex.rate_limits", "plan_type": "pro", "rate_limits": testkit.Object{
+				"primary": testkit.Object{"used_percent": 42, "window_minutes": 300, "reset_at": reset}, "secondary": nil,
+			}}
+			return []string{fiveHours}
+		},
+		"null": func(model *testkit.Model) []string {
+			withHeader(model.Config, map[string]string{"x-codex-primary-used-percent": "null"})
+			model.AfterResponse = testkit.Object{"type": "codex.rate_limits", "plan_type": nil, "rate_limits": nil}
+			return nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newCodexUser(t, chatGPTLogin)
+			shown := arrange(u.model)
+			u.runs(inTurn("pytest -v"))
+			u.everest("run", "codex", "exec", "-m", codeModeModel, "fix the tests")
+			if last := u.model.LastTurn(t); last.WebSocket == (name == "http") {
+				t.Errorf("WebSocket: %v", last.WebSocket)
+			}
+			u.wantLimits(shown, len(shown))
+			u.wantUsage()
+		})
+	}
+}
+
+func TestClaudeCodesPlanLimitsAndStatusLine(t *testing.T) {
+	u := newClaudeUser(t)
+	u.env = append(u.env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN=made-up-for-tests")
+	withHeader(u.model.Config, map[string]string{
+		"anthropic-ratelimit-unified-status":         "allowed",
+		"anthropic-ratelimit-unified-5h-utilization": "0.42", "anthropic-ratelimit-unified-5h-reset": fmt.Sprint(time.Now().Add(time.Hour).Unix()),
+		"anthropic-ratelimit-unified-7d-utilization": "0.07",
+	})
+	u.plays(bash("pytest -v"))
+	u.claude()
+	u.wantLimits([]string{"Claude 5-hour limit 42% used, resets ", "Claude weekly limit 7% used\n"}, 2)
+	u.wantUsage()
+
+	u.skipClaudesQuestions()
+	u.write(".claude/settings.json", testkit.JSON(testkit.Object{"statusLine": testkit.Object{
+		"type": "command", "command": `grep -q session_id && echo 'my'"OwnLine" # it's mine`,
+	}}))
+	u.everest("config", "set", "status_line", "true")
+	screen := u.inTerminal(u.command(everest, "run", "claude", "--permission-mode", "default", "--allowedTools=Bash(pytest:*)", "fix the tests"))
+	defer screen.close()
+	// Claude Code moves the cursor over a space or a letter that is in place, so only single words can be looked for.
+	eventually(t, "both status lines show", func() bool {
+		return screen.hasShown("myOwnLine") && screen.hasShown("5-hour") && screen.hasShown("more")
+	})
+}
+
+// BenchmarkStatusLine times the whole process, with a year of history.
+func BenchmarkStatusLine(b *testing.B) {
+	u := newUser(b)
+	history := testkit.History(time.Now(), 365, "/src/shop")
+	for i, entry := range history.Entries {
+		history.Entries[i].Conversation = entry.Run
+	}
+	s := store.New(paths.Under(u.home).State, slog.New(slog.DiscardHandler))
+	must(b, errors.Join(s.Write(history, time.Now()), s.Close()))
+	for b.Loop() {
+		command := u.command(everest, "statusline")
+		command.Stdin = strings.NewReader(`{"session_id":"0-0","rate_limits":{"five_hour":{"used_percentage":42,"resets_at":4102444800}}}`)
+		wantContains(b, u.succeed(command).stdout, "Everest saved $", "42% used")
+	}
+}
