@@ -90,7 +90,7 @@ linters:
           deny:
             - { pkg: everestagi.com/everest, desc: this import points upward }
         front-ends:
-          files: ["**/internal/**"]
+          files: ["**/internal/**", "!**/app/internal/**"]
           deny:
             - { pkg: everestagi.com/everest/app, desc: only cmd/everest-desktop starts the windows }
             - { pkg: fyne.io, desc: the command line must start without a GUI library }

@@ -1,24 +1,24 @@
-// Package app is the tray's menu and windows. It owns no state: it shows what a
-// desktop.Monitor reads, and writes to the files that every Everest process shares.
-// Unless it says otherwise, everything here runs on Fyne's main goroutine.
+// Package app is the tray: its icon and menu, and what their lines do. It owns no state: it shows what a
+// desktop.Monitor reads, and writes to the files that every Everest process shares. Unless it says
+// otherwise, everything here runs on one goroutine, the one that Options.Do leads to.
 package app
 
 import (
 	"context"
-	"os"
-	"path/filepath"
-	"slices"
+	"errors"
 	"sync"
 	"time"
 
 	"fyne.io/fyne/v2"
 
+	"everestagi.com/everest/app/internal/windows"
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/host/appfiles"
 	"everestagi.com/everest/internal/host/paths"
-	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/updater"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 	signalGrace = 3 * time.Second
 )
 
-// A Tray shows the icon and its menu.
+// A Tray shows the icon and its menu. If it also has a method ShowFigure(string), it is given the text to stand beside the icon.
 type Tray interface {
 	Show(mood appfiles.Mood, tooltip string, items []Item)
 }
@@ -38,8 +38,10 @@ type Options struct {
 	Layout    paths.Layout
 	Programs  paths.Programs
 	Installer *installer.Installer
-	// Background is set for a start at login, which opens a window only if no panel shows the icon.
+	// Background is set for a start at login, which opens no window.
 	Background bool
+	// FirstPage, if set, is opened at the start in any case.
+	FirstPage desktop.Page
 
 	// Tray is nil on a desktop that could never show one.
 	Tray Tray
@@ -47,61 +49,89 @@ type Options struct {
 	HasTrayHost func() bool
 	Notify      func(desktop.Notice)
 	Do          func(func())
-	// FreeMemory, if set, is called a moment after the last window has closed.
+	// FreeMemory, if set, is called when the last window of an App from New has closed.
 	FreeMemory func()
+}
+
+// A windowHost shows the windows, in this process or in another.
+type windowHost interface {
+	Show(desktop.Update)
+	Close()
 }
 
 // An App is the running tray.
 type App struct {
 	Options
-	toolkit fyne.App
+	windows windowHost
+	endLoop func()
 	monitor *desktop.Monitor
 	state   desktop.State
 	greeted bool
-	windows []*window // the most recent is last
 
 	ctx     context.Context // ends with the app
 	cancel  context.CancelFunc
 	working sync.WaitGroup
 
-	quitting bool
-	drain    context.Context // open streams may run until it ends
-	cutOff   context.CancelFunc
-	stop     sync.Once
-	restart  bool
-	// lastly, if set, runs after Fyne has stopped and writes no more to the user's folders.
+	drain  context.Context // open streams may run until it ends
+	cutOff context.CancelFunc
+	stop   sync.Once
+	// successor is set if the tray ends in order to start again.
+	successor *desktop.Successor
+	// lastly, if set, runs once the windows and the proxy have gone, and write no more to the user's folders.
 	lastly func() error
 }
 
-// New makes an app that does nothing until Start.
-func New(toolkit fyne.App, options Options) *App {
-	a := &App{Options: options, toolkit: toolkit}
+func newApp(options Options, endLoop func()) *App {
+	a := &App{Options: options, endLoop: endLoop}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	a.drain, a.cutOff = context.WithCancel(context.Background())
 	return a
 }
 
-// Start runs the proxy and shows the tray. Fyne must have started: given a theme
-// before that, it stops following the desktop between light and dark.
+// New makes an app that shows its windows with a toolkit of this process, and does nothing until Start. Fyne must have started by then.
+func New(toolkit fyne.App, options Options) *App {
+	a := newApp(options, toolkit.Quit)
+	a.windows = windows.New(toolkit, windows.Options{
+		Layout: a.Layout, Programs: a.Programs, Installer: a.Installer, Do: a.Do, Perform: a.perform,
+		Idle: func() {
+			if a.FreeMemory != nil {
+				go a.FreeMemory()
+			}
+		},
+	})
+	return a
+}
+
+// NewResident makes an app that starts no toolkit: its windows are a child process's. It calls endLoop when it is time for Finish.
+func NewResident(options Options, endLoop func()) *App {
+	a := newApp(options, endLoop)
+	a.windows = &desktop.ChildWindows{Program: a.Programs.Desktop(), Do: a.Do, Perform: a.perform, Failed: a.windowFailed}
+	return a
+}
+
+// Start runs the proxy and shows the tray.
 func (a *App) Start() {
-	a.toolkit.Settings().SetTheme(newTheme())
 	a.monitor = desktop.Start(desktop.Options{
 		Layout: a.Layout, Programs: a.Programs, Installer: a.Installer, Notify: a.Notify,
 		OnChange: func(state desktop.State) { a.Do(func() { a.setState(state) }) },
 	})
 }
 
-// Finish cleans up after Fyne has stopped, and says whether the program should start again.
+// Finish cleans up after the main loop has stopped, and says whether the program should start again.
 func (a *App) Finish() (restart bool, err error) {
 	a.cancel()
 	defer time.AfterFunc(signalGrace, a.cutOff).Stop()
+	a.windows.Close()
 	a.stopMonitor()
 	a.working.Wait()
 	if a.lastly != nil {
 		err = a.lastly()
 	}
-	return a.restart, err
+	return a.successor != nil, err
 }
+
+// Restart turns this process into the installed tray, once Finish has said so. It returns only if that fails.
+func (a *App) Restart() error { return a.successor.Exec() }
 
 func (a *App) stopMonitor() {
 	a.stop.Do(func() {
@@ -115,6 +145,7 @@ func (a *App) setState(state desktop.State) {
 	if a.ctx.Err() != nil {
 		return
 	}
+	state.Phase = a.state.Phase
 	a.state = state
 	a.render()
 	if !a.greeted {
@@ -124,44 +155,82 @@ func (a *App) setState(state desktop.State) {
 }
 
 func (a *App) render() {
-	if a.Tray != nil {
-		a.Tray.Show(a.mood(), "Everest: "+a.summary(), a.menu())
+	if now := time.Now(); a.Tray != nil {
+		a.Tray.Show(a.state.Mood(), a.state.Headline(now), a.items(a.state.Menu(now)))
 	}
-	for _, w := range a.windows {
-		if w.onState != nil {
-			w.onState()
-		}
+	if tray, ok := a.Tray.(interface{ ShowFigure(string) }); ok {
+		tray.ShowFigure(a.state.Figure())
+	}
+	a.windows.Show(desktop.Update{State: a.state})
+}
+
+func (a *App) open(page desktop.Page) { a.windows.Show(desktop.Update{State: a.state, Open: page}) }
+
+// greet opens what a start by hand should. A start at login opens nothing, since a window would take the keyboard.
+func (a *App) greet() {
+	switch {
+	case a.FirstPage != "":
+		a.open(a.FirstPage)
+	case a.Background:
+		a.working.Go(a.awaitPanel)
+	case !a.state.Installed:
+		a.open(desktop.PageWelcome)
+	default:
+		installed := a.state.Programs
+		a.working.Go(func() {
+			if page := a.greetingOf(installed); page != "" {
+				a.Do(func() { a.open(page) })
+			}
+		})
 	}
 }
 
-// greet opens the menu as a window where no panel shows the icon, and the welcome window on a first run.
-func (a *App) greet() {
-	a.background(func(*service.Env) func() {
-		hasHost := a.HasTrayHost()
-		panelMayCome := a.Background && a.Tray != nil
-		deadline := time.Now().Add(panelPatience)
-		for !hasHost && panelMayCome && a.ctx.Err() == nil && time.Now().Before(deadline) {
-			time.Sleep(250 * time.Millisecond)
-			hasHost = a.HasTrayHost()
+// greetingOf offers to install a copy that is newer than the installed one, and shows the menu where no panel does.
+func (a *App) greetingOf(installed paths.Programs) desktop.Page {
+	if installed != a.Programs {
+		if theirs, err := updater.VersionOf(a.ctx, installed.CLI()); err == nil && updater.Newer(version.Number, theirs) {
+			return desktop.PageWelcome
 		}
-		return func() {
-			if !hasHost {
-				a.showStatus()
-			}
-			if !a.state.Installed && !a.Background {
-				a.showWelcome()
-			}
+	}
+	if !a.HasTrayHost() {
+		return desktop.PageMenu
+	}
+	return ""
+}
+
+func (a *App) awaitPanel() {
+	if a.HasTrayHost() {
+		return
+	}
+	select {
+	case <-time.After(panelPatience):
+		if !a.HasTrayHost() {
+			a.monitor.NotePanelIsMissing()
 		}
-	})
+	case <-a.ctx.Done():
+	}
 }
 
 // Raise answers a second start of the program.
 func (a *App) Raise() {
-	if len(a.windows) == 0 {
-		a.showStatus()
+	switch {
+	case !a.greeted:
+		a.Background = false // so the greeting answers it
+	case a.state.InUse():
+		a.open(desktop.PageMenu)
+	default:
+		a.open(desktop.PageWelcome)
+	}
+}
+
+// windowFailed ends a tray that has no way at all to be seen.
+func (a *App) windowFailed(err error) {
+	if errors.Is(err, desktop.ErrNoDisplay) && !a.HasTrayHost() {
+		a.lastly = func() error { return err }
+		a.endLoop()
 		return
 	}
-	a.windows[len(a.windows)-1].raise()
+	a.Notify(desktop.Notice{Title: "Everest cannot show its window", Body: desktop.Sentence(err.Error())})
 }
 
 // background runs work off the main goroutine, with the settings as they are now,
@@ -174,82 +243,10 @@ func (a *App) background(work func(env *service.Env) (then func())) {
 		env := service.Open(a.Layout)
 		then := work(env)
 		env.Close()
-		a.monitor.Poke()
 		a.Do(func() {
-			if then != nil && a.ctx.Err() == nil {
+			if a.ctx.Err() == nil {
 				then()
 			}
 		})
 	})
-}
-
-// A window is open at most once, by its title.
-type window struct {
-	fyne.Window
-	ctx     context.Context // ends when it closes
-	onState func()
-}
-
-func (w *window) raise() {
-	w.Show()
-	w.RequestFocus()
-}
-
-// open raises the window with this title, or has build fill a new one.
-func (a *App) open(title string, width, height float32, build func(w *window) fyne.CanvasObject) *window {
-	if w := a.find(title); w != nil {
-		w.raise()
-		return w
-	}
-	defer a.redirectCaches()()
-	ctx, cancel := context.WithCancel(a.ctx)
-	w := &window{Window: a.toolkit.NewWindow(title), ctx: ctx}
-	a.windows = append(a.windows, w)
-	w.SetOnClosed(func() {
-		cancel()
-		a.forget(w)
-		if len(a.windows) == 0 {
-			time.AfterFunc(2*time.Second, func() { a.Do(a.shrink) })
-		}
-	})
-	w.SetPadded(false)
-	w.SetContent(build(w))
-	w.Resize(fyne.NewSize(width, height))
-	w.CenterOnScreen()
-	w.raise()
-	return w
-}
-
-// redirectCaches points XDG_CACHE_HOME at a folder that a purge removes. The font and graphics libraries
-// read it when the first window opens. It must be undone, or a browser that we start would inherit it.
-func (a *App) redirectCaches() (undo func()) {
-	const variable = "XDG_CACHE_HOME"
-	before, wasSet := os.LookupEnv(variable)
-	dir := filepath.Join(a.Layout.State, "cache")
-	_ = os.MkdirAll(dir, safefile.PrivateDir) // they work without a cache
-	_ = os.Setenv(variable, dir)
-	return func() {
-		_ = os.Unsetenv(variable)
-		if wasSet {
-			_ = os.Setenv(variable, before)
-		}
-	}
-}
-
-func (a *App) shrink() {
-	if len(a.windows) == 0 && a.ctx.Err() == nil && a.FreeMemory != nil {
-		a.toolkit.Settings().SetTheme(newTheme()) // the one way to have Fyne drop its parsed fonts
-		go a.FreeMemory()
-	}
-}
-
-func (a *App) find(title string) *window {
-	if at := slices.IndexFunc(a.windows, func(w *window) bool { return w.Title() == title }); at >= 0 {
-		return a.windows[at]
-	}
-	return nil
-}
-
-func (a *App) forget(closed *window) {
-	a.windows = slices.DeleteFunc(slices.Clone(a.windows), func(w *window) bool { return w == closed })
 }

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,16 +11,19 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/test"
 	"fyne.io/fyne/v2/widget"
 	"github.com/zalando/go-keyring"
 
+	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/host/appfiles"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -41,36 +46,79 @@ func must(t testing.TB, err error) {
 // A harness runs the app on Fyne's test driver, in a scratch home. The test's goroutine is the main one.
 type harness struct {
 	*App
-	t     testing.TB
-	model *testkit.Model
-	queue chan func()
-	icon  appfiles.Mood
-	items []Item
+	t       testing.TB
+	toolkit fyne.App
+	model   *testkit.Model
+	queue   chan func()
+	icon    appfiles.Mood
+	items   []Item
+	ended   bool // the main loop
 }
 
 func (h *harness) Show(mood appfiles.Mood, _ string, items []Item) { h.icon, h.items = mood, items }
 
-func start(t testing.TB) *harness {
-	home, programs := t.TempDir(), paths.Programs(t.TempDir())
+// start gives a user who has these agents, and has not set Everest up.
+func start(t testing.TB, commands ...string) *harness {
+	home, programs, path := t.TempDir(), paths.Programs(t.TempDir()), t.TempDir()
 	t.Setenv("HOME", home)
+	t.Setenv("PATH", path)
 	t.Setenv("SHELL", "/bin/bash")
 	t.Setenv("BROWSER", "/usr/bin/true")
-	for _, program := range []string{programs.CLI(), programs.Desktop()} {
-		must(t, os.WriteFile(program, []byte("a program"), 0o755))
+	files := []string{programs.CLI(), programs.Desktop()}
+	for _, name := range commands {
+		files = append(files, filepath.Join(path, name))
+	}
+	for _, file := range files {
+		must(t, os.WriteFile(file, []byte("#!/bin/sh\necho "+filepath.Base(file)+" 0.1.0\n"), 0o755))
 	}
 	in, err := installer.New()
 	must(t, err)
-	h := &harness{t: t, model: testkit.NewModel(t), queue: make(chan func(), 1000)}
-	h.App = New(test.NewTempApp(t), Options{
+	h := &harness{t: t, toolkit: test.NewTempApp(t), model: testkit.NewModel(t), queue: make(chan func(), 1000)}
+	h.App = New(h.toolkit, Options{
 		Layout: paths.Under(home), Programs: programs, Installer: in, Background: true, Tray: h,
 		HasTrayHost: func() bool { return true }, Notify: func(desktop.Notice) {}, Do: func(f func()) { h.queue <- f },
 	})
+	h.endLoop = func() { h.ended = true }
 	h.set("proxy.listen", "127.0.0.1:0")
 	h.set("proxy.upstreams.openai", h.model.URL+"/v1")
 	h.Start()
 	t.Cleanup(func() { _, _ = h.Finish() })
 	h.until("the proxy runs", func() bool { return h.state.ProxyAddress != "" })
 	return h
+}
+
+// startInstalled gives a user who has set Everest up for Codex.
+func startInstalled(t testing.TB, otherAgents ...string) *harness {
+	h := start(t, append(otherAgents, "codex")...)
+	_, err := h.Installer.Install(installer.Options{Program: h.Programs.CLI(), Agents: []string{"codex"}})
+	must(t, err)
+	h.monitor.Poke()
+	h.item("Everest is on")
+	return h
+}
+
+func (h *harness) converse(callID, command, output string) {
+	body := testkit.JSON(testkit.Object{
+		"model": "gpt-6.1-sol", "tools": []testkit.Object{{"name": "shell"}},
+		"input": []testkit.Object{testkit.Exec(callID, command), testkit.Output(callID, output)},
+	})
+	request, err := http.NewRequest(http.MethodPost, "http://"+h.state.ProxyAddress+"/v1/responses", strings.NewReader(body))
+	must(h.t, err)
+	request.Header = agents.Default().Header()
+	response, err := http.DefaultClient.Do(request)
+	must(h.t, err)
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, response.Body)
+}
+
+// fillHistory gives the user days of made-up work.
+func (h *harness) fillHistory(days int, projects ...string) savings.Report {
+	env := service.Open(h.Layout)
+	defer env.Close()
+	must(h.t, env.Store.Write(testkit.History(time.Now(), days, projects...), time.Now()))
+	all, err := savings.Since(env.Store, env.Prices(), time.Time{})
+	must(h.t, err)
+	return all
 }
 
 func (h *harness) set(key string, value any) {
@@ -96,7 +144,7 @@ func (h *harness) until(what string, holds func() bool) {
 			f()
 		case <-time.After(20 * time.Millisecond):
 		case <-deadline:
-			h.t.Fatalf("gave up waiting until %s; the window says:\n%s", what, h.text())
+			h.t.Fatalf("gave up waiting until %s; the menu is %s, and the window says:\n%s", what, h.menu(), h.text())
 		}
 	}
 }
@@ -111,6 +159,34 @@ func (h *harness) item(start string) (item Item) {
 		return at >= 0
 	})
 	return item
+}
+
+func (h *harness) menu() string {
+	var labels []string
+	for _, item := range h.items {
+		labels = append(labels, item.Label)
+	}
+	return strings.Join(labels, "|")
+}
+
+// window gives the newest window, or nil.
+func (h *harness) window() fyne.Window {
+	for _, window := range slices.Backward(h.toolkit.Driver().AllWindows()) {
+		if window.Title() != "" { // the test driver has one of its own
+			return window
+		}
+	}
+	return nil
+}
+
+// key goes where Fyne would send it.
+func (h *harness) key(name fyne.KeyName) {
+	canvas, event := h.window().Canvas(), &fyne.KeyEvent{Name: name}
+	if focused := canvas.Focused(); focused != nil {
+		focused.TypedKey(event)
+	} else {
+		canvas.OnTypedKey()(event)
+	}
 }
 
 // visible lists what the newest window shows.
@@ -134,8 +210,8 @@ func visible[T fyne.CanvasObject](h *harness) (found []T) {
 			walk(child)
 		}
 	}
-	if len(h.windows) > 0 {
-		walk(h.windows[len(h.windows)-1].Content())
+	if window := h.window(); window != nil {
+		walk(window.Content())
 	}
 	return found
 }
@@ -167,20 +243,30 @@ func pick[T fyne.CanvasObject](h *harness, start string, label func(T) string) T
 
 func (h *harness) press(label string) {
 	h.t.Helper()
-	test.Tap(pick(h, label, func(b *widget.Button) string { return b.Text }))
+	test.Tap(pick(h, label, func(b *ui.Button) string { return b.Text }))
 }
 
-func (h *harness) tick(label string) *widget.Check {
+func (h *harness) tick(label string) *ui.Check {
 	h.t.Helper()
-	check := pick(h, label, func(c *widget.Check) string { return c.Text })
+	check := pick(h, label, func(c *ui.Check) string { return c.Text })
 	check.TypedRune(' ')
 	return check
 }
 
-// fill finds a field by its placeholder.
-func (h *harness) fill(placeholder, text string) {
+// field finds a field by its placeholder.
+func (h *harness) field(placeholder string) *ui.Entry {
 	h.t.Helper()
-	pick(h, placeholder, func(e *widget.Entry) string { return e.PlaceHolder }).SetText(text)
+	return pick(h, placeholder, func(e *ui.Entry) string { return e.PlaceHolder })
 }
 
-func (h *harness) tab(index int) { visible[*container.AppTabs](h)[0].SelectIndex(index) }
+// choose picks an option of a Choice, such as a tab.
+func (h *harness) choose(option string) {
+	h.t.Helper()
+	for _, choice := range visible[*ui.Choice](h) {
+		if n := slices.Index(choice.Options, option); n >= 0 {
+			choice.Pick(n)
+			return
+		}
+	}
+	h.t.Fatalf("the window offers no %q", option)
+}

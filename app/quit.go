@@ -1,95 +1,94 @@
 package app
 
 import (
-	"fmt"
 	"time"
 
-	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/widget"
-
-	"everestagi.com/everest/internal/agent/agents"
-	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/updater"
 )
 
-// askToQuit warns first if a client would lose the proxy. A restart needs no warning: the proxy is back in a moment.
-func (a *App) askToQuit(restart bool) {
-	if a.quitting {
-		return
-	}
-	a.restart = restart
-	if restart {
-		a.quit()
-		return
-	}
+// askToQuit warns first if a client would lose the proxy.
+func (a *App) askToQuit() {
 	// The menu's state may be a few seconds old.
 	a.background(func(env *service.Env) func() {
 		last := a.monitor.LastClient(env)
 		return func() {
-			if last.IsZero() {
+			if last.IsZero() || a.state.ProxyAddress == "" {
 				a.quit()
 				return
 			}
-			a.open("Quit Everest", 460, 210, func(w *window) fyne.CanvasObject {
-				text := fmt.Sprintf("An editor or another client used the proxy at %s. ", last.Format("15:04")) +
-					"Once Everest has quit, it cannot reach its model until you start Everest again."
-				body := tight(heading("Quit Everest?"), paragraph(text), note("Open requests finish first. Agents in a terminal are not affected."))
-				return page(body, widget.NewButton("Cancel", w.Close), primary("Quit", func() { a.quit(); w.Close() }))
-			})
+			a.state.LastClient = last
+			a.open(desktop.PageQuit)
 		}
 	})
 }
 
-// quit keeps the menu up while open streams finish, so that the user can end them with "Quit now".
-func (a *App) quit() {
-	a.quitting = true
+func (a *App) quit() { a.leave(desktop.Quitting, a.stopMonitor) }
+
+// leave keeps the menu up while stop waits for open streams, so that the user can cut them off.
+func (a *App) leave(phase desktop.Phase, stop func()) {
+	if a.state.Phase != desktop.Serving {
+		return
+	}
+	a.state.Phase = phase
 	a.render()
 	a.working.Go(func() {
-		a.stopMonitor()
-		a.Do(a.toolkit.Quit)
+		stop()
+		a.Do(a.endLoop)
 	})
 }
 
-func (a *App) showUninstall() {
-	a.open("Uninstall Everest", 500, 290, func(w *window) fyne.CanvasObject {
-		text := "This takes Everest out of your shell and your agents, removes what it installed, and quits."
-		if !a.state.LastClient.IsZero() {
-			text += " An editor that points at the proxy needs its own address back."
+// restart hands over to the installed copy, which may have been put there a moment ago. It first sees that this copy starts.
+func (a *App) restart(page desktop.Page) {
+	a.background(func(*service.Env) func() {
+		installed := desktop.InstalledPrograms(a.Installer.Status(), a.Programs)
+		_, err := updater.VersionOf(a.ctx, installed.Desktop())
+		return func() {
+			if err != nil {
+				a.changed("Everest could not be restarted", err)
+				return
+			}
+			a.handOver(installed, page)
 		}
-		purge, status := widget.NewCheck("Also remove settings, history, originals and the login", nil), note("")
-		confirm := &widget.Button{Text: "Uninstall", Importance: widget.DangerImportance}
-		confirm.OnTapped = func() {
-			confirm.Disable()
-			everything := purge.Checked
-			a.background(func(*service.Env) func() {
-				_, err := a.Installer.Uninstall(false)
-				return func() {
-					confirm.Enable()
-					if err != nil {
-						report(status, "", err)
-						return
-					}
-					a.lastly = func() error { return a.finishUninstall(everything) }
-					time.AfterFunc(signalGrace, a.cutOff)
-					a.quit()
-				}
-			})
-		}
-		header := tight(heading("Uninstall Everest?"), paragraph(text), note(desktop.Sentence(launch.PriceOfLeaving(agents.All()...))))
-		return page(container.NewVBox(header, purge, status), widget.NewButton("Cancel", w.Close), confirm)
 	})
 }
 
-// finishUninstall waits for the proxy and Fyne to stop, or they would make their folders again.
-func (a *App) finishUninstall(purge bool) error {
+func (a *App) handOver(installed paths.Programs, page desktop.Page) {
+	a.leave(desktop.Restarting, func() {
+		a.stop.Do(func() {
+			socket := a.monitor.HandOver(a.drain)
+			if a.ctx.Err() == nil { // otherwise a signal has come meanwhile
+				a.successor = &desktop.Successor{Program: installed.Desktop(), FirstPage: page, Socket: socket}
+			}
+		})
+	})
+}
+
+func (a *App) uninstall(purge bool) {
+	a.background(func(*service.Env) func() {
+		removal, err := a.Installer.Uninstall(false)
+		return func() {
+			if err != nil {
+				a.changed("Everest was not uninstalled", err)
+				return
+			}
+			a.lastly = func() error { return a.finishUninstall(purge, removal.Left) }
+			time.AfterFunc(signalGrace, a.cutOff)
+			a.quit()
+		}
+	})
+}
+
+// finishUninstall waits for the proxy and the windows to stop, or they would make their folders again.
+func (a *App) finishUninstall(purge bool, left string) error {
 	notice := desktop.Notice{Title: "Everest was uninstalled", Body: "Your settings and history were kept."}
 	if purge {
 		notice.Body = "Your settings and history were removed too."
 	}
-	if a.Programs.Managed() {
-		notice.Body += " Remove the package with your package manager."
+	if left != "" {
+		notice.Body += " " + desktop.Sentence(left)
 	}
 	_, err := a.Installer.Uninstall(purge)
 	if err != nil {

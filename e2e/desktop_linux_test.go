@@ -1,15 +1,16 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -25,13 +26,24 @@ type trayUser struct {
 	programs string
 }
 
-func newTrayUser(t testing.TB, settings string) *trayUser {
+// newTrayUser has Codex, and has set Everest up for it.
+func newTrayUser(t testing.TB) *trayUser {
+	u := newStranger(t)
+	u.fake("codex", "echo codex-cli 0.169.0")
+	u.everest("install")
+	return u
+}
+
+// newStranger has no agent, and has not set Everest up.
+func newStranger(t testing.TB) *trayUser {
 	u := &trayUser{user: newUser(t), model: testkit.NewModel(t), programs: oldPrograms(t)}
+	u.fake("browser", `exec curl -fsS "$1"`) // which approves a login
+	u.env = append(u.env, "SHELL=/bin/bash", "BROWSER="+u.binPath("browser"))
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	u.address = free.Addr().String()
 	must(t, free.Close())
-	u.configure(settings)
+	u.configure("")
 	return u
 }
 
@@ -68,44 +80,23 @@ func (u *trayUser) isShortened(callID string, tests int) bool {
 	return got != testkit.TestLog(tests)
 }
 
-// serveDeviceLogin approves a login once the browser has been to its page.
-func serveDeviceLogin(t testing.TB, token string) (endpoint string, started *atomic.Bool) {
-	var approved atomic.Bool
-	started = new(atomic.Bool)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path == "/v1/auth/device/code":
-			started.Store(true)
-			fmt.Fprintf(w, `{"device_code":"d","user_code":"WXYZ-2468","verification_uri":"http://%s/approve","expires_in":600,"interval":1}`, r.Host)
-		case r.URL.Path == "/approve":
-			approved.Store(true)
-		case r.URL.Path == "/v1/auth/device/token" && approved.Load():
-			fmt.Fprintf(w, `{"access_token":%q}`, token)
-		default:
-			fmt.Fprint(w, `{"error":"authorization_pending"}`)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL + "/v1", started
-}
+const theSwitch = "Shorten tool output"
 
 func TestTrayOnARealDesktop(t *testing.T) {
-	u, s := newTrayUser(t, ""), newSession(t).withPanel()
-	u.fake("browser", `exec curl -fsS "$1"`)
-	u.env = append(u.env, "BROWSER="+u.binPath("browser"))
+	u, s := newTrayUser(t), newSession(t).withPanel()
 	tray := s.startTray(u.user, u.desktop(), "--background")
 
-	if !s.line("Compression").checked || !u.isShortened("first", 300) {
+	if !s.line(theSwitch).checked || !u.isShortened("first", 300) {
 		t.Fatal("it does not start switched on")
 	}
 	s.line("Today: saved $")
-	s.choose("Compression")
-	eventually(t, "the check mark goes", func() bool { return !s.line("Compression").checked })
+	s.choose(theSwitch)
+	eventually(t, "the check mark goes", func() bool { return !s.line(theSwitch).checked })
 	if u.isShortened("second", 301) {
 		t.Error("a new output was shortened after the toggle")
 	}
 	u.everest("on")
-	eventually(t, "the check mark follows the command line", func() bool { return s.line("Compression").checked })
+	eventually(t, "the check mark follows the command line", func() bool { return s.line(theSwitch).checked })
 
 	u.write(filepath.Join(u.project, "request.json"), logRequest("third", 3000))
 	u.fake("codex", `for arg; do case $arg in openai_base_url=*) url=${arg#*\"} ;; esac; done
@@ -114,7 +105,7 @@ curl -fsS -H 'Content-Type: application/json' -d @request.json "${url%\"}/respon
 	typing, err := agent.StdinPipe()
 	must(t, err)
 	must(t, agent.Start())
-	s.line("Codex in ")
+	s.line("Codex: running in ")
 	must(t, typing.Close())
 	must(t, agent.Wait())
 	eventually(t, "the saving is told", func() bool { return strings.Contains(s.notifications(), "Codex finished") })
@@ -122,45 +113,62 @@ curl -fsS -H 'Content-Type: application/json' -d @request.json "${url%\"}/respon
 		t.Errorf("dunst showed %s", told)
 	}
 
-	const token = "made-up-token"
-	endpoint, started := serveDeviceLogin(t, token)
-	u.configure(fmt.Sprintf("[compressor]\nendpoint = %q", endpoint))
+	if children := tray.children(); len(children) > 0 || strings.Contains(u.read(fmt.Sprintf("/proc/%d/maps", tray.Process.Pid)), "libGLX_") {
+		t.Errorf("with no window, the tray has loaded a graphics driver, or has the children %q", children)
+	}
+}
+
+func TestLoginThatExpiresAndIsPurged(t *testing.T) {
+	u, s, service := newTrayUser(t), newSession(t).withPanel(), testkit.NewCompressor(t)
+	u.configure(fmt.Sprintf("[compressor]\nendpoint = %q", service.Endpoint()))
+	tray := s.startTray(u.user, u.desktop(), "--background")
 	s.choose("Log in")
-	s.confirm("Log in to Everest", started.Load)
+	s.pressIn("Log in to Everest", "Return")
 	s.line("Log out")
-	if secrets := s.secrets(); len(secrets) != 1 || !strings.Contains(secrets[0], token) {
+	s.leave("Log in to Everest", "Escape")
+	if secrets := s.secrets(); len(secrets) != 1 || !strings.Contains(secrets[0], testkit.LoginToken) {
 		t.Errorf("the keyring holds %q", secrets)
 	}
 	for name, content := range u.homeFiles() {
-		if strings.Contains(content, token) {
+		if strings.Contains(content, testkit.LoginToken) {
 			t.Errorf("%s holds the token", name)
 		}
 	}
 
+	service.Answer(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	if !u.isShortened("refused", 300) || len(service.Calls("chat/completions")) == 0 {
+		t.Error("the built-in engine did not take over from the service")
+	}
+	s.line("Everest needs attention")
+	eventually(t, "the expiry is told", func() bool { return strings.Contains(s.notifications(), "Your login has expired") })
+	s.choose("Log in again")
+	s.pressIn("Log in to Everest", "Return")
+	s.line("Everest is on")
+
 	u.env = append(u.env, s.env...)
 	wantContains(t, u.everest("uninstall", "--purge").stderr, "stopped the tray")
-	eventually(t, "the tray ends", tray.hasEnded)
+	eventually(t, "the tray ends, and its window", func() bool { return tray.hasEnded() && s.windowID("Log in to Everest") == "" })
 	if secrets := s.secrets(); len(secrets) != 0 || tray.ProcessState.ExitCode() != 0 {
 		t.Errorf("after a purge the keyring holds %q, and the tray gave %v", secrets, tray.ProcessState)
 	}
+	if calls := service.Calls("auth/logout"); len(calls) != 1 || !strings.Contains(calls[0].Authorization, testkit.LoginToken) {
+		t.Errorf("the token was not revoked: %+v", calls)
+	}
 }
 
-func TestTrayRetriesABusyPortAndLetsStreamsFinish(t *testing.T) {
-	u, s := newTrayUser(t, ""), newSession(t).withPanel()
-	squatter, err := net.Listen("tcp", u.address)
-	must(t, err)
-	tray := s.startTray(u.user, u.desktop(), "--background")
-	s.line("Another program is using " + u.address)
-	eventually(t, "the problem is told", func() bool { return strings.Contains(s.notifications(), "The proxy is not running") })
-	must(t, squatter.Close())
-	eventually(t, "the proxy starts", func() bool { return s.line("Copy proxy address").enabled })
-
-	arrived, finish := make(chan struct{}), make(chan struct{})
+// holdStream starts a request that the model answers only once finish is called. That gives the answer.
+func (u *trayUser) holdStream() (finish func() string) {
+	arrived, release := make(chan struct{}), make(chan struct{})
+	var first sync.Once
 	u.model.Reply = func(testkit.Request) []testkit.Object {
-		close(arrived)
-		select {
-		case <-finish:
-		case <-t.Context().Done():
+		isFirst := false
+		first.Do(func() { isFirst = true })
+		if isFirst {
+			close(arrived)
+			select {
+			case <-release:
+			case <-u.t.Context().Done():
+			}
 		}
 		return nil
 	}
@@ -170,53 +178,124 @@ func TestTrayRetriesABusyPortAndLetsStreamsFinish(t *testing.T) {
 		answer <- text
 	}()
 	<-arrived
+	return func() string {
+		close(release)
+		return <-answer
+	}
+}
+
+func TestTrayRetriesABusyPortAndLetsStreamsFinish(t *testing.T) {
+	u, s := newTrayUser(t), newSession(t).withPanel()
+	squatter, err := net.Listen("tcp", u.address)
+	must(t, err)
+	tray := s.startTray(u.user, u.desktop(), "--background")
+	s.line("Another program is using " + u.address)
+	eventually(t, "the problem is told", func() bool { return strings.Contains(s.notifications(), "The proxy is not running") })
+	must(t, squatter.Close())
+	s.line("Everest is on")
+
+	finish := u.holdStream()
 	s.line("Proxy last used")
 	s.choose("Quit")
-	s.confirm("Quit Everest", func() bool { return len(s.menu()) == 2 })
+	s.leave("Quit Everest", "Return")
 	s.line("Waiting for open requests")
-	close(finish)
-	wantContains(t, <-answer, "response.completed")
+	wantContains(t, finish(), "response.completed")
 	eventually(t, "the tray ends", tray.hasEnded)
+}
+
+func TestFirstRunWithOnlyClaudeCode(t *testing.T) {
+	u, s := newClaudeUser(t), newSession(t).withPanel()
+	u.plays(bash("pytest -v"))
+	s.startTray(u.user, filepath.Join(oldPrograms(t), "everest-desktop"))
+	s.line("Everest is not set up")
+	s.leave("Welcome to Everest", "Return")
+	s.leave("Everest is set up", "Return")
+	if !s.line("Claude Code: ready").checked || s.menu()[0].label != "Everest is on" {
+		t.Errorf("the menu is %v", s.menu())
+	}
+	u.succeed(u.shell("bash", "claude '"+strings.Join(claudeArgs(), "' '")+"'"))
+	wantShortenedOnce(t, u.results(1)[0])
+	s.line("Today: saved ")
 }
 
 func TestFirstRunToUninstallWithNoTerminal(t *testing.T) {
 	u, s := newUser(t), newSession(t).withPanel()
 	u.write(".bashrc", "true\n")
+	u.fake("codex", "true")
 	before := u.homeFiles()
 	tray := s.startTray(u, filepath.Join(oldPrograms(t), "everest-desktop"))
-	s.confirm("Welcome to Everest", func() bool { return strings.Contains(u.read(".bashrc"), "everest") })
+	s.leave("Welcome to Everest", "Return")
+	s.leave("Everest is set up", "Escape")
 	u.wantVersion(oldVersion)
-	s.line("Uninstall")
-	if !s.line("Start at login").checked {
-		t.Error("it does not start at login")
-	}
-	s.closeWindow("Welcome to Everest")
+	wantContains(t, u.read(".config/autostart/com.everestagi.everest.desktop"), u.installed("everest-desktop"))
 
-	s.choose("Uninstall")
-	s.pressIn("Uninstall Everest", "Tab", "space") // ticks the box that also removes the settings
-	s.confirm("Uninstall Everest", tray.hasEnded)
+	s.choose("Settings")
+	s.pressIn("Everest settings", "shift+Tab", "Return")
+	s.pressIn("Uninstall Everest", "Tab", "space", "Tab", "Tab", "Return") // also removes the settings
+	eventually(t, "the tray ends", tray.hasEnded)
 	wantContains(t, s.notifications(), "were removed too")
 	u.wantHome(before)
 }
 
-func TestTrayWithNoHostShowsAWindowAndRunsOnce(t *testing.T) {
-	u, s := newTrayUser(t, ""), newSession(t)
-	u.everest("install")
-	tray := s.startTray(u.user, u.desktop())
-	s.closeWindow("Everest")
-	if !u.isShortened("first", 300) {
-		t.Error("the proxy does not outlive the window")
+// The windows' own tests see that Tab reaches every control. This one sees that real keys arrive.
+func TestWindowsByKeyboardAlone(t *testing.T) {
+	u, s := newTrayUser(t), newSession(t).withPanel()
+	tray := s.startTray(u.user, u.desktop(), "--background")
+	isStored := func(text string) {
+		t.Helper()
+		eventually(t, "the settings hold "+text, func() bool { return strings.Contains(u.read(".config/everest/config.toml"), text) })
+	}
+	const settings = "Everest settings"
+	s.choose("Settings")
+	id := s.window(settings)
+	if !slices.Contains(strings.Fields(s.xdotool("search", "--class", "^com.everestagi.everest$")), id) {
+		t.Error("the window does not have Everest's class")
+	}
+	s.pressIn(settings, "Tab", "Tab", "Tab", "space")
+	isStored("notifications = false")
+	s.pressIn(settings, "Tab", "Tab", "ctrl+a", "7", "Return")
+	isStored("retention_days = 7")
+	s.pressIn(settings, "ctrl+Tab", "ctrl+Tab", "Tab", "Tab", "Right")
+	s.line("Level: Max")
+	s.pressIn(settings, "Tab", "m", "a", "k", "e", "ctrl+8", "Tab", "Tab", "space")
+	s.leave("Everest updates", "ctrl+w")
+	s.leave(settings, "alt+F4")
+	isStored("make")
+	eventually(t, "the windows' process ends with the last of them", func() bool { return len(tray.children()) == 0 })
+
+	s.choose("Savings")
+	s.pressIn("Everest savings", "Tab", "Tab", "Right", "ctrl+Tab", "ctrl+f")
+	s.leave("Everest savings", "Escape")
+	s.startTray(u.user, u.desktop())
+	s.pressIn("Everest", "Tab", "space")
+	s.line("Everest is off")
+	s.leave("Everest", "Escape")
+}
+
+func TestTrayWithNoHostOpensAWindowOnlyWhenAsked(t *testing.T) {
+	u, s := newTrayUser(t), newSession(t)
+	tray := s.startTray(u.user, u.desktop(), "--background")
+	eventually(t, "the user is told", func() bool { return strings.Contains(s.notifications(), "shows no tray icons") })
+	if children := tray.children(); len(children) > 0 {
+		t.Error("a start at login opened a window")
 	}
 	second := s.startTray(u.user, u.desktop())
 	eventually(t, "the second start ends", second.hasEnded)
-	s.window("Everest")
-	if second.ProcessState.ExitCode() != 0 || tray.hasEnded() {
-		t.Errorf("the second start gave %v", second.ProcessState)
+	s.leave("Everest", "Escape")
+	if second.ProcessState.ExitCode() != 0 || !u.isShortened("first", 300) {
+		t.Errorf("the second start gave %v, or the proxy does not outlive the window", second.ProcessState)
 	}
+
+	s.startTray(u.user, u.desktop())
+	s.pressIn("Everest", "shift+Tab", "Return")
+	s.leave("Quit Everest", "Return")
+	eventually(t, "the tray ends", tray.hasEnded)
+	s.startTray(u.user, u.desktop())
+	s.window("Everest")
 }
 
 func TestTrayWithNoDisplayGivesAdvice(t *testing.T) {
-	u := newTrayUser(t, "")
+	u := newTrayUser(t)
 	// The second is a screen that admits only those who know its cookie.
 	s := &session{t: t, daemons: newUser(t)}
 	s.daemons.write("cookies", "\xff\xff\x00\x00\x00\x00\x00\x12MIT-MAGIC-COOKIE-1\x00\x10a made-up cookie")
@@ -230,7 +309,7 @@ func TestTrayWithNoDisplayGivesAdvice(t *testing.T) {
 	}
 }
 
-func TestInstallStartsTheTrayWhichUpdatesItself(t *testing.T) {
+func TestInstallStartsTheTrayWhichKeepsTheOptOut(t *testing.T) {
 	server, s := serveRelease(t, nil), newSession(t).withPanel()
 	u := installOld(t, server)
 	u.env = append(u.env, s.env...)
@@ -242,70 +321,81 @@ func TestInstallStartsTheTrayWhichUpdatesItself(t *testing.T) {
 	eventually(t, "the tray ends", func() bool { return s.trayName() == "" })
 
 	// As at the next login, with none of the shell's variables.
-	tray := s.startTray(u, u.installed("everest-desktop"), "--background")
-	s.choose("Compression")
-	eventually(t, "the tray has read its state a second time", func() bool { return !s.line("Compression").checked })
+	s.startTray(u, u.installed("everest-desktop"), "--background")
+	s.choose(theSwitch)
+	s.line("Everest is off") // so it has read its state a second time
 	if server.checks.Load() != 0 {
 		t.Error("the tray checked despite the opt-out")
 	}
 	must(t, os.Remove(filepath.Join(u.home, ".config/everest/no-auto-update")))
-	s.choose("Restart to use version " + newVersion)
-	wantContains(t, s.notifications(), "Everest 1.1.0 was installed")
-	u.wantVersion(newVersion)
-	s.line("Check for updates")
-	running, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", tray.Process.Pid))
-	if err != nil || strings.HasSuffix(running, "(deleted)") || server.checks.Load() != 1 {
-		t.Errorf("it runs %s after %d checks: %v", running, server.checks.Load(), err)
+	s.line("Restart to use version " + newVersion)
+}
+
+// keepAsking sends a request every 100 ms, each on a new connection, until stop is called.
+func (u *trayUser) keepAsking() (answered *atomic.Int32, stop func()) {
+	answered = new(atomic.Int32)
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	ctx, cancel := context.WithCancel(u.t.Context())
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
+			asking.Go(func() {
+				response, err := client.Post("http://"+u.address+"/v1/responses", "application/json", strings.NewReader(`{"input":[]}`))
+				if err != nil {
+					u.t.Errorf("after %d answers: %v", answered.Load(), err)
+					return
+				}
+				defer response.Body.Close()
+				if body, err := io.ReadAll(response.Body); err != nil || !strings.Contains(string(body), "response.completed") {
+					u.t.Errorf("after %d answers: %s, %v", answered.Load(), body, err)
+				}
+				answered.Add(1)
+			})
+		}
+	})
+	stop = func() {
+		cancel()
+		asking.Wait()
 	}
+	u.t.Cleanup(stop)
+	return answered, stop
+}
+
+func TestADownloadedCopyInstallsUpdatesAndRestartsWithoutARefusal(t *testing.T) {
+	server, u, s := serveRelease(t, nil), newStranger(t), newSession(t).withPanel()
+	u.env = append(slices.DeleteFunc(u.env, func(v string) bool { return v == "COMPRESS_AUTO_UPDATE=0" }), "COMPRESS_DOWNLOAD_BASE_URL="+server.URL)
+	u.fake("codex", "true")
+	downloads := filepath.Join(u.home, "Downloads")
+	u.succeed(u.command("cp", "-R", u.programs, downloads))
+	tray := s.startTray(u.user, filepath.Join(downloads, "everest-desktop"))
+	s.leave("Welcome to Everest", "Return")
+	s.leave("Everest is set up", "Return")
+	s.line("Restart to use version " + newVersion)
+	u.wantVersion(newVersion)
+	wantContains(t, u.succeed(u.command(filepath.Join(downloads, "everest"), "--version")).stdout, oldVersion)
+	must(t, os.RemoveAll(downloads))
+
+	finish := u.holdStream()
+	answered, stop := u.keepAsking()
+	awaitAnswers := func(when string) {
+		enough := answered.Load() + 10
+		eventually(t, "requests are answered "+when, func() bool { return answered.Load() >= enough })
+	}
+	s.line("Proxy last used")
+	s.choose("Restart to use")
+	s.line("Everest is restarting")
+	awaitAnswers("while a stream holds the restart up")
+	wantContains(t, finish(), "response.completed")
+	s.line("Everest is on")
+	awaitAnswers("by the new version")
+	stop()
+	if installed, _ := filepath.EvalSymlinks(u.installed("everest-desktop")); tray.program() != installed || server.checks.Load() != 1 {
+		t.Errorf("it runs %s after %d checks", tray.program(), server.checks.Load())
+	}
+	wantContains(t, s.notifications(), "Everest 1.1.0 was installed")
 }
 
 func TestReleasedTrayFlagsAreKept(t *testing.T) {
-	u := newTrayUser(t, "")
+	u := newTrayUser(t)
 	wantContains(t, u.succeed(u.command(u.desktop(), "--background", "--version")).stdout, "everest-desktop "+oldVersion)
-}
-
-// BenchmarkIdleTray gives the tray's memory and processor use with no window open: when
-// it has started, after a request, and after a window has been opened and closed.
-func BenchmarkIdleTray(b *testing.B) {
-	u, s := newTrayUser(b, ""), newSession(b).withPanel()
-	fillHistory(b, u.user, 365)
-	tray := s.startTray(u.user, u.desktop(), "--background")
-	proc := fmt.Sprintf("/proc/%d/", tray.Process.Pid)
-	ticks := func() (total float64) {
-		var system float64
-		_, _ = fmt.Sscan(strings.Join(strings.Fields(u.read(proc + "stat"))[13:15], " "), &total, &system)
-		return total + system
-	}
-	measure := func(name string) {
-		const span = 15 * time.Second
-		time.Sleep(5 * time.Second)
-		before := ticks()
-		time.Sleep(span)
-		for field, unit := range map[string]string{"VmRSS:": "MB-", "RssAnon:": "MB-private-"} {
-			var kilobytes float64
-			_, resident, _ := strings.Cut(u.read(proc+"status"), field)
-			_, _ = fmt.Sscan(resident, &kilobytes)
-			b.ReportMetric(kilobytes*1024/1e6, unit+name)
-		}
-		b.ReportMetric((ticks()-before)/span.Seconds(), "%cpu-"+name) // a tick is a hundredth of a second
-	}
-	s.line("Quit")
-	measure("started")
-	u.isShortened("first", 3000)
-	measure("after-request")
-	s.choose("Savings")
-	s.window("Everest savings")
-	time.Sleep(5 * time.Second)
-	s.closeWindow("Everest savings")
-	measure("after-window")
-
-	var waited time.Duration
-	for n := range 6 {
-		on := n%2 == 1
-		u.everest(map[bool]string{true: "on", false: "off"}[on])
-		began := time.Now()
-		eventually(b, "the check mark moves", func() bool { return s.line("Compression").checked == on })
-		waited = max(waited, time.Since(began))
-	}
-	b.ReportMetric(waited.Seconds(), "s-to-check-mark")
 }

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -53,7 +52,10 @@ const windowManagerSettings = `<openbox_config xmlns="http://openbox.org/3.4/rc"
 
 const trayHost = "org.kde.StatusNotifierWatcher"
 
-func newSession(t testing.TB, env ...string) *session {
+// newSession gives the smallest screen that the windows must fit.
+func newSession(t testing.TB, env ...string) *session { return newSessionOn(t, "1280x720", env...) }
+
+func newSessionOn(t testing.TB, screen string, env ...string) *session {
 	s := &session{t: t, daemons: newUser(t)}
 	runtimeDir, err := os.MkdirTemp("", "run") // short enough for a socket's path
 	must(t, err)
@@ -61,9 +63,9 @@ func newSession(t testing.TB, env ...string) *session {
 	join := func(variables ...string) {
 		s.env, s.daemons.env = append(s.env, variables...), append(s.daemons.env, variables...)
 	}
-	join(append(env, "XDG_RUNTIME_DIR="+runtimeDir, "NO_AT_BRIDGE=1")...)
+	join(append(env, "XDG_RUNTIME_DIR="+runtimeDir, "NO_AT_BRIDGE=1", "LANGUAGE=en")...)
 	// Only an abstract socket, which belongs to the tests' network namespace.
-	join("DISPLAY=:" + s.firstLine(s.daemon("Xvfb", "-displayfd", "1", "-screen", "0", "1280x860x24", "-dpi", "96", "-nolisten", "unix", "-noreset")))
+	join("DISPLAY=:" + s.firstLine(s.daemon("Xvfb", "-displayfd", "1", "-screen", "0", screen+"x24", "-dpi", "96", "-nolisten", "unix", "-noreset")))
 	s.address = s.firstLine(s.daemon("dbus-daemon", "--session", "--nofork", "--print-address", "--address=unix:path="+runtimeDir+"/bus"))
 	join("DBUS_SESSION_BUS_ADDRESS=" + s.address)
 	s.bus, err = dbus.Connect(s.address)
@@ -162,9 +164,10 @@ func (s *session) pressIn(title string, keys ...string) {
 	s.act(append([]string{"windowactivate", "--sync", s.window(title), "key"}, keys...)...)
 }
 
-func (s *session) closeWindow(title string) {
+// leave presses keys in a window, the last of which closes it.
+func (s *session) leave(title string, keys ...string) {
 	s.t.Helper()
-	s.pressIn(title, "alt+F4")
+	s.pressIn(title, keys...)
 	eventually(s.t, "the window "+title+" closes", func() bool { return s.windowID(title) == "" })
 }
 
@@ -173,27 +176,6 @@ func (s *session) size(id string) (width, height int) {
 	_, geometry, _ := strings.Cut(s.xdotool("getwindowgeometry", id), "Geometry: ")
 	_, _ = fmt.Sscanf(geometry, "%dx%d", &width, &height)
 	return width, height
-}
-
-// clickIn clicks a point of a window. Negative numbers count from the right and the bottom.
-func (s *session) clickIn(title string, x, y int) {
-	s.t.Helper()
-	id := s.window(title)
-	width, height := s.size(id)
-	if x < 0 {
-		x += width
-	}
-	if y < 0 {
-		y += height
-	}
-	s.act("mousemove", "--window", id, strconv.Itoa(x), strconv.Itoa(y), "click", "1")
-}
-
-// confirm clicks a window's main button, and waits for the effect.
-func (s *session) confirm(title string, done func() bool) {
-	s.t.Helper()
-	s.clickIn(title, -50, -32)
-	eventually(s.t, "the button in "+title+" has its effect", done)
 }
 
 // notifications gives what dunst has shown, as JSON.
@@ -291,7 +273,7 @@ func (s *session) pluginWindow(fits func(width, height int) bool) string {
 // and a click before then opens the panel's own menu.
 func (s *session) openMenu() {
 	s.t.Helper()
-	const emptyTrayWidth, leastMenuHeight = 16, 250
+	const emptyTrayWidth, leastMenuHeight = 16, 60
 	eventually(s.t, "the panel shows the icon", func() bool {
 		return s.pluginWindow(func(width, _ int) bool { return width > emptyTrayWidth }) != ""
 	})
@@ -360,4 +342,20 @@ func (p *trayProcess) hasEnded() bool {
 	default:
 		return false
 	}
+}
+
+// children gives the process ids of what the tray has started.
+func (p *trayProcess) children() (ids []string) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", p.Process.Pid))
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // a thread may have ended
+		ids = append(ids, strings.Fields(string(text))...)
+	}
+	return ids
+}
+
+// program gives the file that the tray runs now, which a restart changes.
+func (p *trayProcess) program() string {
+	file, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.Process.Pid))
+	return file
 }

@@ -3,26 +3,87 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
 )
 
 var screenshots = flag.String("screenshots", "", "the folder for TestScreenshots' pictures of the menu and every window")
 
+// fillHistory makes up the work of someone who uses two agents on subscriptions.
 func fillHistory(t testing.TB, u *user, days int) {
 	history := store.New(paths.Under(u.home).State, slog.New(slog.DiscardHandler))
 	defer history.Close()
 	var projects []string
-	for _, name := range []string{"shop", "billing-api", "site", "infra"} {
-		projects = append(projects, filepath.Join(u.home, "code", name))
+	for _, name := range []string{"code/shop", "work/api", "code/site", "play/api"} {
+		projects = append(projects, filepath.Join(u.home, name))
 	}
-	must(t, history.Write(testkit.History(time.Now(), days, projects...), time.Now()))
+	batch := testkit.History(time.Now(), days, projects...)
+	for n := 0; n < len(batch.Runs); n += 3 {
+		batch.Runs[n].Agent = "claude"
+	}
+	for n := range batch.Entries {
+		batch.Entries[n].Subscription = true
+	}
+	must(t, history.Write(batch, time.Now()))
+}
+
+func fillLimits(t testing.TB, u *user) {
+	window := func(plan limits.Plan, hours int, percent float64, left time.Duration) limits.Window {
+		now := time.Now()
+		return limits.Window{Plan: plan, Key: fmt.Sprint(hours, "h"), Minutes: 60 * hours, UsedPercent: percent, ResetsAt: new(now.Add(left)), SeenAt: now}
+	}
+	must(t, limits.Save(paths.Under(u.home).State, []limits.Window{
+		window(limits.ChatGPT, 5, 12, 4*time.Hour), window(limits.ChatGPT, 168, 31, 90*time.Hour),
+		window(limits.Claude, 5, 92, 70*time.Minute), window(limits.Claude, 168, 58, 50*time.Hour),
+	}))
+}
+
+// A studio takes the pictures of one look.
+type studio struct {
+	*session
+	look  string
+	scale int
+}
+
+func (s studio) capture(name string, args ...string) {
+	time.Sleep(1500 * time.Millisecond)
+	s.notifications()
+	time.Sleep(200 * time.Millisecond)
+	must(s.t, s.daemon("import", append(args, "+repage", "-strip", filepath.Join(*screenshots, name+"-"+s.look+".png"))...).Run())
+}
+
+func (s studio) shoot(name, title string) {
+	id := s.window(title)
+	s.xdotool("mousemove", "5000", "5000")
+	s.capture(name, "-window", id)
+}
+
+// shootMenu waits for a line that shows the state.
+func (s studio) shootMenu(name, line string) {
+	s.line(line)
+	s.openMenu()
+	s.capture("menu-"+name, "-window", s.pluginWindow(func(_, height int) bool { return height > 60*s.scale }))
+	s.xdotool("key", "Escape")
+}
+
+// shootTabs goes through a window's tabs, and closes it.
+func (s studio) shootTabs(label, title string, names ...string) {
+	s.choose(label)
+	for n, name := range names {
+		s.pressIn(title, fmt.Sprint("ctrl+", n+1))
+		s.shoot(name, title)
+	}
+	s.leave(title, "Escape")
 }
 
 // TestScreenshots is for the eye: go test ./e2e -run Screenshots -screenshots DIR
@@ -31,76 +92,109 @@ func TestScreenshots(t *testing.T) {
 		t.Skip("no -screenshots folder")
 	}
 	for theme, panel := range map[string]string{"light": "Adwaita", "dark": "Adwaita:dark"} {
-		t.Run(theme, func(t *testing.T) {
-			t.Parallel()
-			u, s := newTrayUser(t, ""), newSession(t, "FYNE_THEME="+theme, "GTK_THEME="+panel).withPanel()
-			u.fake("codex", "echo codex-cli 0.169.0")
-			u.fake("browser", "true")
-			u.env = append(u.env, "BROWSER="+u.binPath("browser"))
-			capture := func(name string, args ...string) {
-				time.Sleep(2500 * time.Millisecond)
-				s.notifications()
-				time.Sleep(300 * time.Millisecond)
-				must(t, s.daemon("import", append(args, "+repage", "-strip", filepath.Join(*screenshots, name+"-"+theme+".png"))...).Run())
-			}
-			shoot := func(name, title string) {
-				id := s.window(title)
-				s.xdotool("mousemove", "1270", "850")
-				capture(name, "-window", id)
-			}
-			shootMenu := func(name, size string) {
-				s.openMenu()
-				capture(name, "-window", "root", "-crop", size+"+0+0")
-				s.xdotool("key", "Escape")
-			}
-			visit := func(label, title, name string) {
-				s.choose(label)
-				shoot(name, title)
-				s.closeWindow(title)
-			}
-
-			s.startTray(u.user, u.desktop())
-			shoot("welcome", "Welcome to Everest")
-			s.clickIn("Welcome to Everest", -50, -32)
-			s.line("Uninstall")
-			shoot("ready", "Welcome to Everest")
-			s.closeWindow("Welcome to Everest")
-			visit("Savings", "Everest savings", "empty")
-
-			fillHistory(t, u.user, 365)
-			for n, tests := range []int{90, 1200, 300} {
-				u.isShortened(fmt.Sprint("call", n), tests)
-			}
-			s.line("Proxy last used")
-			shootMenu("menu", "304x320")
-			s.choose("Savings")
-			shoot("savings", "Everest savings")
-			s.clickIn("Everest savings", 130, 16)
-			shoot("outputs", "Everest savings")
-			s.closeWindow("Everest savings")
-			s.choose("Settings")
-			for n, name := range []string{"general", "engine", "proxy", "health"} {
-				s.clickIn("Everest settings", 35+62*n, 16)
-				shoot("settings-"+name, "Everest settings")
-			}
-			s.closeWindow("Everest settings")
-			visit("Check for updates", "Everest updates", "updates")
-			visit("Uninstall", "Uninstall Everest", "uninstall")
-			visit("Quit", "Quit Everest", "quit")
-			s.startTray(u.user, u.desktop())
-			shoot("status", "Everest")
-			s.closeWindow("Everest")
-
-			endpoint, started := serveDeviceLogin(t, "unused")
-			u.configure(fmt.Sprintf("[compressor]\nendpoint = %q", endpoint))
-			s.choose("Log in")
-			shoot("login", "Log in to Everest")
-			s.confirm("Log in to Everest", started.Load)
-			shoot("code", "Log in to Everest")
-			s.closeWindow("Log in to Everest")
-			u.configure("oops")
-			s.line("⚠")
-			shootMenu("problem", "520x460")
-		})
+		for scale, screen := range map[int]string{1: "1280x720", 2: "2880x1800"} {
+			look := fmt.Sprintf("%s-%dx", theme, scale)
+			t.Run(look, func(t *testing.T) {
+				env := []string{"FYNE_THEME=" + theme, "GTK_THEME=" + panel, fmt.Sprint("FYNE_SCALE=", scale), fmt.Sprint("GDK_SCALE=", scale)}
+				s, u := studio{newSessionOn(t, screen, env...).withPanel(), look, scale}, newStranger(t)
+				s.shootFirstRun(u)
+				s.shootWork(u)
+				s.shootTrouble(u)
+			})
+		}
 	}
+}
+
+func (s studio) shootFirstRun(u *trayUser) {
+	const welcome = "Welcome to Everest"
+	u.fake("codex", "echo codex-cli 0.169.0")
+	u.fake("claude", "echo 2.1.358")
+	s.startTray(u.user, u.desktop())
+	s.shoot("welcome-sample", welcome)
+	s.leave(welcome, "Escape")
+	s.shootMenu("not-set-up", "Everest is not set up")
+	u.write(".codex/sessions/rollout.jsonl", testkit.CodexRollout(3))
+	s.choose("Set up Everest")
+	s.shoot("welcome", welcome)
+	s.pressIn(welcome, "shift+Tab", "shift+Tab", "space")
+	s.shoot("welcome-files", welcome)
+	s.leave(welcome, "Tab", "Return")
+	s.shoot("ready", "Everest is set up")
+	s.leave("Everest is set up", "Return")
+	s.shootTabs("Savings", "Everest savings", "savings-empty", "outputs-empty")
+}
+
+func (s studio) shootWork(u *trayUser) {
+	fillHistory(s.t, u.user, 3*365)
+	fillLimits(s.t, u.user)
+	for n, command := range []string{"make check", "pytest tests/unit", "tox -e py313", "pytest -v tests/test_dates.py"} {
+		u.sendAsCodex(fmt.Sprint("call", n), command, testkit.TestLog(900-200*n))
+	}
+	s.shootMenu("on", "Proxy last used")
+	s.choose("Savings")
+	s.shoot("savings", "Everest savings")
+	s.pressIn("Everest savings", "Tab", "Tab", "Right")
+	s.shoot("savings-year", "Everest savings")
+	s.pressIn("Everest savings", "Right", "Tab", "Left")
+	time.Sleep(2 * time.Second)
+	s.shoot("savings-all", "Everest savings")
+	s.pressIn("Everest savings", "ctrl+2")
+	s.shoot("outputs", "Everest savings")
+	s.leave("Everest savings", "Escape")
+	s.shootTabs("Settings", "Everest settings", "general", "agents", "shortening", "engine", "proxy", "health", "help", "about")
+	s.startTray(u.user, u.desktop())
+	s.shoot("menu-window", "Everest")
+	s.leave("Everest", "Escape")
+}
+
+func (s studio) shootTrouble(u *trayUser) {
+	const settings = "Everest settings"
+	s.choose("Settings")
+	s.pressIn(settings, "Tab", "Tab", "Tab", "Tab", "Tab", "x", "Return")
+	s.shoot("refused-edit", settings)
+	s.pressIn(settings, "ctrl+a", "BackSpace", "Tab", "Tab", "space")
+	s.shoot("uninstall", "Uninstall Everest")
+	s.leave("Uninstall Everest", "Escape")
+	s.pressIn(settings, "ctrl+8", "Tab", "Tab", "space")
+	s.shoot("updates", "Everest updates")
+	s.leave("Everest updates", "Escape")
+	s.leave(settings, "Escape")
+	s.choose("Quit")
+	s.shoot("quit", "Quit Everest")
+	s.leave("Quit Everest", "Escape")
+
+	s.choose("Pause")
+	s.shootMenu("paused", "Everest is paused")
+	u.everest("off")
+	s.shootMenu("off", "Everest is off")
+	u.everest("on")
+	service := testkit.NewCompressor(s.t)
+	u.configure(fmt.Sprintf("[compressor]\nendpoint = %q", service.Endpoint()))
+	s.line("Everest is on")
+	s.choose("Log in")
+	s.shoot("login", "Log in to Everest")
+	s.pressIn("Log in to Everest", "Return")
+	s.line("Log out")
+	s.shoot("logged-in", "Log in to Everest")
+	s.leave("Log in to Everest", "Escape")
+	service.Answer(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	u.isShortened("refused", 310)
+	s.shootMenu("expired", "Log in again")
+	u.configure("oops")
+	s.shootMenu("broken", "⚠ The settings file")
+	s.choose("See how to mend it")
+	s.shoot("health-broken", settings)
+}
+
+func (u *trayUser) sendAsCodex(callID, command, output string) {
+	body := testkit.JSON(testkit.Object{"model": "gpt-6.1-sol", "tools": []testkit.Object{{"name": "shell"}},
+		"input": []testkit.Object{testkit.Exec(callID, command), testkit.Output(callID, output)}})
+	request, err := http.NewRequest(http.MethodPost, "http://"+u.address+"/v1/responses", strings.NewReader(body))
+	must(u.t, err)
+	request.Header.Set("Originator", "codex_exec")
+	request.Header.Set("X-Codex-Turn-Metadata", testkit.JSON(testkit.Object{"workspaces": testkit.Object{u.home + "/code/shop": testkit.Object{}}}))
+	response, err := http.DefaultClient.Do(request)
+	must(u.t, err)
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, response.Body)
 }

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"bytes"
 	"fmt"
 	"html"
 	"os"
@@ -42,6 +43,7 @@ func (in *Installer) loginItem() string {
 	return filepath.Join(filepath.Dir(in.layout.Config), "autostart", paths.AppID+".desktop")
 }
 
+// KeepAlive starts the tray again after a crash, but not after Quit.
 const launchAgent = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
@@ -50,6 +52,7 @@ const launchAgent = `<?xml version="1.0" encoding="UTF-8"?>
 	<key>AssociatedBundleIdentifiers</key><string>%[1]s</string>
 	<key>ProgramArguments</key><array><string>%[2]s</string><string>--background</string></array>
 	<key>RunAtLoad</key><true/>
+	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 	<key>ProcessType</key><string>Interactive</string>
 	<key>LimitLoadToSessionType</key><string>Aqua</string>
 </dict>
@@ -82,8 +85,13 @@ func (in *Installer) SetStartAtLogin(on bool, desktop string) error {
 	if err := in.writeManifest(record); err != nil {
 		return err
 	}
-	if on {
-		return safefile.Write(in.loginItem(), in.loginItemText(record.Desktop), 0o644)
+	if !on {
+		return safefile.Remove(in.loginItem())
 	}
-	return safefile.Remove(in.loginItem())
+	text := in.loginItemText(record.Desktop)
+	// macOS tells the user of a new background item each time that the file is written.
+	if present, _ := os.ReadFile(in.loginItem()); bytes.Equal(present, text) {
+		return nil
+	}
+	return safefile.Write(in.loginItem(), text, 0o644)
 }

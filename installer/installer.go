@@ -40,7 +40,7 @@ type Options struct {
 	Copy bool
 	// Shell defaults to the user's login shell.
 	Shell shellint.Shell
-	// Agents are the commands to wrap. The default is the earlier choice, or else Codex alone.
+	// Agents are the commands to wrap. The default is the earlier choice, or else every agent that is found, or else Codex.
 	Agents []string
 	// Force displaces an alias or function with an agent's name.
 	Force bool
@@ -67,7 +67,7 @@ func (in *Installer) Plan(options Options) (result Result, err error) {
 	record := in.readManifest()
 	result = Result{Script: in.layout.ShellScript(), StartupFile: in.machine.StartupFile(shell), Agents: options.Agents}
 	if len(result.Agents) == 0 {
-		result.Agents = record.agents()
+		result.Agents = record.defaultAgents()
 	}
 	result.Program, result.Desktop = in.destinations(options)
 	// Only the first time: a login item that the user has switched off stays off.
@@ -197,6 +197,8 @@ type Status struct {
 	HasScript    bool
 	// Program is the executable that shell.sh calls.
 	Program string
+	// Desktop is the tray's executable, if one was installed.
+	Desktop string
 	// Agents are the commands that it wraps.
 	Agents []string
 	// Conflict is a definition of the user's that may hide Everest's.
@@ -209,7 +211,7 @@ func (s Status) Wired() bool { return s.HasScript && len(s.StartupFiles) > 0 }
 // Status reads the user's files.
 func (in *Installer) Status() Status {
 	record := in.readManifest()
-	status := Status{Program: record.Program, Agents: record.agents(), HasScript: exists(in.layout.ShellScript())}
+	status := Status{Program: record.Program, Desktop: record.Desktop, Agents: record.agents(), HasScript: exists(in.layout.ShellScript())}
 	for _, file := range in.startupFiles(record) {
 		if data, err := os.ReadFile(file); err == nil && shellint.HasBlock(string(data)) {
 			status.StartupFiles = append(status.StartupFiles, file)

@@ -6,10 +6,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/shellint"
 )
 
@@ -25,6 +27,7 @@ func newInstaller(t *testing.T) *Installer {
 	// Uninstall looks for hooks where these point.
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
 	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("PATH", t.TempDir()) // no agent of the developer's is found
 	return &Installer{paths.Under(home), shellint.Machine{Home: home, OS: "linux", Shell: "/bin/bash"}}
 }
 
@@ -118,5 +121,36 @@ func TestRefusedInstallWritesNothing(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || !maps.Equal(before, snapshot(t, in.layout.Home)) {
 			t.Errorf("%s: %v", want, err)
 		}
+	}
+}
+
+func TestABareInstallCoversWhatIsFoundAndKeepsAnEarlierChoice(t *testing.T) {
+	in := newInstaller(t)
+	install := func(options Options, want ...string) {
+		t.Helper()
+		options.Program = program(t)
+		result, err := in.Install(options)
+		must(t, err)
+		if !slices.Equal(result.Agents, want) || !slices.Equal(in.Status().Agents, want) {
+			t.Errorf("got %q, want %q", result.Agents, want)
+		}
+	}
+	for _, name := range []string{"claude", "opencode"} {
+		must(t, os.WriteFile(filepath.Join(os.Getenv("PATH"), name), nil, 0o755))
+	}
+	install(Options{}, "claude", "opencode")
+	install(Options{Agents: []string{"opencode"}}, "opencode")
+	install(Options{}, "opencode")
+}
+
+func TestUninstallSaysWhatItHasLeft(t *testing.T) {
+	in := newInstaller(t)
+	programs := paths.InBundle(filepath.Join(t.TempDir(), "Applications", paths.BundleName))
+	must(t, safefile.Write(programs.CLI(), nil, 0o755))
+	_, err := in.Install(Options{Program: programs.CLI()})
+	must(t, err)
+	removal, err := in.Uninstall(false)
+	if err != nil || !strings.HasSuffix(removal.Left, "/Applications/Everest.app to the Trash") {
+		t.Errorf("%+v, %v", removal, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/safefile"
 )
 
@@ -55,6 +56,14 @@ func (m *manifest) agents() []string {
 		return []string{"codex"}
 	}
 	return m.Agents
+}
+
+// defaultAgents gives the choice of an earlier install, or else the agents that are on this machine.
+func (m *manifest) defaultAgents() []string {
+	if found := agents.Found().Names(); m.Program == "" && len(found) > 0 {
+		return found
+	}
+	return m.agents()
 }
 
 // NoteFolders records which of Everest's folders, and of those given, do not exist yet.

@@ -1,18 +1,21 @@
 package installer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 
+	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/instance"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
-	"everestagi.com/everest/internal/state/auth"
+	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/shellint"
 )
 
@@ -20,6 +23,8 @@ import (
 type Removal struct {
 	Restored []string // start-up files, and agents' settings that held hooks
 	Removed  []string
+	// Left says how to remove programs that the install did not put there, and so has left.
+	Left string
 	// StoppedTray is set if the tray was running.
 	StoppedTray bool
 	// StoppedProxy is set if a launcher's proxy was running.
@@ -68,9 +73,10 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	if record.Bundle != "" {
 		remove(record.Bundle, os.RemoveAll)
 	}
+	done.Left = in.adviceOn(record.Program)
 	if purge {
 		// The login goes before the folders, which hold the name of its keyring entry.
-		err = errors.Join(err, auth.Forget(in.layout))
+		err = errors.Join(err, account.Revoke(context.Background(), service.Open(in.layout)))
 		remove(in.layout.State, os.RemoveAll)
 		remove(in.layout.Config, os.RemoveAll)
 	} else {
@@ -84,6 +90,20 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 		err = errors.Join(err, in.writeManifest(record))
 	}
 	return done, err
+}
+
+// adviceOn says how to be rid of a program that is still there, if it came from a package or a disk image.
+func (in *Installer) adviceOn(program string) string {
+	programs, err := paths.ProgramsOf(program)
+	switch {
+	case program == "" || err != nil:
+		return ""
+	case programs.Managed():
+		return "remove the package with your package manager"
+	case programs.Bundle() != "":
+		return "move " + in.layout.Display(programs.Bundle()) + " to the Trash"
+	}
+	return ""
 }
 
 func removeBlock(file string) (restored bool, err error) {

@@ -77,7 +77,7 @@ func newSource(address string, transport http.RoundTripper) (*source, error) {
 	}}}, nil
 }
 
-func (s *source) get(ctx context.Context, name string, limit int64) ([]byte, error) {
+func (s *source) get(ctx context.Context, name string, limit int64, progress func(received, total int64)) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.base.JoinPath(name).String(), nil)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,11 @@ func (s *source) get(ctx context.Context, name string, limit int64) ([]byte, err
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("get %s: %s answered %s", name, s.base.Host, response.Status)
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
+	body := io.LimitReader(response.Body, limit+1)
+	if progress != nil {
+		body = io.TeeReader(body, &counter{total: response.ContentLength, report: progress})
+	}
+	data, err := io.ReadAll(body)
 	if err != nil {
 		return nil, fmt.Errorf("the download of %s was cut short: %w", name, err)
 	}
@@ -100,10 +104,22 @@ func (s *source) get(ctx context.Context, name string, limit int64) ([]byte, err
 	return data, nil
 }
 
+// A counter reports how much has been written to it.
+type counter struct {
+	received, total int64
+	report          func(received, total int64)
+}
+
+func (c *counter) Write(data []byte) (int, error) {
+	c.received += int64(len(data))
+	c.report(c.received, c.total)
+	return len(data), nil
+}
+
 func (s *source) getIndex(ctx context.Context, name string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
 	defer cancel()
-	return s.get(ctx, name, maxIndexBytes)
+	return s.get(ctx, name, maxIndexBytes, nil)
 }
 
 // latest gives the highest finished version that has an archive for the platform.
@@ -135,12 +151,12 @@ func (s *source) latest(ctx context.Context, platform string) (latest string, er
 }
 
 // download gives an archive that has been verified.
-func (s *source) download(ctx context.Context, name, publicKey string) ([]byte, error) {
+func (s *source) download(ctx context.Context, name, publicKey string, progress func(received, total int64)) ([]byte, error) {
 	checksums, err := s.getIndex(ctx, ChecksumsName)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := s.get(ctx, name, maxArchiveBytes)
+	archive, err := s.get(ctx, name, maxArchiveBytes, progress)
 	if err != nil {
 		return nil, err
 	}

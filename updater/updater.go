@@ -30,6 +30,9 @@ var ErrNoAddress = errors.New("this build has no release address, so it does not
 
 // An Updater updates one copy of the programs.
 type Updater struct {
+	// Progress, if set, is called as an archive arrives. The total is -1 if the server does not give it.
+	Progress func(received, total int64)
+
 	layout    paths.Layout
 	programs  paths.Programs
 	transport http.RoundTripper
@@ -141,7 +144,7 @@ func (u *Updater) update(ctx context.Context, source *source, install bool) (out
 	if !outcome.Available || outcome.Managed || !install {
 		return outcome, nil
 	}
-	archive, err := source.download(ctx, ArchiveName(outcome.Latest, u.platform), u.publicKey)
+	archive, err := source.download(ctx, ArchiveName(outcome.Latest, u.platform), u.publicKey, u.Progress)
 	if err == nil {
 		err = u.install(ctx, archive, outcome.Latest)
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"fyne.io/fyne/v2"
 	"fyne.io/systray"
 
 	"everestagi.com/everest/app"
@@ -17,86 +16,121 @@ import (
 // A tray drives Fyne's systray library directly. Fyne's own wrapper keeps an OpenGL
 // window for as long as it runs, and builds the menu anew, under the pointer, at every change.
 type tray struct {
+	do      func(func())
 	started bool
 	mood    appfiles.Mood
-	items   []app.Item
-	shown   []*systray.MenuItem // nil for a separator
+	tooltip string
+	figure  string
+	entries []*entry
 }
 
-func newTray() app.Tray { return &tray{} }
+// An entry is an item, with what the library shows for it.
+type entry struct {
+	app.Item
+	shown   *systray.MenuItem // nil for a separator
+	entries []*entry
+}
+
+func newTray(do func(func())) app.Tray { return &tray{do: do} }
 
 func (t *tray) Show(mood appfiles.Mood, tooltip string, items []app.Item) {
 	first := !t.started
-	if first {
-		t.started = true
+	t.started = true
+	// A Linux panel reads the icon as soon as the tray is started. On a Mac, besideEventLoop has started it.
+	if first && runtime.GOOS != "darwin" {
 		start, _ := systray.RunWithExternalLoop(nil, nil)
-		// A Mac has no item until it is started. A Linux panel reads the icon as soon as it is.
-		if runtime.GOOS == "darwin" {
-			start()
-		} else {
-			systray.SetTitle("Everest")
-			defer start()
-		}
+		systray.SetTitle("Everest")
+		defer start()
 	}
 	if first || mood != t.mood {
 		t.mood = mood
 		systray.SetTemplateIcon(appfiles.TemplateIcon(mood), appfiles.TrayIcon(mood))
+		enlargeMenuBarIcon()
 	}
-	systray.SetTooltip(tooltip)
-
-	rebuilt := !slices.EqualFunc(items, t.items, func(a, b app.Item) bool { return a.Kind == b.Kind })
-	if rebuilt {
-		t.rebuild(items)
+	if tooltip != t.tooltip {
+		t.tooltip = tooltip
+		systray.SetTooltip(tooltip)
 	}
-	for n, item := range items {
-		if t.shown[n] != nil && (rebuilt || !item.LooksLike(t.items[n])) {
-			update(t.shown[n], item)
-		}
+	if haveShapeOf(t.entries, items) {
+		update(t.entries, items)
+		return
 	}
-	t.items = items
-}
-
-func (t *tray) rebuild(items []app.Item) {
-	if t.shown != nil {
+	if !first {
 		systray.ResetMenu()
 	}
-	t.shown = make([]*systray.MenuItem, len(items))
-	for n, item := range items {
+	t.entries = t.add(nil, items)
+}
+
+// ShowFigure does nothing on Linux, where the title is the tray's name and no panel draws it.
+func (t *tray) ShowFigure(figure string) {
+	if runtime.GOOS == "darwin" && figure != t.figure {
+		t.figure = figure
+		systray.SetTitle(figure)
+	}
+}
+
+func haveShapeOf(entries []*entry, items []app.Item) bool {
+	return slices.EqualFunc(entries, items, func(e *entry, item app.Item) bool { return e.Kind == item.Kind && haveShapeOf(e.entries, item.Items) })
+}
+
+// add appends to a submenu, or with no parent to the menu.
+func (t *tray) add(parent *systray.MenuItem, items []app.Item) (entries []*entry) {
+	addSeparator, addCommand, addToggle := systray.AddSeparator, systray.AddMenuItem, systray.AddMenuItemCheckbox
+	if parent != nil {
+		addSeparator, addCommand, addToggle = parent.AddSeparator, parent.AddSubMenuItem, parent.AddSubMenuItemCheckbox
+	}
+	for _, item := range items {
+		added := &entry{Item: item}
+		entries = append(entries, added)
 		switch item.Kind {
 		case app.Separator:
-			systray.AddSeparator()
+			addSeparator()
 			continue
 		case app.Toggle:
-			t.shown[n] = systray.AddMenuItemCheckbox(label(item), "", item.Checked)
+			added.shown = addToggle(label(item), "", item.Checked)
 		default:
-			t.shown[n] = systray.AddMenuItem(label(item), "")
+			added.shown = addCommand(label(item), "")
 		}
-		go t.listen(t.shown[n])
+		added.entries = t.add(added.shown, item.Items)
+		added.draw() // the library tells the panel of a changed item, but not of a new one
+		go t.listen(added)
 	}
+	return entries
 }
 
 // listen ends when the item is removed.
-func (t *tray) listen(shown *systray.MenuItem) {
-	for range shown.ClickedCh {
-		fyne.Do(func() {
-			if n := slices.Index(t.shown, shown); n >= 0 && t.items[n].Action != nil {
-				t.items[n].Action()
+func (t *tray) listen(e *entry) {
+	for range e.shown.ClickedCh {
+		t.do(func() {
+			if e.Action != nil && len(e.Items) == 0 {
+				e.Action()
 			}
 		})
 	}
 }
 
-func update(shown *systray.MenuItem, item app.Item) {
-	shown.SetTitle(label(item))
-	if item.Checked && !shown.Checked() {
-		shown.Check()
-	} else if !item.Checked && shown.Checked() {
-		shown.Uncheck()
+func update(entries []*entry, items []app.Item) {
+	for n, e := range entries {
+		hasChanged := !e.LooksLike(items[n])
+		e.Item = items[n]
+		if hasChanged {
+			e.draw()
+		}
+		update(e.entries, e.Items)
 	}
-	if item.Action == nil && !shown.Disabled() {
-		shown.Disable()
-	} else if item.Action != nil && shown.Disabled() {
-		shown.Enable()
+}
+
+func (e *entry) draw() {
+	e.shown.SetTitle(label(e.Item))
+	if e.Checked && !e.shown.Checked() {
+		e.shown.Check()
+	} else if !e.Checked && e.shown.Checked() {
+		e.shown.Uncheck()
+	}
+	if e.Action == nil && !e.shown.Disabled() {
+		e.shown.Disable()
+	} else if e.Action != nil && e.shown.Disabled() {
+		e.shown.Enable()
 	}
 }
 

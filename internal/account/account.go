@@ -123,8 +123,15 @@ func Logout(ctx context.Context, env *service.Env) error {
 	if config.SameEndpoint(stored.Compressor.Endpoint, endpoint.String()) {
 		err = config.Set(env.Layout.ConfigFile(), config.Change{Key: "compressor.endpoint"})
 	}
-	if token, _ := auth.TokenSource(env.Layout, endpoint.String())(ctx); token != "" {
-		auth.Service{Endpoint: endpoint, Transport: env.Transport()}.Revoke(ctx, token)
+	return errors.Join(err, Revoke(ctx, env))
+}
+
+// Revoke tells the service to drop the token, and removes it whatever the service says. It leaves the settings alone.
+func Revoke(ctx context.Context, env *service.Env) error {
+	if endpoint, invalid := config.ParseBaseURL(auth.Endpoint(env.Layout)); invalid == nil {
+		if token, _ := auth.TokenSource(env.Layout, endpoint.String())(ctx); token != "" {
+			auth.Service{Endpoint: endpoint, Transport: env.Transport()}.Revoke(ctx, token)
+		}
 	}
-	return errors.Join(err, auth.Forget(env.Layout))
+	return auth.Forget(env.Layout)
 }

@@ -27,7 +27,7 @@ func (a *app) installCommand() *cobra.Command {
 	var noDesktop bool
 	command := &cobra.Command{
 		Use:   "install",
-		Short: "Make '" + agents.Default().Name() + "' go through Everest in new terminals",
+		Short: "Make your agents go through Everest in new terminals",
 		Long: "Write shell.sh and one marked block in the shell's start-up file, then run the self-test.\n" +
 			"If everest-desktop is beside this program, it is set to start at login, and started.\n" +
 			"None of the agent's own files is touched. It is safe to repeat.",
@@ -52,7 +52,7 @@ func (a *app) installCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Force, "force", false, "take the place of an alias or function with an agent's name")
 	command.Flags().BoolVar(&options.Copy, "copy", false, "first copy the programs into ~/.local/bin, or COMPRESS_BIN_DIR")
 	command.Flags().StringSliceVar(&options.Agents, "agents", nil,
-		"the `COMMANDS` to wrap, from "+strings.Join(agents.All().Names(), ",")+" (default: the earlier choice, or "+agents.Default().Name()+")")
+		"the `COMMANDS` to wrap, from "+strings.Join(agents.All().Names(), ",")+" (default: the earlier choice, or every agent found)")
 	command.Flags().BoolVar(&noDesktop, "no-desktop", false, "leave the tray out")
 	_ = command.RegisterFlagCompletionFunc("agents", cobra.FixedCompletions(agents.All().Names(), cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("shell", cobra.FixedCompletions([]string{"auto", "bash", "zsh"}, cobra.ShellCompDirectiveNoFileComp))
@@ -214,6 +214,9 @@ func (a *app) uninstallCommand() *cobra.Command {
 			}
 			if len(done.Restored)+len(done.Removed) == 0 {
 				a.say("nothing was installed")
+			}
+			if done.Left != "" {
+				a.say("to finish, %s", done.Left)
 			}
 			if hadHistory {
 				a.say("%s", launch.PriceOfLeaving(agents.All()...))

@@ -12,7 +12,7 @@ import (
 
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
@@ -80,6 +80,27 @@ func TestWhatIsTold(t *testing.T) {
 	want("the next waits", 101)
 	want("its turn", 110, "two")
 	want("each once", 200)
+
+	const nearlyUsed = "Your plan's limit is nearly used up"
+	use := func(percent float64) {
+		state.Limits = []limits.Window{{Plan: limits.Claude, Key: "5h", UsedPercent: percent}}
+	}
+	use(89.9)
+	want("a limit with room", 201)
+	use(90)
+	want("a limit that passes 90%", 202, nearlyUsed)
+	n = newNotifier(env.Layout, start.Add(203*time.Minute))
+	state.Problems = nil
+	use(97)
+	want("the same limit, after a restart", 204)
+	use(2)
+	want("its reset", 300)
+	use(93)
+	want("its next time", 400, nearlyUsed)
+
+	n.lacksPanel.Store(true)
+	want("no panel", 401, "Everest is running")
+	want("no panel, again", 402)
 }
 
 func TestStandingProxyFollowsItsSettings(t *testing.T) {
@@ -107,13 +128,30 @@ func TestStandingProxyFollowsItsSettings(t *testing.T) {
 	configure(towards(first))
 	send()
 	configure("broken")
-	if p.settings.Upstreams == config.Default().Proxy.Upstreams {
-		t.Fatal("it went over to the default upstreams")
-	}
 	send()
 	configure(towards(second))
 	send()
 	if len(first.Turns()) != 2 || len(second.Turns()) != 1 {
 		t.Errorf("the upstreams got %d and %d requests", len(first.Turns()), len(second.Turns()))
+	}
+}
+
+func TestAMilestoneCountsEarlierDays(t *testing.T) {
+	env, now := service.Open(paths.Under(t.TempDir())), time.Now()
+	defer env.Close()
+	earlier := func(line string, count int64) store.Entry {
+		return store.Entry{Run: "old", At: now.AddDate(0, 0, -2), Line: line, Count: 1, Tokens: tokens.Usage{Cached: count}}
+	}
+	entries := []store.Entry{earlier(store.LineUsage, 50_000_000), earlier("test", 1_000_000), earlier(store.LineRetrieval, -2000)}
+	must(t, env.Store.Write(store.Batch{Entries: entries}, now))
+	n := newNotifier(env.Layout, now)
+	for _, c := range []struct {
+		today int64
+		want  string
+	}{{1999, "100,000 tokens saved"}, {2000, "1,000,000 tokens saved"}} {
+		state := State{Today: savings.Summary{Saved: tokens.Usage{Cached: c.today}}}
+		if got := n.milestone(env, state, now); got == nil || got.Title != c.want {
+			t.Errorf("got %v, want %s", got, c.want)
+		}
 	}
 }

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
-	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/host/version"
@@ -23,7 +26,9 @@ const (
 	// A problem that comes and goes is told once in this time.
 	repeatProblemEvery = 24 * time.Hour
 	worthTelling       = 5_000 // tokens
-	firstMilestone     = 100_000
+	// NearlyUsedPercent is the use of a limit that is worth a warning.
+	NearlyUsedPercent = 90
+	firstMilestone    = 100_000
 )
 
 // A Notice is a popup. It holds figures and causes, never an output or a command.
@@ -35,6 +40,10 @@ type told struct {
 	Milestone int64     `json:"milestone,omitempty"`
 	Installed string    `json:"installed,omitempty"`
 	Available string    `json:"available,omitempty"`
+	// NearlyUsed names the limits that are past the warning level, and were told.
+	NearlyUsed []string `json:"nearly_used,omitempty"`
+	// NoPanel is set once the user knows that no panel shows the icon.
+	NoPanel bool `json:"no_panel,omitempty"`
 }
 
 type notifier struct {
@@ -45,6 +54,7 @@ type notifier struct {
 	ended       map[string]bool // ended runs that were already considered for a notice
 	problems    map[string]time.Time
 	lastProblem time.Time
+	lacksPanel  atomic.Bool
 
 	// The history before today is summed once a day.
 	day         string
@@ -62,12 +72,12 @@ func newNotifier(layout paths.Layout, now time.Time) *notifier {
 // due gives the popups to show now. What happens while they are off is never told.
 func (n *notifier) due(env *service.Env, state State, runs []store.Run, now time.Time) (notices []Notice) {
 	before := n.told
-	for _, notice := range []*Notice{n.problem(state, now), n.update(env, state), n.saving(env, state, runs, now)} {
+	for _, notice := range []*Notice{n.problem(state, now), n.limit(state, now), n.panel(), n.update(env, state), n.saving(env, state, runs, now)} {
 		if notice != nil && env.Config.Desktop.Notifications {
 			notices = append(notices, *notice)
 		}
 	}
-	if n.told != before {
+	if !reflect.DeepEqual(n.told, before) {
 		data, _ := json.Marshal(n.told)
 		if err := safefile.WriteUnsynced(n.file, data, safefile.PrivateFile); err != nil {
 			env.Log.Warn("a notification could not be recorded", "cause", err)
@@ -84,6 +94,34 @@ func (n *notifier) problem(state State, now time.Time) *Notice {
 		}
 	}
 	return nil
+}
+
+// limit warns once as a limit passes NearlyUsedPercent, and again only after its use has fallen.
+func (n *notifier) limit(state State, now time.Time) *Notice {
+	var nearlyUsed, news []string
+	for _, window := range state.Limits {
+		if window.UsedPercent < NearlyUsedPercent {
+			continue
+		}
+		name := string(window.Plan) + " " + window.Key
+		nearlyUsed = append(nearlyUsed, name)
+		if !slices.Contains(n.told.NearlyUsed, name) {
+			news = append(news, string(window.Plan)+": "+window.Describe(now)+".")
+		}
+	}
+	n.told.NearlyUsed = nearlyUsed
+	if len(news) == 0 {
+		return nil
+	}
+	return &Notice{"Your plan's limit is nearly used up", strings.Join(news, "\n")}
+}
+
+func (n *notifier) panel() *Notice {
+	if !n.lacksPanel.Load() || n.told.NoPanel {
+		return nil
+	}
+	n.told.NoPanel = true
+	return &Notice{"Everest is running", "This desktop shows no tray icons. Open Everest from the applications menu to see its menu."}
 }
 
 func (n *notifier) update(env *service.Env, state State) *Notice {
@@ -145,16 +183,13 @@ func (n *notifier) milestone(env *service.Env, state State, now time.Time) *Noti
 		return nil
 	}
 	if day := now.Format(time.DateOnly); day != n.day {
-		all, err := savings.Since(env.Store, env.Prices(), time.Time{})
+		year, month, date := now.Date()
+		sums, err := env.Store.SumsByLine(time.Date(year, month, date, 0, 0, 0, 0, now.Location()))
 		if err != nil {
 			return nil
 		}
-		n.day, n.beforeToday = day, 0
-		for _, past := range all.Days {
-			if past.Name != day {
-				n.beforeToday += past.TokensSaved()
-			}
-		}
+		n.day = day
+		n.beforeToday = savings.Summarise(sums, env.Prices()).Totals.TokensSaved()
 	}
 	var reached int64
 	for next := int64(firstMilestone); next <= n.beforeToday+state.Today.TokensSaved(); next *= 10 {
@@ -166,12 +201,4 @@ func (n *notifier) milestone(env *service.Env, state State, now time.Time) *Noti
 	n.told.Milestone = reached
 	body := fmt.Sprintf("That is the estimate since you installed Everest. Today it %s.", state.Today.Headline())
 	return &Notice{brief.Number(reached) + " tokens saved", body}
-}
-
-// AgentTitle gives the name that people know an agent by.
-func AgentTitle(command string) string {
-	if agent, ok := agents.Find(command); ok {
-		return agent.Title
-	}
-	return "A client"
 }

@@ -2,6 +2,7 @@
 package agents
 
 import (
+	"os/exec"
 	"slices"
 
 	"everestagi.com/everest/internal/agent"
@@ -41,6 +42,14 @@ func Find(name string) (found *agent.Agent, ok bool) {
 		}
 	}
 	return nil, false
+}
+
+// Found gives the agents whose command is on the PATH.
+func Found() List {
+	return slices.DeleteFunc(All(), func(a *agent.Agent) bool {
+		_, err := exec.LookPath(a.Name())
+		return err != nil
+	})
 }
 
 // WithHooks gives the agents that have hooks.

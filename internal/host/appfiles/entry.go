@@ -27,6 +27,7 @@ Terminal=false
 Categories=Development;
 Keywords=codex;claude;tokens;proxy;
 StartupNotify=false
+StartupWMClass=%s
 `
 
 // An argument of Exec is escaped once as an argument, and again as a value.
@@ -42,5 +43,5 @@ func DesktopEntry(program string, flags ...string) []byte {
 		word = `"` + argumentEscapes.Replace(program) + `"`
 	}
 	command := strings.Join(append([]string{word}, flags...), " ")
-	return fmt.Appendf(nil, entry, valueEscapes.Replace(program), valueEscapes.Replace(command), paths.AppID)
+	return fmt.Appendf(nil, entry, valueEscapes.Replace(program), valueEscapes.Replace(command), paths.AppID, paths.AppID)
 }

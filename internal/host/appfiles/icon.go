@@ -16,7 +16,12 @@ const (
 	On Mood = iota
 	Off
 	Attention
+	NotSetUp
 )
+
+func (m Mood) isIdle() bool { return m == Off || m == NotSetUp }
+
+func (m Mood) hasBadge() bool { return m == Attention || m == NotSetUp }
 
 // Blue is Everest's colour.
 var Blue = color.NRGBA{0x25, 0x63, 0xeb, 0xff}
@@ -41,15 +46,18 @@ func AppIcon(size int) []byte {
 // has hard edges, because the tray library garbles pixels that are partly clear.
 func TrayIcon(mood Mood) []byte { return render(128, 1, tile(mood)) }
 
+// TemplatePoints is the height of the macOS menu bar, and so the size that a TemplateIcon is meant for.
+const TemplatePoints = 22
+
 // TemplateIcon draws a black shape for the macOS menu bar, which colours it itself.
 func TemplateIcon(mood Mood) []byte {
 	shape := zoom(func(x, y float64) color.NRGBA {
-		if inMountain(x, y, mood == Off) {
+		if inMountain(x, y, mood.isIdle()) {
 			return black
 		}
 		return color.NRGBA{}
 	}, 1.3)
-	return render(44, 4, badged(shape, mood, black, 0.15))
+	return render(2*TemplatePoints, 4, badged(shape, mood, black, 0.15))
 }
 
 func tile(mood Mood) picture {
@@ -58,9 +66,9 @@ func tile(mood Mood) picture {
 		switch {
 		case math.Hypot(max(0, math.Abs(x-0.5)-0.5+corner), max(0, math.Abs(y-0.5)-0.5+corner)) > corner:
 			return color.NRGBA{}
-		case inMountain(x, y, mood == Off):
+		case inMountain(x, y, mood.isIdle()):
 			return white
-		case mood == Off:
+		case mood.isIdle():
 			return grey
 		}
 		return Blue
@@ -70,7 +78,7 @@ func tile(mood Mood) picture {
 func badged(under picture, mood Mood, badge color.NRGBA, radius float64) picture {
 	return func(x, y float64) color.NRGBA {
 		switch distance := math.Hypot(x-1+radius, y-radius); {
-		case mood != Attention || distance > radius+0.06:
+		case !mood.hasBadge() || distance > radius+0.06:
 			return under(x, y)
 		case distance > radius:
 			return color.NRGBA{}

@@ -24,9 +24,15 @@ type Programs string
 // OwnPrograms gives the folder of the running program, with links resolved.
 func OwnPrograms() (Programs, error) {
 	program, err := os.Executable()
-	if err == nil {
-		program, err = filepath.EvalSymlinks(program)
+	if err != nil {
+		return "", err
 	}
+	return ProgramsOf(program)
+}
+
+// ProgramsOf gives the folder of a program that exists, with links resolved.
+func ProgramsOf(program string) (Programs, error) {
+	program, err := filepath.EvalSymlinks(program)
 	return Programs(filepath.Dir(program)), err
 }
 

@@ -36,6 +36,8 @@ type Config struct {
 
 // Proxy holds the network settings.
 type Proxy struct {
+	// Standing says whether the tray runs a proxy at Listen.
+	Standing      bool      `toml:"standing"`
 	Listen        string    `toml:"listen"`
 	OutboundProxy string    `toml:"outbound_proxy"`
 	ExtraCAFiles  []string  `toml:"extra_ca_files"`
@@ -98,6 +100,8 @@ type History struct {
 // Desktop holds the tray's settings.
 type Desktop struct {
 	Notifications bool `toml:"notifications"`
+	// Figure puts a limit's use, or today's saving, beside the icon. Only the macOS menu bar can show it.
+	Figure bool `toml:"figure"`
 }
 
 // Updates says whether Everest looks for a new version by itself.
@@ -125,7 +129,8 @@ func Default() Config {
 	return Config{
 		Level: Standard,
 		Proxy: Proxy{
-			Listen: "127.0.0.1:8848",
+			Standing: true,
+			Listen:   "127.0.0.1:8848",
 			Upstreams: Upstreams{
 				OpenAI:    "https://api.openai.com/v1",
 				ChatGPT:   "https://chatgpt.com/backend-api/codex",

@@ -171,3 +171,9 @@ func (s *Store) SumsByModel(line string, since time.Time) ([]Entry, error) {
 	return selectAll(s, scanEntry, `SELECT '', max(slot), model, 0, line, sum(count), sum(uncached), sum(cached), sum(cache_write),
 		sum(output), sum(millis), '', '' FROM ledger WHERE slot >= ? AND line = ? GROUP BY model`, since.Unix()/slotSeconds, line)
 }
+
+// SumsByLine adds up each line of the ledger before a time, without reading the ledger into memory. The entries name no model.
+func (s *Store) SumsByLine(end time.Time) ([]Entry, error) {
+	return selectAll(s, scanEntry, `SELECT '', max(slot), '', 0, line, sum(count), sum(uncached), sum(cached), sum(cache_write),
+		sum(output), sum(millis), '', '' FROM ledger WHERE +slot < ? GROUP BY line`, end.Unix()/slotSeconds)
+}

@@ -1,4 +1,4 @@
-package app
+package ui
 
 import (
 	"image/color"
@@ -10,6 +10,7 @@ import (
 
 const (
 	colorCard    fyne.ThemeColorName = "everestCard"
+	colorRing    fyne.ThemeColorName = "everestRing"
 	colorTrack   fyne.ThemeColorName = "everestTrack"
 	colorOmitted fyne.ThemeColorName = "everestOmitted"
 
@@ -29,11 +30,15 @@ var palette = map[fyne.ThemeColorName][2]uint32{
 	theme.ColorNameInputBorder:         {0xa4abb8ff, 0x666d7aff},
 	theme.ColorNameSeparator:           {0xe4e7ecff, 0x30343cff},
 	theme.ColorNameSelection:           {0x2563eb26, 0x3f7bf244},
+	theme.ColorNameFocus:               {0x2563eb26, 0x3f7bf244},
+	theme.ColorNameDisabledButton:      {0xf1f2f5ff, 0x272a31ff},
+	theme.ColorNameMenuBackground:      {0xffffffff, 0x2b2f37ff},
 	theme.ColorNameShadow:              {0x00000018, 0x00000055},
 	theme.ColorNameSuccess:             {0x15803dff, 0x4ade80ff},
 	theme.ColorNameWarning:             {0xb45309ff, 0xfbbf24ff},
 	theme.ColorNameError:               {0xc62828ff, 0xf87171ff},
 	colorCard:                          {0xf4f5f8ff, 0x24272eff},
+	colorRing:                          {0x1d4ed8ff, 0x93b8ffff},
 	colorTrack:                         {0xe1e4eaff, 0x373b45ff},
 	colorOmitted:                       {0xfcebd0ff, 0x3d3322ff},
 }
@@ -45,7 +50,8 @@ var sizes = map[fyne.ThemeSizeName]float32{
 
 type everestTheme struct{ fyne.Theme }
 
-func newTheme() fyne.Theme { return everestTheme{theme.DefaultTheme()} }
+// NewTheme gives Everest's colours, sizes and fonts.
+func NewTheme() fyne.Theme { return everestTheme{theme.DefaultTheme()} }
 
 func (t everestTheme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
 	pair, ok := palette[name]

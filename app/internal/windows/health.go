@@ -1,0 +1,98 @@
+package windows
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/doctor"
+	"everestagi.com/everest/internal/service"
+)
+
+// The doctor words its remedies for a terminal, as in "remove it, or run: everest install --force".
+var (
+	ownCommand   = regexp.MustCompile(`(?:run|see):? everest ([a-z]+)[^,;]*`)
+	otherCommand = regexp.MustCompile(`run: (.+)$`)
+)
+
+// commandButtons stand in for Everest's commands.
+var commandButtons = map[string]desktop.Line{
+	"install": {Label: "Set up Everest…", Action: desktop.Opens(desktop.PageWelcome)},
+	"on":      {Label: "Switch on", Action: desktop.Action{Verb: desktop.Switch, On: true}},
+	"login":   {Label: "Log in…", Action: desktop.Opens(desktop.PageLogin)},
+	"show":    {Label: "Recent outputs…", Action: desktop.Opens(desktop.PageOutputs)},
+	"update":  {Label: "Check for updates…", Action: desktop.Opens(desktop.PageUpdates)},
+	"editors": {Label: "Choose editors…", Action: desktop.Opens(desktop.PageAgents)},
+}
+
+func (v *settingsView) health() fyne.CanvasObject {
+	rows, again := ui.Stacked(-4, ui.Note("Checking…")), ui.NewButton("Check again", nil)
+	checks := &loader{set: v.Set, window: v.window, plan: func() reading {
+		again.SetText("Checking…")
+		return func(env *service.Env) func() {
+			found := doctor.Run(v.window.ctx, env)
+			return func() {
+				again.SetText("Check again")
+				ui.Replace(rows, v.checkRows(found.Checks)...)
+				v.tabs.Refresh()
+			}
+		}
+	}}
+	again.OnTapped = checks.load
+	// A button here mends something, which then shows in the state.
+	var seen string
+	v.followers = append(v.followers, func() {
+		if now := fmt.Sprint(v.state.On, v.state.Installed, v.state.AccountLine().Label, v.state.SettingsStamp); now != seen {
+			seen = now
+			checks.load()
+		}
+	})
+	return container.NewVBox(ui.Row(ui.Strong("Is everything in order?"), layout.NewSpacer(), again), ui.Card(rows))
+}
+
+func (v *settingsView) checkRows(checks []doctor.Check) (rows []fyne.CanvasObject) {
+	for _, check := range checks {
+		var icon fyne.Resource = theme.NewSuccessThemedResource(theme.ConfirmIcon())
+		switch check.Status {
+		case doctor.Warning:
+			icon = theme.NewWarningThemedResource(theme.WarningIcon())
+		case doctor.Failure:
+			icon = theme.NewErrorThemedResource(theme.ErrorIcon())
+		}
+		advice, buttons := v.remedyOf(check)
+		lines := ui.Tight(ui.Paragraph(strings.TrimSuffix(desktop.Sentence(check.Detail), ".")))
+		if advice != "" {
+			lines.Add(ui.Note(desktop.Sentence(advice)))
+		}
+		name := container.NewHBox(widget.NewIcon(icon), ui.AtLeast(96, 0, ui.Strong(check.Name)))
+		rows = append(rows, container.NewBorder(nil, nil, container.NewVBox(name), container.NewVBox(ui.Inset(2, 2, ui.Row(buttons...))), lines))
+	}
+	return rows
+}
+
+// remedyOf puts a button in the place of a remedy's command.
+func (v *settingsView) remedyOf(check doctor.Check) (advice string, buttons []fyne.CanvasObject) {
+	if own := ownCommand.FindStringSubmatch(check.Remedy); own != nil {
+		if line, known := commandButtons[own[1]]; known {
+			if own[0] != check.Remedy {
+				advice = strings.Replace(check.Remedy, own[0], "press "+strings.TrimSuffix(line.Label, "…"), 1)
+			}
+			return advice, []fyne.CanvasObject{v.button(line.Label, line.Action)}
+		}
+	}
+	if other := otherCommand.FindStringSubmatch(check.Remedy); other != nil {
+		return check.Remedy, []fyne.CanvasObject{v.copyButton("Copy command", func() string { return other[1] })}
+	}
+	if check.Name == "config" && check.Status != doctor.OK {
+		return check.Remedy, []fyne.CanvasObject{v.openFileButton("Open the file", v.Layout.ConfigFile())}
+	}
+	return check.Remedy, nil
+}

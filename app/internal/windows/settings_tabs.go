@@ -1,0 +1,167 @@
+package windows
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/widget"
+
+	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/request/remote"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/updater"
+)
+
+func (v *settingsView) general() fyne.CanvasObject {
+	options := ui.Checks(
+		v.option("Start at login", v.Installer.StartsAtLogin, func(on bool) error {
+			return v.Installer.SetStartAtLogin(on, v.Programs.Desktop())
+		}),
+		v.option("Show notifications", func() bool { return v.settings.Desktop.Notifications }, v.stores("desktop.notifications")),
+		v.option("Install updates automatically", func() bool { return updater.Automatic(v.Layout, v.settings) }, func(on bool) error {
+			return updater.SetAutomatic(v.Layout, on)
+		}))
+	if runtime.GOOS == "darwin" {
+		options.Add(v.option("Show a figure beside the icon", func() bool { return v.settings.Desktop.Figure }, v.stores("desktop.figure")))
+	}
+	retention := v.fields(&field{label: "Days to keep them", key: "store.retention_days"}, &field{label: "Megabytes at most", key: "store.max_megabytes"})
+	removal := ui.Beside(ui.Inset(4, 0, ui.Note("Your agents go back to working as they did before.")),
+		v.button("Uninstall…", desktop.Opens(desktop.PageUninstall)))
+	return container.NewVBox(section("Everest", "", options),
+		section("Originals", "Everest keeps the original of what it shortens, so that the agent can read it back.", retention),
+		section("Remove Everest", "", removal))
+}
+
+func (v *settingsView) agents() fyne.CanvasObject {
+	checks := ui.Checks()
+	for n, agent := range v.state.Agents {
+		check := v.option(agent.Title, func() bool { return v.state.Agents[n].IsCovered() }, func(on bool) error {
+			v.Perform(desktop.Action{Verb: desktop.SwitchAgent, Agent: agent.Name, On: on})
+			return nil // the tray reports a failure
+		})
+		standing := v.live(ui.Clipped(ui.Caption("")), func() string { return v.state.Agents[n].Standing() })
+		checks.Add(container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, check), nil, ui.Inset(1, 0, standing)))
+	}
+	setUp := ui.Beside(ui.Inset(4, 0, ui.Paragraph("Everest is not set up yet.")), v.button("Set up Everest…", desktop.Opens(desktop.PageWelcome)))
+	return container.NewVBox(section("In the terminal", "Everest shortens the output of the agents that are ticked. One that it did not cover before needs a new terminal.",
+		v.onlyWhen(func() bool { return v.state.Installed }, checks), v.onlyWhen(func() bool { return !v.state.Installed }, setUp)))
+}
+
+func (v *settingsView) shortening() fyne.CanvasObject {
+	var names, meanings []string
+	for _, level := range config.Levels() {
+		name, meaning := desktop.LevelWords(level)
+		names = append(names, name)
+		meanings = append(meanings, name+" "+meaning+".")
+	}
+	level := ui.NewChoice(names, -1, func(n int) {
+		ui.Report(v.status, "", config.Set(v.Layout.ConfigFile(), config.Change{Key: "level", Value: string(config.Levels()[n])}))
+		v.follow()
+	})
+	v.followers = append(v.followers, func() { level.Mark(slices.Index(config.Levels(), v.settings.Level)) })
+	levels := container.NewBorder(nil, nil, ui.Inset(0, 6, ui.Row(level)), nil, ui.Note(strings.Join(meanings, "\n")))
+	exclusions := v.fields(
+		&field{label: "Commands", key: config.ExcludedCommands, placeholder: "one a line, such as: pytest *"},
+		&field{label: "Projects", key: config.ExcludedProjects, placeholder: "one folder a line, such as: ~/code/shop", check: fullPaths},
+		&field{label: "Tools", key: config.ProtectedTools, placeholder: "one a line, such as: mcp__github__*"})
+	return container.NewVBox(section("Level", "", levels), section("Never shorten", "The output of these always reaches the model unchanged.", exclusions))
+}
+
+func (v *settingsView) engine() fyne.CanvasObject {
+	privacy := v.live(ui.Paragraph(""), func() string { return v.state.Privacy() + "." })
+	login := ui.NewButton("", func() { v.act(v.state.AccountLine().Action) })
+	v.followers = append(v.followers, func() {
+		if label := v.state.AccountLine().Label; label != login.Text {
+			login.SetText(label)
+		}
+	})
+	fields := v.fields(
+		&field{label: "Endpoint", key: "compressor.endpoint", placeholder: "none, for the built-in rules"},
+		&field{label: "Model", key: "compressor.model", placeholder: remote.HostedModel + ", which only Everest's service has"},
+		&field{label: "API key file", key: "compressor.api_key_file", placeholder: "none, or your login", check: fullPaths})
+	return container.NewVBox(
+		section("Account", "The built-in rules need none. A login adds a hosted model that can shorten more kinds of output.",
+			ui.Beside(ui.Inset(4, 0, privacy), login)),
+		section("A model of your own", "Any OpenAI-compatible address will do, such as Ollama's; name its model too. "+
+			"Long outputs, their commands and your last message are sent to it.", fields))
+}
+
+func (v *settingsView) proxy() fyne.CanvasObject {
+	standing := v.option("Run the proxy", func() bool { return v.settings.Proxy.Standing }, v.stores("proxy.standing"))
+	failure := ui.Note("")
+	v.followers = append(v.followers, func() { ui.Report(failure, "", v.proxyFailure()) })
+	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Claude Code", ""), v.baseURL("ChatGPT login", proxy.CodexMount))
+	listen := v.fields(&field{label: "Listen on", key: "proxy.listen", check: listenAddress})
+	upstreams := v.fields(
+		&field{label: "OpenAI", key: "proxy.upstreams.openai"},
+		&field{label: "ChatGPT login", key: "proxy.upstreams.chatgpt"},
+		&field{label: "Anthropic", key: "proxy.upstreams.anthropic"},
+		&field{label: "Outbound proxy", key: "proxy.outbound_proxy", placeholder: "none"},
+		&field{label: "Extra CA files", key: "proxy.extra_ca_files", placeholder: "none; one PEM file a line", check: v.authorities})
+	return container.NewVBox(
+		section("For other clients", "Give a client one of these as its base URL. Agents in a terminal do not need this proxy.",
+			standing, listen, v.onlyWhen(func() bool { return v.state.ProxyAddress != "" }, addresses),
+			v.onlyWhen(func() bool { return v.proxyFailure() != nil }, failure)),
+		section("Where requests go on to", "", upstreams))
+}
+
+func (v *settingsView) proxyFailure() error {
+	for _, problem := range v.state.Problems {
+		if problem.Action == desktop.Opens(desktop.PageProxy) {
+			return errors.New("it is not running: " + problem.Detail)
+		}
+	}
+	return nil
+}
+
+func (v *settingsView) baseURL(client, path string) fyne.CanvasObject {
+	address := func() string { return "http://" + v.state.ProxyAddress + path }
+	button := v.copyButton("Copy", address)
+	button.Importance = widget.LowImportance
+	return container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, widget.NewLabel(client)), button, v.live(ui.Clipped(widget.NewLabel("")), address))
+}
+
+func listenAddress(lines []string) error {
+	host, port, _ := net.SplitHostPort(lines[0])
+	if number, _ := strconv.ParseUint(port, 10, 32); !outbound.IsLoopback(host) || number == 0 || number > 65535 {
+		return fmt.Errorf("is %w", proxy.ErrNotLoopback)
+	}
+	return nil
+}
+
+// fullPaths refuses a relative path, since a window has no folder of its own for it to start from.
+func fullPaths(lines []string) error {
+	for _, line := range lines {
+		if !filepath.IsAbs(line) && !strings.HasPrefix(line+"/", "~/") {
+			return fmt.Errorf(`takes paths that start with "/" or "~/", not %q`, line)
+		}
+	}
+	return nil
+}
+
+// authorities spells out each "~" in place, and tries the files.
+func (v *settingsView) authorities(files []string) error {
+	if err := fullPaths(files); err != nil {
+		return err
+	}
+	for n, file := range files {
+		if strings.HasPrefix(file, "~/") {
+			files[n] = v.Layout.Home + file[1:]
+		}
+	}
+	if err := outbound.New(outbound.Settings{ExtraCAFiles: files}).Check(); err != nil {
+		return fmt.Errorf("cannot be used: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,239 @@
+// Package windows is the tray's windows. They show the state that the tray sends, read the rest from
+// the shared files, and ask the tray for what only it can do. Unless it says otherwise, everything
+// here runs on Fyne's main goroutine.
+package windows
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"fyne.io/fyne/v2"
+
+	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/service"
+)
+
+// tallest leaves room for a title bar and a panel on a screen that is 720 high.
+const tallest = 630
+
+// Options tie the windows to a user and to the tray.
+type Options struct {
+	Layout    paths.Layout
+	Programs  paths.Programs
+	Installer *installer.Installer
+	// Do runs a function on the main goroutine, and is called from any.
+	Do      func(func())
+	Perform func(desktop.Action)
+	// Idle is called when the last window has closed.
+	Idle func()
+}
+
+// A Set is all the windows that are open.
+type Set struct {
+	Options
+	toolkit fyne.App
+	themed  bool
+	state   desktop.State
+	windows []*window
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	working sync.WaitGroup
+}
+
+// New makes a set with no window.
+func New(toolkit fyne.App, options Options) *Set {
+	s := &Set{Options: options, toolkit: toolkit}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+// Show brings the windows up to date, and opens any that is asked for.
+func (s *Set) Show(update desktop.Update) {
+	s.state = update.State
+	for _, w := range s.windows {
+		w.onState()
+	}
+	if update.Open != "" {
+		s.show(update.Open)
+	}
+	if update.Tell != nil {
+		s.tell(*update.Tell)
+	}
+}
+
+// Close saves what has been edited, and waits for the work in the background.
+func (s *Set) Close() {
+	for _, w := range s.windows {
+		w.mayClose()
+	}
+	s.cancel()
+	s.working.Wait()
+}
+
+func (s *Set) show(page desktop.Page) {
+	switch page {
+	case desktop.PageWelcome:
+		s.showWelcome()
+	case desktop.PageReady:
+		s.showReady()
+	case desktop.PageLogin:
+		s.showLogin()
+	case desktop.PageUpdates:
+		s.showUpdates()
+	case desktop.PageQuit:
+		s.showQuit()
+	case desktop.PageUninstall:
+		s.showUninstall()
+	default:
+		s.showTab(page)
+	}
+}
+
+// A tab is one page of a window that has several.
+type tab struct {
+	page  desktop.Page
+	title string
+}
+
+func titlesOf(tabs []tab) (titles []string) {
+	for _, t := range tabs {
+		titles = append(titles, t.title)
+	}
+	return titles
+}
+
+func (s *Set) showTab(page desktop.Page) {
+	isWanted := func(t tab) bool { return t.page == page }
+	if n := slices.IndexFunc(savingsTabs, isWanted); n >= 0 {
+		s.showSavings(n)
+	} else if n := slices.IndexFunc(settingsTabs, isWanted); n >= 0 {
+		s.showSettings(n)
+	} else {
+		s.showMenu()
+	}
+}
+
+// button makes a button that does what a line of the menu would.
+func (s *Set) button(text string, action desktop.Action) *ui.Button {
+	return ui.NewButton(text, func() { s.act(action) })
+}
+
+func (s *Set) act(action desktop.Action) {
+	if action.Verb == desktop.Open {
+		s.show(action.Page)
+		return
+	}
+	s.Perform(action)
+}
+
+// background runs work off the main goroutine, with the settings as they are now. If the
+// window is still open, it then runs the function that work returns on the main one.
+func (s *Set) background(w *window, work func(env *service.Env) (then func())) {
+	if w.ctx.Err() != nil {
+		return
+	}
+	s.working.Go(func() {
+		env := service.Open(s.Layout)
+		then := work(env)
+		env.Close()
+		s.whileOpen(w, then)
+	})
+}
+
+// whileOpen runs a function on the main goroutine, unless the window has closed by then.
+func (s *Set) whileOpen(w *window, do func()) {
+	s.Do(func() {
+		if w.ctx.Err() == nil {
+			do()
+		}
+	})
+}
+
+// A window is open at most once, by its title.
+type window struct {
+	fyne.Window
+	ctx     context.Context // ends when it closes
+	onState func()
+	// mayClose is asked when the user closes the window.
+	mayClose func() bool
+}
+
+func (w *window) dismiss() {
+	if w.mayClose() {
+		w.Close()
+	}
+}
+
+// turnTo replaces all that the window shows.
+func (w *window) turnTo(content fyne.CanvasObject) {
+	w.Canvas().Unfocus()
+	w.SetContent(content)
+}
+
+// open raises the window with this title, or has build fill a new one.
+func (s *Set) open(title string, width, height float32, build func(w *window) fyne.CanvasObject) *window {
+	w := s.find(title)
+	if w == nil {
+		defer s.redirectCaches()()
+		w = s.newWindow(title)
+		w.SetContent(build(w))
+		w.Resize(fyne.NewSize(width, height))
+		w.CenterOnScreen()
+	}
+	w.Show()
+	w.RequestFocus()
+	return w
+}
+
+func (s *Set) newWindow(title string) *window {
+	// Given a theme before it has started, Fyne stops following the desktop between light and dark.
+	if !s.themed {
+		s.themed = true
+		s.toolkit.Settings().SetTheme(ui.NewTheme())
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	w := &window{Window: s.toolkit.NewWindow(title), ctx: ctx, onState: func() {}, mayClose: func() bool { return true }}
+	s.windows = append(s.windows, w)
+	w.SetCloseIntercept(w.dismiss)
+	w.SetOnClosed(func() {
+		cancel()
+		s.windows = slices.DeleteFunc(slices.Clone(s.windows), func(other *window) bool { return other == w })
+		if len(s.windows) == 0 {
+			s.Idle()
+		}
+	})
+	w.SetPadded(false)
+	ui.BindKeys(w, w.dismiss)
+	return w
+}
+
+// redirectCaches points XDG_CACHE_HOME at a folder that a purge removes. The font and graphics libraries
+// read it when the first window opens. It must be undone, or a browser that we start would inherit it.
+func (s *Set) redirectCaches() (undo func()) {
+	const variable = "XDG_CACHE_HOME"
+	before, wasSet := os.LookupEnv(variable)
+	dir := filepath.Join(s.Layout.State, "cache")
+	_ = os.MkdirAll(dir, safefile.PrivateDir) // they work without a cache
+	_ = os.Setenv(variable, dir)
+	return func() {
+		_ = os.Unsetenv(variable)
+		if wasSet {
+			_ = os.Setenv(variable, before)
+		}
+	}
+}
+
+func (s *Set) find(title string) *window {
+	if at := slices.IndexFunc(s.windows, func(w *window) bool { return w.Title() == title }); at >= 0 {
+		return s.windows[at]
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package windows
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+func TestProjectsWithOneNameCanBeToldApart(t *testing.T) {
+	want := map[string]string{
+		"": "No project", "/home/a/shop": "shop", "/home/a/work/api": "api (work)", "/home/a/old/src/api": "api (old/src)",
+		"/home/a/new/src/api": "api (new/src)", "/api": "api",
+	}
+	if got := projectNames(slices.Collect(maps.Keys(want))); !maps.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLongSpansAreDrawnByWeekOrMonth(t *testing.T) {
+	now := time.Date(2026, 3, 4, 12, 0, 0, 0, time.Local) // a Wednesday
+	day := func(name string, saved int64) savings.Summary {
+		return savings.Summary{Name: name, Saved: tokens.Usage{Cached: saved}, SavedUSD: new(float64(saved))}
+	}
+	used := []savings.Summary{day("2023-01-31", 1), day("2026-03-01", 2), day("2026-03-02", 4), day("2026-03-04", 8)}
+	for _, c := range []struct {
+		since       time.Time
+		title, last string
+		bars        int
+	}{
+		{now.AddDate(0, 0, -6), "Tokens saved by day", "Wed Mar 4: 8 tokens, $8.00", 7},
+		{now.AddDate(0, 0, -364), "Tokens saved by week", "the week of Mar 2, 2026: 12 tokens, $12.00", 53},
+		{time.Time{}, "Tokens saved by month", "March 2026: 14 tokens, $14.00", 39},
+	} {
+		if title, _, bars := plotOf(used, c.since, now); title != c.title || len(bars) != c.bars || bars[len(bars)-1].Description != c.last {
+			t.Errorf("got %s, with %d bars up to %+v", title, len(bars), bars[len(bars)-1])
+		}
+	}
+}
+
+func TestTheNewestTranscriptsAreReplayed(t *testing.T) {
+	dir := t.TempDir()
+	var files []string
+	for age, size := range []int{4, 9, 3, 4} {
+		file := filepath.Join(dir, strconv.Itoa(age))
+		when := time.Now().Add(-time.Duration(age) * time.Hour)
+		if err := errors.Join(os.WriteFile(file, make([]byte, size), 0o600), os.Chtimes(file, when, when)); err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, file)
+	}
+	for size, want := range map[int64][]string{8: {files[0], files[2]}, 1: {files[0]}} {
+		if got := newest(files, size); !slices.Equal(got, want) {
+			t.Errorf("%d: got %q", size, got)
+		}
+	}
+}

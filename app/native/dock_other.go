@@ -1,5 +1,0 @@
-//go:build !darwin || !cgo
-
-package native
-
-func hideFromDock() {}

@@ -1,0 +1,83 @@
+package app
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"fyne.io/fyne/v2"
+
+	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/replay"
+	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/testkit"
+)
+
+func TestFirstRunWithOnlyClaudeCode(t *testing.T) {
+	h := start(t, "claude")
+	must(t, os.WriteFile(filepath.Join(h.Layout.Home, ".bashrc"), []byte("alias claude=mine\n"), 0o644))
+	h.item("Set up Everest").Action()
+	h.see("No past conversation was found", "Before: ", "After: ")
+	var ticked []string
+	for _, check := range visible[*ui.Check](h) {
+		if check.Checked {
+			ticked = append(ticked, check.Text)
+		}
+	}
+	if !slices.Equal(ticked, []string{"Claude Code"}) || strings.Contains(h.text(), ".bashrc") {
+		t.Errorf("%q are ticked in:\n%s", ticked, h.text())
+	}
+	h.press("Which files")
+	h.see("~/.bashrc gets one marked block", "~/.local/bin gets the programs")
+
+	h.tick("Claude Code")
+	h.key(fyne.KeyReturn)
+	h.see("Tick an agent")
+	h.tick("Claude Code")
+	h.key(fyne.KeyReturn)
+	h.see("~/.bashrc, line 1, already defines the alias claude")
+	h.tick("Take its place")
+	h.press("Install")
+
+	h.until("it hands over", func() bool { return h.ended })
+	restart, err := h.Finish()
+	must(t, err)
+	if !restart || !strings.HasSuffix(h.successor.Program, "/.local/bin/everest-desktop") || h.successor.FirstPage != desktop.PageReady {
+		t.Errorf("it hands over to %+v", h.successor)
+	}
+	if agents := h.Installer.Status().Agents; !slices.Equal(agents, []string{"claude"}) || !h.Installer.StartsAtLogin() {
+		t.Errorf("it covers %q", agents)
+	}
+}
+
+func TestFirstRunShowsTheUsersOwnFigure(t *testing.T) {
+	h := start(t, "codex")
+	file := filepath.Join(h.Layout.Home, ".codex", "sessions", "rollout.jsonl")
+	must(t, os.MkdirAll(filepath.Dir(file), 0o700))
+	must(t, os.WriteFile(file, []byte(testkit.CodexRollout(4)), 0o600))
+	options, err := replay.NewOptions(service.Open(h.Layout))
+	must(t, err)
+	report, err := replay.Run(t.Context(), options)
+	must(t, err)
+	headline := func(level config.Level) string {
+		return fmt.Sprintf("Everest would have saved you %.1f%%", report.Levels.Of(level).NetPercent)
+	}
+	if headline(config.Standard) == headline(config.Lossless) {
+		t.Fatalf("the sample does not tell the levels apart: %+v", report.Levels)
+	}
+
+	h.item("Set up Everest").Action()
+	h.see(headline(config.Standard), "1 recent conversation")
+	h.choose("Lossless")
+	h.see(headline(config.Lossless))
+	h.press("Install")
+	h.item("Everest is restarting")
+	if h.settings().Level != config.Lossless {
+		t.Errorf("the level is %s", h.settings().Level)
+	}
+}
