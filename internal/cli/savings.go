@@ -125,7 +125,7 @@ func savingsNotes(report savings.Report) []string {
 		notes = append(notes, "A hook sees no requests: its results count once, and in no share or dollar figure.")
 	}
 	if len(report.UnknownModels) > 0 {
-		notes = append(notes, fmt.Sprintf("No price is known for %s, which counts in tokens only; see [prices] in the settings.",
+		notes = append(notes, fmt.Sprintf("No price is known for %s, so a total that includes it has no dollars; see [prices] in the settings.",
 			strings.Join(report.UnknownModels, ", ")))
 	}
 	if s := report.Snippets; s.Calls > 0 {

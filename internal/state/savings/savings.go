@@ -26,10 +26,11 @@ type Summary struct {
 	// TokenPercent is the share of all tokens, input and output, that was saved.
 	TokenPercent float64 `json:"token_percent"`
 
-	// The dollar figures are null unless every token has a price. A part of the dollars would not match the whole of the tokens.
-	CostUSD     *float64 `json:"cost_usd"`
-	SavedUSD    *float64 `json:"saved_usd"`
-	BillPercent *float64 `json:"bill_percent"`
+	// The dollar figures are nil unless every token has a price. A part of the dollars would not match the whole of the tokens.
+	CostUSD     *float64 `json:"-"`
+	SavedUSD    *float64 `json:"-"`
+	BillPercent *float64 `json:"-"`
+	PricedPart
 
 	// MoreWorkPercent is how much further a subscription's limit went; null if no request was on one. No vendor gives
 	// a limit in tokens, so this takes a limit to be drawn on as the list prices would be.
@@ -37,9 +38,20 @@ type Summary struct {
 	// Hooks is counted in Shortened, but in no figure of tokens or dollars.
 	Hooks HookUse `json:"hooks"`
 
-	hasUnpriced bool
 	// These weigh the requests that were on a subscription.
 	planUsed, planSaved float64
+}
+
+// A PricedPart is the part of a Summary whose models have a price, with the tokens that its dollars stand for.
+// The dollars are nil if no model has one.
+type PricedPart struct {
+	// IsPartial is set if some tokens have no price.
+	IsPartial      bool         `json:"partly_priced"`
+	PricedUsed     tokens.Usage `json:"priced_tokens_used"`
+	PricedSaved    tokens.Usage `json:"priced_tokens_saved"`
+	PricedCostUSD  *float64     `json:"cost_usd"`
+	PricedSavedUSD *float64     `json:"saved_usd"`
+	PricedPercent  *float64     `json:"bill_percent"`
 }
 
 // HookUse is what hooks saved. They see no requests, so each result counts once, however often it was sent.
@@ -233,37 +245,44 @@ func (s *Summary) addHook(e store.Entry) {
 
 // add takes the dollars at typical rates if the entry is not priced.
 func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
-	switch {
-	case !priced && e.Tokens != tokens.Usage{}:
-		s.hasUnpriced = true
-		s.CostUSD, s.SavedUSD = nil, nil
-	case priced && s.CostUSD == nil && !s.hasUnpriced:
-		s.CostUSD, s.SavedUSD = new(0.0), new(0.0)
-	}
-	total := s.SavedUSD
-	planTotal := &s.planSaved
+	isUse := e.Line == store.LineUsage || e.Line == store.LineUnmetered
 	switch e.Line {
 	case store.LineUsage:
 		s.Responses += e.Count
-		s.Used = s.Used.Plus(e.Tokens)
-		total = s.CostUSD
-		planTotal = &s.planUsed
 	case store.LineUnmetered:
 		s.Responses += e.Count
 		s.Unmetered += e.Count
 	case store.LineRetrieval:
 		s.Retrievals += e.Count
-		s.Saved = s.Saved.Plus(e.Tokens)
 	default:
 		s.Shortened += e.Count
-		s.Saved = s.Saved.Plus(e.Tokens)
 	}
-	if total != nil {
-		*total += dollars
+	total, planTotal := &s.Saved, &s.planSaved
+	if isUse {
+		total, planTotal = &s.Used, &s.planUsed
 	}
+	*total = total.Plus(e.Tokens)
 	if e.Subscription {
 		*planTotal += dollars
 	}
+	if priced {
+		s.addPriced(e.Tokens, dollars, isUse)
+	} else if e.Tokens != (tokens.Usage{}) {
+		s.IsPartial = true
+	}
+}
+
+func (p *PricedPart) addPriced(count tokens.Usage, dollars float64, isUse bool) {
+	if p.PricedCostUSD == nil {
+		p.PricedCostUSD, p.PricedSavedUSD = new(0.0), new(0.0)
+	}
+	if isUse {
+		p.PricedUsed = p.PricedUsed.Plus(count)
+		*p.PricedCostUSD += dollars
+		return
+	}
+	p.PricedSaved = p.PricedSaved.Plus(count)
+	*p.PricedSavedUSD += dollars
 }
 
 // setShares gives the saving as a share of what whole would have come to without Everest.
@@ -274,8 +293,11 @@ func (s *Summary) setShares(whole Summary) {
 	if s.planUsed > 0 {
 		s.MoreWorkPercent = new(100 * s.planSaved / s.planUsed)
 	}
-	if s.SavedUSD != nil && whole.SavedUSD != nil && *whole.CostUSD+*whole.SavedUSD > 0 {
-		s.BillPercent = new(100 * *s.SavedUSD / (*whole.CostUSD + *whole.SavedUSD))
+	if s.PricedSavedUSD != nil && *whole.PricedCostUSD+*whole.PricedSavedUSD > 0 {
+		s.PricedPercent = new(100 * *s.PricedSavedUSD / (*whole.PricedCostUSD + *whole.PricedSavedUSD))
+	}
+	if !s.IsPartial && !whole.IsPartial {
+		s.CostUSD, s.SavedUSD, s.BillPercent = s.PricedCostUSD, s.PricedSavedUSD, s.PricedPercent
 	}
 }
 
