@@ -23,6 +23,7 @@ type status struct {
 	Level        config.Level    `json:"level"`
 	Limits       []limits.Window `json:"limits"`
 	Coverage     []doctor.Place  `json:"coverage"`
+	Proxies      []doctor.Proxy  `json:"proxies"`
 	Version      string          `json:"version"`
 	Engine       string          `json:"engine"`
 	ShellWired   bool            `json:"shell_wired"`
@@ -44,7 +45,7 @@ func (a *app) statusCommand() *cobra.Command {
 		RunE: a.action(func(*cobra.Command, []string) error {
 			s := status{
 				Switch: config.ReadSwitch(a.env.Layout, time.Now()), Level: a.env.Config.Level, Version: version.Number, Engine: a.env.EngineName(),
-				Limits: a.env.Limits(), Coverage: doctor.Coverage(a.env), Running: []store.Run{},
+				Limits: a.env.Limits(), Coverage: doctor.Coverage(a.env), Proxies: doctor.Proxies(a.env), Running: []store.Run{},
 			}
 			s.LoginExpired = account.LoginExpired(a.env)
 			if in, err := installer.New(); err == nil {
@@ -133,7 +134,7 @@ func (a *app) describeLimits(windows []limits.Window) (lines []string) {
 func (a *app) printCoverage(places []doctor.Place) {
 	var covered, missed []string
 	for _, place := range places {
-		if place.Covered {
+		if place.Covered && place.Remedy == "" {
 			covered = append(covered, place.Title)
 			continue
 		}
@@ -169,6 +170,11 @@ func (a *app) printStatus(s status) {
 	a.printField("engine", s.Engine)
 	a.printField("shell", shell)
 	a.printCoverage(s.Coverage)
+	var proxies []string
+	for _, proxy := range s.Proxies {
+		proxies = append(proxies, proxy.Describe())
+	}
+	a.printField("proxies", proxies...)
 	a.printField("running", running...)
 	if f := s.LastFailure; f != nil {
 		a.printf("  problem  %s could not be shortened at %s: %s\n", f.ID, shortTime(f.Time), f.Reason)

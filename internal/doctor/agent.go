@@ -7,15 +7,43 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/service"
 )
 
-// checkAgent checks that an agent is there, that a launch would go through Everest, and its login.
-func checkAgent(ctx context.Context, env *service.Env, a *agent.Agent) []Check {
-	if _, err := exec.LookPath(a.Name()); err != nil {
-		return []Check{{a.Name(), Warning, a.Title + " is not installed", "run: " + a.Install}}
+// checkAgents checks those that are installed. Lacking one is worth a warning only if the user has none.
+func checkAgents(ctx context.Context, env *service.Env) (checks []Check) {
+	for _, a := range agents.All() {
+		if isInstalled(a) {
+			checks = append(checks, checkAgent(ctx, env, a)...)
+		}
 	}
+	if first := agents.Default(); len(checks) == 0 {
+		return []Check{{first.Name(), Warning, first.Title + " is not installed, and nor is any other agent", "run: " + first.Install}}
+	}
+	return checks
+}
+
+func isInstalled(a *agent.Agent) bool {
+	_, err := exec.LookPath(a.Name())
+	return err == nil
+}
+
+// checkCoverage has a check for each place, under the name of its way.
+func checkCoverage(places []Place) (checks []Check) {
+	for _, place := range places {
+		check := Check{Name: string(place.Way), Status: OK, Detail: place.Title + ": " + place.Detail, Remedy: place.Remedy}
+		if !place.Covered || place.Remedy != "" {
+			check.Status = Warning
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+// checkAgent checks an agent's version, that a launch would go through Everest, and its login.
+func checkAgent(ctx context.Context, env *service.Env, a *agent.Agent) []Check {
 	checks := []Check{checkProgram(ctx, env, a)}
 	if a.Login != nil {
 		checks = append(checks, checkLogin(env, a))

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
@@ -41,14 +40,16 @@ type Report struct {
 	OK       bool      `json:"ok"`
 	Version  string    `json:"version"`
 	Checks   []Check   `json:"checks"`
+	Coverage []Place   `json:"coverage"`
+	Proxies  []Proxy   `json:"proxies"`
 	SelfTest *SelfTest `json:"self_test"`
 }
 
 // Run makes every check.
 func Run(ctx context.Context, env *service.Env) Report {
-	report := Report{Version: version.Number}
+	report := Report{Version: version.Number, Coverage: Coverage(env), Proxies: Proxies(env)}
 	report.Checks = slices.Concat([]Check{checkConfig(env), checkStore(env), checkNetwork(env), checkCompressor(ctx, env), checkShell(env)},
-		checkAgent(ctx, env, agents.Default()), checkRecentFailure(env))
+		checkAgents(ctx, env), checkCoverage(report.Coverage), []Check{checkProxies(env, report.Proxies)}, checkRecentFailure(env))
 	var check Check
 	report.SelfTest, check = RunSelfTest(ctx)
 	report.Checks = append(report.Checks, check)
@@ -91,7 +92,7 @@ func checkShell(env *service.Env) Check {
 	_, programErr := os.Stat(status.Program)
 	switch {
 	case !status.Wired():
-		return Check{"shell", Warning, "typing " + agents.Default().Name() + " does not go through Everest", "run: everest install"}
+		return Check{"shell", Warning, "no agent that you type goes through Everest", "run: everest install"}
 	case status.Program != "" && programErr != nil:
 		return Check{"shell", Failure, "the shell calls " + status.Program + ", which is gone", "run: everest install"}
 	case status.Conflict != nil:

@@ -41,7 +41,7 @@ func statuses(report Report) (list []string) {
 
 func TestANewUserGetsWarningsAndAPassingSelfTest(t *testing.T) {
 	report := Run(t.Context(), user(t, nil))
-	want := []string{"config ok", "store ok", "network ok", "engine ok", "shell warning", "codex warning", "self-test ok"}
+	want := []string{"config ok", "store ok", "network ok", "engine ok", "shell warning", "codex warning", "proxies ok", "self-test ok"}
 	if got := statuses(report); !report.OK || !slices.Equal(got, want) {
 		t.Fatalf("%+v", report.Checks)
 	}
@@ -102,5 +102,20 @@ func TestAnEndpointIsAskedForItsModels(t *testing.T) {
 		if got := fmt.Sprint(checkCompressor(t.Context(), env)); !strings.Contains(got, c.want) {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
+	}
+}
+
+func TestAProxyIsListedWhileItRuns(t *testing.T) {
+	env := user(t, map[string]string{".local/state/everest/listening/1@127.0.0.1%3A9": "what a killed one leaves"})
+	running, err := env.StartFollowingProxy("127.0.0.1:0", (*service.Env).Routes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := Proxies(env); !slices.Equal(got, []Proxy{{Address: running.Address(), Fixed: true}}) {
+		t.Errorf("%+v", got)
+	}
+	running.Stop(t.Context(), 0)
+	if got := Proxies(env); len(got) > 0 {
+		t.Errorf("%+v", got)
 	}
 }

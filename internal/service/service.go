@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/request/proxy"
@@ -63,6 +64,7 @@ func (e *Env) Transport() *outbound.Transport {
 type Proxy struct {
 	*proxy.Server
 	rewriter *rewrite.Rewriter
+	withdraw func() // takes it off the list that status shows
 }
 
 // StartProxy listens on a loopback address, with settings that stay as they are.
@@ -82,7 +84,7 @@ func (e *Env) StartFollowingProxy(address string, routes func(*Env) proxy.Routes
 func (e *Env) ServeFollowingProxy(listener net.Listener, routes func(*Env) proxy.Routes) *Proxy {
 	SpareMemory()
 	handler, rewriter := e.followingHandler(routes)
-	return &Proxy{proxy.Serve(listener, handler), rewriter}
+	return e.announce(proxy.Serve(listener, handler), rewriter)
 }
 
 func (e *Env) followingHandler(routes func(*Env) proxy.Routes) (*proxy.Handler, *rewrite.Rewriter) {
@@ -98,7 +100,11 @@ func (e *Env) listen(address string, handler *proxy.Handler, rewriter *rewrite.R
 		rewriter.Close(1)
 		return nil, err
 	}
-	return &Proxy{server, rewriter}, nil
+	return e.announce(server, rewriter), nil
+}
+
+func (e *Env) announce(server *proxy.Server, rewriter *rewrite.Rewriter) *Proxy {
+	return &Proxy{Server: server, rewriter: rewriter, withdraw: instance.Announce(e.Layout, server.Address())}
 }
 
 // SpareMemory is for a process that hosts a proxy. It lives for hours beside the user's real work, and has time to spare.
@@ -110,6 +116,7 @@ func SpareMemory() {
 
 // Stop gives open streams until ctx ends to finish, and then writes the ledger.
 func (p *Proxy) Stop(ctx context.Context, exitCode int) {
+	p.withdraw()
 	p.Close(ctx)
 	p.rewriter.Close(exitCode)
 }
