@@ -65,7 +65,7 @@ func (in *Installer) Plan(options Options) (result Result, err error) {
 		return result, err
 	}
 	record := in.readManifest()
-	result = Result{Script: in.layout.ShellScript(), StartupFile: in.machine.StartupFile(shell), Agents: options.Agents}
+	result = Result{Script: in.script(shell), StartupFile: in.machine.StartupFile(shell), Agents: options.Agents}
 	if len(result.Agents) == 0 {
 		result.Agents = record.defaultAgents()
 	}
@@ -98,7 +98,7 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 	if conflict := in.conflict(shell, record); conflict != nil {
 		return result, conflict
 	}
-	line := shellint.SourceLine(result.Script, in.layout.Home)
+	line := shell.SourceLine(result.Script, in.layout.Home)
 	before, after, err := withBlock(result.StartupFile, line)
 	if err != nil {
 		return result, err
@@ -120,7 +120,7 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 			return result, err
 		}
 	}
-	if err := in.writeScript(record); err != nil {
+	if err := in.writeScripts(record); err != nil {
 		return result, err
 	}
 	result.Changed = after != before
@@ -135,7 +135,7 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 // A plannedWrite is one change to the user's files. It runs only after all of the install's checks have passed.
 type plannedWrite func() error
 
-// Wrap changes which commands an installed shell.sh wraps.
+// Wrap changes which commands the installed scripts and shims wrap.
 func (in *Installer) Wrap(agents []string) error {
 	record := in.readManifest()
 	record.Agents = agents
@@ -145,7 +145,7 @@ func (in *Installer) Wrap(agents []string) error {
 	if record.Program == "" {
 		return errors.New("the shell is not wired yet; install Everest first")
 	}
-	for _, shell := range []shellint.Shell{shellint.Bash, shellint.Zsh} {
+	for _, shell := range shellint.Shells() {
 		if conflict := in.conflict(shell, record); conflict != nil && slices.Contains(record.StartupFiles, in.machine.StartupFile(shell)) {
 			return conflict
 		}
@@ -153,11 +153,7 @@ func (in *Installer) Wrap(agents []string) error {
 	if err := in.writeManifest(record); err != nil {
 		return err
 	}
-	return in.writeScript(record)
-}
-
-func (in *Installer) writeScript(record manifest) error {
-	return safefile.Write(in.layout.ShellScript(), []byte(shellint.Script(record.Program, record.agents(), record.Force)), safefile.PrivateFile)
+	return in.writeScripts(record)
 }
 
 func (in *Installer) conflict(shell shellint.Shell, record manifest) *shellint.Conflict {
@@ -165,7 +161,7 @@ func (in *Installer) conflict(shell shellint.Shell, record manifest) *shellint.C
 		return nil
 	}
 	for _, command := range record.agents() {
-		if conflict := in.machine.FindConflict(shell, command, in.layout.ShellScript()); conflict != nil {
+		if conflict := in.machine.FindConflict(shell, command, in.script(shell)); conflict != nil {
 			return conflict
 		}
 	}
@@ -195,6 +191,8 @@ type Status struct {
 	// StartupFiles hold Everest's block.
 	StartupFiles []string
 	HasScript    bool
+	// HasShims is false for an install from before there were shims, which covers typed commands alone.
+	HasShims bool
 	// Program is the executable that shell.sh calls.
 	Program string
 	// Desktop is the tray's executable, if one was installed.
@@ -212,6 +210,7 @@ func (s Status) Wired() bool { return s.HasScript && len(s.StartupFiles) > 0 }
 func (in *Installer) Status() Status {
 	record := in.readManifest()
 	status := Status{Program: record.Program, Desktop: record.Desktop, Agents: record.agents(), HasScript: exists(in.layout.ShellScript())}
+	status.HasShims = exists(in.layout.Shims())
 	for _, file := range in.startupFiles(record) {
 		if data, err := os.ReadFile(file); err == nil && shellint.HasBlock(string(data)) {
 			status.StartupFiles = append(status.StartupFiles, file)
@@ -225,7 +224,10 @@ func (in *Installer) Status() Status {
 
 // startupFiles lists where a block may be, even if the record has been lost.
 func (in *Installer) startupFiles(record manifest) []string {
-	files := slices.Concat(record.StartupFiles, in.machine.StartupFiles(shellint.Bash), in.machine.StartupFiles(shellint.Zsh))
+	files := slices.Clone(record.StartupFiles)
+	for _, shell := range shellint.Shells() {
+		files = append(files, in.machine.StartupFiles(shell)...)
+	}
 	slices.Sort(files)
 	return slices.Compact(files)
 }

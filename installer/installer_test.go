@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -83,6 +84,35 @@ func TestPurgeLeavesTheHomeAsItWas(t *testing.T) {
 				t.Fatalf("%v\nbefore %v\nafter  %v", err, before, after)
 			}
 		})
+	}
+}
+
+func TestEachShellsStartupFileComesBackExactly(t *testing.T) {
+	for _, shell := range shellint.Shells() {
+		for _, text := range []string{"", "\ufeff", "\ufefftrue\r\n", "# only a comment", "true\n\n\n", "# alias codex=x\r\n"} {
+			in := newInstaller(t)
+			file := in.machine.StartupFile(shell)
+			must(t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)))
+			before := snapshot(t, in.layout.Home)
+			_, err := in.Install(Options{Program: program(t), Shell: shell})
+			if status := in.Status(); err != nil || !status.Wired() || !status.HasShims {
+				t.Fatalf("%s, %q: %+v, %v", shell, text, status, err)
+			}
+			_, err = in.Uninstall(true)
+			if after := snapshot(t, in.layout.Home); err != nil || !maps.Equal(before, after) {
+				t.Errorf("%s: %v\nbefore %v\nafter  %v", shell, err, before, after)
+			}
+		}
+	}
+}
+
+func TestOnlyTheChosenAgentsHaveShims(t *testing.T) {
+	in := newInstaller(t)
+	_, err := in.Install(Options{Program: program(t), Agents: []string{"codex", "claude"}})
+	must(t, errors.Join(err, in.Wrap([]string{"opencode", "claude"})))
+	shims, _ := fs.Glob(os.DirFS(in.layout.Shims()), "*")
+	if !slices.Equal(shims, []string{"claude", "opencode"}) {
+		t.Error(shims)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/editors"
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/instance"
@@ -21,7 +22,7 @@ import (
 
 // A Removal lists what uninstalling did.
 type Removal struct {
-	Restored []string // start-up files, and agents' settings that held hooks
+	Restored []string // start-up files, agents' settings that held hooks, and editors' settings
 	Removed  []string
 	// Left says how to remove programs that the install did not put there, and so has left.
 	Left string
@@ -46,6 +47,9 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	unwired, failed := hooks.Unwire(in.layout, agents.WithHooks())
 	done.Restored = append(done.Restored, unwired...)
 	err = errors.Join(err, failed)
+	unwired, failed = editors.UnwireAll(in.layout)
+	done.Restored = append(done.Restored, unwired...)
+	err = errors.Join(err, failed)
 	if err != nil {
 		return done, err // the program stays, so that the user can try again
 	}
@@ -67,9 +71,10 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 			done.Removed = append(done.Removed, path)
 		}
 	}
-	for _, file := range append(record.Files, in.loginItem(), in.layout.ShellScript()) {
+	for _, file := range append(record.Files, in.loginItem(), in.layout.ShellScript(), in.layout.FishScript()) {
 		remove(file, os.Remove)
 	}
+	remove(in.layout.Shims(), os.RemoveAll)
 	if record.Bundle != "" {
 		remove(record.Bundle, os.RemoveAll)
 	}

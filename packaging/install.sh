@@ -104,7 +104,7 @@ main() {
     esac
   done
   case $action in
-    help) echo "usage: install.sh [--shell bash|zsh] [--agents LIST] [--no-desktop] [--force], or install.sh --uninstall [--purge]" ;;
+    help) echo "usage: install.sh [--shell bash|zsh|fish] [--agents LIST] [--no-desktop] [--force], or install.sh --uninstall [--purge]" ;;
     uninstall) uninstall "$@" ;;
     install) install "$@" ;;
   esac

@@ -66,7 +66,7 @@ for_tests() {
   install_missing_debs xvfb xauth dbus dbus-x11 openbox xfce4-panel dunst gnome-keyring libglib2.0-bin libgl1-mesa-dri \
     fonts-dejavu-core xdotool imagemagick desktop-file-utils rpm
   set --
-  for program in zsh npm curl git; do
+  for program in zsh fish npm curl git; do
     has "$program" || set -- "$@" "$program"
   done
   has rg || set -- "$@" ripgrep

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"everestagi.com/everest/internal/text/shellword"
 )
 
 const (
@@ -12,7 +14,8 @@ const (
 )
 
 var (
-	startLine = regexp.MustCompile(`(?m)^` + blockStart + `[ \t]*\r?$`)
+	// An editor may have put a byte order mark before a block that opens its file.
+	startLine = regexp.MustCompile(`(?m)(?:^|\A\x{feff})(` + blockStart + `)[ \t]*\r?$`)
 	endLine   = regexp.MustCompile(`(?m)^` + blockEnd + `[ \t]*\r?(\n|\z)`)
 
 	errBrokenBlock = errors.New(`it has only one of the lines "` + blockStart + `" and "` + blockEnd + `"; remove that line and try again`)
@@ -21,11 +24,24 @@ var (
 // SourceLine is the command that reads shell.sh, and does nothing once that is gone.
 // A path below home is written with $HOME, so that shared dotfiles work on each machine.
 func SourceLine(script, home string) string {
-	word := quote(script)
-	if rest, ok := strings.CutPrefix(script, home+"/"); ok && !strings.ContainsAny(rest, "\"$`\\!") {
-		word = `"$HOME/` + rest + `"`
-	}
+	word := pathWord(script, home, shellword.Quote)
 	return "if [ -r " + word + " ]; then . " + word + "; fi"
+}
+
+// SourceLine is the package's SourceLine in the shell's own language.
+func (shell Shell) SourceLine(script, home string) string {
+	if shell != Fish {
+		return SourceLine(script, home)
+	}
+	word := pathWord(script, home, shellword.QuoteForFish)
+	return "if test -r " + word + "; source " + word + "; end"
+}
+
+func pathWord(path, home string, quote func(string) string) string {
+	if rest, ok := strings.CutPrefix(path, home+"/"); ok && !strings.ContainsAny(rest, "\"$`\\!") {
+		return `"$HOME/` + rest + `"`
+	}
+	return quote(path)
 }
 
 // HasBlock reports whether a start-up file's text holds Everest's block.
@@ -60,20 +76,24 @@ func RemoveBlock(text string) (string, error) {
 			return text, err
 		}
 		before, after := text[:from], text[to:]
-		if after == "" || strings.HasSuffix(before, "\n\n") {
-			before = strings.TrimSuffix(before, "\n")
+		newline := "\n"
+		if strings.HasSuffix(text[:to], "\r\n") { // an editor has changed the file's line ends since
+			newline = "\r\n"
+		}
+		if after == "" || strings.HasSuffix(before, "\n"+newline) {
+			before = strings.TrimSuffix(before, newline)
 		}
 		text = before + after
 	}
 }
 
 func findBlock(text string) (from, to int, err error) {
-	start, end := startLine.FindStringIndex(text), endLine.FindStringIndex(text)
+	start, end := startLine.FindStringSubmatchIndex(text), endLine.FindStringIndex(text)
 	switch {
 	case start == nil && end == nil:
 		return -1, -1, nil
 	case start == nil || end == nil || end[0] < start[1] || startLine.MatchString(text[start[1]:end[0]]):
 		return -1, -1, errBrokenBlock
 	}
-	return start[0], end[1], nil
+	return start[2], end[1], nil
 }

@@ -36,12 +36,18 @@ func (m Machine) FindConflict(shell Shell, command, ours string) *Conflict {
 	name := regexp.QuoteMeta(command)
 	const start = `(?:^|[;&|{]|\bthen|\belse|\bdo)\s*`
 	alias := regexp.MustCompile(start + `alias\s+(?:[^#]*\s)?['"]?` + name + `['"]?=`)
+	if shell == Fish {
+		alias = regexp.MustCompile(start + `(?:(?:and|or)\s+)?alias\s+(?:-\S+\s+)*['"]?` + name + `['"]?[=\s]`)
+	}
 	function := regexp.MustCompile(start + `(?:function\s+` + name + `(?:[\s({]|$)|` + name + `\s*\(\s*\))`)
 
 	files := m.StartupFiles(shell)
 	if shell == Zsh {
 		custom, _ := filepath.Glob(filepath.Join(m.Home, ".oh-my-zsh", "custom", "*.zsh"))
 		files = append(files, custom...)
+	}
+	if shell == Fish {
+		files = append(files, filepath.Join(m.fishDir(), "functions", command+".fish"))
 	}
 	seen := map[string]bool{ours: true}
 	for i := 0; i < len(files) && i < 500; i++ {

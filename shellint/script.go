@@ -4,23 +4,58 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"everestagi.com/everest/internal/text/shellword"
 )
 
-// Script gives the text of shell.sh, which defines each command as a function
-// that calls program. With force it displaces an alias or function of that name.
-// It uses nothing newer than bash 3.2.
+// A Setup is what the scripts and shims are made from.
+type Setup struct {
+	Program  string   // the everest executable
+	Commands []string // the agents to wrap
+	// Force displaces an alias or function that has a command's name.
+	Force bool
+	// Shims is the folder to put first on the PATH. It is optional.
+	Shims string
+}
+
+// Script gives the text of shell.sh, with no shims.
 func Script(program string, commands []string, force bool) string {
+	return Setup{Program: program, Commands: commands, Force: force}.Script(Bash)
+}
+
+// Script gives the text that a shell reads at its start. Bash and zsh share one, which uses nothing newer than bash 3.2.
+//
+// It defines each command as a function that calls the program. The shims cover what no function
+// reaches, such as "timeout 30 codex". The functions cover a PATH that has been changed since.
+func (s Setup) Script(shell Shell) string {
+	language := bourne
+	if shell == Fish {
+		language = fish
+	}
 	var script strings.Builder
-	fmt.Fprintf(&script, preamble, quote(program), quote(filepath.Dir(program)))
-	for _, command := range commands {
-		layout := polite
-		if force {
-			layout = forced
-		}
+	fmt.Fprintf(&script, language.preamble, language.quote(s.Program), language.quote(filepath.Dir(s.Program)))
+	// A colon cannot stand in a PATH's entry.
+	if s.Shims != "" && !strings.Contains(s.Shims, ":") {
+		fmt.Fprintf(&script, language.shimsFirst, language.quote(s.Shims))
+	}
+	layout := language.polite
+	if s.Force {
+		layout = language.forced
+	}
+	for _, command := range s.Commands {
 		fmt.Fprintf(&script, layout, command)
 	}
 	return script.String()
 }
+
+// A language has the parts of a script, as layouts for fmt.
+type language struct {
+	quote func(string) string
+	// preamble takes the program and its folder, shimsFirst the shims' folder, and the others a command.
+	preamble, shimsFirst, polite, forced string
+}
+
+var bourne = language{shellword.Quote, preamble, shimsFirst, polite, forced}
 
 const preamble = `# Written by "everest install", which replaces it. "everest uninstall" removes it.
 # shellcheck shell=bash
@@ -49,6 +84,16 @@ function _everest_run {
   done
   command "$@"
 }
+`
+
+// A shell inside a shell has the folder already, perhaps behind what its start-up file has just added.
+const shimsFirst = `
+# Scripts and other programs find the agents here.
+_everest_shims=%[1]s
+PATH=":$PATH:"
+PATH=${PATH//":$_everest_shims:"/:}
+export PATH="$_everest_shims${PATH%%:}"
+unset _everest_shims
 `
 
 // The "function" keyword keeps an alias of the same name from being expanded.

@@ -1,5 +1,5 @@
-// Package shellint makes the text of Everest's shell integration: shell.sh, and
-// the one marked block that reads it from a bash or zsh start-up file. It finds
+// Package shellint makes the text of Everest's shell integration: shell.sh and shell.fish,
+// the shims, and the one marked block that reads a script from a start-up file. It finds
 // and reads the user's files but writes none; package installer does that.
 package shellint
 
@@ -17,7 +17,11 @@ type Shell string
 const (
 	Bash Shell = "bash"
 	Zsh  Shell = "zsh"
+	Fish Shell = "fish"
 )
+
+// Shells lists the supported shells.
+func Shells() []Shell { return []Shell{Bash, Zsh, Fish} }
 
 // A Machine is what decides which file a shell reads at its start.
 type Machine struct {
@@ -34,8 +38,10 @@ func (m Machine) DefaultShell() (Shell, error) {
 		return Zsh, nil
 	case strings.HasPrefix(name, "bash") || m.Shell == "" || name == "sh":
 		return Bash, nil
+	case strings.HasPrefix(name, "fish"):
+		return Fish, nil
 	default:
-		return "", fmt.Errorf("your shell is %s, and Everest wires only bash and zsh; "+
+		return "", fmt.Errorf("your shell is %s, and Everest wires only bash, zsh and fish; "+
 			"choose one with --shell, or start Codex with: everest run codex", name)
 	}
 }
@@ -44,6 +50,10 @@ func (m Machine) DefaultShell() (Shell, error) {
 func (m Machine) StartupFile(shell Shell) string {
 	if shell == Zsh {
 		return filepath.Join(m.zshDir(), ".zshrc")
+	}
+	if shell == Fish {
+		// Not a file in conf.d: those are read first, so the user's own changes to PATH would come before the shims.
+		return filepath.Join(m.fishDir(), "config.fish")
 	}
 	if m.OS != "darwin" {
 		return filepath.Join(m.Home, ".bashrc")
@@ -61,6 +71,10 @@ var bashLoginFiles = []string{".bash_profile", ".bash_login", ".profile"}
 
 // StartupFiles lists every file that the shell might read at its start.
 func (m Machine) StartupFiles(shell Shell) []string {
+	if shell == Fish {
+		snippets, _ := filepath.Glob(filepath.Join(m.fishDir(), "conf.d", "*.fish"))
+		return append(snippets, m.StartupFile(Fish))
+	}
 	dir, names := m.Home, append([]string{".bashrc", ".bash_aliases"}, bashLoginFiles...)
 	if shell == Zsh {
 		dir, names = m.zshDir(), []string{".zshrc", ".zshenv", ".zprofile", ".zlogin"}
@@ -88,5 +102,9 @@ func (m Machine) zshDir() string {
 	return dir
 }
 
-// quote writes text as one word for bash and zsh.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+func (m Machine) fishDir() string {
+	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "fish")
+	}
+	return filepath.Join(m.Home, ".config", "fish")
+}

@@ -10,15 +10,17 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-// "make lint" runs shellcheck on the golden file.
-func TestScript(t *testing.T) {
-	const golden = "testdata/shell.sh"
-	got := Script("/home/dev/.local/bin/everest", []string{"codex"}, false)
-	if *update {
-		write(t, golden, got)
-	}
-	if want, _ := os.ReadFile(golden); got != string(want) {
-		t.Errorf("got\n%s", got)
+// "make lint" runs shellcheck on the golden files.
+func TestScripts(t *testing.T) {
+	setup := Setup{Program: "/home/dev/.local/bin/everest", Commands: []string{"codex"}, Shims: "/home/dev/.config/everest/shims"}
+	for name, got := range map[string]string{"shell.sh": setup.Script(Bash), "shell.fish": setup.Script(Fish), "shim.sh": setup.Shim("codex")} {
+		golden := filepath.Join("testdata", name)
+		if *update {
+			write(t, golden, got)
+		}
+		if want, _ := os.ReadFile(golden); got != string(want) {
+			t.Errorf("got\n%s", got)
+		}
 	}
 }
 
@@ -59,6 +61,37 @@ func TestLinesWrittenAfterTheBlockSurvive(t *testing.T) {
 	}
 }
 
+func TestABlockIsFoundAfterAnEditorHasSavedItsFile(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"CRLF": func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"BOM":  func(text string) string { return "\ufeff" + text },
+	} {
+		for _, text := range []string{"", "a", "a\n", "# a\n\n"} {
+			with, _ := AddBlock(text, "one")
+			if got, err := RemoveBlock(save(with)); got != save(text) || err != nil || !HasBlock(save(with)) {
+				t.Errorf("%s, %q: got %q, %v", name, text, got, err)
+			}
+		}
+	}
+}
+
+func TestFindConflictInFish(t *testing.T) {
+	t.Setenv("XDG_CONFIG_HOME", "")
+	for _, c := range []struct{ file, line, want string }{
+		{"config.fish", "alias codex 'codex --yolo'", "alias"},
+		{"conf.d/a.fish", "status is-interactive; and alias --save codex=x", "alias"},
+		{"functions/codex.fish", "function codex --wraps x", "function"},
+		{"config.fish", "alias c codex", ""},
+		{"config.fish", "abbr -a codex codex --yolo", ""},
+	} {
+		m := Machine{Home: t.TempDir()}
+		write(t, filepath.Join(m.Home, ".config/fish", c.file), "\ufeff"+c.line+"\r\n")
+		if got := m.FindConflict(Fish, "codex", ""); (got == nil) != (c.want == "") || got != nil && got.Kind != c.want {
+			t.Errorf("%s: %v", c.line, got)
+		}
+	}
+}
+
 func TestStartupFile(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", "")
 	for _, c := range []struct {
@@ -71,6 +104,7 @@ func TestStartupFile(t *testing.T) {
 		{os: "linux", shell: Bash, file: ".profile", want: ".bashrc"},
 		{os: "darwin", shell: Bash, want: ".bash_profile"},
 		{os: "darwin", shell: Bash, file: ".profile", want: ".profile"},
+		{os: "darwin", shell: Fish, want: ".config/fish/config.fish"},
 		{os: "darwin", shell: Zsh, want: ".zshrc"},
 		{os: "linux", shell: Zsh, zdotdir: "z", want: "z/.zshrc"},
 		{os: "linux", shell: Zsh, file: ".zshenv", text: `ZDOTDIR="${XDG_CONFIG_HOME:-$HOME/.config}/zsh"`, want: ".config/zsh/.zshrc"},

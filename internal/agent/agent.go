@@ -29,6 +29,9 @@ type Agent struct {
 	Transcripts *transcript.Format
 	// ReadStatus reads what the agent gives the command behind its status line.
 	ReadStatus func(input []byte, now time.Time) (status Status, ok bool)
+	Extension  *Extension
+	// Addresses are those to give the agent by hand, where Everest does not start it.
+	Addresses []Address
 	// TestedVersion is the version that the end-to-end tests drive.
 	TestedVersion string
 	// LossOnLeaving is what else a conversation loses when it goes on without Everest, such as "its earlier thinking".

@@ -98,7 +98,7 @@ func (a *app) root() *cobra.Command {
 		}},
 		{"Set up", []*cobra.Command{
 			a.installCommand(), a.uninstallCommand(), a.doctorCommand(), a.loginCommand(), a.logoutCommand(),
-			a.updateCommand(), a.versionCommand(), a.configCommand(), a.contextCommand(), a.hooksCommand(),
+			a.updateCommand(), a.versionCommand(), a.configCommand(), a.contextCommand(), a.hooksCommand(), a.editorsCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
@@ -160,6 +160,7 @@ func (a *app) quietAction(body runner) runner {
 			a.say("%v; set HOME", err)
 			return exitCode(1)
 		}
+		layout.HideShims()
 		a.env = service.Open(layout)
 		defer a.env.Close()
 		return body(command, args)

@@ -28,17 +28,18 @@ func (a *app) installCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "install",
 		Short: "Make your agents go through Everest in new terminals",
-		Long: "Write shell.sh and one marked block in the shell's start-up file, then run the self-test.\n" +
+		Long: "Write a script for the shell and one marked block in its start-up file, then run the self-test.\n" +
+			"Scripts that the shell starts, and commands such as 'timeout 30 " + agents.Default().Name() + "', are covered too.\n" +
 			"If everest-desktop is beside this program, it is set to start at login, and started.\n" +
 			"None of the agent's own files is touched. It is safe to repeat.",
 		Args: cobra.NoArgs,
 		RunE: a.action(func(command *cobra.Command, _ []string) error {
 			switch named := shellint.Shell(shell); named {
 			case "auto": // the installer finds the user's
-			case shellint.Bash, shellint.Zsh:
+			case shellint.Bash, shellint.Zsh, shellint.Fish:
 				options.Shell = named
 			default:
-				return usagef("--shell takes auto, bash or zsh, not %q", shell)
+				return usagef("--shell takes auto, bash, zsh or fish, not %q", shell)
 			}
 			names, err := parseAgents(options.Agents, command.Flags().Changed("agents"))
 			if err != nil {
@@ -48,14 +49,15 @@ func (a *app) installCommand() *cobra.Command {
 			return a.install(command, options, !noDesktop)
 		}),
 	}
-	command.Flags().StringVar(&shell, "shell", "auto", "the `SHELL` to wire: auto, bash or zsh")
+	command.Flags().StringVar(&shell, "shell", "auto", "the `SHELL` to wire: auto, bash, zsh or fish")
 	command.Flags().BoolVar(&options.Force, "force", false, "take the place of an alias or function with an agent's name")
 	command.Flags().BoolVar(&options.Copy, "copy", false, "first copy the programs into ~/.local/bin, or COMPRESS_BIN_DIR")
 	command.Flags().StringSliceVar(&options.Agents, "agents", nil,
 		"the `COMMANDS` to wrap, from "+strings.Join(agents.All().Names(), ",")+" (default: the earlier choice, or every agent found)")
 	command.Flags().BoolVar(&noDesktop, "no-desktop", false, "leave the tray out")
 	_ = command.RegisterFlagCompletionFunc("agents", cobra.FixedCompletions(agents.All().Names(), cobra.ShellCompDirectiveNoFileComp))
-	_ = command.RegisterFlagCompletionFunc("shell", cobra.FixedCompletions([]string{"auto", "bash", "zsh"}, cobra.ShellCompDirectiveNoFileComp))
+	shells := []string{"auto", "bash", "zsh", "fish"}
+	_ = command.RegisterFlagCompletionFunc("shell", cobra.FixedCompletions(shells, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/agent/editors"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
@@ -22,7 +23,7 @@ func (a *app) proxyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "proxy",
 		Short: "Run a proxy on a fixed port, for editors and other clients",
-		Long: "Run the proxy until it is interrupted. Point a client's base URL at http://HOST:PORT/v1.\n" +
+		Long: "Run the proxy until it is interrupted. It lists the base URL for each kind of client.\n" +
 			"With --upstream http://H/v1, a request for /v1/X goes to http://H/v1/X.",
 		Args: cobra.NoArgs,
 		RunE: a.quietAction(func(command *cobra.Command, _ []string) error {
@@ -49,6 +50,9 @@ func (a *app) proxyCommand() *cobra.Command {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
 			a.say("listening on http://%s/v1", running.Address())
+			for _, address := range editors.Addresses(running.Address()) {
+				a.say("  %s: %s=%s", address.Client, address.Setting, address.URL)
+			}
 			select {
 			case <-ctx.Done():
 			case err = <-running.Failed():

@@ -17,10 +17,10 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	names := strings.Join(agents.All().Names(), "|")
 	return &cobra.Command{
-		Use:   "run " + names + " [ARG...]",
+		Use:   "run " + names + "|PATH [ARG...]",
 		Short: "Start an agent through Everest",
 		Long: "Start an agent through a proxy that lasts as long as anything uses it. Every argument goes to the agent,\n" +
-			"except --uncompressed (or --no-compress), which starts it directly.",
+			"except --uncompressed (or --no-compress), which starts it directly. A PATH names one copy of an agent's program.",
 		ValidArgs:          agents.All().Names(),
 		DisableFlagParsing: true,
 		RunE: a.quietAction(func(command *cobra.Command, args []string) error {
@@ -35,8 +35,13 @@ func (a *app) runCommand() *cobra.Command {
 				return command.Help()
 			}
 			chosen, ok := agents.Find(args[0])
+			var path string
+			if strings.Contains(args[0], "/") {
+				path = args[0]
+				chosen, ok = agents.FindByPath(path)
+			}
 			if !ok {
-				return usagef("%q is not an agent that Everest can start; choose %s", args[0], names)
+				return usagef("%q is not an agent that Everest can start; choose %s, or the path of a program with such a name", args[0], names)
 			}
 			a.startDailyCheck()
 			if account.LoginExpired(a.env) {
@@ -48,7 +53,7 @@ func (a *app) runCommand() *cobra.Command {
 			}
 			exit, err := launch.Run(chosen, args[1:], launch.Options{
 				Env: a.env, Stderr: a.stderr, StderrIsTerminal: isTerminal(a.stderr), ServerSize: a.serverSize(),
-				ProxyCommand: []string{program, lastingProxyName},
+				ProxyCommand: []string{program, lastingProxyName}, Program: path,
 			})
 			if err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/editors"
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/service"
@@ -21,6 +22,7 @@ type Way string
 const (
 	Terminal Way = "terminal" // its name is typed in a shell
 	Hooks    Way = "hooks"    // any at all, with Everest's hooks in the agent's settings
+	Editor   Way = "editor"   // by its extension of VS Code or a fork
 )
 
 // A Place is one way of running one agent, and whether that goes through Everest.
@@ -51,7 +53,33 @@ func Coverage(env *service.Env) []Place {
 			places = append(places, hooksPlace(env, a))
 		}
 	}
+	for _, editor := range editors.Find(env.Layout) {
+		for _, extension := range editor.Extensions {
+			places = append(places, editorPlace(env, editor, extension))
+		}
+	}
 	return places
+}
+
+func editorPlace(env *service.Env, editor editors.Editor, extension editors.Extension) Place {
+	place := Place{Agent: extension.Agent, Way: Editor, Title: extension.Title + " in " + editor.Title}
+	a, _ := agents.Find(extension.Agent)
+	switch obstacle := launch.Check(a, env); {
+	case extension.Wired && obstacle == nil:
+		place.Covered = true
+		place.Detail = "its extension goes through Everest"
+	case hasHooks(env, a) && env.Config.Hooks.PostTool:
+		place.Covered = true
+		place.Detail = "its hooks cover it"
+	case extension.Wired:
+		place.Detail = "it runs without Everest: " + obstacle.Error()
+	case extension.Problem != "":
+		place.Detail = extension.Problem
+	default:
+		place.Detail = "its extension starts it without Everest"
+		place.Remedy = "run: everest editors wire " + editor.Name
+	}
+	return place
 }
 
 func hasHooks(env *service.Env, a *agent.Agent) bool {
@@ -80,6 +108,10 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 		if a.Hooks != nil {
 			place.Remedy = "run: everest hooks wire"
 		}
+	case !wiring.HasShims:
+		place.Covered = true
+		place.Detail = "typing " + a.Name() + " goes through Everest, but a script that starts it does not"
+		place.Remedy = "run: everest install"
 	default:
 		place.Covered = true
 		place.Detail = "typing " + a.Name() + " goes through Everest"

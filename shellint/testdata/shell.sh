@@ -26,6 +26,13 @@ function _everest_run {
   command "$@"
 }
 
+# Scripts and other programs find the agents here.
+_everest_shims='/home/dev/.config/everest/shims'
+PATH=":$PATH:"
+PATH=${PATH//":$_everest_shims:"/:}
+export PATH="$_everest_shims${PATH%:}"
+unset _everest_shims
+
 # A function of your own with this name stays.
 if ! typeset -f codex >/dev/null; then
   function codex { _everest_run codex "$@"; }

@@ -3,7 +3,10 @@ package agents
 
 import (
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
+	"unicode"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/claude"
@@ -50,6 +53,19 @@ func Found() List {
 		_, err := exec.LookPath(a.Name())
 		return err != nil
 	})
+}
+
+// FindByPath tells an agent from the name of its program, which may have more after it, as in
+// "name-x86_64" or "name.js". A program that is named for its version goes by the folder above its own.
+func FindByPath(program string) (found *agent.Agent, ok bool) {
+	name := filepath.Base(program)
+	if strings.IndexFunc(name, unicode.IsDigit) == 0 {
+		name = filepath.Base(filepath.Dir(filepath.Dir(program))) // as in name/versions/2.1.0
+	}
+	if end := strings.IndexAny(name, "-_."); end > 0 {
+		name = name[:end]
+	}
+	return Find(name)
 }
 
 // WithHooks gives the agents that have hooks.

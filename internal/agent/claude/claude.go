@@ -20,6 +20,11 @@ var Agent = &agent.Agent{
 	Hooks:       hooks{},
 	Transcripts: &transcripts,
 	ReadStatus:  readStatus,
+	Extension: &agent.Extension{
+		ID: "anthropic.claude-code", Setting: "claudeCode.claudeProcessWrapper", Bundled: "resources/native-binary", PassesProgram: true,
+		Notice: "Claude Code's extension now starts conversations in Manual mode, unless you set claudeCode.initialPermissionMode",
+	},
+	Addresses: []agent.Address{{Client: "Claude Code", Setting: baseURLVariable}},
 
 	TestedVersion:  "2.1.358",
 	LossOnLeaving:  "its earlier thinking",

@@ -13,6 +13,7 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/text/shellword"
 )
 
 // hooks are entries in the user's settings.json.
@@ -61,7 +62,7 @@ type commandHook struct {
 }
 
 func hookCalling(program string) []commandHook {
-	return []commandHook{{Type: "command", Command: shellQuote(program) + hookCall, Timeout: agent.HookSeconds}}
+	return []commandHook{{Type: "command", Command: shellword.Quote(program) + hookCall, Timeout: agent.HookSeconds}}
 }
 
 func allHooks(program string) map[place]hookGroup {
@@ -156,5 +157,3 @@ func isOurs(entry hujson.ValueTrimmed) bool {
 		return ok && strings.HasSuffix(command.String(), hookCall)
 	})
 }
-
-func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

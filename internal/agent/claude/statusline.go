@@ -9,6 +9,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/text/shellword"
 )
 
 // readStatus reads what Claude Code gives its status line's command. Only a subscriber's has limits.
@@ -38,7 +39,7 @@ func (l launch) statusLine(program string) map[string]any {
 		}
 	}
 	own, _ := setting["command"].(string)
-	ours := shellQuote(program) + " statusline"
+	ours := shellword.Quote(program) + " statusline"
 	switch {
 	case strings.TrimSpace(own) == "":
 		setting["command"] = ours
@@ -48,7 +49,7 @@ func (l launch) statusLine(program string) map[string]any {
 		return nil // the command may be the repository's, and must not reach Claude Code as the user's
 	default:
 		// Both commands need the input. The user's line still shows if Everest has gone.
-		setting["command"] = `input=$(cat); own=$(printf '%s\n' "$input" | (eval ` + shellQuote(own) + `)); ` +
+		setting["command"] = `input=$(cat); own=$(printf '%s\n' "$input" | (eval ` + shellword.Quote(own) + `)); ` +
 			`[ -z "$own" ] || printf '%s\n' "$own"; printf '%s\n' "$input" | ` + ours + ` 2>/dev/null || true`
 	}
 	setting["type"] = "command"

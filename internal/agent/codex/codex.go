@@ -8,16 +8,22 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/request/proxy"
 )
 
 // Agent is Codex. It has no hooks.
 var Agent = &agent.Agent{
-	Dialect:       dialect.Codex,
-	Title:         "Codex",
-	Install:       "npm install -g @openai/codex",
-	Syntax:        syntax,
-	Launcher:      launcher{},
-	Transcripts:   &rollouts,
+	Dialect:     dialect.Codex,
+	Title:       "Codex",
+	Install:     "npm install -g @openai/codex",
+	Syntax:      syntax,
+	Launcher:    launcher{},
+	Transcripts: &rollouts,
+	Extension: &agent.Extension{
+		ID: "openai.chatgpt", Setting: "chatgpt.cliExecutable", Bundled: "bin/*",
+		Notice: "if you use Settings Sync, add chatgpt.cliExecutable to settingsSync.ignoredSettings: it names a file on this machine",
+	},
+	Addresses:     []agent.Address{{Client: "Codex, with any login", Setting: "openai_base_url", URL: proxy.CodexMount}},
 	TestedVersion: "0.177.3",
 	Login:         login,
 }

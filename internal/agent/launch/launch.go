@@ -21,6 +21,7 @@ import (
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 // PriceOfLeaving tells what happens to a conversation of some agents that goes on without Everest.
@@ -43,6 +44,8 @@ type Options struct {
 	ServerSize       agent.ServerSize
 	// ProxyCommand starts a process that calls lasting.Serve. It is optional: by default the proxy ends with the launch.
 	ProxyCommand []string
+	// Program is the path of the agent. It is optional: by default the agent is looked for on the PATH.
+	Program string
 	// Exec replaces this process with a program. The default is syscall.Exec.
 	Exec func(program string, argv, environment []string) error
 }
@@ -77,7 +80,7 @@ func makePlan(a *agent.Agent, line agent.CommandLine, env *service.Env) (agent.P
 // possible, the agent replaces this process and Run does not return.
 func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
 	started, calledBack := trailTo(args)
-	program, err := findProgram(a, started.Scripts)
+	program, err := chooseProgram(a, options.Program, started.Scripts)
 	if err != nil {
 		return Exit{}, err
 	}
@@ -109,7 +112,7 @@ func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
 }
 
 func (r run) say(format string, values ...any) {
-	fmt.Fprintf(r.Stderr, "everest: "+format+"\n", values...)
+	fmt.Fprintf(r.Stderr, "everest: %s\n", brief.Printable(fmt.Sprintf(format, values...)))
 }
 
 func (r run) directBecause(obstacle error) (Exit, error) {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,18 @@ import (
 
 // FindProgram gives an agent's own program on the PATH.
 func FindProgram(a *agent.Agent) (string, error) { return findProgram(a, nil) }
+
+// chooseProgram takes the path that the user gave, unless there is none or that would only call Everest again.
+func chooseProgram(a *agent.Agent, given string, knownWrappers []string) (string, error) {
+	if given == "" || slices.Contains(knownWrappers, given) || callsEverest(scriptOf(given)) {
+		return findProgram(a, knownWrappers)
+	}
+	program, err := exec.LookPath(given)
+	if failure, ok := errors.AsType[*exec.Error](err); ok {
+		return "", fmt.Errorf("cannot start %s: %w", given, failure.Err)
+	}
+	return program, err
+}
 
 func findProgram(a *agent.Agent, knownWrappers []string) (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {

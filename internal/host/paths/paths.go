@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -64,6 +65,27 @@ func (l Layout) ConfigFile() string { return filepath.Join(l.Config, "config.tom
 
 // ShellScript is the script that the shell's start-up file reads.
 func (l Layout) ShellScript() string { return filepath.Join(l.Config, "shell.sh") }
+
+// FishScript is ShellScript for fish.
+func (l Layout) FishScript() string { return filepath.Join(l.Config, "shell.fish") }
+
+// Shims is the folder that those scripts put first on the PATH. It has a small script for each chosen agent.
+func (l Layout) Shims() string { return filepath.Join(l.Config, "shims") }
+
+// IsShims reports whether a folder is Shims, however it is spelled.
+func (l Layout) IsShims(folder string) bool {
+	ours, ourErr := os.Stat(l.Shims())
+	theirs, err := os.Stat(folder)
+	return ourErr == nil && err == nil && os.SameFile(ours, theirs)
+}
+
+// HideShims takes Shims off this process's PATH. Everest then finds the real agents, and so do the agents' own updaters.
+func (l Layout) HideShims() {
+	folders := filepath.SplitList(os.Getenv("PATH"))
+	if slices.ContainsFunc(folders, l.IsShims) {
+		_ = os.Setenv("PATH", strings.Join(slices.DeleteFunc(folders, l.IsShims), ":")) // it fails only for a bad name
+	}
+}
 
 // LogFile is where failures are recorded.
 func (l Layout) LogFile() string { return filepath.Join(l.State, "everest.log") }

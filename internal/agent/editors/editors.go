@@ -1,0 +1,151 @@
+// Package editors makes the agents' extensions for VS Code and its forks go through Everest.
+//
+// Each extension has a setting that names a program to start in the agent's place. Wire points that at a
+// small script, the wrapper, which calls "everest run". The wrapper lies in the editor's own folder and
+// starts the agent directly if Everest is gone, so that deleting Everest's files cannot break the editor.
+package editors
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/host/paths"
+)
+
+// An Editor is one that the user has.
+type Editor struct {
+	Name  string `json:"name"` // as typed on the command line
+	Title string `json:"title"`
+	// Settings are its settings files: the user's, which need not exist yet, and then one for each profile that has its own.
+	Settings []string `json:"settings"`
+	// Extensions are those that are installed or wired.
+	Extensions []Extension `json:"extensions"`
+
+	folder string // holds its extensions, and the wrappers
+}
+
+// An Extension is one agent's, in one editor.
+type Extension struct {
+	Agent string `json:"agent"`
+	Title string `json:"title"`
+	Wired bool   `json:"wired"`
+	// Problem is why it cannot be wired as things stand, if it cannot.
+	Problem string `json:"problem,omitempty"`
+	// Notice tells what else changes when it is wired.
+	Notice string `json:"-"`
+
+	agent *agent.Agent
+}
+
+// A product is VS Code or a fork.
+type product struct {
+	name, title string
+	// data names its folder among the user's application settings. A server for remote windows has none.
+	data   string
+	folder string // below the home
+}
+
+var products = []product{
+	{"code", "VS Code", "Code", ".vscode"},
+	{"code-insiders", "VS Code Insiders", "Code - Insiders", ".vscode-insiders"},
+	{"code-oss", "Code - OSS", "Code - OSS", ".vscode-oss"},
+	{"codium", "VSCodium", "VSCodium", ".vscode-oss"},
+	{"cursor", "Cursor", "Cursor", ".cursor"},
+	{"windsurf", "Windsurf", "Windsurf", ".windsurf"},
+	{"kiro", "Kiro", "Kiro", ".kiro"},
+	{"positron", "Positron", "Positron", ".positron"},
+	{"trae", "Trae", "Trae", ".trae"},
+	{"antigravity", "Antigravity", "Antigravity", ".antigravity"},
+	{"code-remote", "VS Code (remote)", "", ".vscode-server"},
+	{"cursor-remote", "Cursor (remote)", "", ".cursor-server"},
+}
+
+// Names lists every editor that Everest knows.
+func Names() (names []string) {
+	for _, p := range products {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+// Find gives the user's editors, with the state of each agent's extension. It writes nothing.
+func Find(layout paths.Layout) []Editor {
+	found := []Editor{}
+	for _, p := range products {
+		data, settings := p.locate(layout.Home)
+		if _, err := os.Stat(data); err != nil {
+			continue
+		}
+		editor := Editor{
+			Name: p.name, Title: p.title, Settings: append([]string{settings}, profileSettings(data)...),
+			Extensions: []Extension{}, folder: filepath.Join(layout.Home, p.folder),
+		}
+		for _, a := range withExtensions() {
+			if extension := editor.examine(a); extension.Wired || editor.hasInstalled(a) {
+				editor.Extensions = append(editor.Extensions, extension)
+			}
+		}
+		found = append(found, editor)
+	}
+	return found
+}
+
+func withExtensions() agents.List {
+	return slices.DeleteFunc(agents.All(), func(a *agent.Agent) bool { return a.Extension == nil })
+}
+
+// locate gives the folder that the editor makes when it first runs, and its settings file.
+func (p product) locate(home string) (data, settings string) {
+	if p.data == "" {
+		data = filepath.Join(home, p.folder, "data")
+		return data, filepath.Join(data, "Machine", "settings.json")
+	}
+	applications := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	if runtime.GOOS == "darwin" {
+		applications = filepath.Join(home, "Library", "Application Support")
+	}
+	data = filepath.Join(applications, p.data, "User")
+	return data, filepath.Join(data, "settings.json")
+}
+
+func profileSettings(data string) (files []string) {
+	profiles, _ := os.ReadDir(filepath.Join(data, "profiles")) // most users have none
+	for _, profile := range profiles {
+		file := filepath.Join(data, "profiles", profile.Name(), "settings.json")
+		if _, err := os.Stat(file); err == nil {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+func (e Editor) extensionsFolder() string { return filepath.Join(e.folder, "extensions") }
+
+func (e Editor) hasInstalled(a *agent.Agent) bool {
+	entries, _ := os.ReadDir(e.extensionsFolder()) // without the folder it has none
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		version, isIts := strings.CutPrefix(strings.ToLower(entry.Name()), a.Extension.ID+"-")
+		return isIts && strings.IndexAny(version, "0123456789") == 0
+	})
+}
+
+func (e Editor) examine(a *agent.Agent) Extension {
+	_, wrapperErr := os.Stat(e.wrapper(a))
+	extension := Extension{Agent: a.Name(), Title: a.Title, Wired: wrapperErr == nil, Notice: a.Extension.Notice, agent: a}
+	for _, file := range e.Settings {
+		planned, err := planWiring(file, a, e.wrapper(a))
+		if err != nil && extension.Problem == "" {
+			extension.Problem = err.Error()
+		}
+		if err != nil || planned.changes() {
+			extension.Wired = false
+		}
+	}
+	return extension
+}

@@ -1,0 +1,241 @@
+package editors
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"everestagi.com/everest/internal/agent/settings"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/testkit"
+)
+
+const (
+	codexSetting  = "chatgpt.cliExecutable"
+	claudeSetting = "claudeCode.claudeProcessWrapper"
+)
+
+// A user has VS Code with both extensions.
+type user struct {
+	t      *testing.T
+	layout paths.Layout
+	file   string
+}
+
+func newUser(t *testing.T) user {
+	u := user{t: t, layout: paths.Under(testkit.EmptyEnvironment(t))}
+	var data string
+	data, u.file = products[0].locate(u.layout.Home)
+	u.check(os.MkdirAll(data, 0o700))
+	for _, extension := range []string{"openai.chatgpt-26.1.0-linux-x64", "Anthropic.claude-code-2.1.358"} {
+		u.check(os.MkdirAll(filepath.Join(u.layout.Home, ".vscode", "extensions", extension), 0o700))
+	}
+	return u
+}
+
+func (u user) check(err error) {
+	u.t.Helper()
+	if err != nil {
+		u.t.Fatal(err)
+	}
+}
+
+func (u user) save(text string) { u.check(os.WriteFile(u.file, []byte(text), 0o640)) }
+
+func (u user) text() string {
+	data, err := os.ReadFile(u.file)
+	u.check(err)
+	return string(data)
+}
+
+func (u user) wire() ([]string, error) { return Wire(u.layout, Find(u.layout)[0], "/bin/everest") }
+
+func (u user) mustWire() {
+	u.t.Helper()
+	_, err := u.wire()
+	u.check(err)
+}
+
+func (u user) unwire() {
+	u.t.Helper()
+	_, err := UnwireAll(u.layout)
+	u.check(err)
+}
+
+func (u user) wrappers() []string {
+	files, _ := filepath.Glob(filepath.Join(u.layout.Home, ".vscode", "everest-*"))
+	return files
+}
+
+// wantWired reads the file with another reader than the one that edits it.
+func (u user) wantWired() {
+	u.t.Helper()
+	text := strings.ReplaceAll(strings.TrimPrefix(u.text(), "\ufeff"), "\r", "\n")
+	read, err := settings.ParseJSON("the file", text)
+	u.check(err)
+	values := map[string]string{}
+	for name, value := range read.ForEach {
+		values[name.Str] = value.Str
+	}
+	isUnwired := func(e Extension) bool { return !e.Wired }
+	if !slices.Equal([]string{values[claudeSetting], values[codexSetting]}, u.wrappers()) || slices.ContainsFunc(Find(u.layout)[0].Extensions, isUnwired) {
+		u.t.Fatalf("not wired:\n%s", u.text())
+	}
+}
+
+var savedFiles = map[string]string{
+	"plain":                 "{\n    \"editor.fontSize\": 14\n}\n",
+	"CRLF, BOM and tabs":    "\ufeff{\r\n\t\"a\": \"é\",\r\n\t\"b\": [1, 2,],\r\n}",
+	"bare CR":               "// mine\r{\r  \"a\": 1\r}\r",
+	"comments":              "// top {\n{ // after the brace\n  /* \"chatgpt.cliExecutable\": \"/old\", */\n  \"url\": \"http://x/*y\" // }\n} /* end */",
+	"a comment over lines":  "{ /* one\n two */ \"a\": 1 }",
+	"one line":              `{"a":1,"b":{"chatgpt.cliExecutable":"nested"}}`,
+	"empty":                 "",
+	"a BOM alone":           "\ufeff",
+	"space alone":           " \r\n",
+	"a comment alone":       "// nothing yet",
+	"no members":            "{}",
+	"no members, two lines": "{\n}\n",
+	"only a comment inside": "{\n    // \"a\": 1\n}",
+	"the default values":    "{\n  \"chatgpt.cliExecutable\" : null, // unset\n  \"claudeCode.claudeProcessWrapper\": \"\"\n}",
+	"a name twice":          `{"chatgpt.cliExecutable": "/old", "chatgpt.cliExecutable": null}`,
+}
+
+func TestUnwireRestoresEveryByte(t *testing.T) {
+	for name, text := range savedFiles {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.save(text)
+			u.mustWire()
+			u.wantWired()
+			if strings.Contains(text, "\r\n") && strings.Count(u.text(), "\n") != strings.Count(u.text(), "\r\n") {
+				t.Errorf("mixed line ends: %q", u.text())
+			}
+			if changed, err := u.wire(); len(changed) > 0 || err != nil {
+				t.Errorf("wiring again changed %v: %v", changed, err)
+			}
+			u.unwire()
+			if info, _ := os.Stat(u.file); u.text() != text || info.Mode() != 0o640 || len(u.wrappers()) > 0 {
+				t.Errorf("got %q, %v and %v", u.text(), info.Mode(), u.wrappers())
+			}
+		})
+	}
+}
+
+func FuzzUnsetUndoesSet(f *testing.F) {
+	for _, text := range savedFiles {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		d, err := parseDocument(text)
+		if err != nil || strings.Contains(text, "/wrapper") {
+			return
+		}
+		wired, made := d.set(codexSetting, "/wrapper")
+		after, err := parseDocument(wired)
+		if err != nil || after.value(codexSetting) != `"/wrapper"` || !slices.Equal(after.others(codexSetting), d.others(codexSetting)) {
+			t.Fatalf("%q became %q: %v", text, wired, err)
+		}
+		if got := after.unset(codexSetting, made); got != text {
+			t.Fatalf("%q came back as %q", text, got)
+		}
+		if forgot, err := parseDocument(after.unset(codexSetting, edit{})); err != nil || !slices.Equal(forgot.others(codexSetting), d.others(codexSetting)) {
+			t.Fatalf("without its edit, %q came back as %q: %v", text, forgot.text, err)
+		}
+	})
+}
+
+func TestAFileThatWasMadeIsRemoved(t *testing.T) {
+	u := newUser(t)
+	u.mustWire()
+	u.wantWired()
+	u.unwire()
+	if _, err := os.Stat(u.file); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("left: %q", u.text())
+	}
+}
+
+func TestLaterChangesSurvive(t *testing.T) {
+	const ours = `"chatgpt.cliExecutable": "/elsewhere/everest-codex"`
+	for text, want := range map[string]string{
+		"{\n  " + ours + ",\n  \"a\": 1\n}":              "{\n  \"a\": 1\n}",
+		"{\r\n  \"a\": 1, // why\r\n  " + ours + "\r\n}": "{\r\n  \"a\": 1 // why\r\n}",
+		"{ // c\n  " + ours + ", \"a\": 1\n}":            "{ // c\n   \"a\": 1\n}",
+		`{"chatgpt.cliExecutable": "/their/own"}`:        `{"chatgpt.cliExecutable": "/their/own"}`,
+		"{ // " + ours + "\n}":                           "{ // " + ours + "\n}",
+	} {
+		for _, recordIsLost := range []bool{false, true} {
+			u := newUser(t)
+			u.mustWire()
+			u.save(text)
+			if recordIsLost {
+				u.check(os.RemoveAll(u.layout.Config))
+			}
+			u.unwire()
+			if u.text() != want {
+				t.Errorf("%q became %q", text, u.text())
+			}
+		}
+	}
+}
+
+func TestAFileThatCannotBeWiredIsLeftAloneWithItsCause(t *testing.T) {
+	for text, cause := range map[string]string{
+		"{\n\"key\": \"sk-secret\"\n\"b\": 2}": "line 3",
+		"\xff\xfe{\x00}\x00":                   "UTF-8",
+		"{\x00}\x00":                           "UTF-8",
+		"[]":                                   "no JSON object",
+		`{"chatgpt.cliExecutable": "/mine", "claudeCode": {"claudeProcessWrapper": "/mine"}}`: "already sets",
+	} {
+		u := newUser(t)
+		u.save(text)
+		_, err := u.wire()
+		if err == nil || strings.Count(err.Error(), cause) != 2 || strings.Contains(err.Error(), "secret") || u.text() != text || len(u.wrappers()) > 0 {
+			t.Errorf("%q: %v", text, err)
+		}
+		u.unwire()
+	}
+}
+
+func TestAWrapperStaysWhileABrokenFileNamesIt(t *testing.T) {
+	u := newUser(t)
+	u.save("{}")
+	u.mustWire()
+	wired := u.text()
+	u.save(wired + "}")
+	if _, err := UnwireAll(u.layout); err == nil || len(u.wrappers()) != 2 {
+		t.Fatalf("%v, with %v", err, u.wrappers())
+	}
+	u.save(wired)
+	u.unwire()
+	if u.text() != "{}" {
+		t.Error(u.text())
+	}
+}
+
+func TestEditorsAndProfilesAreWiredAndUnwiredApart(t *testing.T) {
+	u := newUser(t)
+	profile := filepath.Join(filepath.Dir(u.file), "profiles", "-1a2b", "settings.json")
+	remote := filepath.Join(u.layout.Home, ".cursor-server")
+	for _, folder := range []string{filepath.Dir(profile), remote + "/data", remote + "/extensions/openai.chatgpt-1.0.0"} {
+		u.check(os.MkdirAll(folder, 0o700))
+	}
+	u.check(os.WriteFile(profile, []byte("{}"), 0o600))
+	var changed []string
+	for _, editor := range Find(u.layout) {
+		files, err := Wire(u.layout, editor, "/bin/everest")
+		u.check(err)
+		changed = append(changed, files...)
+	}
+	if want := []string{u.file, profile, remote + "/data/Machine/settings.json"}; !slices.Equal(changed, want) {
+		t.Fatalf("changed %v", changed)
+	}
+	_, err := Unwire(u.layout, Find(u.layout)[0])
+	found := Find(u.layout)
+	if err != nil || found[0].Extensions[0].Wired || len(found[1].Extensions) != 1 || !found[1].Extensions[0].Wired {
+		t.Errorf("%+v: %v", found, err)
+	}
+}

@@ -1,0 +1,192 @@
+package editors
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
+)
+
+// A wiring records one setting that was made, so that it can be undone exactly, and
+// from a shell that no longer has the variable that moved the editor's folder.
+type wiring struct {
+	Agent   string `json:"agent"`
+	File    string `json:"file"`
+	Wrapper string `json:"wrapper"`
+	Edit    edit   `json:"edit"`
+	// Created is set if the file was made for this setting.
+	Created bool `json:"created,omitempty"`
+}
+
+func recordFile(layout paths.Layout) string { return filepath.Join(layout.Config, "editors.json") }
+
+// readRecord gives the wirings, oldest first. It may come back empty, since the usual places are searched anyway.
+func readRecord(layout paths.Layout) []wiring { return safefile.ReadJSON[[]wiring](recordFile(layout)) }
+
+func writeRecord(layout paths.Layout, wirings []wiring) error {
+	if len(wirings) == 0 {
+		return safefile.Remove(recordFile(layout))
+	}
+	data, _ := json.MarshalIndent(wirings, "", "  ") // strings always encode
+	return safefile.Write(recordFile(layout), append(data, '\n'), safefile.PrivateFile)
+}
+
+// A plan is a wiring that has not been made yet, and the file's text after it.
+type plan struct {
+	wiring
+	text string
+}
+
+func (p plan) changes() bool { return p.Edit != edit{} }
+
+// isWrapper goes by the name, so that it also knows a setting that has been copied from another machine.
+func isWrapper(value string, a *agent.Agent) bool {
+	return filepath.Base(gjson.Parse(value).Str) == wrapperName(a)
+}
+
+func planWiring(file string, a *agent.Agent, wrapper string) (plan, error) {
+	p := plan{wiring: wiring{Agent: a.Name(), File: file, Wrapper: wrapper}}
+	data, err := os.ReadFile(file)
+	p.Created = errors.Is(err, fs.ErrNotExist)
+	if err != nil && !p.Created {
+		return p, err
+	}
+	d, err := parseDocument(string(data))
+	if err != nil {
+		return p, fmt.Errorf("%s: %w", file, err)
+	}
+	setting := a.Extension.Setting
+	value := d.value(setting)
+	// The editor also takes a setting as a member of its section.
+	section, key, _ := strings.Cut(setting, ".")
+	isInSection := strings.Contains(d.value(section), `"`+key+`"`)
+	switch {
+	case isInSection || !slices.Contains([]string{"", `""`, "null"}, value) && !isWrapper(value, a):
+		return p, fmt.Errorf("%s already sets %s; remove that, or have its program call: everest run %s", file, setting, a.Name())
+	case gjson.Parse(value).Str != wrapper:
+		p.text, p.Edit = d.set(setting, wrapper)
+	}
+	return p, nil
+}
+
+// Wire makes each of an editor's Extensions start its agent through program, the everest executable. It gives the
+// files that changed, and can be repeated. An extension that cannot be wired does not keep it from the others.
+func Wire(layout paths.Layout, editor Editor, program string) (changed []string, err error) {
+	for _, extension := range editor.Extensions {
+		a := extension.agent
+		if problem := editor.examine(a).Problem; problem != "" {
+			err = errors.Join(err, fmt.Errorf("%s in %s is left as it was: %s", a.Title, editor.Title, problem))
+			continue
+		}
+		// The wrapper comes first, so that no setting ever names a missing file.
+		if failure := safefile.Write(editor.wrapper(a), []byte(editor.wrapperScript(a, program)), 0o700); failure != nil {
+			return changed, errors.Join(err, failure)
+		}
+		for _, file := range editor.Settings {
+			edited, failure := wireFile(layout, file, a, editor.wrapper(a))
+			err = errors.Join(err, failure)
+			if edited && !slices.Contains(changed, file) {
+				changed = append(changed, file)
+			}
+		}
+	}
+	return changed, err
+}
+
+func wireFile(layout paths.Layout, file string, a *agent.Agent, wrapper string) (edited bool, err error) {
+	p, err := planWiring(file, a, wrapper)
+	if err != nil || !p.changes() {
+		return false, err
+	}
+	wirings := slices.DeleteFunc(readRecord(layout), func(w wiring) bool { return w.File == file && w.Agent == a.Name() })
+	if err := writeRecord(layout, append(wirings, p.wiring)); err != nil {
+		return false, err
+	}
+	err = safefile.Edit(file, []byte(p.text), 0o644)
+	return err == nil, err
+}
+
+// Unwire undoes Wire, and gives the files that changed.
+func Unwire(layout paths.Layout, editor Editor) (changed []string, err error) {
+	return unwire(layout, func(w wiring) bool { return slices.Contains(editor.Settings, w.File) })
+}
+
+// UnwireAll is Unwire for every editor, also one that can no longer be found.
+func UnwireAll(layout paths.Layout) (changed []string, err error) {
+	return unwire(layout, func(wiring) bool { return true })
+}
+
+func unwire(layout paths.Layout, isChosen func(wiring) bool) (changed []string, err error) {
+	recorded := readRecord(layout)
+	all := slices.Concat(unrecorded(layout, recorded), recorded)
+	stillNamed := map[string]bool{} // wrappers; two editors may share a folder
+	for _, w := range slices.Backward(all) {
+		if !isChosen(w) {
+			stillNamed[w.Wrapper] = true
+			continue
+		}
+		undone, failure := w.undo()
+		if failure != nil {
+			stillNamed[w.Wrapper] = true
+			err = errors.Join(err, fmt.Errorf("the setting is still in %s: %w", w.File, failure))
+			continue
+		}
+		if undone && !slices.Contains(changed, w.File) {
+			changed = append(changed, w.File)
+		}
+		recorded = slices.DeleteFunc(recorded, func(other wiring) bool { return other == w })
+	}
+	for _, w := range all {
+		if !stillNamed[w.Wrapper] {
+			err = errors.Join(err, safefile.Remove(w.Wrapper))
+		}
+	}
+	return changed, errors.Join(err, writeRecord(layout, recorded))
+}
+
+// unrecorded finds the settings that name a wrapper although the record does not say so. It may have been lost, or a profile copied.
+func unrecorded(layout paths.Layout, recorded []wiring) (found []wiring) {
+	for _, editor := range Find(layout) {
+		for _, a := range withExtensions() {
+			for _, file := range editor.Settings {
+				data, _ := os.ReadFile(file) // what cannot be read names nothing
+				isRecorded := slices.ContainsFunc(recorded, func(w wiring) bool { return w.File == file && w.Agent == a.Name() })
+				if !isRecorded && strings.Contains(string(data), wrapperName(a)) {
+					found = append(found, wiring{Agent: a.Name(), File: file, Wrapper: editor.wrapper(a)})
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (w wiring) undo() (changed bool, err error) {
+	a, known := agents.Find(w.Agent)
+	data, err := os.ReadFile(w.File)
+	if !known || errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil || !strings.Contains(safefile.Text(data), wrapperName(a)) {
+		return false, err
+	}
+	d, err := parseDocument(string(data))
+	if err != nil || !isWrapper(d.value(a.Extension.Setting), a) {
+		return false, err
+	}
+	text := d.unset(a.Extension.Setting, w.Edit)
+	if w.Created && text == "" {
+		return true, os.Remove(w.File)
+	}
+	return true, safefile.Edit(w.File, []byte(text), 0o644)
+}

@@ -1,0 +1,23 @@
+package agent
+
+// An Extension runs an agent inside VS Code or one of its forks.
+type Extension struct {
+	// ID starts the name of its folder, as in "publisher.name-1.2.3".
+	ID string
+	// Setting is the editor's setting that names a program to start in the agent's place.
+	Setting string
+	// Bundled is the folder of the extension's own copy of the agent, as a pattern below the extension's folder.
+	Bundled string
+	// PassesProgram is set if that copy's path comes as the first argument.
+	PassesProgram bool
+	// Notice tells what else changes once the setting is set.
+	Notice string
+}
+
+// An Address tells how one kind of client reaches a proxy on a fixed port.
+type Address struct {
+	Client  string `json:"client"`
+	Setting string `json:"setting"` // that takes the URL
+	// URL is only the path in an Agent's own list.
+	URL string `json:"url"`
+}

@@ -1,0 +1,18 @@
+package doctor
+
+import (
+	"testing"
+
+	"everestagi.com/everest/internal/agent/editors"
+)
+
+func TestAnEditorIsCoveredOnceItIsWired(t *testing.T) {
+	env := user(t, map[string]string{".vscode-server/data/machineid": "", ".vscode-server/extensions/openai.chatgpt-1.0.0/package.json": "{}"})
+	if places := Coverage(env); len(places) != 1 || places[0].Covered || places[0].Remedy != "run: everest editors wire code-remote" {
+		t.Fatalf("%+v", places)
+	}
+	_, err := editors.Wire(env.Layout, editors.Find(env.Layout)[0], "/bin/everest")
+	if places := Coverage(env); err != nil || !places[0].Covered || places[0].Title != "Codex in VS Code (remote)" {
+		t.Errorf("%+v: %v", places, err)
+	}
+}
