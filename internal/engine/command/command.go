@@ -31,6 +31,10 @@ type Step struct {
 	Patterns []string
 	// Builds is set for a compiler, a test runner or the like, which prints no source of its own accord.
 	Builds bool
+	// Logs is set for a program that tells of its work as it goes, and Answers for rows that were asked for.
+	Logs, Answers bool
+	// Numbered is set if the step puts a file's own line numbers before its lines.
+	Numbered bool
 	// MaxLines bounds the lines printed; 0 when no bound is known.
 	MaxLines int
 }
@@ -40,6 +44,8 @@ type Step struct {
 type Script struct {
 	Text  string // without its directive
 	Steps []Step
+	// InShell is set for a shell's command, as against a tool such as an agent's own reader.
+	InShell bool
 	// Unordered is set when the steps may not print in their order.
 	Unordered bool
 	// Polls is set when the command waits for something else to change.
@@ -56,7 +62,7 @@ const (
 
 // Parse reads one shell command.
 func Parse(text string) Script {
-	script := Script{Text: text}
+	script := Script{Text: text, InShell: true}
 	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if value, ok := strings.CutPrefix(first, directive); ok && !repeatsDirective(rest) {
 		value = strings.TrimSpace(value)
@@ -92,6 +98,7 @@ func Merge(scripts ...Script) Script {
 	for _, script := range scripts {
 		texts = append(texts, script.Text)
 		merged.Steps = append(merged.Steps, script.Steps...)
+		merged.InShell = merged.InShell || script.InShell
 		merged.Polls = merged.Polls || script.Polls
 		merged.Raw = merged.Raw || script.Raw
 		if script.Question != "" {
@@ -122,6 +129,23 @@ func (s Script) Only(kinds ...Kind) bool {
 		}
 	}
 	return found
+}
+
+// Logs reports whether any step tells of its work as it goes.
+func (s Script) Logs() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Logs && !step.Answers })
+}
+
+// Answers reports whether any step prints rows that were asked for, as a query, a listing or a diff does.
+func (s Script) Answers() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool {
+		return step.Answers || step.Kind == List || step.Kind == Diff || step.Kind == Search
+	})
+}
+
+// Numbers reports whether any step numbers the lines of a file that it reads.
+func (s Script) Numbers() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Numbered && step.Kind == Read })
 }
 
 // PrintsNoSource reports whether every step is known to print something else.

@@ -8,11 +8,17 @@ import (
 var (
 	generatedFile = regexp.MustCompile(`(?i)(\.lock|[.-]lock\.(json|ya?ml)|(^|/)go\.sum|npm-shrinkwrap\.json|\.min\.(js|css)|\.(js|css)\.map)$`)
 	dataFile      = regexp.MustCompile(`(?i)\.(log|csv|tsv|jsonl|ndjson)(\.\d+)?(\.gz)?$|^/var/log/`)
+	logFile       = regexp.MustCompile(`(?i)\.log(\.\d+)?(\.gz)?$|^/var/log/`)
+	tableFile     = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
+	banner        = regexp.MustCompile(`^[+ ]?\s*(//|#|/?\*|--|<!--)\s*(Code generated .* DO NOT EDIT|@generated\b)`)
 	fixtureFile   = regexp.MustCompile(`(?i)(^|/)(tests?|spec|testdata|_*fixtures?_*|_*snapshots?_*|golden|expected|examples?)[/._-]`)
 )
 
 // IsGenerated reports whether a tool writes the file, so that nobody edits it.
 func IsGenerated(file string) bool { return generatedFile.MatchString(file) }
+
+// IsGeneratedBanner reports whether a line, perhaps of a diff, is the comment with which a tool opens a file that it writes.
+func IsGeneratedBanner(line string) bool { return banner.MatchString(line) }
 
 // fileStep is the step that prints files. Any file may be edited, except
 // generated bulk, and logs and tables that are not a test's fixtures.
@@ -23,10 +29,12 @@ func fileStep(files []string) Step {
 	if len(files) == 0 || slices.ContainsFunc(files, editable) {
 		return Step{Kind: Read, Files: files}
 	}
-	return Step{Kind: Data, Files: files}
+	return Step{Kind: Data, Files: files, Logs: slices.ContainsFunc(files, logFile.MatchString), Answers: slices.ContainsFunc(files, tableFile.MatchString)}
 }
 
 // ReadOf describes a tool that prints one file without a shell.
 func ReadOf(file string) Script {
-	return Script{Text: "read " + file, Steps: []Step{fileStep([]string{file})}}
+	step := fileStep([]string{file})
+	step.Numbered = true
+	return Script{Text: "read " + file, Steps: []Step{step}}
 }

@@ -22,13 +22,10 @@ var (
 		"kubectl", "uv", "poetry", "direnv",
 	}
 
-	interpreter  = regexp.MustCompile(`^(python[\d.]*|node|deno|bun|ruby|perl|php|lua|sh|bash|zsh)$`)
-	opensAFile   = regexp.MustCompile(`\bopen\s*\(|read_text|readFile|readTextFile|File\.(read|foreach)|file_get_contents|getsource|fileinput`)
-	parsesData   = regexp.MustCompile(`json\.load|JSON\.parse|csv\.`)
-	buildCommand = regexp.MustCompile(`^((npx|bunx|python3? -m|(uv|poetry) run|bundle exec) )?` +
-		`(pytest|unittest|jest|vitest|mocha|rspec|tsc|eslint|mypy|mvnw?|gradlew?|ctest|` +
-		`(go|cargo|dotnet|npm|pnpm|yarn|bun|make|swift)( run)? (test|build|check|clippy|vet|install|ci|lint)\S*) `)
-	lineRange = regexp.MustCompile(`^\s*(\d+)(?:,(\+?)(\d+))?\s*p\s*$`)
+	interpreter = regexp.MustCompile(`^(python[\d.]*|node|deno|bun|ruby|perl|php|lua|sh|bash|zsh)$`)
+	opensAFile  = regexp.MustCompile(`\bopen\s*\(|read_text|readFile|readTextFile|File\.(read|foreach)|file_get_contents|getsource|fileinput`)
+	parsesData  = regexp.MustCompile(`json\.load|JSON\.parse|csv\.`)
+	lineRange   = regexp.MustCompile(`^\s*(\d+)(?:,(\+?)(\d+))?\s*p\s*$`)
 )
 
 func isInterpreter(word string) bool { return interpreter.MatchString(programName(word)) }
@@ -80,7 +77,7 @@ func (w walker) program(args []string, upstream []Step) []Step {
 	if slices.Contains(args, "watch") || slices.Contains(args, "--watch") {
 		w.script.Polls = true
 	}
-	return []Step{{Kind: Run, Builds: buildCommand.MatchString(name + " " + strings.Join(args[:min(len(args), 3)], " ") + " ")}}
+	return []Step{runStep(name, args)}
 }
 
 // launched finds a command that prints files among a launcher's arguments.
@@ -136,6 +133,7 @@ func echoStep(args []string) Step {
 func printSteps(name string, args []string, upstream []Step) []Step {
 	var files []string
 	limit := 0
+	numbers := name == "nl"
 	switch name {
 	case "head", "tail":
 		flags := split(args, "nc")
@@ -157,7 +155,9 @@ func printSteps(name string, args []string, upstream []Step) []Step {
 	case "nl":
 		files = split(args, "bwsvn").operands
 	case "cat", "bat", "batcat":
-		files = split(args, "rl").operands
+		flags := split(args, "rl")
+		files = flags.operands
+		numbers = flags.has("n", "number")
 	default:
 		files = split(args, "dfkcst").operands
 	}
@@ -167,6 +167,12 @@ func printSteps(name string, args []string, upstream []Step) []Step {
 	}
 	if len(steps) == 1 && (limit > 0 || name != "nl" && name != "cat") {
 		steps[0].MaxLines = limit
+	}
+	// The last lines of a log are still a log, but a range from its middle was chosen.
+	choosesRange := limit > 0 && name != "head" && name != "tail"
+	for i := range steps {
+		steps[i].Numbered = steps[i].Numbered || numbers
+		steps[i].Answers = steps[i].Answers || choosesRange || name == "sort" || name == "uniq"
 	}
 	return steps
 }
@@ -241,12 +247,16 @@ func searchSteps(name string, args []string, upstream []Step) []Step {
 			if !everything && upstream[i].Kind == Read {
 				upstream[i].Kind = Search
 			}
-			upstream[i].Patterns, upstream[i].MaxLines = append(upstream[i].Patterns, patterns...), 0
+			upstream[i].Patterns = append(upstream[i].Patterns, patterns...)
+			upstream[i].MaxLines = 0
+			upstream[i].Answers = upstream[i].Answers || !everything
 		}
 		return upstream
 	case len(files) > 0 && (everything || fileStep(files).Kind == Data):
 		step := fileStep(files)
 		step.Patterns = patterns
+		step.Answers = step.Answers || !everything
+		step.Numbered = flags.has("n", "line-number")
 		return []Step{step}
 	}
 	return []Step{{Kind: Search, Files: files, Patterns: patterns}}
@@ -283,6 +293,8 @@ func gitSteps(args []string) []Step {
 		return searchSteps("grep", args[1:], nil)
 	case "status", "ls-files", "ls-tree", "branch", "tag", "remote", "rev-parse", "worktree":
 		return []Step{{Kind: List}}
+	case "clone", "fetch", "pull", "push", "gc", "submodule":
+		return []Step{{Kind: Run, Logs: true}}
 	}
-	return []Step{{Kind: Run}}
+	return []Step{{Kind: Run, Answers: true}}
 }

@@ -81,7 +81,8 @@ func (w walker) statement(statement *syntax.Stmt, upstream []Step) []Step {
 		if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
 			return w.statement(node.Y, w.statement(node.X, upstream))
 		}
-		steps = w.steps(node)
+		// Appending to the left side's steps keeps a long "a && b && c" linear.
+		steps = append(w.statement(node.X, nil), w.statement(node.Y, nil)...)
 	case *syntax.CallExpr:
 		steps = w.program(arguments(node), upstream)
 		// "echo $(cat file)" prints the file, as may "x=$(cat file)" later on.

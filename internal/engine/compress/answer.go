@@ -2,12 +2,13 @@ package compress
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 // An Answer is a model's judgement of one section: a summary, ranges to omit,
@@ -26,41 +27,54 @@ type Omission struct {
 // Unchanged reports whether the answer leaves its section whole.
 func (a Answer) Unchanged() bool { return a.Summary == "" && len(a.Omit) == 0 }
 
-// survey classifies a section's rows and changes none of its lines' numbers.
-func survey(section Section) *page {
-	p := newPage(&job{}, section, 1)
-	p.classify()
-	return p
+// surveyed gives a section's lines with their roles.
+func surveyed(section Section) []check.Line {
+	j := &job{Input: Input{Lossless: true}}
+	j.pages = []*page{newPage(j, section, 1)}
+	if err := j.run(survey); err != nil {
+		return nil
+	}
+	return j.pages[0].lines()
 }
 
 // Judgeable reports whether a model may be asked about a section. A read is not
 // sent to one unless the command carries a question.
 func Judgeable(section Section) bool {
-	if section.Frame {
+	const enough = 2048 // bytes
+	if section.Frame || strings.Count(section.Text, "\n") > MaxLines {
 		return false
-	} else if section.Script.Question != "" {
+	}
+	if section.Script.Question != "" {
 		return true
 	}
-	open := slices.DeleteFunc(survey(section).rows, func(r row) bool { return r.role == roleSource })
-	return size(open) >= min(len(section.Text)/2, 2048)
+	open := slices.DeleteFunc(surveyed(section), func(line check.Line) bool { return line.Role == check.Source })
+	return sizeOf(open) >= min(len(section.Text)/2, enough)
 }
 
 // Check refuses an answer that cannot be trusted.
 func (a Answer) Check(section Section) error {
-	if a.Summary != "" {
-		exact := func(r row) bool { return r.role == roleSource || r.role == roleDiff || r.role == roleHit }
-		if script := section.Script; script.Has(command.Read) || script.Has(command.Search) || script.Has(command.Diff) ||
-			slices.ContainsFunc(survey(section).rows, exact) || holdsHits(section.Text) {
-			return errors.New("it summarises source, a diff or search hits")
-		} else if len(a.Summary) >= len(section.Text) {
-			return errors.New("it is not shorter than the original")
-		}
-		return nil
+	if a.Summary == "" {
+		return a.checkRanges(strings.Split(section.Text, "\n"))
 	}
-	lines, next, kept := strings.Split(section.Text, "\n"), 1, false
+	script := section.Script
+	isExact := func(line check.Line) bool {
+		return line.Role == check.Source || line.Role == check.Diff || line.Role == check.Hit
+	}
+	switch {
+	case script.Has(command.Read) || script.Has(command.Search) || script.Has(command.Diff),
+		slices.ContainsFunc(surveyed(section), isExact), holdsHits(section.Text):
+		return errors.New("it summarises source, a diff or search hits")
+	case len(a.Summary) >= len(section.Text):
+		return errors.New("it is not shorter than the original")
+	}
+	return nil
+}
+
+func (a Answer) checkRanges(lines []string) error {
 	hasText := func(lines []string) bool {
-		return slices.ContainsFunc(lines, func(line string) bool { return !isBlank(line) })
+		return slices.ContainsFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	}
+	next, keepsText := 1, false
 	for _, o := range a.Omit {
 		switch {
 		case o.First < 1 || o.Last < o.First || o.Last > len(lines):
@@ -68,9 +82,10 @@ func (a Answer) Check(section Section) error {
 		case o.First < next:
 			return errors.New("its ranges overlap or are out of order")
 		}
-		kept, next = kept || hasText(lines[next-1:o.First-1]), o.Last+1
+		keepsText = keepsText || hasText(lines[next-1:o.First-1])
+		next = o.Last + 1
 	}
-	if !kept && !hasText(lines[next-1:]) {
+	if !keepsText && !hasText(lines[next-1:]) {
 		return errors.New("it omits everything")
 	}
 	return nil
@@ -80,51 +95,46 @@ func (a Answer) Check(section Section) error {
 func holdsHits(text string) bool {
 	hits := 0
 	for line := range strings.Lines(text) {
-		if _, numbered := hitFile(line); numbered {
+		if fileOfHit(line).numbered {
 			hits++
 		}
 	}
 	return hits*2 > strings.Count(text, "\n")
 }
 
-// follow applies a checked answer. Reads, failures and the tool's own summary survive it.
-func (p *page) follow(answer Answer) {
-	firstLine := p.firstLine
-	p.classify()
-	log := newLogFolder(p)
-	if p.mayHoldLog() {
-		log.choose()
+// proposeModelsChoice follows a checked answer. Reads, and whatever must be kept, survive it.
+func proposeModelsChoice(p *page, proposal *proposal) {
+	const maxRemark = 80
+	lines := p.lines()
+	mayGo := func(line *check.Line) bool {
+		return !line.MustKeep() && line.Role != check.Note && (line.Role != check.Source || p.Script.Question != "")
 	}
-	omission := make([]int, len(p.rows)) // for each row, its range's index plus one
-	for i, at := 0, 0; i < len(p.rows); i++ {
-		line := int(p.rows[i].first-firstLine) + 1
-		for at < len(answer.Omit) && answer.Omit[at].Last < line {
-			at++
+	if p.answer.Summary != "" {
+		summary := disarm(p.answer.Summary)
+		for span := range runs(len(lines), func(i int) bool { return mayGo(&lines[i]) && isSummarisable(lines[i].Role) }) {
+			proposal.add(check.Chosen{Span: span, Summary: summary}, "summarised by the model", "")
+			summary = "" // it stands once, before the first gap
 		}
-		survives := p.rows[i].pinned || log.keep[i] && log.verdictOf(i) >= verdictTrouble || p.rows[i].role == roleSource && p.Script.Question == ""
-		if !survives && (answer.Summary != "" || at < len(answer.Omit) && answer.Omit[at].First <= line) {
-			omission[i] = at + 1
+		return
+	}
+	next := 0
+	for _, omission := range p.answer.Omit {
+		for next < len(lines) && lines[next].Origin().First < p.firstLine-1+omission.First {
+			next++
+		}
+		from := next
+		for next < len(lines) && lines[next].Origin().Last <= p.firstLine-1+omission.Last {
+			next++
+		}
+		remark := brief.OneLine(disarm(omission.Note), maxRemark)
+		for run := range runs(next-from, func(i int) bool { return mayGo(&lines[from+i]) }) {
+			span := check.Span{From: from + run.From, To: from + run.To}
+			proposal.add(check.Chosen{Span: span, Remark: remark, Question: p.Script.Question}, "lines chosen by the model", "")
 		}
 	}
-	omitted := p.omit(func(i int) bool { return omission[i] > 0 }, func(from, to int) string {
-		note := plural(to-from, "line") + " omitted"
-		if answer.Summary == "" && omission[from] == omission[to-1] {
-			if theirs := clip(strings.Join(strings.Fields(disarm(answer.Omit[omission[from]-1].Note)), " "), 80); theirs != "" {
-				note += fmt.Sprintf("; a model's note: %q", theirs)
-			}
-		}
-		return note
-	})
-	switch {
-	case omitted && answer.Summary != "":
-		p.used("summarised by the model")
-		summary := "[a model's summary, which is not the exact text:]\n" + disarm(answer.Summary) + "\n[end of the summary; exact lines follow]"
-		p.rows = slices.Insert(p.rows, 0, row{text: summary, first: firstLine, last: firstLine, pinned: true})
-	case omitted:
-		p.used("lines chosen by the model")
-	}
-	p.groupHits()
 }
+
+func isSummarisable(role check.Role) bool { return role == check.Plain || role == check.JSON }
 
 // disarm keeps a model's words from driving a terminal, or passing for Everest's.
 func disarm(text string) string {
@@ -134,16 +144,4 @@ func disarm(text string) string {
 		}
 		return r
 	}, strings.TrimSpace(Plain(text))), "[everest:", "(everest:")
-}
-
-// Plain removes terminal codes, and keeps every line in its place.
-func Plain(text string) string {
-	if !strings.Contains(text, "\x1b") {
-		return text
-	}
-	var plain strings.Builder
-	for line := range strings.Lines(text) {
-		plain.WriteString(stripEscapes(line))
-	}
-	return plain.String()
 }

@@ -1,10 +1,10 @@
 package compress
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/text/brief"
 )
@@ -15,30 +15,60 @@ const (
 	clipMargin = 100 // kept on each side of a match
 )
 
-// clipLines makes gaps inside lines: in a long hit, away from its matches; in
-// minified files and a fetched page's scripts; and in long encoded strings.
-func (p *page) clipLines() {
+// proposeClips makes gaps inside lines: in a long hit, away from its matches; in minified files; and in long encoded strings.
+func proposeClips(p *page, proposal *proposal) {
+	if slices.Contains(p.job.Fetched, p.kindOfOutput()) {
+		return
+	}
 	generated := p.Script.Only(command.Data) && slices.ContainsFunc(p.Script.Files(command.Data), command.IsGenerated)
+	lines := p.lines()
 	var words []string
-	for i := range p.rows {
-		r := &p.rows[i]
-		if len(r.text) <= opaqueRun || r.role == roleSource || r.role == roleDiff || r.role == roleGap {
+	for i := range lines {
+		text, role := lines[i].Text(), lines[i].Role
+		if len(text) <= opaqueRun || proposal.taken[i] || lines[i].MustKeep() || role != check.Plain && role != check.Hit && role != check.JSON {
 			continue
 		}
-		hidden := opaqueSpans(r.text)
-		if isMinified := len(r.text) > longLine && !isProse(r.text); isMinified && (r.role == roleHit || generated && r.role == rolePlain) {
+		stretches := opaqueStretches(text)
+		if len(text) > longLine && (role == check.Hit || generated && role == check.Plain) && !isProse(text) {
 			if words == nil {
 				words = append(patternWords(p.Script), p.focus().terms...)
 			}
-			if spans, matched := awayFrom(r.text, int(r.fileLength)+clipMargin, words); matched || generated {
-				hidden = spans
+			if far, matched := awayFromMatches(text, len(p.fileOfHit(text).name), words); matched || generated {
+				stretches = far
 			}
 		}
-		if len(hidden) > 0 {
-			r.text, r.clipped = withGaps(r.text, hidden), true
-			p.used("long lines clipped")
+		proposal.clip(lines, i, stretches, "long lines clipped", "")
+	}
+}
+
+// clip proposes gaps inside one line, each narrowed so that it splits no character and no URL.
+func (p *proposal) clip(lines []check.Line, index int, stretches []check.Span, method string, kind Kind) {
+	text := lines[index].Text()
+	clip := check.Clip{Span: oneLine(index)}
+	for _, stretch := range stretches {
+		from := urlAround(text, brief.RuneStart(text, stretch.From)).To
+		to := urlAround(text, brief.RuneStart(text, stretch.To)).From
+		if to-from >= clipMargin {
+			clip.Bytes = append(clip.Bytes, check.Span{From: from, To: to})
 		}
 	}
+	if len(clip.Bytes) > 0 {
+		p.add(clip, method, kind)
+	}
+}
+
+// urlAround gives the word with a URL in which an offset lies, or else the empty span at the offset.
+func urlAround(text string, at int) check.Span {
+	const ends = " \t\"'<>`"
+	start := strings.LastIndexAny(text[:at], ends) + 1
+	if !strings.Contains(text[start:min(len(text), at+len("://"))], "://") {
+		return check.Span{From: at, To: at}
+	}
+	length := strings.IndexAny(text[at:], ends)
+	if length < 0 {
+		length = len(text) - at
+	}
+	return check.Span{From: start, To: at + length}
 }
 
 func isProse(text string) bool {
@@ -52,57 +82,48 @@ func isProse(text string) bool {
 	return symbols*20 < len(sample) && (strings.Count(sample, " ")*12 > len(sample) || !isASCII(sample))
 }
 
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x80 })
-}
-
-// awayFrom gives the stretches of a line, after its head, that are far from every match.
-func awayFrom(text string, head int, words []string) (spans [][2]int, matched bool) {
+// awayFromMatches gives the stretches of a line that are far from its start, its end and every match after its head.
+func awayFromMatches(text string, head int, words []string) (stretches []check.Span, matched bool) {
 	const maxMatches = 12
-	var matches [][2]int
-	searched := lowerASCII(text[head-clipMargin:])
+	var matches []check.Span
+	searched := lowerASCII(text[head:])
 	for _, word := range words {
 		for _, at := range occurrences(searched, word, maxMatches) {
-			matches = append(matches, [2]int{head - clipMargin + at, head - clipMargin + at + len(word)})
+			matches = append(matches, check.Span{From: head + at, To: head + at + len(word)})
 		}
 	}
-	slices.SortFunc(matches, func(a, b [2]int) int { return a[0] - b[0] })
-	from := head
-	for _, match := range append(matches, [2]int{len(text) + clipMargin/2, len(text)}) {
-		if to := match[0] - clipMargin; to-from > clipMargin {
-			spans = append(spans, [2]int{from, to})
+	slices.SortFunc(matches, func(a, b check.Span) int { return a.From - b.From })
+	from := head + clipMargin
+	for _, match := range append(matches, check.Span{From: len(text) + clipMargin/2}) {
+		if to := match.From - clipMargin; to-from > clipMargin {
+			stretches = append(stretches, check.Span{From: from, To: to})
 		}
-		from = max(from, match[1]+clipMargin)
+		from = max(from, match.To+clipMargin)
 	}
-	return spans, len(matches) > 0
+	return stretches, len(matches) > 0
 }
 
-// opaqueSpans finds long runs of encoded bytes. The start of each stays.
-func opaqueSpans(text string) (spans [][2]int) {
-	const shown = 24
-	for start := 0; start < len(text); start++ {
+// opaqueStretches finds long runs of encoded bytes. The start of each stays.
+func opaqueStretches(text string) (stretches []check.Span) {
+	const shown, maxStretches = 24, 200
+	sortOf := func(c byte) int {
+		if isLetter(c) {
+			return int(c & 0x20) // its case
+		}
+		return 1 + int(classOfByte[c])
+	}
+	for start := 0; start < len(text) && len(stretches) < maxStretches; start++ {
 		end, changes := start, 0
 		for ; end < len(text) && (isLetter(text[end]) || isDigit(text[end]) || strings.IndexByte("+/=_-%", text[end]) >= 0); end++ {
-			if end > start && byteClass[text[end]] != byteClass[text[end-1]] {
+			if end > start && sortOf(text[end]) != sortOf(text[end-1]) {
 				changes++
 			}
 		}
-		// Words and paths keep to one class of character for longer.
+		// Words and paths keep to one sort of character for longer.
 		if end-start >= opaqueRun && changes*5 > 2*(end-start) {
-			spans = append(spans, [2]int{start + shown, end})
+			stretches = append(stretches, check.Span{From: start + shown, To: end})
 		}
 		start = end
 	}
-	return spans
-}
-
-func withGaps(text string, spans [][2]int) string {
-	var clipped strings.Builder
-	from := 0
-	for _, span := range spans {
-		start, end := brief.RuneStart(text, span[0]), brief.RuneStart(text, span[1])
-		fmt.Fprintf(&clipped, "%s[…%d bytes…]", text[from:start], end-start)
-		from = end
-	}
-	return clipped.String() + text[from:]
+	return stretches
 }

@@ -1,24 +1,51 @@
-// Package compress is the engine: text in, kept lines and gaps out. It does no
-// I/O, and its time and memory are linear in its input.
+// Package compress is the engine: a tool's result in, a shorter text out. It does no I/O, and its
+// time and memory are linear in its input.
 //
-// Each section is split into rows. Passes then change the rows' form, which
-// hides nothing, or replace runs of them with a marked gap.
+// Its passes only propose edits. Package check proves each one and carries it out, and package
+// notice has the words. If a proof fails, the result stays as it was.
 package compress
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/notice"
+)
+
+// Format numbers the way in which results are unwrapped, on which an original's line numbers depend.
+const Format = 1
+
+// MaxLines is the most lines that a result may have. A bare CR counts as a line's end.
+const MaxLines = 500_000
+
+// Why the engine leaves a result alone. ErrRejected is wrapped with the checker's reason.
+var (
+	ErrTooManyLines = errors.New("it has more than 500,000 lines")
+	ErrDeadline     = errors.New("the engine ran out of time")
+	ErrRejected     = errors.New("the checker rejected a rewrite")
 )
 
 // A Section is a stretch of one text part of a tool result.
 type Section struct {
 	Part int
 	Text string
-	// Frame marks text that stays as it is, such as the agent's own header.
-	Frame  bool
-	Script command.Script
+	// Frame marks the agent's wrapping, such as its header.
+	Frame bool
+	// Encoded, if not 0, says that a decoded JSON string follows, which took this many bytes.
+	Encoded int
+	Script  command.Script
+}
+
+// Sent is an earlier result as the model got it, or a text that the model wrote.
+type Sent struct {
+	ID      int
+	Subject check.Subject
+	Texts   []string
 }
 
 // Input is one tool result and its setting.
@@ -27,18 +54,20 @@ type Input struct {
 	Sections []Section
 	// OriginalPath is where the caller will put Original(Sections).
 	OriginalPath string
-	// Earlier is what the model has been sent. Nil means no pointers.
-	Earlier *History
+	// Earlier is what pointers may lead to, oldest first.
+	Earlier []Sent
 	// Goal is the start of the user's last message.
 	Goal string
 	// Fetched lists the kinds of output that the agent has had to ask for again. They are folded less.
 	Fetched []Kind
-	// Lossless allows only the rewrites that hide nothing, and names no file.
+	// Lossless allows only reforms and pointers, and names no file.
 	Lossless bool
 	// Answers are a model's checked judgements, by section. They take the place of the built-in folding.
 	Answers map[int]Answer
 	// ExitCode, if the text does not state it, is added to a result with gaps.
 	ExitCode *int
+	// Deadline, if not zero, is when the work stops.
+	Deadline time.Time
 }
 
 // Kind is the sort of output, for reports.
@@ -58,19 +87,23 @@ const (
 	KindOther       Kind = "other"
 )
 
-// A Range is a run of the original's lines, counted from 1 and inclusive.
-type Range struct{ First, Last int }
+// A Range is a run of the original's lines.
+type Range = notice.Range
 
 // Result is the engine's answer.
 type Result struct {
 	// Parts replace the input's. They are nil when the result stays as it was.
 	Parts []string
-	Kind  Kind
+	// Err, if set, is why it does.
+	Err  error
+	Kind Kind
 	// Methods name the rewrites that were used.
 	Methods []string
+	// Hides is set if Parts have a gap, and so name the original.
+	Hides bool
 	// Gaps are the lines that were left out or pointed at.
 	Gaps []Range
-	// Targets are the History entries that pointers refer to.
+	// Targets are the IDs of the earlier results that pointers lead to.
 	Targets []int
 }
 
@@ -87,104 +120,95 @@ func Original(sections []Section) string {
 }
 
 // Shorten rewrites one result.
-func Shorten(in Input) Result {
-	result := shorten(in, false)
-	if len(result.Gaps) > 0 && slices.Contains(in.Fetched, result.Kind) {
-		in.Earlier = nil
-		return shorten(in, true)
-	}
-	return result
-}
+func Shorten(in Input) Result { return shortenWith(in, passes) }
 
-func shorten(in Input, gentle bool) Result {
-	job := &job{Input: in, gentle: gentle, own: &History{}, bytesByKind: map[Kind]int{}}
-	pages := make([]*page, len(in.Sections))
-	line := int32(1)
-	for i, section := range in.Sections {
-		pages[i] = newPage(job, section, line)
-		line += int32(len(pages[i].rows))
-		if answer, judged := in.Answers[i]; judged && !answer.Unchanged() {
-			pages[i].follow(answer)
-			pages[i].finish()
-		} else if !section.Frame && !judged {
-			pages[i].shorten()
-			pages[i].finish()
-		}
+func shortenWith(in Input, passes []pass) Result {
+	j, err := newJob(in)
+	if err == nil {
+		err = j.run(passes)
 	}
-	result := job.render(pages)
-	if !clearlySmaller(result.Parts, in.Parts) {
+	if err != nil {
+		return Result{Kind: KindOther, Err: err}
+	}
+	result := j.render()
+	if !isSmaller(result.Parts, in.Parts) {
 		return Result{Kind: result.Kind}
 	}
 	return result
 }
 
-// A job holds what the sections of one result share.
+// A job is one result on its way through the passes.
 type job struct {
 	Input
-	gentle      bool
-	own         *History // the rows of this result that are visible so far
-	methods     []string
-	targets     []int
-	bytesByKind map[Kind]int
+	pages   []*page // one for each section
+	methods []string
+	// gapsPay is set once the gaps that were proposed are known to save enough.
+	gapsPay bool
 }
 
-// classify gives each row its role, and cleans those that may be cleaned.
-func (p *page) classify() {
-	p.protectReads()
-	p.cleanTerminal()
-	p.takeStamps()
-	p.markDiffs()
-	p.markHits()
-	p.markJSON()
-	p.protectSource()
-	p.dropCarriageReturns()
+func newJob(in Input) (*job, error) {
+	lines := 0
+	for _, section := range in.Sections {
+		lines += max(strings.Count(section.Text, "\n"), strings.Count(section.Text, "\r"))
+	}
+	if lines > MaxLines {
+		return nil, ErrTooManyLines
+	}
+	pieces := make([][]check.Piece, len(in.Parts))
+	for _, section := range in.Sections {
+		pieces[section.Part] = append(pieces[section.Part], check.Piece{Text: section.Text, Encoded: section.Encoded})
+	}
+	for part, text := range in.Parts {
+		if err := check.Decoding(text, pieces[part]); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrRejected, err)
+		}
+	}
+	j := &job{Input: in}
+	firstLine := 1
+	for i, section := range in.Sections {
+		p := newPage(j, section, firstLine)
+		if answer, judged := in.Answers[i]; judged {
+			p.answer = &answer
+		}
+		if section.Encoded > 0 {
+			j.used("unescaped")
+		}
+		j.pages = append(j.pages, p)
+		firstLine += len(p.lines())
+	}
+	return j, nil
 }
 
-// shorten runs the passes that know a structure first, and leaves the rest to the templates.
-func (p *page) shorten() {
-	p.classify()
-	p.compactJSON()
-	if !p.job.Lossless {
-		p.outlineSource()
-		p.foldWebPage()
-		p.foldGeneratedDiffs()
-		p.foldAlikeHits()
-		p.foldDiagnostics()
-		p.foldLibraryFrames()
-		p.foldLog()
-		p.narrowToQuestion()
+// run takes all the sections through each pass in turn, since whether gaps pay is a matter of the whole result.
+func (j *job) run(passes []pass) error {
+	for _, pass := range passes {
+		if pass.onJob != nil {
+			pass.onJob(j)
+			continue
+		}
+		for _, p := range j.pages {
+			if p.Frame != pass.onFrames {
+				continue
+			}
+			edits := pass.onPage(p)
+			if j.expired() {
+				return ErrDeadline
+			}
+			if err := p.sheet.Apply(edits); err != nil {
+				return fmt.Errorf("%w: %w", ErrRejected, err)
+			}
+			if len(edits) > 0 {
+				j.used(pass.method)
+			}
+		}
 	}
-	if !p.job.Lossless && !p.job.gentle {
-		p.clipLines()
-	}
-	p.groupPaths()
-	p.groupHits()
+	return nil
 }
 
-func (p *page) finish() {
-	p.job.bytesByKind[p.kind()] += len(p.Text)
-	p.noteStamps()
-	p.pointBack()
-}
+func (j *job) expired() bool { return !j.Deadline.IsZero() && time.Now().After(j.Deadline) }
 
-func (p *page) kind() Kind {
-	var bytes [roles]int
-	for _, r := range p.rows {
-		bytes[r.role] += len(r.text)
+func (j *job) used(method string) {
+	if method != "" && !slices.Contains(j.methods, method) {
+		j.methods = append(j.methods, method)
 	}
-	switch half := len(p.Text) / 2; {
-	case p.found != "":
-		return p.found
-	case bytes[roleHit] > half || p.Script.Only(command.Search):
-		return KindSearch
-	case bytes[roleSource] > half || p.Script.Has(command.Read):
-		return KindRead
-	case bytes[roleDiff] > half || p.Script.Only(command.Diff):
-		return KindDiff
-	case bytes[roleJSON] > half:
-		return KindJSON
-	case p.Script.Only(command.List):
-		return KindListing
-	}
-	return KindOther
 }

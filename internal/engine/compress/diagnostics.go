@@ -2,164 +2,207 @@ package compress
 
 import (
 	"regexp"
-	"slices"
 	"strings"
+
+	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/notice"
 )
 
-// A diagnostic is one message of a compiler or a linter, with the rows that quote its source.
+// A diagnostic is one message of a compiler or a linter, with the lines that quote its source.
 type diagnostic struct {
-	from, to    int
-	file, place string
-	message     string
-	key         string // equal for diagnostics that say the same
+	check.Span
+	notice.Diagnostic
+	// headed is set if the first line is the file's name, which the next diagnostics stand under too.
+	headed bool
+	// rest are the indexes of the lines that go on with the message.
+	rest []int
 }
 
 var (
-	// file:12:3: message, file(12,3): message, and Maven's file:[12,3] message.
-	placedMessage = regexp.MustCompile(`^(?:\[\w+\] )?([^\s:(]+\.\w+)(?::(\d+(?::\d+)?):?|\((\d+(?:,\d+)?)\):|:\[(\d+,\d+)\]) +(\S.*)`)
+	// file:12:3: message, and file(12,3): message.
+	placedMessage = regexp.MustCompile(`^([^\s:(]+\.\w+)(?::(\d+(?::\d+)?):?|\((\d+(?:,\d+)?)\):) +(\S.*)`)
 	// rustc and ruff give the place on the next line.
 	arrowPlace = regexp.MustCompile(`^ *--> ([^\s:]+):(\d+:\d+)$`)
 	// ESLint's default format gives the file as a heading.
 	headedMessage = regexp.MustCompile(`^ +(\d+:\d+) +((?:warning|error|✖|⚠) .*)`)
 	quoted        = regexp.MustCompile("`[^`]*`|'[^']*'|‘[^’]*’|\"[^\"]*\"")
-	isWarning     = regexp.MustCompile(`(?i)^(\S+ )?(warning|note)\b|^[A-Z]{1,3}\d{3,4} `)
+	warning       = regexp.MustCompile(`(?i)^(\S+ )?(warning|note)\b|^[A-Z]{1,3}\d{3,4} `)
 )
 
-// foldDiagnostics gives each distinct message whole once, and after that only its places.
-func (p *page) foldDiagnostics() {
-	found := findDiagnostics(p.rows)
-	if len(found) < minRepeats {
-		return
+// markDiagnostics finds the diagnostics, if there are many, and keeps them from being folded as a log's lines.
+func markDiagnostics(p *page) (found []diagnostic) {
+	const many = 6
+	lines := p.lines()
+	for i := 0; i < len(lines); i++ {
+		d, ok := diagnosticAt(lines, i, found)
+		if ok {
+			found = append(found, d)
+			i = d.To - 1
+		}
 	}
-	counts, firsts := map[string]int{}, map[string]*diagnostic{}
+	if len(found) < many {
+		return nil
+	}
 	for _, d := range found {
-		counts[d.key]++
-	}
-	repeats := make([]*diagnostic, len(p.rows))
-	for i := range found {
-		d := &found[i]
-		isRepeat := firsts[d.key] != nil && counts[d.key] >= 3 && !p.focus().lines[p.rows[d.from].first]
-		if firsts[d.key] == nil {
-			firsts[d.key] = d
-		}
-		for n := d.from; n < d.to; n++ {
-			if isRepeat {
-				repeats[n] = d
-			}
-			p.rows[n].role = roleDiagnostic
-		}
-	}
-	// A heading stays while any message under it does.
-	for i := len(found) - 1; i >= 0; i-- {
-		if d := found[i]; p.rows[d.from].text == d.file {
-			for _, under := range found[i:] {
-				if under.file != d.file {
-					break
-				} else if repeats[under.to-1] == nil {
-					repeats[d.from] = nil
-				}
-			}
-		}
-	}
-	if p.omit(func(i int) bool { return repeats[i] != nil }, func(from, to int) string {
-		return describeRepeats(slices.Compact(slices.Clone(repeats[from:to])), firsts)
-	}) {
-		p.used("repeated diagnostics listed by place")
-		p.found = KindDiagnostics
-	}
-}
-
-func findDiagnostics(rows []row) []diagnostic {
-	var found []diagnostic
-	heading := ""
-	for i := 0; i < len(rows); i++ {
-		text := rows[i].text
-		d := diagnostic{from: i}
-		if rows[i].role != rolePlain || len(text) > 1000 {
-			continue
-		}
-		if i+1 < len(rows) && strings.Contains(rows[i+1].text[:min(len(rows[i+1].text), 12)], "--> ") {
-			if match := arrowPlace.FindStringSubmatch(rows[i+1].text); match != nil {
-				d.file, d.place, d.message = match[1], match[2], text
-			}
-		} else if mayHoldPlace(text) {
-			if match := placedMessage.FindStringSubmatch(text); match != nil {
-				d.file, d.place, d.message = match[1], match[2]+match[3]+match[4], match[5]
-			} else if match := headedMessage.FindStringSubmatch(text); match != nil {
-				if i > 0 && (len(found) == 0 || found[len(found)-1].to < i) {
-					heading, d.from = rows[i-1].text, i-1
-				}
-				d.file, d.place, d.message = heading, match[1], strings.Join(strings.Fields(match[2]), " ")
-			}
-		}
-		if d.file == "" {
-			continue
-		}
-		// Indented rows that quote no source are the rest of the message.
-		d.key = d.message
-		for d.to = i + 1; d.to < len(rows) && rows[d.to].role == rolePlain && d.to-i < failureBlock; d.to++ {
-			next := rows[d.to].text
-			if next == "" {
-				d.to++
-				break
-			}
-			if quotesSource(next) {
-				continue
-			}
-			if next[0] != ' ' || d.file == heading {
-				break
-			}
-			d.key += next
-		}
-		if isWarning.MatchString(d.message) {
-			d.key = quoted.ReplaceAllString(d.key, "")
-		}
-		found, i = append(found, d), d.to-1
+		setRole(lines[d.From:d.To], check.Diagnostic)
 	}
 	return found
+}
+
+func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic, ok bool) {
+	const maxLine = 1000
+	text := lines[i].Text()
+	if lines[i].Role != check.Plain || len(text) > maxLine {
+		return d, false
+	}
+	d.Span = oneLine(i)
+	if i+1 < len(lines) && lines[i+1].Role == check.Plain {
+		if next := lines[i+1].Text(); strings.HasPrefix(next[indentOf(next):], "--> ") {
+			if match := arrowPlace.FindStringSubmatch(next); match != nil {
+				d.Diagnostic = notice.Diagnostic{File: match[1], Place: match[2], Message: text}
+				d.To++
+				return d.withBody(lines), true
+			}
+		}
+	}
+	if !mayHoldPlace(text) {
+		return d, false
+	}
+	if match := placedMessage.FindStringSubmatch(text); match != nil {
+		d.Diagnostic = notice.Diagnostic{File: match[1], Place: match[2] + strings.ReplaceAll(match[3], ",", ":"), Message: match[4]}
+		return d.withBody(lines), true
+	}
+	match := headedMessage.FindStringSubmatch(text)
+	if match == nil || i == 0 {
+		return d, false
+	}
+	d.Place = match[1]
+	d.Message = strings.Join(strings.Fields(match[2]), " ")
+	above := lines[i-1].Text()
+	switch {
+	case len(before) > 0 && before[len(before)-1].To == i && strings.HasPrefix(above, " ") && headedMessage.MatchString(above):
+		d.File = before[len(before)-1].File
+	case lines[i-1].Role == check.Plain && above != "" && above[0] != ' ' && (len(before) == 0 || before[len(before)-1].To < i):
+		d.File = above
+		d.headed = true
+		d.From--
+	default:
+		return d, false
+	}
+	if d.To < len(lines) && lines[d.To].Role == check.Plain && lines[d.To].Text() == "" {
+		d.To++
+	}
+	return d, true
+}
+
+// withBody takes in the lines that quote source, the indented rest of the message, and an empty line after them.
+func (d diagnostic) withBody(lines []check.Line) diagnostic {
+	const maxLines = 100
+	isPlain := func(i int) bool { return i < len(lines) && lines[i].Role == check.Plain }
+	for ; isPlain(d.To) && d.To-d.From < maxLines; d.To++ {
+		text := lines[d.To].Text()
+		switch {
+		case text == "":
+			d.To++
+			return d
+		case quotesSource(text), isPlain(d.To+1) && isUnderline(lines[d.To+1].Text()):
+		case text[0] == ' ' && !mayHoldPlace(text):
+			d.rest = append(d.rest, d.To)
+		default:
+			return d
+		}
+	}
+	return d
 }
 
 // mayHoldPlace spares most lines the regular expressions: it looks for a number after
 // a file's extension, or for "12:3" at the start of an indented line.
 func mayHoldPlace(text string) bool {
-	if trimmed := strings.TrimLeft(text, " "); trimmed != text {
-		digits := leadingDigits(trimmed)
-		return digits > 0 && strings.HasPrefix(trimmed[digits:], ":")
+	if indent := indentOf(text); indent > 0 {
+		digits := leadingDigits(text[indent:])
+		return digits > 0 && strings.HasPrefix(text[indent+digits:], ":")
 	}
 	at := strings.IndexByte(text, ':')
-	return at > 2 && at+1 < len(text) && (text[at-1] == ')' && isDigit(text[at-2]) || !isDigit(text[at-1]) && (isDigit(text[at+1]) || text[at+1] == '['))
+	if at < 3 || at+1 == len(text) || strings.IndexByte(text[:at], ' ') >= 0 {
+		return false
+	}
+	return text[at-1] == ')' && isDigit(text[at-2]) || isDigit(text[at+1]) && strings.IndexByte(text[:at], '.') > 0
 }
 
 func quotesSource(text string) bool {
-	text = strings.TrimLeft(text, " 0123456789")
-	return strings.HasPrefix(text, "|") || strings.HasPrefix(text, "-->") || strings.HasPrefix(text, "= ") || strings.HasPrefix(text, "^") || text == "..."
+	rest := strings.TrimLeft(text, " 0123456789")
+	return strings.HasPrefix(rest, "|") || rest == "..." || isUnderline(text)
 }
 
-// describeRepeats lists places by message, and a name beside a place where it differs from the one shown.
-func describeRepeats(repeats []*diagnostic, firsts map[string]*diagnostic) string {
-	var keys []string
-	lists, files := map[string]*strings.Builder{}, map[string]string{}
-	for _, d := range repeats {
-		list := lists[d.key]
-		if list == nil {
-			list = &strings.Builder{}
-			keys, lists[d.key] = append(keys, d.key), list
-			list.WriteString(`"` + clip(firsts[d.key].message, 48) + `" also at`)
+func isUnderline(text string) bool {
+	return strings.Trim(text, " \t^~") == "" && strings.Contains(text, "^")
+}
+
+// proposeDiagnostics shows the first of each sort whole. Of the others it gives the message and the place, and drops the quoted source.
+func proposeDiagnostics(p *page, found []diagnostic, proposal *proposal) {
+	lines := p.lines()
+	listed, twins := chooseListed(p, found)
+	for run := range runs(len(found), func(i int) bool { return listed[i] }) {
+		gap := check.Listed{Span: check.Span{From: found[run.From].From, To: found[run.From].From}, Repeats: twins}
+		flush := func() {
+			// The list must be clearly shorter, since it is harder to read.
+			if len(gap.Diagnostics) > 0 && 4*len(notice.Diagnostics(gap.Diagnostics)) < 3*sizeOf(lines[gap.From:gap.To]) {
+				proposal.add(gap, "repeated diagnostics listed by place", KindDiagnostics)
+			}
 		}
-		if files[d.key] != d.file {
-			files[d.key] = d.file
-			list.WriteString(" " + d.file + ":")
-		} else {
-			list.WriteString(",")
+		for i := run.From; i < run.To; i++ {
+			d := found[i]
+			// A heading stays while any message under it does.
+			if d.headed && keepsHeading(found[i:], listed[i:]) {
+				d.From++
+			}
+			if d.From != gap.To {
+				flush()
+				gap = check.Listed{Span: d.Span, Repeats: twins}
+			}
+			gap.To = d.To
+			gap.Diagnostics = append(gap.Diagnostics, d.Diagnostic)
 		}
-		list.WriteString(d.place[:leadingDigits(d.place)])
-		if d.message != firsts[d.key].message {
-			list.WriteString(" " + strings.Join(quoted.FindAllString(d.message, 3), " "))
+		flush()
+	}
+}
+
+func keepsHeading(under []diagnostic, listed []bool) bool {
+	for i := 0; i < len(under) && under[i].File == under[0].File; i++ {
+		if !listed[i] {
+			return true
 		}
 	}
-	notes := make([]string, len(keys))
-	for i, key := range keys {
-		notes[i] = lists[key].String()
+	return false
+}
+
+// chooseListed marks the diagnostics that say what an earlier one has said. twins leads from each further line of theirs to its equal in sight.
+func chooseListed(p *page, found []diagnostic) (listed []bool, twins map[int]int) {
+	lines := p.lines()
+	listed = make([]bool, len(found))
+	twins = map[int]int{}
+	sorts := map[string]bool{}
+	inSight := map[string]int{}
+	for i, d := range found {
+		sort := d.Message
+		if warning.MatchString(sort) {
+			sort = quoted.ReplaceAllString(sort, "")
+		}
+		listed[i] = sorts[sort]
+		sorts[sort] = true
+		for n := d.From; n < d.To; n++ {
+			listed[i] = listed[i] && !lines[n].MustKeep() && !p.focus().holds(&lines[n])
+		}
+		for _, n := range d.rest {
+			twin, seen := inSight[strings.Trim(lines[n].Text(), " \t")]
+			twins[n] = twin
+			listed[i] = listed[i] && seen
+		}
+		for n := 0; n < len(d.rest) && !listed[i]; n++ {
+			if text := strings.Trim(lines[d.rest[n]].Text(), " \t"); inSight[text] == 0 {
+				inSight[text] = d.rest[n]
+			}
+		}
 	}
-	return strings.Join(notes, "; ")
+	return listed, twins
 }

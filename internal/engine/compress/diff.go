@@ -1,84 +1,129 @@
 package compress
 
 import (
-	"fmt"
+	"iter"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/dialect"
 )
 
-// markDiffs finds unified diffs by their structure. A patch is never folded as a log.
-func (p *page) markDiffs() {
-	inDiff := false
-	for i := range p.rows {
-		r := &p.rows[i]
+const gitHeader = "diff --git "
+
+// "12,14c12" opens a change in the format that diff prints by default.
+var plainHunk = regexp.MustCompile(`^\d+(,\d+)?[acd]\d+(,\d+)?\r?$`)
+
+// markDiffs finds diffs by their structure, in the unified, the context and the plain format. No line of a patch is folded as a log's.
+func markDiffs(p *page) {
+	signs := "" // with which the lines of the diff that is being read start
+	lines := p.lines()
+	for i := range lines {
+		text := lines[i].Text()
 		switch {
-		case strings.HasPrefix(r.text, "diff --git ") || strings.HasPrefix(r.text, "@@ -") || strings.HasPrefix(r.text, "@@@ -"):
-			inDiff = true
-		case inDiff && r.text != "" && !strings.ContainsAny(r.text[:1], ` +-\`):
-			inDiff = isDiffHeader(r.text) || dialect.HasTruncationMark(r.text)
+		case text == "":
+		case strings.HasPrefix(text, gitHeader) || strings.HasPrefix(text, "@@ -") || strings.HasPrefix(text, "@@@ -"):
+			signs = ` +-\`
+		case text == "***************":
+			signs = ` +-!*\`
+		case isDigit(text[0]) && len(text) < 32 && strings.ContainsAny(text, "acd") && plainHunk.MatchString(text):
+			signs = `<>-\`
+		case signs != "" && strings.IndexByte(signs, text[0]) < 0 && !isDiffHeader(text) && !dialect.HasTruncationMark(text):
+			signs = ""
 		}
-		if inDiff && r.role == rolePlain {
-			r.role = roleDiff
+		if signs != "" && lines[i].Role == check.Plain {
+			lines[i].Role = check.Diff
 		}
 	}
 }
 
+var diffHeaders = []string{"index ", "new ", "old ", "deleted ", "rename ", "copy ", "similarity ", "Binary "}
+
 func isDiffHeader(text string) bool {
-	for _, start := range []string{"index ", "new ", "old ", "deleted ", "rename ", "copy ", "similarity ", "Binary "} {
-		if strings.HasPrefix(text, start) {
+	return slices.ContainsFunc(diffHeaders, func(start string) bool { return strings.HasPrefix(text, start) })
+}
+
+// fileDiffs yields the lines of each file's diff in git's format.
+func fileDiffs(lines []check.Line) iter.Seq[check.Span] {
+	opens := func(i int) bool { return lines[i].Role == check.Diff && strings.HasPrefix(lines[i].Text(), gitHeader) }
+	return func(yield func(check.Span) bool) {
+		for from := range lines {
+			if !opens(from) {
+				continue
+			}
+			to := from + 1
+			for to < len(lines) && lines[to].Role == check.Diff && !opens(to) {
+				to++
+			}
+			if !yield(check.Span{From: from, To: to}) {
+				return
+			}
+		}
+	}
+}
+
+// shortenDiffHeaders names a file once where git names it four times, and drops the hashes.
+func shortenDiffHeaders(p *page) (edits []check.Edit) {
+	lines := p.lines()
+	for span := range fileDiffs(lines) {
+		paths := strings.TrimPrefix(lines[span.From].Text(), gitHeader)
+		file := strings.TrimPrefix(paths[:len(paths)/2], "a/")
+		if paths != "a/"+file+" b/"+file {
+			continue
+		}
+		reform := check.Reform{Span: oneLine(span.From), Rule: check.ShortenDiffHeader, After: []string{gitHeader + file}}
+		for ; reform.To < span.To && !strings.HasPrefix(lines[reform.To].Text(), "@@"); reform.To++ {
+			text := lines[reform.To].Text()
+			bare := strings.TrimSuffix(text, "\t")
+			if bare != "--- a/"+file && bare != "+++ b/"+file && !strings.HasPrefix(text, "index ") {
+				reform.After = append(reform.After, text)
+			}
+		}
+		edits = append(edits, reform)
+	}
+	return edits
+}
+
+// proposeGeneratedDiffs leaves out the changes to lock files and the like, and counts them.
+func proposeGeneratedDiffs(p *page, proposal *proposal) {
+	const minLines, minBytes = 40, 4000 // a small change to a lock file is one to check
+	const around = 2
+	lines := p.lines()
+	for span := range fileDiffs(lines) {
+		diff := lines[span.From:span.To]
+		file := diff[0].Text()[strings.LastIndexByte(diff[0].Text(), ' ')+1:]
+		// An agent that names the file wants to see it.
+		if len(diff) < minLines && sizeOf(diff) < minBytes || !isGenerated(file, diff) || strings.Contains(p.Script.Text, path.Base(file)) {
+			continue
+		}
+		goes := func(i int) bool {
+			near := diff[max(0, i-around):min(len(diff), i+around+1)]
+			return i > 0 && !diff[i].MustKeep() && !slices.ContainsFunc(near, func(line check.Line) bool { return p.focus().holds(&line) })
+		}
+		for run := range runs(len(diff), goes) {
+			if run.To-run.From > around {
+				gap := check.Generated{Span: check.Span{From: span.From + run.From, To: span.From + run.To}, Header: span.From}
+				proposal.add(gap, "generated files left out", KindDiff)
+			}
+		}
+	}
+}
+
+// isGenerated goes by the file's path, or by its own first lines.
+func isGenerated(file string, diff []check.Line) bool {
+	const opening = 12
+	atTop := false
+	for i := range diff[:min(len(diff), opening)] {
+		text := diff[i].Text()
+		if strings.HasPrefix(text, "@@") {
+			atTop = strings.Contains(text, " +1,")
+		}
+		if atTop && command.IsGeneratedBanner(text) {
 			return true
 		}
 	}
-	return false
-}
-
-// foldGeneratedDiffs leaves out the changes to lock files and the like, and counts them.
-func (p *page) foldGeneratedDiffs() {
-	const minLines = 40 // a small change to a lock file is one to check
-	var drop []bool
-	for from := 0; from < len(p.rows); from++ {
-		header := p.rows[from].text
-		if p.rows[from].role != roleDiff || !strings.HasPrefix(header, "diff --git ") {
-			continue
-		}
-		to := from + 1
-		for to < len(p.rows) && p.rows[to].role == roleDiff && !strings.HasPrefix(p.rows[to].text, "diff --git ") {
-			to++
-		}
-		file := header[strings.LastIndexByte(header, ' ')+1:]
-		// An agent that names the file wants to see it.
-		if isGenerated(file, p.rows[from:to]) && (to-from > minLines || size(p.rows[from:to]) > 4000) && !strings.Contains(p.Script.Text, path.Base(file)) {
-			if drop == nil {
-				drop = make([]bool, len(p.rows))
-			}
-			for i := from + 1; i < to; i++ {
-				drop[i] = !slices.ContainsFunc(p.rows[max(from, i-3):min(to, i+2)], func(r row) bool { return p.focus().lines[r.first] })
-			}
-		}
-		from = to - 1
-	}
-	if drop != nil && p.omit(func(i int) bool { return drop[i] }, p.countChanges) {
-		p.used("generated files folded")
-		p.found = KindDiff
-	}
-}
-
-func isGenerated(file string, diff []row) bool {
-	return command.IsGenerated(file) || slices.ContainsFunc(diff[:min(len(diff), 12)], func(r row) bool {
-		return strings.Contains(r.text, "Code generated ") && strings.Contains(r.text, "DO NOT EDIT") || strings.Contains(r.text, "// @generated")
-	})
-}
-
-func (p *page) countChanges(from, to int) string {
-	counts := map[byte]int{}
-	for _, r := range p.rows[from:to] {
-		if r.text != "" && !strings.HasPrefix(r.text, "+++ ") && !strings.HasPrefix(r.text, "--- ") {
-			counts[r.text[0]]++
-		}
-	}
-	return fmt.Sprintf("changes to a generated file, +%d -%d lines", counts['+'], counts['-'])
+	return command.IsGenerated(file)
 }

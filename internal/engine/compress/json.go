@@ -1,85 +1,46 @@
 package compress
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
-// compactJSON takes the padding out of printed JSON, and folds its long uniform arrays.
-func (p *page) compactJSON() {
-	if !slices.ContainsFunc(p.rows, func(r row) bool { return r.role == roleJSON }) {
-		return
-	}
-	p.foldJSONLines()
-	var rewritten []row
-	done := 0
-	for from := 0; from < len(p.rows); from++ {
-		if to := p.documentEnd(from); size(p.rows[from:to]) > 600 {
-			rewritten = append(append(rewritten, p.rows[done:from]...), p.rewriteDocument(p.rows[from:to])...)
-			done, from = to, to-1
-		} else if to == from+1 && p.standsAlone(from) {
-			p.rows[from].role = rolePlain // a line of a log
-		} else {
-			from = max(from, to-1)
-		}
-	}
-	if done > 0 {
-		p.rows = append(rewritten, p.rows[done:]...)
-	}
-}
-
-func (p *page) standsAlone(i int) bool {
-	return (i == 0 || p.rows[i-1].role == rolePlain) && (i+1 == len(p.rows) || p.rows[i+1].role == rolePlain)
-}
-
-// documentEnd gives the end of the rows of one document. It may have been cut at either end.
-func (p *page) documentEnd(from int) int {
-	if p.rows[from].role != roleJSON {
-		return from
-	}
-	text := p.rows[from].text
-	if (text[0] == '{' || text[0] == '[') && len(text) > 2 {
-		return from + 1
-	}
-	to := from + 1
-	for to < len(p.rows) && p.rows[to].role == roleJSON && indentOf(p.rows[to].text) > 0 {
-		to++
-	}
-	if to < len(p.rows) && (p.rows[to].text == "}" || p.rows[to].text == "]") {
-		to++
-	}
-	return to
-}
-
 // markJSON finds documents: one that is on a line, one that opens at the margin,
-// and the rest of one, where the section starts in its middle or Codex has cut it.
-func (p *page) markJSON() {
-	inside := len(p.rows) > 3 && indentOf(p.rows[0].text) > 0 && isJSONLine(p.rows[0].text) && isJSONLine(p.rows[1].text) && isJSONLine(p.rows[2].text)
+// and the rest of one, where the section starts in its middle or the agent has cut it.
+func markJSON(p *page) {
+	lines := p.lines()
+	isJSON := func(i int) bool { return i < len(lines) && isJSONLine(lines[i].Text()) }
+	inside := len(lines) > 3 && indentOf(lines[0].Text()) > 0 && isMember(lines[0].Text()) && isJSON(0) && isJSON(1) && isJSON(2)
 	fenced := false // JSON in a Markdown block is an example, perhaps one to copy
-	for i := range p.rows {
-		r := &p.rows[i]
-		text := strings.TrimSuffix(r.text, "\r")
+	for i := range lines {
+		text := strings.TrimSuffix(lines[i].Text(), "\r")
 		fenced = fenced != strings.HasPrefix(text, "```")
+		belongs := false
 		switch {
-		case fenced || r.role != rolePlain || text == "":
+		case fenced || lines[i].Role != check.Plain || text == "":
 			inside = false
 		case text == "{" || text == "[":
-			if inside = i+1 < len(p.rows) && isJSONLine(p.rows[i+1].text); inside {
-				r.role = roleJSON
-			}
-		case inside && isJSONLine(text):
-			r.role, inside = roleJSON, indentOf(text) > 0
+			inside = isJSON(i + 1)
+			belongs = inside
+		case inside && isJSON(i):
+			belongs = true
+			inside = indentOf(text) > 0
 		case strings.HasPrefix(text, `{"`) || strings.HasPrefix(text, `[{"`) || strings.HasPrefix(text, `["`):
-			r.role = roleJSON
+			belongs = true
 		case inside:
 			inside = dialect.HasTruncationMark(text)
 		}
+		if belongs {
+			lines[i].Role = check.JSON
+		}
 	}
 }
+
+// isMember tells the middle of a document from a column of numbers, each of which is JSON too.
+func isMember(text string) bool { return strings.Contains(text, `": `) }
 
 func isJSONLine(text string) bool {
 	text = strings.TrimSuffix(strings.TrimSpace(text), ",")
@@ -89,82 +50,152 @@ func isJSONLine(text string) bool {
 	return strings.Trim(text, "{}[]") == "" || text == "true" || text == "false" || text == "null" || strings.Trim(text, "-+.eE0123456789") == ""
 }
 
-// A cut is a run of an array's elements that is left out.
-type cut struct {
-	jsonspan.Span
-	note string
+// compactJSON takes the padding out of printed JSON, and gives each object of a long array a line of its own.
+func compactJSON(p *page) (edits []check.Edit) {
+	// A short document is easier to read as it is, and a short line has no records to fold.
+	const minBytes, minLine = 400, 1000
+	lines := p.lines()
+	for span := range runs(len(lines), func(i int) bool { return lines[i].Role == check.JSON && !lines[i].MustKeep() }) {
+		for from := span.From; from < span.To; {
+			to := documentEnd(lines[:span.To], from)
+			document := lines[from:to]
+			size := sizeOf(document)
+			// In a line that has been cut, there is no telling what is inside a string.
+			if len(document) > 1 && size >= minBytes || size >= minLine && isValidJSON(document[0].Text()) {
+				edits = append(edits, check.Reform{Span: check.Span{From: from, To: to}, Rule: check.CompactJSON, After: layOut(document, size)})
+			}
+			from = to
+		}
+	}
+	return edits
 }
 
-func (p *page) rewriteDocument(rows []row) []row {
-	var text []byte
-	for _, r := range rows {
-		text = append(append(text, r.text...), '\n')
-	}
-	var cuts []cut
-	scanner := jsonspan.NewScanner(text)
-	p.findCuts(scanner, text, &cuts)
-	if scanner.Finish() != nil {
-		if cuts = nil; len(rows) == 1 {
-			return rows // a cut line: there is no telling what is inside a string
-		}
-	}
-	if p.found = cmp.Or(p.found, KindJSON); len(cuts) > 0 {
-		p.used("similar rows folded")
-	}
-	if len(rows) > 1 {
-		p.used("JSON padding")
-	}
-	return layOut(rows, text, cuts)
+func isValidJSON(text string) bool {
+	scanner := jsonspan.NewScanner([]byte(text))
+	scanner.Value()
+	return scanner.Finish() == nil
 }
 
-// findCuts reads one value. An array that is folded gets no cuts inside its elements.
-func (p *page) findCuts(s *jsonspan.Scanner, text []byte, cuts *[]cut) jsonspan.Span {
-	if s.Peek() != '[' {
-		return s.Object(func([]byte) { p.findCuts(s, text, cuts) })
+// documentEnd gives the end of one document's lines. It may have been cut at either end.
+func documentEnd(lines []check.Line, from int) int {
+	to := from + 1
+	if text := strings.TrimSuffix(lines[from].Text(), "\r"); (text[0] == '{' || text[0] == '[') && len(text) > 2 {
+		return to
 	}
-	var elements []jsonspan.Span
-	before := len(*cuts)
-	whole := s.Array(func() { elements = append(elements, p.findCuts(s, text, cuts)) })
-	if whole.Len() == 0 || len(elements) < p.minRecords() || len(*cuts) > before {
-		return whole
+	for to < len(lines) && indentOf(lines[to].Text()) > 0 {
+		to++
 	}
-	table := newTable(len(elements), func(i int) []byte { return elements[i].In(text) }, p.focus())
-	for from := 0; from < len(elements); from++ {
-		to := from
-		for to < len(elements) && !table.keep[to] {
-			to++
-		}
-		if to > from && elements[to-1].End-elements[from].Start > 4*minGapGain {
-			*cuts = append(*cuts, cut{jsonspan.Span{Start: elements[from].Start, End: elements[to-1].End}, table.describe(from, to)})
-		}
-		from = to
+	if to < len(lines) && strings.IndexByte("}]", lines[to].Text()[0]) >= 0 {
+		to++
 	}
-	return whole
+	return to
 }
 
-// foldJSONLines folds long runs of documents that are one to a line.
-func (p *page) foldJSONLines() {
-	var tables []*table
-	var starts []int
-	drop := make([]bool, len(p.rows))
-	for from, to := 0, 0; from < len(p.rows); from = max(to, from+1) {
-		for to = from; to < len(p.rows) && p.rows[to].role == roleJSON && strings.HasPrefix(p.rows[to].text, `{"`); {
-			to++
-		}
-		if to-from < p.minRecords() {
+// A layout writes a document's tokens with no padding.
+type layout struct {
+	text strings.Builder
+	// ends are the offsets at which lines end.
+	ends []int
+	// open has the open arrays and objects. An array is true once its objects stand on lines of their own.
+	open   []bool
+	broken int // how many are
+	last   byte
+}
+
+func layOut(document []check.Line, size int) []string {
+	l := &layout{}
+	l.text.Grow(size)
+	for i := range document {
+		l.read(document[i].Text())
+	}
+	l.endLine()
+	after := make([]string, len(l.ends))
+	start := 0
+	for i, end := range l.ends {
+		after[i] = l.text.String()[start:end]
+		start = end
+	}
+	return after
+}
+
+func (l *layout) lineLength() int {
+	if len(l.ends) == 0 {
+		return l.text.Len()
+	}
+	return l.text.Len() - l.ends[len(l.ends)-1]
+}
+
+func (l *layout) endLine() {
+	if l.lineLength() > 0 {
+		l.ends = append(l.ends, l.text.Len())
+	}
+}
+
+func (l *layout) read(text string) {
+	for at := 0; at < len(text); {
+		c := text[at]
+		if c == ' ' || c == '\t' || c == '\r' {
+			at++
 			continue
 		}
-		table := newTable(to-from, func(i int) []byte { return []byte(p.rows[from+i].text) }, p.focus())
-		tables, starts = append(tables, table), append(starts, from)
-		for i, keep := range table.keep {
-			drop[from+i] = !keep
+		length := tokenLength(text[at:])
+		l.before(c)
+		l.text.WriteString(text[at : at+length])
+		at += length
+		l.last = text[at-1]
+		if !isJSONPunctuation(c) {
+			l.last = '"'
 		}
 	}
-	if len(tables) > 0 && p.omit(func(i int) bool { return drop[i] }, func(from, to int) string {
-		n, _ := slices.BinarySearch(starts, from+1)
-		return tables[n-1].describe(from-starts[n-1], to-starts[n-1])
-	}) {
-		p.used("similar rows folded")
-		p.found = KindJSON
+}
+
+// before ends the line if the token that starts with c belongs on a new one.
+func (l *layout) before(c byte) {
+	// An array within a record stays on the record's line, unless that grows long.
+	const longRecord, longLine = 600, 2000
+	top := len(l.open) - 1
+	switch {
+	case c == '{' && (l.last == '[' || l.last == ',' && top >= 0) && (l.broken == 0 || l.open[top] || l.lineLength() > longRecord):
+		if !l.open[top] {
+			l.open[top] = true
+			l.broken++
+		}
+		l.endLine()
+	case (c == ']' || c == '}') && top >= 0:
+		if l.open[top] {
+			l.broken--
+			l.endLine()
+		}
+		l.open = l.open[:top]
+	case l.last == ',' && (l.lineLength() > longLine || c == '{' && top < 0):
+		l.endLine()
+	case l.last == '"' && !isJSONPunctuation(c):
+		l.endLine() // two values with nothing between them must not run together
 	}
+	if c == '{' || c == '[' {
+		l.open = append(l.open, false)
+	}
+}
+
+func isJSONPunctuation(c byte) bool {
+	return c == ',' || c == ':' || c == '{' || c == '}' || c == '[' || c == ']'
+}
+
+func tokenLength(text string) int {
+	length := 1
+	switch {
+	case text[0] == '"':
+		for length < len(text) && text[length] != '"' {
+			if text[length] == '\\' {
+				length++
+			}
+			length++
+		}
+		return min(length+1, len(text))
+	case !isJSONPunctuation(text[0]):
+		for length < len(text) && text[length] > ' ' && text[length] != '"' && !isJSONPunctuation(text[length]) {
+			length++
+		}
+	}
+	return length
 }

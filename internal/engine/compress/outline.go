@@ -5,56 +5,52 @@ import (
 	"slices"
 	"strings"
 
-	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/logfold"
 )
 
-// A declaration is a run of rows: its comments, its first line (head), and all that is nested in it.
+// A declaration is a run of lines: its comments, its first line (head), and all that is nested in it.
 type declaration struct{ from, head, to int }
 
 // A longer declaration, such as a class, is opened if it has members.
 const maxWholeDeclaration = 60
 
-// outlineSource answers a question about source: the declarations that bear on it
-// stay whole, inside their enclosing lines, and each gap names what it leaves out.
-func (p *page) outlineSource() {
-	if p.Script.Question == "" || !slices.ContainsFunc(p.rows, func(r row) bool { return r.role == roleSource }) || !p.focus().asked {
-		return
-	}
-	o := outliner{page: p, code: make([]string, len(p.rows)), drop: make([]bool, len(p.rows)), names: make([]string, len(p.rows))}
-	numbered := slices.IndexFunc(p.rows[:min(len(p.rows), 3)], isNumbered) >= 0
-	for i, r := range p.rows {
-		if o.code[i] = r.text; numbered {
-			_, o.code[i] = splitNumber(r.text)
+// outline marks the declarations that hold no relevant line, and gives each one's name at its head.
+// Those that hold one stay whole, inside their enclosing lines.
+func outline(lines []check.Line, relevant []bool, onlySource bool) (goes []bool, names []string) {
+	o := outliner{relevant: relevant, code: make([]string, len(lines)), goes: make([]bool, len(lines)), names: make([]string, len(lines))}
+	isNumbered := slices.ContainsFunc(lines[:min(len(lines), 3)], func(line check.Line) bool { return splitNumber(line.Text()).number > 0 })
+	for i := range lines {
+		o.code[i] = lines[i].Text()
+		if isNumbered {
+			o.code[i] = splitNumber(o.code[i]).content
 		}
 	}
-	o.narrow(0, len(p.rows), 0)
-	// In a compound command, a failure among the rows is another step's.
-	for i := 0; i < len(p.rows) && !p.Script.Only(command.Read); i++ {
-		o.drop[i] = o.drop[i] && (looksLikeCode(o.code[i]) || indentOf(o.code[i]) > 0 || judge(o.code[i]) < verdictSummary)
+	o.narrow(0, len(lines), 0)
+	// In a compound command, a failure among the lines is another step's.
+	for i := 0; i < len(lines) && !onlySource; i++ {
+		o.goes[i] = o.goes[i] && (looksLikeCode(o.code[i]) || indentOf(o.code[i]) > 0 || !logfold.MentionsFailure(o.code[i]))
 	}
-	if p.omit(func(i int) bool { return o.drop[i] && p.rows[i].role == roleSource }, o.describe) {
-		p.used("narrowed to the question")
-		p.found = KindRead
-	}
+	return o.goes, o.names
 }
 
 type outliner struct {
-	*page
-	code  []string // each row without its line number
-	drop  []bool
-	names []string // on the head of each declaration that is dropped
+	relevant []bool
+	code     []string // each line without its number
+	goes     []bool
+	names    []string
 }
 
 func (o *outliner) narrow(from, to, depth int) {
+	const maxDepth = 3
 	for _, d := range o.declarations(from, to) {
-		relevant := slices.ContainsFunc(o.rows[d.from:d.to], func(r row) bool { return o.focus().lines[r.first] })
 		switch {
-		case !relevant:
+		case !slices.Contains(o.relevant[d.from:d.to], true):
 			o.names[d.head] = declaredName(o.code[d.head])
 			for i := d.from; i < d.to; i++ {
-				o.drop[i] = true
+				o.goes[i] = true
 			}
-		case depth < 3 && container.MatchString(o.code[d.head]) && (d.to-d.head > maxWholeDeclaration || !o.focus().lines[o.rows[d.head].first]):
+		case depth < maxDepth && container.MatchString(o.code[d.head]) && (d.to-d.head > maxWholeDeclaration || !o.relevant[d.head]):
 			end := d.to
 			for end > d.head+1 && (isBlank(o.code[end-1]) || indentOf(o.code[end-1]) <= indentOf(o.code[d.head])) {
 				end--
@@ -68,7 +64,7 @@ func (o *outliner) narrow(from, to, depth int) {
 	}
 }
 
-// declarations splits rows by their indentation, which works in any language that is laid out as usual.
+// declarations splits lines by their indentation, which works in any language that is laid out as usual.
 func (o *outliner) declarations(from, to int) []declaration {
 	base := -1
 	for _, text := range o.code[from:to] {
@@ -87,7 +83,8 @@ func (o *outliner) declarations(from, to int) []declaration {
 		case starts:
 			all[len(all)-1].head = i
 		}
-		if all[len(all)-1].to = i + 1; starts || isBlank(text) {
+		all[len(all)-1].to = i + 1
+		if starts || isBlank(text) {
 			inPreamble = preamble.MatchString(text)
 		}
 	}
@@ -98,27 +95,16 @@ var (
 	container    = regexp.MustCompile(`\b(class|impl|namespace|module|mod|trait|object|describe|suite|extension)\b`)
 	preamble     = regexp.MustCompile(`^\s*(//|/\*|#[\[ !]|@|--|template\b|\[[A-Z]\w*[\](])`)
 	continuation = regexp.MustCompile(`^\s*([)\]{}*.]|(end|else|elif|except|finally|where|fi|done|esac)\b|(public|private|protected):)`)
-	namedBy      = regexp.MustCompile(`\b(?:func|def|fn|function|class|struct|enum|interface|trait|type|impl|mod|module|const|let|var)\s+(?:\([^)]*\)\s*)?([\pL_$][\w$]*)|([\pL_$][\w$]*)\s*\(`)
+	namedBy      = regexp.MustCompile(`\b(?:func|def|fn|function|class|struct|enum|interface|trait|type|impl|mod|module|const|let|var)\s+` +
+		`(?:\([^)]*\)\s*)?([\pL_$][\w$]*)|([\pL_$][\w$]*)\s*\(`)
 )
 
 func continues(text string) bool { return continuation.MatchString(text) }
 
 func declaredName(head string) string {
-	if match := namedBy.FindStringSubmatch(head[:min(len(head), 300)]); match != nil && !preamble.MatchString(head) && !strings.Contains(head, "import") {
+	match := namedBy.FindStringSubmatch(head[:min(len(head), 300)])
+	if match != nil && !preamble.MatchString(head) && !strings.Contains(head, "import") {
 		return match[1] + match[2]
 	}
 	return ""
-}
-
-func (o *outliner) describe(from, to int) string {
-	const maxNames = 80
-	names := slices.Compact(slices.DeleteFunc(slices.Clone(o.names[from:to]), func(name string) bool { return name == "" }))
-	note := "left out, as not asked about"
-	if len(names) > maxNames {
-		names = append(names[:maxNames], "and "+plural(len(names)-maxNames, "other"))
-	}
-	if len(names) > 0 {
-		note += ": " + strings.Join(names, ", ")
-	}
-	return note
 }

@@ -1,218 +1,191 @@
 package compress
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 )
 
-const (
-	maxCandidates = 16   // earlier lines tried for each row, newest first
-	minPointed    = 160  // bytes that a pointer must stand for
-	ownReach      = 2000 // lines; "same as above" is no help from further back
-	contextRows   = 2    // left visible on each side, so that the run can be found
-)
-
-// A match is a run of rows, from:to, that equals lines in a history.
-type match struct {
-	history  *History
-	at       int32 // the line that equals row "from"
-	from, to int
+// SubjectOf tells what the output of some scripts is of.
+func SubjectOf(scripts ...command.Script) (subject check.Subject) {
+	for _, script := range scripts {
+		subject.Commands = append(subject.Commands, strings.TrimSpace(script.Text))
+		subject.Numbered = subject.Numbered || script.Numbers()
+		for _, file := range script.Files(command.Read) {
+			// A pattern or a variable may stand for other files each time.
+			if file = strings.TrimPrefix(file, "./"); !strings.ContainsAny(file, "*?{[$") && !slices.Contains(subject.Files, file) {
+				subject.Files = append(subject.Files, file)
+			}
+		}
+	}
+	return subject
 }
 
-// pointBack replaces long runs of rows that the model can already see.
-func (p *page) pointBack() {
-	if p.job.Earlier == nil && p.Script.Has(command.Read) {
-		return
+// pointBack replaces long runs of lines that the model can already see.
+func pointBack(p *page) (edits []check.Edit) {
+	lines := p.lines()
+	if len(lines) <= check.Lead+check.MinPointed {
+		return nil
 	}
-	own := p.job.own
-	own.begin("")
-	numbers, texts := make([]int32, len(p.rows)), make([]string, len(p.rows))
-	for i, r := range p.rows {
-		number, text := withoutNumbers(r.text)
-		numbers[i], texts[i] = int32(number), text
+	subject := SubjectOf(p.Script)
+	f := finder{lines: lines, subject: subject, earlier: indexEarlier(subject, p.job.Earlier)}
+	repeatsItself := slices.ContainsFunc(lines, func(line check.Line) bool { return mayPointAbove(&line) })
+	if f.earlier == nil && !repeatsItself {
+		return nil
 	}
-	f := finder{p.rows, numbers, texts}
-	kept := make([]row, 0, len(p.rows))
-	done := 0 // rows before it are in kept
-	keep := func(rows ...row) {
-		for _, r := range rows {
-			own.add(r.text)
-		}
-		kept = append(kept, rows...)
-	}
-	for i, floor := 0, 0; i < len(p.rows); i++ {
-		best := f.longest(p.job.Earlier, 0, i, floor, match{})
-		// A file's own repeats stay: the agent may have to edit each of them.
-		if role := p.rows[i].role; role != roleSource && role != roleDiff {
-			best = f.longest(own, len(own.lines)-ownReach, i, floor, best)
-		}
-		from, to := p.withoutContext(best)
-		if from < to && size(p.rows[from:to]) >= minPointed && (best.history != own || !slices.ContainsFunc(p.rows[from:to], isEditable)) {
-			keep(p.rows[min(done, from):from]...)
-			keep(p.pointer(best, from, to, numbers))
-			done, floor, i = to, best.to, best.to-1
-		} else if best.to-i > 8*contextRows {
-			i = best.to - 1 // trying each of its rows again would take quadratic time
-		}
-		// Rows some way back can no longer start a run, and may now be pointed at.
-		if settled := i - 6*contextRows; settled > done {
-			keep(p.rows[done:settled]...)
-			done, floor = settled, max(floor, settled)
+	f.own = make([]int32, 0, len(lines))
+	for i := range lines {
+		if !lines[i].IsMark() {
+			f.own = append(f.own, int32(i))
 		}
 	}
-	keep(p.rows[done:]...)
-	p.rows = kept
+	for at := check.Lead; at+check.MinPointed < len(f.own); {
+		pointer, count := f.toEarlier(at)
+		if count == 0 && repeatsItself {
+			pointer, count = f.toAbove(at)
+		}
+		if count == 0 {
+			at++
+			continue
+		}
+		edits = append(edits, pointer)
+		at += count + check.Lead
+	}
+	return edits
 }
 
-func isEditable(r row) bool { return r.role == roleSource || r.role == roleDiff }
-
+// A finder looks for the pointers of one section. Its positions count the lines that are no marks.
 type finder struct {
-	rows    []row
-	numbers []int32
-	texts   []string
+	lines   []check.Line
+	own     []int32 // the index of the line at each position
+	subject check.Subject
+	earlier *index
+	// above has the first position after each pair of lines in the section itself.
+	above map[uint64]int32
+	// pointed marks the positions that pointers cover.
+	pointed []bool
 }
 
-// longest finds the longest run around row i that starts at floor or later, among the lines from oldest on.
-func (f finder) longest(h *History, oldest, i, floor int, best match) match {
-	if h == nil || !isAnchor(f.texts[i]) {
-		return best
+func (f *finder) line(position int) *check.Line { return &f.lines[f.own[position]] }
+
+func (f *finder) text(position int) string { return f.line(position).Text() }
+
+// toEarlier gives the pointer that would start at a position, and how many lines it stands for.
+func (f *finder) toEarlier(at int) (pointer check.Pointer, count int) {
+	if f.earlier == nil || !isTelling(f.text(at-1)) && !isTelling(f.text(at-2)) {
+		return pointer, 0
 	}
-	at := h.find(f.texts[i])
-	for tried := 0; int(at) >= max(0, oldest) && tried < maxCandidates; at, tried = h.lines[at].previous, tried+1 {
-		shift := int(at) - i
-		equal := func(n int) bool {
-			if n+shift < 0 || n+shift >= len(h.lines) || f.rows[n].pinned {
-				return false
-			}
-			line := h.lines[n+shift]
-			// A row's number must follow from the row before it, or be visible too.
-			numberKnown := f.numbers[n] == 0 || f.numbers[n] == line.number || f.numbers[n]-f.numbers[i] == int32(n-i)
-			return line.entry == h.lines[at].entry && numberKnown && line.text == f.texts[n]
-		}
-		from, to := i, i
-		for to < len(f.texts) && equal(to) {
-			to++
-		}
-		for from > floor && to > i && equal(from-1) {
-			from--
-		}
-		if to-from > best.to-best.from {
-			best = match{h, int32(from + shift), from, to}
-		}
+	place, found := f.earlier.latest(f.text(at-2), f.text(at-1), f.text(at))
+	if !found {
+		return pointer, 0
 	}
-	return best
+	target := f.earlier.results[place.result]
+	shown := target.Lines()[place.line:]
+	count = f.matching(at, len(shown), func(n int) bool {
+		mayPoint := target.sameCommand || f.line(at+n).Role == check.Source
+		keepsCount := (shown[n].Number == 0) == (shown[0].Number == 0) && (shown[0].Number == 0 || shown[n].Number == shown[0].Number+int32(n))
+		return mayPoint && shown[n].Text == f.text(at+n) && (keepsCount || f.line(at).Number() == 0) &&
+			!f.earlier.changedSince(place.result, f.text(at+n-2), f.text(at+n-1), f.text(at+n))
+	})
+	if f.line(at).Number() > 0 && shown[0].Number == 0 {
+		count = min(count, check.MaxUnnumbered)
+	}
+	return f.pointer(at, count, target.Shown, int(place.line))
 }
 
-// withoutContext trims a match to the rows that a pointer may stand for.
-func (p *page) withoutContext(m match) (from, to int) {
-	context := contextRows
-	if m.to > m.from && p.rows[m.from].role == roleJSON && len(p.rows[m.from].text) > longString {
-		return m.from, m.to // the pointer quotes its start
-	} else if m.to > m.from && !isEditable(p.rows[m.from]) && p.rows[m.from].role != roleHit {
-		context = 1
-	}
-	from, to = m.from+context, m.to-context
-	// At either end of the output there is no neighbour that an edit might have to match along with the run.
-	if m.from == 0 {
-		from = 1
-	}
-	if m.to == len(p.rows) {
-		to = m.to - 1
-	}
-	if from >= to {
-		return 0, 0
-	}
-	// A lone brace tells the model nothing about where the run starts or ends.
-	telling := func(r row) bool {
-		_, text := splitNumber(r.text)
-		return isAnchor(text)
-	}
-	for from < min(to, m.from+2*contextRows) && !slices.ContainsFunc(p.rows[m.from:from], telling) {
-		from++
-	}
-	for to > max(from, m.to-2*contextRows) && !slices.ContainsFunc(p.rows[to:m.to], telling) {
-		to--
-	}
-	// A hit needs its heading.
-	if p.rows[m.from].role == roleHit {
-		for end := to; end > from; end-- {
-			if number, _ := splitNumber(p.rows[end].text); number == 0 && p.rows[end].text != "--" {
-				return from, end
-			}
-		}
-	}
-	return from, to
+// mayPointAbove is false for a file's own repeats: the agent may have to edit each of them.
+func mayPointAbove(line *check.Line) bool {
+	return (line.Role == check.Plain || line.Role == check.JSON || line.Role == check.Diagnostic) && !line.MustKeep() && !line.Sealed()
 }
 
-func (p *page) pointer(m match, from, to int, numbers []int32) row {
-	p.used("pointers")
-	where := "above"
-	if m.history != p.job.own {
-		index := int(m.history.lines[m.at].entry)
-		if !slices.Contains(p.job.targets, index) {
-			p.job.targets = append(p.job.targets, index)
-		}
-		where = "in " + m.history.describe(index)
-		if p.lastWhere == where {
-			where = "in that text"
-		} else {
-			p.lastWhere = where
-		}
+// toAbove is toEarlier for lines further up the same section.
+func (f *finder) toAbove(at int) (pointer check.Pointer, count int) {
+	// "As shown above" is no help from further back.
+	const reach = 2000
+	if !mayPointAbove(f.line(at)) || !isTelling(f.text(at-1)) {
+		return pointer, 0
 	}
-	what := "same"
-	if first, last := numbers[from], numbers[to-1]; first > 0 && first != p.rows[from].first && int(last-first) == to-1-from {
-		what = fmt.Sprintf("file lines %d-%d, same", first, last)
+	if f.above == nil {
+		f.above = map[uint64]int32{}
 	}
-	if from == m.from {
-		what = clip(p.rows[from].text, 60) + " and so on, same"
+	key := hashOf(f.text(at-2), f.text(at-1))
+	first, seen := f.above[key]
+	from := int(first)
+	if !seen || at-from > reach {
+		f.above[key] = int32(at)
+		return pointer, 0
 	}
-	return gapRow(p.rows[from:to], rolePointer, what+" as "+where)
+	inSight := func(position int) bool { return f.pointed == nil || !f.pointed[position] }
+	if len(f.own) != len(f.lines) || !inSight(from-1) || !inSight(from-2) || f.text(from-1) != f.text(at-1) || f.text(from-2) != f.text(at-2) {
+		return pointer, 0
+	}
+	count = f.matching(at, at-from, func(n int) bool {
+		return mayPointAbove(f.line(at+n)) && inSight(from+n) && f.text(from+n) == f.text(at+n)
+	})
+	pointer, count = f.pointer(at, count, nil, from)
+	if count == 0 {
+		// The model takes the last such lines for the ones that are meant.
+		f.above[key] = int32(at)
+	}
+	return pointer, count
 }
 
-// describe names an entry so that the model can tell it from others of its label.
-func (h *History) describe(index int) string {
-	target := h.entries[index]
-	later := 0
-	for _, e := range h.entries[index+1:] {
-		if e.label == target.label {
-			later++
+// matching counts the lines from a position on that a pointer may stand for. The last equal lines stay in sight, to show where it ends.
+func (f *finder) matching(at, limit int, equal func(n int) bool) (count int) {
+	first := f.line(at).Number()
+	for ; count < limit && at+count < len(f.own); count++ {
+		line := f.line(at + count)
+		countsOn := first == 0 && line.Number() == 0 || first > 0 && line.Number() == first+count
+		if line.Role == check.Note || line.MustKeep() || !countsOn || !equal(count) {
+			break
 		}
 	}
-	switch {
-	case later == 0 && target.occurrence == 0:
-		return "the earlier " + target.label
-	case later == 0:
-		return "the previous " + target.label
+	if at+count == len(f.own) {
+		return count - 1
 	}
-	if target.occurrence > 3 {
-		return "an earlier " + target.label // nobody counts that far; the lines on each side find it
-	}
-	return fmt.Sprintf("the %s %s", []string{"1st", "2nd", "3rd", "4th"}[target.occurrence], target.label)
+	return count - check.Lead
 }
 
-var leadingCd = regexp.MustCompile(`^\s*cd \S+\s*(&&|;|\n)`)
-
-// Label names a script's output for a pointer: by its file, or else by its command.
-func Label(script command.Script) string {
-	if files := script.Files(command.Read); len(files) == 1 && script.Only(command.Read) && !strings.Contains(files[0], "$") {
-		return "read of " + shortPath(files[0])
+func (f *finder) pointer(at, count int, earlier *check.Shown, target int) (check.Pointer, int) {
+	const minBytes = 240
+	count = f.beforeLastHeading(at, count)
+	if count < check.MinPointed {
+		return check.Pointer{}, 0
 	}
-	text := strings.TrimSpace(leadingCd.ReplaceAllString(clip(script.Text, 400), ""))
-	text = strings.Join(strings.Fields(strings.ReplaceAll(text, "\n", "; ")), " ")
-	if text == "" {
-		return "tool result"
+	span := check.Span{From: int(f.own[at]), To: int(f.own[at+count-1]) + 1}
+	if sizeOf(f.lines[span.From:span.To]) < minBytes {
+		return check.Pointer{}, 0
 	}
-	return "output of `" + clip(text, 56) + "`"
+	if f.lines[span.From-1].IsMark() {
+		span.From--
+	}
+	if f.pointed == nil {
+		f.pointed = make([]bool, len(f.own))
+	}
+	for position := at; position < at+count; position++ {
+		f.pointed[position] = true
+	}
+	return check.Pointer{Span: span, Subject: f.subject, Earlier: earlier, At: target}, count
 }
 
-// shortPath keeps the end of a long path, which is what tells files apart.
-func shortPath(file string) string {
-	if parts := strings.Split(file, "/"); len(file) > 40 && len(parts) > 3 {
-		return "…/" + strings.Join(parts[len(parts)-2:], "/")
+// beforeLastHeading ends a run before the name of the file that the lines after it belong to.
+func (f *finder) beforeLastHeading(at, count int) int {
+	isHeading := func(line *check.Line) bool {
+		if line.Role == check.Hit {
+			return line.Text() != "--" && line.Text() != "" && !isDigit(line.Text()[0]) && line.Text()[0] != ':'
+		}
+		return line.Role == check.Diff && strings.HasPrefix(line.Text(), gitHeader)
 	}
-	return file
+	if count < check.MinPointed {
+		return count
+	}
+	role := f.line(at + count).Role
+	for n := count; n >= 0 && f.line(at+n).Role == role; n-- {
+		if isHeading(f.line(at + n)) {
+			return n
+		}
+	}
+	return count
 }

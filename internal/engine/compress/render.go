@@ -1,139 +1,100 @@
 package compress
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/notice"
 )
 
-const (
-	noticeStart = "[everest: shortened; A-B are lines of the original, "
-	// For a client that has no tool to read a file with.
-	losslessNotice = "[everest: lines A-B repeat earlier text]"
-)
-
-var noticePath = regexp.MustCompile(`^[^\n]*?/ctx/([0-9a-f]{12})\]`)
-
-// NamedOriginals lists the ids that Everest's notices in a text name. Anyone can
-// print such a line, so a caller trusts only ids that are in its store.
-func NamedOriginals(text string) []string {
-	var ids []string
-	for len(ids) < 8 {
-		var found bool
-		if _, text, found = strings.Cut(text, "[everest: "); !found {
-			break
-		}
-		if match := noticePath.FindStringSubmatch(text[:min(len(text), 1200)]); match != nil {
-			ids = append(ids, match[1])
-		}
+// render joins the checked lines into the result's parts, under the notices that they need.
+func (j *job) render() Result {
+	result := Result{Parts: slices.Clone(j.Parts), Kind: j.kind(), Methods: j.methods}
+	for _, p := range j.pages {
+		result.Hides = result.Hides || p.sheet.Facts.Hides
+		result.Gaps = append(result.Gaps, p.sheet.Facts.Missing...)
+		result.Targets = append(result.Targets, p.sheet.Facts.Targets...)
 	}
-	return ids
-}
-
-func (j *job) render(pages []*page) Result {
-	result := Result{Parts: slices.Clone(j.Parts), Kind: KindOther, Methods: j.methods, Targets: j.targets}
-	for kind, bytes := range j.bytesByKind {
-		if most := j.bytesByKind[result.Kind]; bytes > most || bytes == most && kind < result.Kind {
-			result.Kind = kind
-		}
+	slices.SortFunc(result.Gaps, func(a, b Range) int { return a.First - b.First })
+	slices.Sort(result.Targets)
+	result.Targets = slices.Compact(result.Targets)
+	if len(j.methods) == 0 {
+		return result
 	}
+
 	var text strings.Builder
-	decoded := 0
-	for i, p := range pages {
-		gaps := p.gaps()
-		if len(gaps) > 0 && len(result.Gaps) == 0 {
-			text.WriteString(j.notice() + "\n")
-		}
-		result.Gaps = append(result.Gaps, gaps...)
-		for n, r := range p.rows {
-			if n > 0 {
-				text.WriteByte('\n')
-			}
-			text.WriteString(r.text)
-		}
-		endsPart := i == len(pages)-1 || pages[i+1].Part != p.Part
-		if !endsPart || strings.HasSuffix(p.Text, "\n") {
-			text.WriteByte('\n')
-		}
-		if i == len(pages)-1 && j.ExitCode != nil && len(result.Gaps) > 0 {
+	text.WriteString(j.notices(result.Hides))
+	for i, p := range j.pages {
+		p.writeTo(&text)
+		isLast := i == len(j.pages)-1
+		if isLast && result.Hides && j.ExitCode != nil {
 			if !strings.HasSuffix(p.Text, "\n") {
 				text.WriteByte('\n')
 			}
-			fmt.Fprintf(&text, "[exit code %d]\n", *j.ExitCode)
+			text.WriteString(notice.ExitCode(*j.ExitCode) + "\n")
 		}
-		if decoded += len(p.Text); endsPart {
-			if decoded != len(j.Parts[p.Part]) && !slices.Contains(result.Methods, "unescaped") {
-				result.Methods = append([]string{"unescaped"}, result.Methods...)
-			}
-			result.Parts[p.Part], decoded = text.String(), 0
+		if isLast || j.pages[i+1].Part != p.Part {
+			result.Parts[p.Part] = text.String()
 			text.Reset()
 		}
 	}
 	return result
 }
 
-func (j *job) notice() string {
-	if j.Lossless {
-		return losslessNotice
+func (p *page) writeTo(text *strings.Builder) {
+	lines := p.lines()
+	text.Grow(sizeOf(lines))
+	for i := range lines {
+		text.WriteString(lines[i].Text())
+		if i < len(lines)-1 || strings.HasSuffix(p.Text, "\n") {
+			text.WriteByte('\n')
+		}
 	}
-	return noticeStart + j.OriginalPath + "]"
 }
 
-func (p *page) gaps() []Range {
-	var gaps []Range
-	for _, r := range p.rows {
-		if r.role == roleGap || r.role == rolePointer || r.clipped {
-			gaps = append(gaps, Range{int(r.first), int(r.last)})
-		}
+// notices gives the lines that stand at the top of the result, before even the agent's header.
+func (j *job) notices(hides bool) (text string) {
+	if hides {
+		truncated := slices.ContainsFunc(j.pages, func(p *page) bool { return p.truncated })
+		text = notice.Original(j.OriginalPath, truncated) + "\n"
 	}
-	return gaps
+	var ranges []Range
+	endIsUnclear := false
+	for _, p := range j.pages {
+		ranges = append(ranges, p.sheet.Facts.Numbered...)
+		endIsUnclear = endIsUnclear || len(p.sheet.Facts.Numbered) > 0 && p.hasTextAfterNumbers()
+	}
+	switch {
+	case endIsUnclear:
+		text += notice.Numbering(ranges) + "\n"
+	case len(ranges) > 0:
+		text += notice.Numbering(nil) + "\n"
+	}
+	return text
 }
 
-// clearlySmaller decides whether a rewrite is worth sending.
-func clearlySmaller(after, before []string) bool {
-	bytes := func(parts []string) (n int) {
-		for _, part := range parts {
-			n += len(part)
+// hasTextAfterNumbers reports whether a line with no number follows one with a number, and so might seem to have the next.
+func (p *page) hasTextAfterNumbers() bool {
+	lines := p.lines()
+	for i := 1; i < len(lines); i++ {
+		if lines[i-1].Number() > 0 && lines[i].Number() == 0 && lines[i].Role != check.Note {
+			return true
 		}
-		return n
 	}
-	switch is, was := bytes(after), bytes(before); {
-	case is >= was:
-		return false
-	case is < was/4:
-		return true
-	}
-	is, was := roughTokens(after), roughTokens(before)
-	return was-is >= max(24, was/64)
+	return false
 }
 
-// roughTokens is a cheap stand-in for the tokenizer, which a request cannot wait for.
-func roughTokens(parts []string) int {
-	const letters, digits, spaces, symbols = 0, 1, 2, 3
-	bytesPerToken := [...]int{letters: 7, digits: 3, spaces: 32, symbols: 2}
-	classOf := func(c byte) int {
-		switch {
-		case isLetter(c) || c >= 0x80:
-			return letters
-		case isDigit(c):
-			return digits
-		case c == ' ' || c == '\t' || c == '\n' || c == '\r':
-			return spaces
-		}
-		return symbols
-	}
-	tokens := 0
-	for _, text := range parts {
-		for start, end := 0, 0; start < len(text); start = end {
-			class := classOf(text[start])
-			for end = start + 1; end < len(text) && classOf(text[end]) == class; {
-				end++
-			}
-			if text[start:end] != " " { // one space joins the next word
-				tokens += 1 + (end-start-1)/bytesPerToken[class]
-			}
+// kind is that of the largest section.
+func (j *job) kind() Kind {
+	var largest *page
+	for _, p := range j.pages {
+		if !p.Frame && (largest == nil || len(p.Text) > len(largest.Text)) {
+			largest = p
 		}
 	}
-	return tokens
+	if largest == nil {
+		return KindOther
+	}
+	return largest.kindOfOutput()
 }

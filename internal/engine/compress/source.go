@@ -3,45 +3,48 @@ package compress
 import (
 	"strings"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 )
 
-// protectReads marks every row that a read may have printed, whatever it looks like.
-func (p *page) protectReads() {
-	head, tail := p.Script.Extent(len(p.rows), command.Read)
-	for i := range p.rows {
-		if i < head || i >= len(p.rows)-tail {
-			p.rows[i].role = roleSource
-		}
-	}
+// markReads marks every line that a read may have printed, whatever it looks like.
+func markReads(p *page) {
+	lines := p.lines()
+	head, tail := p.Script.Extent(len(lines), command.Read)
+	setRole(lines[:head], check.Source)
+	setRole(lines[len(lines)-tail:], check.Source)
 }
 
-// protectSource marks the stretches that look like source, for commands that cannot be told.
-func (p *page) protectSource() {
-	if p.Script.PrintsNoSource() || len(p.stamps)*2 > len(p.rows) {
+// markSource marks the stretches that look like source, for commands that cannot be told.
+func markSource(p *page) {
+	if p.Script.PrintsNoSource() || p.stamped {
 		return
 	}
 	const window, needed = 10, 6
-	var recent [window]int // the indexes of the last rows that were not blank
-	var looks uint16       // one bit for each of them
+	var recent [window]int // the indexes of the last lines that were not blank
+	var isCode [window]bool
 	seen, inWindow, done := 0, 0, 0
-	for i := range p.rows {
-		r := &p.rows[i]
-		if r.role != rolePlain || isBlank(r.text) {
+	lines := p.lines()
+	for i := range lines {
+		if lines[i].Role != check.Plain || isBlank(lines[i].Text()) {
 			continue
 		}
-		inWindow -= int(looks >> (window - 1) & 1)
-		if looks <<= 1; looksLikeCode(r.text) {
-			looks |= 1
+		slot := seen % window
+		seen++
+		if isCode[slot] {
+			inWindow--
+		}
+		recent[slot] = i
+		isCode[slot] = looksLikeCode(lines[i].Text())
+		if isCode[slot] {
 			inWindow++
 		}
-		recent[seen%window] = i
-		if seen++; inWindow < needed {
+		if inWindow < needed {
 			continue
 		}
 		for done = max(done, recent[max(0, seen-window)%window]); done <= i; done++ {
-			if p.rows[done].role == rolePlain {
-				p.rows[done].role = roleSource
+			if lines[done].Role == check.Plain {
+				lines[done].Role = check.Source
 			}
 		}
 	}
@@ -53,9 +56,10 @@ var codeOpeners = []string{
 }
 
 func looksLikeCode(text string) bool {
-	_, text = splitNumber(text)
+	text = splitNumber(text).content
 	indented := indentOf(text) > 0
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return false
 	}
 	switch last := text[len(text)-1]; {
@@ -77,24 +81,7 @@ func looksLikeCode(text string) bool {
 		name++
 	}
 	rest := text[name:]
-	return name > 0 && (strings.HasPrefix(rest, " = ") || strings.HasPrefix(rest, " := ") || indented && strings.HasPrefix(rest, "(") && strings.HasSuffix(rest, ")"))
-}
-
-// splitNumber takes off the line number that nl, cat -n, grep -n or a read tool puts first.
-func splitNumber(text string) (number int, rest string) {
-	digits := strings.TrimLeft(text[:min(len(text), 8)], " ")
-	start := min(len(text), 8) - len(digits)
-	end := start + leadingDigits(text[start:])
-	if end == start || end-start > 7 {
-		return 0, text
-	}
-	for _, c := range []byte(text[start:end]) {
-		number = number*10 + int(c-'0')
-	}
-	for _, separator := range []string{"\t", ":", "-", "→"} {
-		if rest, ok := strings.CutPrefix(text[end:], separator); ok {
-			return number, rest
-		}
-	}
-	return 0, text
+	assigns := strings.HasPrefix(rest, " = ") || strings.HasPrefix(rest, " := ")
+	calls := indented && strings.HasPrefix(rest, "(") && strings.HasSuffix(rest, ")")
+	return name > 0 && (assigns || calls)
 }

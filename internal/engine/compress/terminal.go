@@ -1,87 +1,70 @@
 package compress
 
 import (
-	"regexp"
 	"strings"
+
+	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/logfold"
 )
 
-// cleanTerminal drops colour codes, and progress that a terminal would have overwritten.
-func (p *page) cleanTerminal() {
-	if !hasControls(p.Text) {
-		return
+const escape = "\x1b"
+
+// stripCodes drops colours and other terminal codes.
+func stripCodes(p *page) []check.Edit {
+	// GitHub's logs spell the escape character out.
+	spelt := p.stamped && strings.Contains(p.Text, "^[[")
+	if !spelt && !strings.Contains(p.Text, escape) {
+		return nil
 	}
-	cleaned := make([]row, 0, len(p.rows))
-	for _, r := range p.rows {
-		body := strings.TrimSuffix(r.text, "\r")
-		if r.role != rolePlain || !hasControls(body) {
-			cleaned = append(cleaned, r)
-			continue
+	var buffer strings.Builder
+	buffer.Grow(len(p.Text))
+	return rewriteLines(p.lines(), check.StripCodes, func(line *check.Line) string {
+		text := line.Text()
+		if line.Role != check.Plain || line.KeepsCodes() {
+			return text
 		}
-		p.used("terminal codes")
-		if strings.Contains(body, "\b\b") {
-			body = backspaces.ReplaceAllString(body, "\r")
+		if spelt {
+			text = spellEscapes(text)
 		}
-		pending := ""
-		for segment := range strings.SplitSeq(body, "\r") {
-			if segment = stripEscapes(segment); isBlank(segment) && pending != "" {
-				continue
-			}
-			// Text before a bare CR may be a line of its own, and then it stays.
-			if !isBlank(pending) && !isProgress(pending) {
-				cleaned = append(cleaned, row{text: pending, first: r.first, last: r.last})
-			}
-			pending = segment
-		}
-		r.text = pending
-		cleaned = append(cleaned, r)
-	}
-	p.rows = cleaned
+		return withoutCodes(text, &buffer)
+	})
 }
 
-// Some meters go back to the start of their line with backspaces.
-var backspaces = regexp.MustCompile("\b{4,}")
-
-func hasControls(text string) bool {
-	return strings.IndexByte(text, '\x1b') >= 0 || strings.IndexByte(text, '\r') >= 0 || strings.IndexByte(text, '\b') >= 0
-}
-
-// dropCarriageReturns runs once the rows whose line ends matter are known.
-func (p *page) dropCarriageReturns() {
-	for i := range p.rows {
-		if r := &p.rows[i]; r.role == rolePlain || r.role == roleJSON {
-			r.text = strings.TrimSuffix(r.text, "\r")
+// spellEscapes turns "^[" into the escape character wherever a whole code follows.
+func spellEscapes(text string) string {
+	pieces := strings.Split(text, "^[")
+	for i := 1; i < len(pieces); i++ {
+		if strings.HasPrefix(pieces[i], "[") && codeLength(escape+pieces[i]) > 0 {
+			pieces[i] = escape + pieces[i]
+		} else {
+			pieces[i] = "^[" + pieces[i]
 		}
 	}
+	return strings.Join(pieces, "")
 }
 
-var meter = regexp.MustCompile(`\d ?%|(^|[ (\[|])\d+ ?/ ?\d+($|[ )\]:])|[█▏▎▍▌▋▊▉░▒▓━⠁-⣿]|[=#]{3}|\d ?[kKMG]i?B|^\s*[|/\\-]\s*$`)
-
-func isProgress(text string) bool {
-	return len(text) < 400 && meter.MatchString(text) && !mentionsFailure(text)
-}
-
-// stripEscapes removes ECMA-48 control sequences. One that is broken off stays.
-func stripEscapes(text string) string {
-	at := strings.IndexByte(text, '\x1b')
+// withoutCodes removes ECMA-48 control sequences. One that is broken off stays.
+// The new text is appended to buffer, which spares each line an allocation.
+func withoutCodes(text string, buffer *strings.Builder) string {
+	at := strings.IndexByte(text, escape[0])
 	if at < 0 {
 		return text
 	}
-	var kept strings.Builder
-	kept.Grow(len(text))
-	for ; at >= 0; at = strings.IndexByte(text, '\x1b') {
-		length := escapeLength(text[at:])
+	start := buffer.Len()
+	for ; at >= 0; at = strings.IndexByte(text, escape[0]) {
+		length := codeLength(text[at:])
 		if length == 0 {
 			at++
 		}
-		kept.WriteString(text[:at])
+		buffer.WriteString(text[:at])
 		text = text[at+length:]
 	}
-	kept.WriteString(text)
-	return kept.String()
+	buffer.WriteString(text)
+	return buffer.String()[start:]
 }
 
-func escapeLength(text string) int {
-	if len(text) < 2 {
+func codeLength(text string) int {
+	if len(text) < 3 {
 		return 0
 	}
 	switch text[1] {
@@ -92,17 +75,90 @@ func escapeLength(text string) int {
 			}
 		}
 	case ']': // a title or a link, ended by BEL or ESC \
-		if end := 2 + strings.IndexAny(text[2:], "\a\x1b"); end >= 2 && text[end] == '\a' {
+		end := 2 + strings.IndexAny(text[2:], "\a\x1b")
+		if end >= 2 && text[end] == '\a' {
 			return end + 1
-		} else if end >= 2 && strings.HasPrefix(text[end:], "\x1b\\") {
+		}
+		if end >= 2 && strings.HasPrefix(text[end:], "\x1b\\") {
 			return end + 2
 		}
 	case '(', ')':
-		if len(text) > 2 && text[2] < 0x80 {
+		if text[2] < 0x80 {
 			return 3
 		}
-	case '7', '8', '=', '>', 'M', 'c':
-		return 2
 	}
 	return 0
+}
+
+// Plain removes terminal codes, and keeps every line in its place.
+func Plain(text string) string {
+	if !strings.Contains(text, escape) {
+		return text
+	}
+	var plain, buffer strings.Builder
+	for line := range strings.Lines(text) {
+		plain.WriteString(withoutCodes(line, &buffer))
+	}
+	return plain.String()
+}
+
+// Some meters go back to the start of their line with backspaces.
+const erasure = "\b\b\b\b"
+
+// splitAtReturns makes a line of each thing that a terminal would have written over, and drops the CRs of line ends.
+// It saves nothing by itself, so it is done only where lines may be folded.
+func splitAtReturns(p *page) (edits []check.Edit) {
+	if !p.mayFold() || !strings.Contains(p.Text, "\r") && !strings.Contains(p.Text, erasure) {
+		return nil
+	}
+	lines := p.lines()
+	dropsLineEnds := p.endsLinesWithCR()
+	isLog := p.nature() == logfold.KnownLog
+	splits := func(i int) bool {
+		if role := lines[i].Role; role != check.Plain && role != check.JSON || lines[i].KeepsCodes() {
+			return false
+		}
+		text := lines[i].Text()
+		body := strings.TrimRight(text, "\r")
+		// One CR in a line may be the very thing that the agent is looking for.
+		overwrites := strings.Count(body, "\r") + strings.Count(body, erasure)
+		return overwrites > 1 || overwrites == 1 && isLog || overwrites == 0 && dropsLineEnds && len(body) < len(text)
+	}
+	for span := range runs(len(lines), splits) {
+		var after []string
+		for i := span.From; i < span.To; i++ {
+			after = appendWritings(after, lines[i].Text())
+		}
+		edits = append(edits, check.Reform{Span: span, Rule: check.SplitAtReturns, After: after})
+	}
+	return edits
+}
+
+// endsLinesWithCR reports whether CRLF is simply how the section ends its lines. In an answer, every line must.
+func (p *page) endsLinesWithCR() bool {
+	withCR := strings.Count(p.Text, "\r\n")
+	all := strings.Count(p.Text, "\n")
+	return withCR == all || withCR*2 > all && p.nature() == logfold.KnownLog
+}
+
+// appendWritings adds each text that a line writes, or one empty line if it writes none.
+func appendWritings(writings []string, text string) []string {
+	before := len(writings)
+	for text != "" {
+		end := strings.IndexByte(text, '\r')
+		if end < 0 {
+			end = len(text)
+		}
+		if at := strings.Index(text[:end], erasure); at >= 0 {
+			end = at
+		}
+		if !isBlank(text[:end]) {
+			writings = append(writings, text[:end])
+		}
+		text = strings.TrimLeft(text[end:], "\r\b")
+	}
+	if len(writings) == before {
+		return append(writings, "")
+	}
+	return writings
 }

@@ -20,6 +20,12 @@ type Dialect struct {
 	Signs []Sign
 	// ResultHeader matches what the agent puts before a tool's output. It starts with \A.
 	ResultHeader *regexp.Regexp
+	// Echo starts the agent's repetition of the command, which ends where its ResultHeader begins.
+	Echo string
+	// Wrapper matches the JSON in which the agent hands a script a command's result, up to the output.
+	Wrapper *regexp.Regexp
+	// Noise matches the pieces of a ResultHeader or a Wrapper that tell the model nothing.
+	Noise *regexp.Regexp
 	// TruncationWarning matches what follows that header when the agent has cut the output. It starts with \A.
 	TruncationWarning *regexp.Regexp
 	// TruncationMark matches what stands in the place of the text that the agent cut.

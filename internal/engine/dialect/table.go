@@ -12,6 +12,11 @@ var Codex = &Dialect{
 	// "Chunk ID: 5f2a\nWall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n"
 	ResultHeader: regexp.MustCompile(`\A(?:(?:Chunk ID:|Wall time|Process (?:exited|running)|Original token count:|Exit code:|` +
 		`Total output lines:|Script (?:completed|failed|running|terminated))[^\n]*\n)+Output:\n?\n?`),
+	Echo: "Command: ",
+	// `{"chunk_id":"5f2a","wall_time_seconds":0.1,"exit_code":0,"original_token_count":7,"output":`
+	Wrapper: regexp.MustCompile(`\{"chunk_id":"\w+",(?:"\w+":[\w.-]+,)+"output":`),
+	Noise: regexp.MustCompile(`^(?:Chunk ID: \w+|Original token count: \d+|Wall time:? 0(?:\.\d+)? seconds)$|` +
+		`"(?:chunk_id":"\w+"|original_token_count":\d+|wall_time_seconds":(?:0|0\.\d+|[\d.]+e-\d+)),`),
 	// "Warning: truncated output (original token count: 30772)\nTotal output lines: 2100\n\n"
 	TruncationWarning: regexp.MustCompile(`\A(?:(?:Warning: truncated output[^\n]*\n)?Total output lines: \d+\n\n)+`),
 	// "…20772 tokens truncated…"
@@ -31,7 +36,9 @@ var Claude = &Dialect{
 	Name:         "claude",
 	Signs:        []Sign{{Header: "X-Claude-Code-Session-Id"}, {Header: "User-Agent", Prefix: "claude-cli/"}},
 	ResultHeader: regexp.MustCompile(`\AExit code \d+\n`),
-	ReminderTag:  "system-reminder",
+	// "... [120 lines truncated] ..."
+	TruncationMark: regexp.MustCompile(`\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\.`),
+	ReminderTag:    "system-reminder",
 	Tools: map[string]Role{
 		"task": Reports, "agent": Reports, "skill": Reports, "exitplanmode": Reports, "toolsearch": FindsTools,
 	},
@@ -42,5 +49,7 @@ var Claude = &Dialect{
 var OpenCode = &Dialect{
 	Name:  "opencode",
 	Signs: []Sign{{Header: "User-Agent", Prefix: "opencode/"}},
-	Tools: map[string]Role{"task": Reports, "skill": Reports},
+	// "...120 lines truncated..."
+	TruncationMark: regexp.MustCompile(`\.\.\.\d+ (?:lines|bytes) truncated\.\.\.`),
+	Tools:          map[string]Role{"task": Reports, "skill": Reports},
 }

@@ -13,6 +13,58 @@ func ResultHeader(text string) string {
 	return opening(text, func(d *Dialect) *regexp.Regexp { return d.ResultHeader })
 }
 
+// Echo gives the repetition of the command with which an agent has started a result, before its header, or "".
+func Echo(text string) string {
+	const maxLines = 200
+	for _, d := range table {
+		if d.Echo == "" || !strings.HasPrefix(text, d.Echo) {
+			continue
+		}
+		length, lines := 0, 0
+		for line := range strings.Lines(text) {
+			length += len(line)
+			lines++
+			if d.ResultHeader.MatchString(text[length:min(len(text), length+maxOpening)]) {
+				return text[:length]
+			}
+			if lines == maxLines {
+				break
+			}
+		}
+	}
+	return ""
+}
+
+// StartsWithWrapper reports whether a text starts with the JSON that an agent puts around a command's output.
+func StartsWithWrapper(text string) bool {
+	for _, d := range table {
+		if d.Wrapper != nil && strings.HasPrefix(text, "{") {
+			if at := d.Wrapper.FindStringIndex(text[:min(len(text), maxOpening)]); at != nil && at[0] == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Noise gives the pieces of one line of an agent's wrapping that tell the model nothing.
+func Noise(line string) (pieces []string) {
+	for _, d := range table {
+		switch {
+		case d.Noise == nil:
+		case !strings.Contains(line, `"`):
+			pieces = append(pieces, d.Noise.FindAllString(line[:min(len(line), maxOpening)], 1)...)
+		case d.Wrapper != nil:
+			// Outside the wrapper, such names are a tool's own data.
+			const maxWrappers = 64
+			for _, wrapper := range d.Wrapper.FindAllString(line, maxWrappers) {
+				pieces = append(pieces, d.Noise.FindAllString(wrapper, -1)...)
+			}
+		}
+	}
+	return pieces
+}
+
 // TruncationWarning gives the warning with which an agent starts an output that it has cut, or "".
 func TruncationWarning(output string) string {
 	return opening(output, func(d *Dialect) *regexp.Regexp { return d.TruncationWarning })

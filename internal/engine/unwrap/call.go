@@ -4,11 +4,11 @@ package unwrap
 
 import (
 	"cmp"
-	"path"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/dialect"
 )
@@ -114,17 +114,17 @@ func toolScript(name string, argument func(key string) string) command.Script {
 	return script
 }
 
-// Written gives the long texts that the model wrote in a call, such as a file's content, and a name for them.
-func Written(call command.Call) (label string, texts []string) {
+// Written gives the file that a call writes or edits, and the long texts that the model wrote for it.
+func Written(call command.Call) (file string, texts []string) {
 	args := gjson.Parse(call.Arguments)
+	if !args.IsObject() {
+		return "", nil
+	}
 	for key, value := range args.ForEach {
 		// What an edit replaced is no longer in the file, and would be a misleading target.
-		if args.IsObject() && strings.Count(value.Str, "\n") > 4 && !strings.HasPrefix(key.Str, "old") {
+		if strings.Count(value.Str, "\n") >= check.MinPointed && !strings.HasPrefix(key.Str, "old") {
 			texts = append(texts, value.Str)
 		}
 	}
-	if file := cmp.Or(args.Get("file_path").Str, args.Get("filePath").Str, args.Get("path").Str); file != "" {
-		return call.Name + " call on " + path.Base(file), texts
-	}
-	return call.Name + " call", texts
+	return cmp.Or(args.Get("file_path").Str, args.Get("filePath").Str, args.Get("path").Str), texts
 }

@@ -6,18 +6,24 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/dialect"
 )
 
-// Threshold is the length, in characters, of the shortest text that may be changed.
+// Threshold is the length, in characters, of the shortest text that is worth a hook's or a model's time.
+// A shorter string in JSON is decoded only if it is a command's output.
 const Threshold = 2048
 
-// Eligible reports whether a text is long enough to be changed.
+// Eligible reports whether a text reaches Threshold.
 func Eligible(text string) bool {
 	return len(text) >= Threshold && (len(text) >= utf8.UTFMax*Threshold || utf8.RuneCountInString(text) >= Threshold) &&
-		!dataURL.MatchString(text[:100])
+		!isDataURL(text)
+}
+
+func isDataURL(text string) bool {
+	return strings.HasPrefix(text, "data:") && dataURL.MatchString(text[:min(len(text), 100)])
 }
 
 var dataURL = regexp.MustCompile(`^data:[\w.+/-]*[;,]`)
@@ -25,7 +31,18 @@ var dataURL = regexp.MustCompile(`^data:[\w.+/-]*[;,]`)
 // Result splits the text parts of a tool result into sections. Joined, they are
 // the decoded text, whose line numbers stored decisions refer to.
 func Result(action Action, parts []string) []compress.Section {
-	u := unwrapper{action: action, whole: action.Script()}
+	return unwrapper{action: action, decodesShort: true}.result(parts)
+}
+
+// FirstFormat is Result as the first release did it, which left short strings escaped.
+// The line numbers in that release's decisions refer to it.
+func FirstFormat(action Action, parts []string) []compress.Section {
+	return unwrapper{action: action}.result(parts)
+}
+
+func (u unwrapper) result(parts []string) []compress.Section {
+	action := u.action
+	u.whole = action.Script()
 	wrapped := 0
 	for _, part := range parts {
 		wrapped += strings.Count(part, `"output":"`)
@@ -38,7 +55,8 @@ func Result(action Action, parts []string) []compress.Section {
 	}
 	for u.part = range parts {
 		text := parts[u.part]
-		framing := len(dialect.ResultHeader(text))
+		framing := len(dialect.Echo(text))
+		framing += len(dialect.ResultHeader(text[framing:]))
 		u.frame(text[:framing])
 		u.output(text[framing:], u.whole, 0)
 	}
@@ -46,13 +64,14 @@ func Result(action Action, parts []string) []compress.Section {
 }
 
 type unwrapper struct {
-	action    Action
-	whole     command.Script
-	truncated bool
-	inOrder   bool // the nth "output" field belongs to the nth source
-	outputs   int  // the fields of that name so far
-	part      int
-	sections  []compress.Section
+	action       Action
+	decodesShort bool
+	whole        command.Script
+	truncated    bool
+	inOrder      bool // the nth "output" field belongs to the nth source
+	outputs      int  // the fields of that name so far
+	part         int
+	sections     []compress.Section
 }
 
 func (u *unwrapper) frame(text string) {
@@ -61,15 +80,13 @@ func (u *unwrapper) frame(text string) {
 	}
 }
 
-const (
-	// A decoded string stands between these, on lines of its own.
-	openString, closeString = `"""` + "\n", `"""`
-	maxLevels               = 4 // of JSON inside a string inside JSON
-)
+// maxLevels bounds JSON inside a string inside JSON.
+const maxLevels = 4
 
 // output adds a command's output, with each long string that it holds decoded.
 func (u *unwrapper) output(text string, script command.Script, level int) {
-	if !Eligible(text) {
+	isLong := Eligible(text)
+	if !isLong && !u.decodesShort || isDataURL(text) {
 		if level == 0 {
 			u.outputs += strings.Count(text, `"output":"`)
 		}
@@ -83,31 +100,40 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 	// JSON in a file that was read is the file's own, and stays as it is.
 	mayBeWrapped := level == 0 && (!u.action.Bare || isOldShellResult(text))
 	var fields []field
-	if level < maxLevels && (mayBeWrapped || !script.Has(command.Read)) {
+	if level < maxLevels && (mayBeWrapped || isLong && !script.Has(command.Read)) {
 		fields = findFields(text, !mayBeWrapped)
 	}
 	from := 0
 	for _, f := range fields {
 		inner := script
-		if level == 0 && f.name == "output" {
+		isOutput := level == 0 && f.name == "output"
+		if isOutput {
 			if u.inOrder && u.outputs < len(u.action.Sources) {
 				inner = u.action.Sources[u.outputs].Script
 			}
 			u.outputs++
 		}
 		value := f.decode(text)
-		if !Eligible(value) || len(value) == f.end-f.start {
+		// Fewer escapes cost less than the quotes that would take their place.
+		const minEscapes = 8
+		escapes := f.end - f.start - len(value)
+		worthDecoding := Eligible(value) && escapes > 0 || u.decodesShort && isOutput && mayBeWrapped && escapes >= minEscapes
+		if !worthDecoding {
 			continue
 		}
 		inner.Unordered = inner.Unordered || u.truncated
-		u.around(text[from:f.start-1]+openString, script, from > 0, true)
+		u.around(text[from:f.start-1]+check.OpenString, script, from > 0, true)
+		u.sections[len(u.sections)-1].Encoded = f.end - f.start
 		u.output(value, inner, level+1)
 		from = min(f.end+1, len(text))
 	}
-	if from == 0 {
-		u.sections = append(u.sections, compress.Section{Part: u.part, Text: text, Script: script})
-	} else {
+	switch {
+	case from > 0:
 		u.around(text[from:], script, true, false)
+	case mayBeWrapped && !isLong && dialect.StartsWithWrapper(text):
+		u.frame(text)
+	case text != "":
+		u.sections = append(u.sections, compress.Section{Part: u.part, Text: text, Script: script})
 	}
 }
 
@@ -115,7 +141,7 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 // output in its own right, but for the lines that touch a string.
 func (u *unwrapper) around(text string, script command.Script, closes, opens bool) {
 	if closes {
-		text = closeString + text
+		text = check.CloseString + text
 	}
 	from, to := 0, len(text)
 	if closes {
@@ -136,7 +162,7 @@ func (u *unwrapper) around(text string, script command.Script, closes, opens boo
 
 // isOldShellResult recognises the JSON that early versions' "shell" tool returns.
 func isOldShellResult(text string) bool {
-	return strings.HasPrefix(text, `{"output":"`) && strings.Contains(text[len(text)-100:], `"metadata":{"exit_code":`)
+	return strings.HasPrefix(text, `{"output":"`) && strings.Contains(text[max(0, len(text)-100):], `"metadata":{"exit_code":`)
 }
 
 // Outputs gives the sections that are not the agent's wrapping.

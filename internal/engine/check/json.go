@@ -1,0 +1,122 @@
+package check
+
+import (
+	"strings"
+
+	"everestagi.com/everest/internal/engine/notice"
+	"everestagi.com/everest/internal/text/jsonspan"
+)
+
+// proveCompactJSON walks both texts together. Only white space outside a string may be missing,
+// and not where it parts two values: "1 2" must never become "12".
+func proveCompactJSON(s *Sheet, before []Line, reform Reform) bool {
+	reader := jsonReader{lines: before}
+	for _, text := range reform.After {
+		if text == "" || !reader.skipSpace() {
+			return false
+		}
+		first := reader.line
+		for i := 0; i < len(text); {
+			parted := reader.atSpace()
+			if !reader.skipSpace() {
+				return false
+			}
+			token := reader.token()
+			if !strings.HasPrefix(text[i:], token) || parted && i > 0 && !isPunctuation(text[i-1]) && !isPunctuation(token[0]) {
+				return false
+			}
+			i += len(token)
+		}
+		line := Line{text: text, first: before[first].first, last: before[reader.line].last, Role: JSON}
+		for i := first; i <= reader.line; i++ {
+			line.mustKeep = line.mustKeep || before[i].mustKeep
+		}
+		s.emit(line)
+	}
+	return !reader.skipSpace()
+}
+
+func isPunctuation(c byte) bool {
+	return c == ',' || c == ':' || c == '{' || c == '}' || c == '[' || c == ']'
+}
+
+// A jsonReader reads tokens across lines. It does not need the document to be whole.
+type jsonReader struct {
+	lines  []Line
+	line   int
+	offset int
+}
+
+func (r *jsonReader) atSpace() bool {
+	text := r.lines[r.line].text
+	return r.offset == len(text) || isSpace(text[r.offset]) || text[r.offset] == '\r'
+}
+
+// skipSpace reports whether a token is left.
+func (r *jsonReader) skipSpace() bool {
+	for r.atSpace() {
+		switch {
+		case r.offset < len(r.lines[r.line].text):
+			r.offset++
+		case r.line+1 < len(r.lines):
+			r.line++
+			r.offset = 0
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// token gives a string, to its closing quote or the end of its line; or a punctuation mark; or a bare value.
+func (r *jsonReader) token() string {
+	text := r.lines[r.line].text[r.offset:]
+	length := 1
+	switch {
+	case text[0] == '"':
+		for length < len(text) && text[length] != '"' {
+			if text[length] == '\\' {
+				length++
+			}
+			length++
+		}
+		length = min(length+1, len(text))
+	case !isPunctuation(text[0]):
+		for length < len(text) && text[length] > ' ' && text[length] != '"' && !isPunctuation(text[length]) {
+			length++
+		}
+	}
+	r.offset += length
+	return text[:length]
+}
+
+// proveTabulateJSON puts the keys back into each row.
+func proveTabulateJSON(s *Sheet, before []Line, reform Reform) bool {
+	if len(reform.After) != len(before) {
+		return false
+	}
+	s.emit(noteFor(before[:1], notice.Columns(len(before), reform.Shared)))
+	var object []byte
+	for i, text := range reform.After {
+		bare := strings.TrimSuffix(text, ",")
+		row := []byte(bare)
+		object = object[:0]
+		values := 0
+		scanner := jsonspan.NewScanner(row)
+		scanner.Array(func() {
+			if values < len(reform.Shared) {
+				object = append(object, ","+reform.Shared[values]+":"...)
+				object = append(object, scanner.Value().In(row)...)
+			}
+			values++
+		})
+		if scanner.Finish() != nil || values != len(reform.Shared) || values == 0 {
+			return false
+		}
+		if "{"+string(object[1:])+"}"+text[len(bare):] != before[i].text {
+			return false
+		}
+		s.emit(before[i].with(text))
+	}
+	return true
+}

@@ -1,0 +1,217 @@
+package check
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"everestagi.com/everest/internal/engine/notice"
+)
+
+// A Reform changes the form of some lines, by one of the declared rules.
+type Reform struct {
+	Span
+	Rule Rule
+	// After are the new lines. The checker adds any note that the rule has.
+	After []string
+	// Shared is text that the lines have in common, for the rules that give it once.
+	Shared []string
+}
+
+// A Rule is one kind of reform.
+type Rule uint8
+
+// The rules. Each comment says all that the rule may drop.
+const (
+	// DropNoise drops each of Shared from one line of the agent's wrapping, and the line if nothing is left.
+	// An exit code, a session, a truncation and a time of a second or more stay.
+	DropNoise Rule = iota
+	// DropEcho drops the agent's repetition of the command from its header.
+	DropEcho
+	// DropStamps drops a CI service's label, Shared[0], and time from each line that has them.
+	DropStamps
+	// StripCodes drops terminal codes.
+	StripCodes
+	// SplitAtReturns ends a line at each bare CR or run of backspaces, and drops the CRs and the blank lines that this makes.
+	SplitAtReturns
+	// ShrinkRules drops the middle of long runs of one character that draw a rule.
+	ShrinkRules
+	// CountRepeats gives equal neighbours once, with their count. It drops nothing.
+	CountRepeats
+	// ShareEnds gives Shared[0], with which all the lines start, and Shared[1], with which they end, once. It drops nothing.
+	ShareEnds
+	// ShareFolder is ShareEnds for paths in the folder Shared[0].
+	ShareFolder
+	// Renumber replaces line numbers with marks. It drops their padding.
+	Renumber
+	// GroupHits names the file Shared[0] once, and lets equal hits share a line. It drops
+	// the indentation of a hit whose neighbours in the file are not shown, but for one space.
+	GroupHits
+	// ShortenDiffHeader drops the "index" line of a file's diff, and the repeats of an unchanged path.
+	ShortenDiffHeader
+	// CompactJSON drops the white space between JSON's tokens.
+	CompactJSON
+	// TabulateJSON gives the keys of like objects, Shared, once. It drops nothing.
+	TabulateJSON
+)
+
+var rules = [...]struct {
+	name  string
+	roles []Role
+	// shared is how many texts the rule takes in Shared, or anyNumber.
+	shared int
+	prove  func(s *Sheet, before []Line, reform Reform) bool
+}{
+	DropNoise:         {"drop noise", []Role{Wrapping}, anyNumber, proveDropNoise},
+	DropEcho:          {"drop the echo", []Role{Wrapping}, 0, proveDropEcho},
+	DropStamps:        {"drop stamps", []Role{Plain}, 1, proveDropStamps},
+	StripCodes:        {"strip codes", []Role{Plain}, 0, proveStripCodes},
+	SplitAtReturns:    {"split at CRs", []Role{Plain, JSON}, 0, proveSplitAtReturns},
+	ShrinkRules:       {"shrink rules", []Role{Plain}, 0, proveShrinkRules},
+	CountRepeats:      {"count repeats", []Role{Plain, JSON}, 0, proveCountRepeats},
+	ShareEnds:         {"share ends", []Role{Plain}, 2, proveShareEnds},
+	ShareFolder:       {"share a folder", []Role{Plain}, 1, proveShareFolder},
+	Renumber:          {"renumber", []Role{Source}, 0, proveRenumber},
+	GroupHits:         {"group hits", []Role{Hit}, 1, proveGroupHits},
+	ShortenDiffHeader: {"shorten a diff's header", []Role{Diff}, 0, proveDiffHeader},
+	CompactJSON:       {"compact JSON", []Role{JSON}, 0, proveCompactJSON},
+	TabulateJSON:      {"tabulate JSON", []Role{JSON}, anyNumber, proveTabulateJSON},
+}
+
+const anyNumber = -1
+
+// sealingRules leave lines that mean what they do only under their note or heading.
+var sealingRules = []Rule{CountRepeats, ShareEnds, ShareFolder, Renumber, GroupHits, TabulateJSON}
+
+func (r Reform) prove(s *Sheet, before []Line) error {
+	if int(r.Rule) >= len(rules) {
+		return errors.New("a reform has no rule")
+	}
+	rule := &rules[r.Rule]
+	if err := haveRoles(before, rule.roles...); err != nil {
+		return err
+	}
+	start := len(s.out)
+	if rule.shared != anyNumber && len(r.Shared) != rule.shared || !rule.prove(s, before, r) {
+		return fmt.Errorf("the rule %q does not give this text", rule.name)
+	}
+	if slices.Contains(sealingRules, r.Rule) {
+		for i := start; i < len(s.out); i++ {
+			s.out[i].sealed = true
+		}
+	}
+	return nil
+}
+
+// lineByLine proves a rule that keeps the lines' count.
+func lineByLine(s *Sheet, before []Line, after []string, gives func(before *Line, after string) bool) bool {
+	if len(before) != len(after) {
+		return false
+	}
+	for i := range before {
+		if before[i].text != after[i] && !gives(&before[i], after[i]) {
+			return false
+		}
+		s.out = append(s.out, before[i].with(after[i]))
+	}
+	return true
+}
+
+func proveDropNoise(s *Sheet, before []Line, reform Reform) bool {
+	text := before[0].text
+	for _, piece := range reform.Shared {
+		if !isNoise(piece) || !strings.Contains(text, piece) {
+			return false
+		}
+		text = strings.Replace(text, piece, "", 1)
+	}
+	if text != "" {
+		s.emit(before[0].with(text))
+	}
+	return len(before) == 1 && len(reform.Shared) > 0
+}
+
+// isNoise takes a name and one value, such as `Chunk ID: 5f2a` or `"wall_time_seconds":0.2,`.
+func isNoise(piece string) bool {
+	words := strings.FieldsFunc(strings.ToLower(piece), func(r rune) bool { return strings.ContainsRune(` _":,`, r) })
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "seconds" })
+	if len(words) < 2 {
+		return false
+	}
+	value := words[len(words)-1]
+	switch strings.Join(words[:len(words)-1], " ") {
+	case "chunk id", "original token count":
+		return true
+	case "wall time", "duration":
+		return value == "0" || strings.HasPrefix(value, "0.") || strings.Contains(value, "e-")
+	}
+	return false
+}
+
+func proveDropEcho(s *Sheet, before []Line, reform Reform) bool {
+	return reform.From == 0 && strings.HasPrefix(before[0].text, "Command: ") &&
+		reform.To < len(s.lines) && strings.HasPrefix(s.lines[reform.To].text, "Chunk ID: ")
+}
+
+func proveCountRepeats(s *Sheet, before []Line, _ Reform) bool {
+	for i := range before {
+		if before[i].text != before[0].text {
+			return false
+		}
+	}
+	if before[0].text == "" {
+		s.emit(noteFor(before, notice.Blank(len(before))))
+		return true
+	}
+	s.emit(before[0], noteFor(before, notice.Repeated(len(before))))
+	return true
+}
+
+func proveShareEnds(s *Sheet, before []Line, reform Reform) bool {
+	start, end := reform.Shared[0], reform.Shared[1]
+	return restoreEnds(s, before, reform.After, start, end, notice.SharedEnds(len(before), start, end))
+}
+
+func proveShareFolder(s *Sheet, before []Line, reform Reform) bool {
+	return restoreEnds(s, before, reform.After, reform.Shared[0], "", notice.Folder(len(before), reform.Shared[0]))
+}
+
+func restoreEnds(s *Sheet, before []Line, after []string, start, end, note string) bool {
+	if len(after) != len(before) {
+		return false
+	}
+	s.emit(noteFor(before[:1], note))
+	for i := range before {
+		if start+after[i]+end != before[i].text {
+			return false
+		}
+		s.emit(before[i].with(after[i]))
+	}
+	return true
+}
+
+func proveDiffHeader(s *Sheet, before []Line, reform Reform) bool {
+	if len(reform.After) == 0 {
+		return false
+	}
+	path, ok := strings.CutPrefix(reform.After[0], "diff --git ")
+	if !ok || before[0].text != "diff --git a/"+path+" b/"+path {
+		return false
+	}
+	s.emit(before[0].with(reform.After[0]))
+	rest := reform.After[1:]
+	for _, line := range before[1:] {
+		text := strings.TrimSuffix(line.text, "\t") // git puts a tab after a path with a space in it
+		switch {
+		case strings.HasPrefix(text, "@@"):
+			return false // past here, "--- a/x" is a removed line
+		case len(rest) > 0 && rest[0] == line.text:
+			s.emit(line)
+			rest = rest[1:]
+		case text != "--- a/"+path && text != "+++ b/"+path && !strings.HasPrefix(text, "index "):
+			return false
+		}
+	}
+	return len(rest) == 0
+}

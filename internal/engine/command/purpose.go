@@ -1,0 +1,39 @@
+package command
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file tells what a program that is no printer or searcher is run for: to get an answer, or to get work done.
+// A program that is in neither list is judged by its output.
+
+var (
+	buildCommand = regexp.MustCompile(`^((npx|bunx|python3? -m|(uv|poetry) run|bundle exec) )?` +
+		`(pytest|unittest|jest|vitest|mocha|rspec|tsc|eslint|mypy|mvnw?|gradlew?|ctest|` +
+		`(go|cargo|dotnet|npm|pnpm|yarn|bun|make|swift)( run)? (test|build|check|clippy|vet|install|ci|lint)\S*) `)
+
+	queryPrograms = strings.Fields("psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client mongosh redis-cli bq jq yq xq xmllint " +
+		"ps top env printenv df mount lsof lsblk netstat ss ip seq nm objdump readelf strings cmp comm sdiff colordiff getent sysctl cloc tokei")
+	// A subcommand or a flag that asks a question, whatever the program.
+	queryWords = strings.Fields("get list ls ps show describe status plan diff template config inspect query images tree outdated freeze " +
+		"history search info top stats report api env why explain --list -list --help --collect-only --listTests --print-config")
+
+	workPrograms = strings.Fields("make ninja cmake bazel gcc g++ clang javac rustc tox nox journalctl dmesg rsync")
+	// A word in a subcommand, a flag or a script's name that asks for work.
+	workWords = strings.Fields("build test tests check ci install update upgrade compile deploy sync pull push lint log logs serve")
+)
+
+func runStep(name string, args []string) Step {
+	const reach = 4 // later arguments are operands, such as files
+	opening := args[:min(len(args), reach)]
+	step := Step{Kind: Run, Builds: buildCommand.MatchString(name + " " + strings.Join(opening, " ") + " ")}
+	asks := func(arg string) bool { return slices.Contains(queryWords, arg) }
+	asksByFlag := func(arg string) bool { return strings.HasPrefix(arg, "-") && asks(arg) }
+	words := strings.FieldsFunc(name+" "+strings.Join(opening, " "), func(r rune) bool { return strings.ContainsRune(" -_.:", r) })
+	step.Answers = slices.Contains(queryPrograms, name) || slices.ContainsFunc(args, asksByFlag) || !step.Builds && slices.ContainsFunc(opening, asks)
+	step.Logs = step.Builds || slices.Contains(workPrograms, name) ||
+		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(workWords, word) })
+	return step
+}

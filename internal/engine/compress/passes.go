@@ -1,0 +1,69 @@
+package compress
+
+import (
+	"slices"
+
+	"everestagi.com/everest/internal/engine/check"
+)
+
+// A pass looks at each section of output, and proposes edits for the checker.
+type pass struct {
+	// method is how "everest show" names its edits.
+	method string
+	onPage func(*page) []check.Edit
+	// onFrames gives it the agent's wrapping in the place of the output.
+	onFrames bool
+	// onJob takes the place of onPage for a step that looks at the whole result.
+	onJob func(*job)
+}
+
+// marking makes a pass of a step that only gives lines their roles, or notes something of them.
+func marking(mark func(*page)) pass {
+	return pass{onPage: func(p *page) []check.Edit {
+		mark(p)
+		return nil
+	}}
+}
+
+// survey brings the lines to the form in which a terminal shows them, and tells what each one is.
+var survey = []pass{
+	marking(markReads),
+	{method: "CI times given once", onPage: dropStamps},
+	marking(markTwins),
+	{method: "terminal codes dropped", onPage: stripCodes},
+	marking(markDiffs),
+	marking(markHits),
+	marking(markJSON),
+	marking(markSource),
+	{method: "terminal codes dropped", onPage: splitAtReturns},
+	marking(markTruncations),
+}
+
+// passes is the whole engine, in order.
+var passes = slices.Concat(
+	[]pass{
+		{method: "wrapping trimmed", onPage: dropEcho, onFrames: true},
+		{method: "wrapping trimmed", onPage: dropNoise, onFrames: true},
+	},
+	survey,
+	[]pass{
+		{method: "JSON compacted", onPage: compactJSON},
+
+		// Gaps come before the other reforms, so that those work on what is left.
+		marking(proposeGaps),
+		{onJob: weighGaps},
+		{onPage: makeGaps},
+
+		{method: "line numbers thinned out", onPage: renumber},
+		{method: "hits grouped by file", onPage: groupHits},
+		{method: "diff headers shortened", onPage: shortenDiffHeaders},
+		{method: "long rules shortened", onPage: shrinkRules},
+		{method: "equal lines counted", onPage: countRepeats},
+		{method: "JSON keys given once", onPage: tabulateJSON},
+		{method: "folders named once", onPage: shareFolders},
+		{method: "shared text given once", onPage: shareEnds},
+
+		// Pointers come last, since they compare lines with what was sent before.
+		{method: "lines already seen left out", onPage: pointBack},
+	},
+)

@@ -1,0 +1,70 @@
+package compress
+
+import "slices"
+
+// isSmaller decides whether a rewrite is worth sending.
+func isSmaller(after, before []string) bool {
+	const minBytes, minTokens = 8, 3
+	// Past this many bytes saved, no count of tokens could say otherwise.
+	const plainGain = 2000
+	if slices.Equal(after, before) {
+		return false
+	}
+	saved := 0
+	for i := range before {
+		saved += len(before[i]) - len(after[i])
+	}
+	if saved < minBytes || saved > plainGain {
+		return saved > plainGain
+	}
+	saved = 0
+	for i := range before {
+		if before[i] != after[i] {
+			saved += roughTokens(before[i]) - roughTokens(after[i])
+		}
+	}
+	return saved >= minTokens
+}
+
+// The classes of byte that roughTokens tells apart.
+const (
+	symbolByte = iota
+	letterByte
+	digitByte
+	spaceByte
+	foreignByte
+)
+
+var classOfByte = func() (table [256]uint8) {
+	for c := range table {
+		switch {
+		case c >= 0x80:
+			table[c] = foreignByte
+		case isLetter(byte(c)):
+			table[c] = letterByte
+		case isDigit(byte(c)):
+			table[c] = digitByte
+		case c == ' ' || c == '\t' || c == '\n' || c == '\r':
+			table[c] = spaceByte
+		}
+	}
+	return table
+}()
+
+// roughTokens is a cheap stand-in for the tokenizer, which a request cannot wait for.
+func roughTokens(text string) (tokens int) {
+	bytesPerToken := [...]int{symbolByte: 4, letterByte: 8, digitByte: 3, spaceByte: 32, foreignByte: 5}
+	for start, end := 0, 0; start < len(text); start = end {
+		class := classOfByte[text[start]]
+		end = start + 1
+		for end < len(text) && classOfByte[text[end]] == class {
+			end++
+		}
+		// One space or symbol joins the word after it.
+		if end == start+1 && end < len(text) && (text[start] == ' ' || class == symbolByte) && classOfByte[text[end]] == letterByte {
+			continue
+		}
+		tokens += 1 + (end-start-1)/bytesPerToken[class]
+	}
+	return tokens
+}

@@ -1,0 +1,97 @@
+package compress
+
+import (
+	"strings"
+
+	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/logfold"
+)
+
+// This file finds twins: lines near each other that differ in a colour or a CR, and in little else.
+// They keep their codes, since those may be all that says which one is wrong.
+
+// How many lines apart twins may stand.
+const twinReach = 3
+
+func markTwins(p *page) {
+	if !strings.Contains(p.Text, escape) && !strings.Contains(p.Text, "\r") {
+		return
+	}
+	lines := p.lines()
+	marks := make([]uint32, len(lines))
+	counts := map[uint32]int{}
+	for i := range lines {
+		marks[i] = hashOfCodes(lines[i].Text())
+		counts[marks[i]]++
+	}
+	for i := range lines {
+		for other := max(0, i-twinReach); other < i; other++ {
+			sameCodes := marks[i] == marks[other]
+			// The rest of a run of like lines goes with its first one, if theirs is the rarer colour.
+			continuesRun := sameCodes && other == i-1 && lines[other].KeepsCodes() && counts[marks[i]]*2 < len(lines)
+			if (!sameCodes || continuesRun) && areTwins(&lines[i], &lines[other]) {
+				lines[i].KeepCodes()
+				lines[other].KeepCodes()
+			}
+		}
+	}
+}
+
+// hashOfCodes tells apart lines that have other colours, or another number of CRs at their end.
+func hashOfCodes(text string) uint32 {
+	const prime = 16777619
+	hash := uint32(len(text) - len(strings.TrimRight(text, "\r")))
+	for {
+		at := strings.IndexByte(text, escape[0])
+		if at < 0 {
+			return hash
+		}
+		length := max(1, codeLength(text[at:]))
+		if code := text[at : at+length]; strings.HasSuffix(code, "m") {
+			for i := range len(code) {
+				hash = (hash ^ uint32(code[i])) * prime
+			}
+		}
+		text = text[at+length:]
+	}
+}
+
+// areTwins reports whether two lines have the same words, but for their numbers and one name or label.
+// A word such as FAIL says by itself what its colour says.
+func areTwins(a, b *check.Line) bool {
+	const maxBytes = 400
+	if a.Role != check.Plain || b.Role != check.Plain || len(a.Text()) > maxBytes || len(b.Text()) > maxBytes {
+		return false
+	}
+	ours, theirs := wordsOf(a.Text()), wordsOf(b.Text())
+	if len(ours) == 0 || len(ours) != len(theirs) {
+		return false
+	}
+	differing, same := 0, 0
+	for i, word := range ours {
+		switch other := theirs[i]; {
+		case word == other:
+			same++
+		case isDigit(word[0]) && isDigit(other[0]):
+		case saysState(word) || saysState(other):
+			return false
+		default:
+			differing++
+		}
+	}
+	return differing <= 1 && same > 0
+}
+
+// wordsOf gives nil for a line that overwrites itself, which is a meter.
+func wordsOf(text string) []string {
+	text = strings.TrimRight(text, "\r")
+	if strings.Contains(text, "\r") {
+		return nil
+	}
+	return strings.Fields(withoutCodes(text, &strings.Builder{}))
+}
+
+func saysState(word string) bool {
+	isCapitals := len(word) > 1 && strings.ToUpper(word) == word && strings.ToLower(word) != word && !strings.ContainsAny(word, "0123456789")
+	return isCapitals || logfold.MentionsFailure(word)
+}

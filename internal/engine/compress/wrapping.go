@@ -1,0 +1,43 @@
+package compress
+
+import (
+	"strings"
+
+	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/dialect"
+)
+
+// dropEcho takes the command out of the agent's header. The model has it in its own call.
+func dropEcho(p *page) []check.Edit {
+	echo := dialect.Echo(p.Text)
+	if echo == "" || !strings.HasPrefix(p.Text[len(echo):], "Chunk ID: ") {
+		return nil
+	}
+	return []check.Edit{check.Reform{Span: check.Span{To: strings.Count(echo, "\n")}, Rule: check.DropEcho}}
+}
+
+// dropNoise takes ids, token counts and times under a second out of the agent's wrapping.
+func dropNoise(p *page) (edits []check.Edit) {
+	lines := p.lines()
+	for i := range lines {
+		if pieces := dialect.Noise(lines[i].Text()); len(pieces) > 0 {
+			edits = append(edits, check.Reform{Span: oneLine(i), Rule: check.DropNoise, Shared: pieces})
+		}
+	}
+	p.truncated = dialect.TruncationWarning(p.Text) != ""
+	return edits
+}
+
+// markTruncations keeps the marks that stand where the agent has cut the output.
+func markTruncations(p *page) {
+	if !strings.Contains(p.Text, " truncated") {
+		return
+	}
+	lines := p.lines()
+	for i := range lines {
+		if text := lines[i].Text(); strings.Contains(text, " truncated") && dialect.HasTruncationMark(text) {
+			lines[i].Keep()
+			p.truncated = true
+		}
+	}
+}

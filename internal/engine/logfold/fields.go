@@ -1,0 +1,150 @@
+package logfold
+
+// A line is split into fields, such as names and numbers, and the separators between them.
+// Its skeleton is the separators alone. Lines with one skeleton can be compared column by column.
+
+// A class says what sort of characters a field has. The bits add up.
+type class uint8
+
+const (
+	letters class = 1 << iota
+	digits
+	joiners // such as _ - / and symbols
+	clock   // a colon between digits, as in 10:22:57
+	// unspaced is a script that puts no spaces between its words, such as Chinese or Thai.
+	unspaced
+	continuation // the later bytes of a character
+)
+
+type field struct {
+	hash       uint32
+	start, end uint16
+	class      class
+}
+
+func (f field) isWord() bool { return f.class == letters || f.class == unspaced }
+
+const (
+	// A longer line is compared with no other.
+	maxLineBytes = 16 << 10
+	maxFields    = 400
+
+	hashSeed, hashPrime = 2166136261, 16777619 // FNV-1a
+)
+
+// classOf is 0 for a separator, and for the bytes whose meaning depends on their neighbours.
+var classOf = func() (table [256]class) {
+	for c := range table {
+		switch {
+		case 'a' <= c|0x20 && c|0x20 <= 'z', 0xC2 <= c && c < 0xE0:
+			table[c] = letters
+		case '0' <= c && c <= '9':
+			table[c] = digits
+		case 0x80 <= c && c < 0xC0:
+			table[c] = continuation
+		case c == 0xE2 || c >= 0xF0: // arrows, boxes, ticks and emoji
+			table[c] = joiners
+		}
+	}
+	for _, c := range `_-/\@+~%#*$&?` {
+		table[c] = joiners
+	}
+	return table
+}()
+
+func startsUnspaced(c byte) bool { return 0xE0 <= c && c < 0xF0 && c != 0xE2 }
+
+// A layout is what splitting a line tells of it.
+type layout struct {
+	skeleton uint64
+	// aligned is set if its fields stand in columns: a tab, a bar or several spaces part two of them.
+	aligned bool
+}
+
+// split appends the fields of a line that has been trimmed.
+func split(text string, fields []field) ([]field, layout) {
+	var result layout
+	skeleton := uint64(hashSeed)
+	for at := 0; at < len(text); {
+		c := text[at]
+		if c == ' ' || c == '\t' {
+			start := at
+			for at < len(text) && (text[at] == ' ' || text[at] == '\t') {
+				at++
+			}
+			result.aligned = result.aligned || at-start > 1 || c == '\t'
+			skeleton = (skeleton ^ ' ') * skeletonPrime
+			continue
+		}
+		if classOf[c] == 0 && !startsUnspaced(c) && !joins(text, at, 0) {
+			result.aligned = result.aligned || c == '|'
+			skeleton = (skeleton ^ uint64(c)) * skeletonPrime
+			at++
+			continue
+		}
+		next := readField(text, at)
+		fields = append(fields, next)
+		skeleton = (skeleton ^ 0x100) * skeletonPrime
+		at = int(next.end)
+	}
+	result.skeleton = skeleton
+	return fields, result
+}
+
+const skeletonPrime = 1099511628211
+
+func readField(text string, start int) field {
+	hash := uint32(hashSeed)
+	at := start
+	if startsUnspaced(text[at]) {
+		for at < len(text) && (startsUnspaced(text[at]) || classOf[text[at]] == continuation) {
+			hash = (hash ^ uint32(text[at])) * hashPrime
+			at++
+		}
+		return field{hash, uint16(start), uint16(at), unspaced}
+	}
+	var seen class
+	for ; at < len(text); at++ {
+		c := text[at]
+		next := classOf[c]
+		if next == 0 {
+			if c == ' ' || !joins(text, at, text[start]) {
+				break
+			}
+			next = joiners
+			if c == ':' {
+				next = clock
+			}
+		}
+		seen |= next
+		hash = (hash ^ uint32(c)) * hashPrime
+	}
+	return field{hash, uint16(start), uint16(at), seen &^ continuation}
+}
+
+// joins reports whether a dot, a colon or an equals sign belongs to the field that starts with the byte first:
+// "cart.go", "10:22" and the bar "===>" are each one field, but "done." and "key=1" are not.
+func joins(text string, at int, first byte) bool {
+	last := at+1 == len(text)
+	switch text[at] {
+	case '.':
+		return !last && classOf[text[at+1]] != 0
+	case ':':
+		return !last && isDigit(first) && isDigit(text[at-1]) && isDigit(text[at+1])
+	case '=':
+		return first == '=' || !last && text[at+1] == '='
+	case '>':
+		return first == '='
+	}
+	return false
+}
+
+// isTime recognises a date, a time of day or a duration. They differ from line to line, and are no state.
+func isTime(f field, text string) bool {
+	if f.class&digits == 0 || !isDigit(text[f.start]) {
+		return false
+	}
+	value := text[f.start:f.end]
+	isDate := len(value) >= len("2026-03-11") && (value[4] == '-' || value[4] == '/' || value[2] == '/')
+	return f.class&clock != 0 || isDate || value[len(value)-1] == 's'
+}

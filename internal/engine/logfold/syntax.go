@@ -1,0 +1,131 @@
+package logfold
+
+import (
+	"strings"
+
+	"everestagi.com/everest/internal/engine/notice"
+)
+
+// A meaning is what a test runner or a CI service says with one form of line.
+type meaning uint8
+
+const (
+	routine    meaning = iota + 1 // a test started or passed, or a step was timed
+	testFailed                    // the line names a test that failed
+)
+
+// A form is one line of a tool's syntax, after its indentation.
+type form struct {
+	meaning meaning
+	starts  string
+	// numbered is set if a digit must follow starts.
+	numbered bool
+	ends     string
+	// trailer holds the characters of a time or a percentage that may follow ends.
+	trailer string
+	// A line that holds unless is not of this form.
+	unless string
+	// example is one real line. The tests check that it has this form and no earlier one.
+	example string
+}
+
+const timing = " []()%/.:0123456789ms<"
+
+// syntax lists the forms that the structure of a log could not tell: their free text would
+// make each line look unfamiliar, and a test's name may hold any word.
+var syntax = []form{
+	{meaning: routine, starts: "=== RUN ", example: "=== RUN   TestTotal/empty_cart"},
+	{meaning: routine, starts: "=== PAUSE ", example: "=== PAUSE TestTotal"},
+	{meaning: routine, starts: "=== CONT ", example: "=== CONT  TestTotal"},
+	{meaning: routine, starts: "--- PASS: ", ends: "s)", example: "    --- PASS: TestTotal/empty_cart (0.00s)"},
+	{meaning: routine, ends: " PASSED", trailer: timing, unless: "NOT PASSED", example: "tests/test_cart.py::test_error[0] PASSED  [ 51%]"},
+	{meaning: routine, ends: " ... ok", trailer: timing, example: "test cart::rejects_an_error ... ok"},
+	{meaning: routine, starts: "ok ", numbered: true, unless: " # ", example: "ok 12 - fails on an empty cart"},
+	{meaning: routine, starts: "# Subtest: ", example: "# Subtest: fails on an empty cart"},
+	{meaning: routine, starts: "✓ ", example: "    ✓ shows an error (3 ms)"},
+	{meaning: routine, starts: "✔ ", example: "  ✔ shows an error"},
+	{meaning: routine, starts: "√ ", example: "  √ shows an error"},
+	{meaning: routine, starts: "(pass) ", example: "(pass) cart > shows an error [0.12ms]"},
+	{meaning: routine, starts: "[+] ", ends: "ms)", example: "  [+] shows an error 12ms (9ms|3ms)"},
+	{meaning: routine, starts: "Passed ", ends: "s]", example: "  Passed Shop.CartTests.ShowsAnError [< 1 ms]"},
+	{meaning: routine, starts: "PASS [", example: "        PASS [   0.011s] shop cart::shows_an_error"},
+	{meaning: routine, starts: "[ RUN ", example: "[ RUN      ] Cart.ShowsAnError"},
+	{meaning: routine, starts: "[       OK ] ", example: "[       OK ] Cart.ShowsAnError (0 ms)"},
+	{meaning: routine, starts: "travis_time:", example: "travis_time:end:0a1b:start=1,finish=2,duration=1"},
+	{meaning: routine, starts: "travis_fold:", example: "travis_fold:start:install.1"},
+
+	{meaning: testFailed, starts: "--- FAIL: ", example: "--- FAIL: TestTotal (0.00s)"},
+	{meaning: testFailed, starts: "FAILED ", example: "FAILED tests/test_cart.py::test_total - assert 1 == 2"},
+	{meaning: testFailed, starts: "FAIL: ", example: "FAIL: test_total (test_cart.Cart.test_total)"},
+	{meaning: testFailed, starts: "ERROR: test", example: "ERROR: test_total (test_cart.Cart.test_total)"},
+	{meaning: testFailed, starts: "___", ends: "___", example: "_______ test_total _______"},
+	{meaning: testFailed, ends: " FAILED", trailer: timing, example: "tests/test_cart.py::test_total FAILED  [ 51%]"},
+	{meaning: testFailed, starts: "---- ", ends: " stdout ----", example: "---- cart::total stdout ----"},
+	{meaning: testFailed, starts: "not ok ", example: "not ok 12 - adds up"},
+	{meaning: testFailed, starts: "● ", example: "  ● cart › adds up"},
+	{meaning: testFailed, starts: "✕ ", example: "    ✕ adds up (3 ms)"},
+	{meaning: testFailed, starts: "(fail) ", example: "(fail) cart > adds up [0.12ms]"},
+	{meaning: testFailed, starts: "Failed ", ends: "s]", example: "  Failed Shop.CartTests.AddsUp [12 ms]"},
+	{meaning: testFailed, starts: "[  FAILED  ] ", example: "[  FAILED  ] Cart.AddsUp (0 ms)"},
+}
+
+// formsByFirstByte spares a line the forms that start otherwise.
+var formsByFirstByte = func() (index [256][]int) {
+	for i, f := range syntax {
+		for first := range index {
+			if f.starts == "" || int(f.starts[0]) == first {
+				index[first] = append(index[first], i)
+			}
+		}
+	}
+	return index
+}()
+
+// formOf finds the form of a line that has been trimmed and is not empty.
+func formOf(text string) (index int, found bool) {
+	for _, index := range formsByFirstByte[text[0]] {
+		if syntax[index].fits(text) {
+			return index, true
+		}
+	}
+	return 0, false
+}
+
+func (f *form) fits(text string) bool {
+	rest, ok := strings.CutPrefix(text, f.starts)
+	if !ok || f.numbered && (rest == "" || !isDigit(rest[0])) {
+		return false
+	}
+	if f.trailer != "" {
+		at := strings.LastIndex(rest[max(0, len(rest)-trailerReach):], f.ends)
+		if at < 0 || strings.Trim(rest[max(0, len(rest)-trailerReach)+at+len(f.ends):], f.trailer) != "" {
+			return false
+		}
+	} else if !strings.HasSuffix(rest, f.ends) {
+		return false
+	}
+	if f.unless != "" && strings.Contains(text, f.unless) {
+		return false
+	}
+	// "✓ 288 PASSED, 12 FAILED" is no passing test.
+	return f.meaning != routine || !strings.Contains(text, "FAIL") && !strings.Contains(text, "ERROR")
+}
+
+// trailerReach is how far from a line's end its ending is looked for. pytest pads to the terminal's width.
+const trailerReach = 160
+
+func (f *form) pattern() string {
+	pattern := f.starts + notice.Wildcard + f.ends
+	if f.trailer != "" {
+		pattern += notice.Wildcard
+	}
+	return collapseSpaces(pattern)
+}
+
+func collapseSpaces(text string) string {
+	return strings.Join(strings.FieldsFunc(text, isBlankRune), " ")
+}
+
+func isBlankRune(r rune) bool { return r == ' ' || r == '\t' }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

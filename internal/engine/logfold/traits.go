@@ -1,0 +1,73 @@
+package logfold
+
+import "strings"
+
+// traits tell a shape that is a log's routine from one that is the rows of an answer.
+type traits struct {
+	words     int // that all the lines have
+	freeWords int // columns of words that differ
+	names     int // columns of names, words included, that differ
+	figures   int // columns of numbers that differ
+	// freeText is set if a column differs in a script with no spaces. A state could hide anywhere inside it.
+	freeText bool
+	// stamped is set if the lines start with a time, or have a logger's level.
+	stamped bool
+	// narrates is set if a verb comes before anything that differs, as in "Compiling serde".
+	narrates    bool
+	tabular     bool
+	overwritten bool
+	identical   bool
+}
+
+func (l *Log) traitsOf(p part) traits {
+	first := p.rows[0]
+	text := l.textOf(first)
+	middle := p.rows[len(p.rows)/2]
+	t := traits{
+		stamped:     l.rows[first].signals&saysLevel != 0,
+		tabular:     l.rows[first].aligned || l.rows[middle].aligned || strings.Count(text, ",") > strings.Count(text, " ")+1,
+		overwritten: l.lines[first].Overwritten() || l.lines[middle].Overwritten(),
+		identical:   true,
+	}
+	const stampReach = 4 // fields
+	for index, f := range l.fieldsOf(first) {
+		t.stamped = t.stamped || index < stampReach && f.class&clock != 0
+		t.identical = t.identical && p.columns[index] == constant
+		switch {
+		case p.columns[index] == constant && f.class == unspaced:
+			t.words += 2
+		case p.columns[index] == constant && f.isWord():
+			word := text[f.start:f.end]
+			t.words++
+			t.narrates = t.narrates || t.names+t.figures == 0 && len(word) > 4 && (strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed"))
+		case p.columns[index] == constant, f.class&clock != 0:
+		case isDigit(text[f.start]):
+			t.figures++
+		case p.columns[index] == free:
+			t.names++
+			t.freeText = t.freeText || f.class == unspaced
+			if f.isWord() && l.fieldAt(middle, index).isWord() {
+				t.freeWords++
+			}
+		}
+	}
+	return t
+}
+
+// repeats is false for sentences that only have their length in common.
+func (t traits) repeats() bool { return !t.freeText && t.freeWords <= max(2, t.words) }
+
+func (t traits) foldsIn(nature Nature) bool {
+	if !t.repeats() {
+		return false
+	}
+	readsLikeLog := t.stamped && t.words >= 2 || t.overwritten && t.words > 0 && t.names == 0
+	switch nature {
+	case KnownLog:
+		isTableOfFigures := t.tabular && t.figures > 0 && !t.narrates
+		return readsLikeLog || t.identical || t.overwritten || t.words > 0 && !isTableOfFigures
+	case Unknown:
+		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular
+	}
+	return false
+}

@@ -1,0 +1,138 @@
+package logfold
+
+import (
+	"regexp"
+	"strings"
+
+	"everestagi.com/everest/internal/engine/notice"
+)
+
+// A signal is what a line's words suggest. A word only ever adds a line to what is kept,
+// or marks a log as one; the lack of a word never removes a line.
+type signal uint8
+
+const (
+	saysFailure signal = 1 << iota
+	saysOutcome        // such as "passed": after a number, it makes the line a tool's own summary
+	saysLevel          // of a logger
+	isSummary
+	isFrame // of a stack trace
+	namesFailedTest
+	nearFailure
+)
+
+type keyword struct {
+	hash   uint32
+	signal signal
+}
+
+// keywords is a hash table with open addressing. A map would double the time that a line takes.
+var keywords = func() (table [1024]keyword) {
+	add := func(words string, meaning signal) {
+		for word := range strings.FieldsSeq(words) {
+			for _, spelling := range []string{word, strings.ToUpper(word[:1]) + word[1:], strings.ToUpper(word)} {
+				hash := readField(spelling, 0).hash
+				slot := hash % uint32(len(table))
+				for table[slot].signal != 0 && table[slot].hash != hash {
+					slot = (slot + 1) % uint32(len(table))
+				}
+				table[slot] = keyword{hash, table[slot].signal | meaning}
+			}
+		}
+	}
+	add("error errors err fail fails failed failure failures failing fatal panic panicked exception traceback abort aborted "+
+		"killed crash crashed segfault segmentation critical severe assertion denied refused ✗ ✘ ✕ ✖ × ❌", saysFailure)
+	add("passed passing failed failing failures errors warnings problems skipped pending tests examples assertions", saysOutcome)
+	add("TRACE DEBUG INFO NOTICE WARN WARNING ERROR trace debug info warn", saysLevel)
+	return table
+}()
+
+func signalOfWord(hash uint32) signal {
+	for slot := hash % uint32(len(keywords)); keywords[slot].signal != 0; slot = (slot + 1) % uint32(len(keywords)) {
+		if keywords[slot].hash == hash {
+			return keywords[slot].signal
+		}
+	}
+	return 0
+}
+
+// signalsOf reads a trimmed line's fields.
+func signalsOf(text string, fields []field) (signals signal) {
+	isZero := func(i int) bool { return i >= 0 && i < len(fields) && text[fields[i].start:fields[i].end] == "0" }
+	for i, f := range fields {
+		if f.class&digits != 0 {
+			continue
+		}
+		said := signalOfWord(f.hash)
+		if word := text[f.start:f.end]; len(word) > len("Error") && (strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception")) {
+			said |= saysFailure
+		}
+		if said == 0 {
+			continue
+		}
+		// "12 passed" and "Failures: 0" are counts, and a count of none is no failure.
+		countedBefore := i > 0 && fields[i-1].class == digits && fields[i-1].end+1 == f.start
+		countedAfter := i+1 < len(fields) && fields[i+1].class == digits && (text[f.end] == ':' || text[f.end] == '=')
+		if said&saysOutcome != 0 && (countedBefore || countedAfter) {
+			signals |= isSummary
+		}
+		if countedBefore && isZero(i-1) || countedAfter && isZero(i+1) {
+			said &^= saysFailure
+		}
+		signals |= said &^ saysOutcome
+	}
+	if startsFrame(text) {
+		signals |= isFrame
+	}
+	return signals
+}
+
+// startsFrame recognises a call in a stack trace of JavaScript, Java, .NET, Python, Ruby, Go or a debugger.
+func startsFrame(text string) bool {
+	switch text[0] {
+	case 'a':
+		return strings.HasPrefix(text, "at ")
+	case 'F':
+		return strings.HasPrefix(text, `File "`)
+	case '#':
+		return len(text) > 2 && (isDigit(text[1]) || strings.Contains(text, ":in "))
+	case 'f':
+		return strings.HasPrefix(text, "from ") && strings.Contains(text, ":in ")
+	case '/':
+		return strings.Contains(text, ".go:")
+	}
+	return false
+}
+
+var announcement = regexp.MustCompile(`\b(FAIL|FAILED|FAILURES?|ERRORS?|Traceback)\b|` +
+	`(?i:(error|failure|fatal|exception|panic)s?\]?:|[1-9]\d* (failed|failures?|errors?)\b)`)
+
+// ReportsFailure reports whether any line of an output announces a failure, as against merely having such a word.
+func ReportsFailure(output string) bool {
+	const reach = 300 // bytes of each line
+	var fields []field
+	for line := range strings.Lines(output) {
+		text := strings.TrimSpace(line[:min(len(line), reach)])
+		if text == "" || strings.HasPrefix(text, notice.Opening) {
+			continue
+		}
+		if index, known := formOf(text); known && syntax[index].meaning == routine {
+			continue
+		}
+		fields, _ = split(text, fields[:0])
+		if signalsOf(text, fields)&saysFailure != 0 && announcement.MatchString(text) {
+			return true
+		}
+	}
+	return false
+}
+
+// MentionsFailure reports whether one line has a word for a failure, or is a tool's own summary.
+func MentionsFailure(line string) bool {
+	text := strings.TrimSpace(line[:min(len(line), maxLineBytes)])
+	if text == "" {
+		return false
+	}
+	fields, _ := split(text, nil)
+	return signalsOf(text, fields)&(saysFailure|isSummary) != 0
+}

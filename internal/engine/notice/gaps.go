@@ -1,0 +1,113 @@
+package notice
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Wildcard stands, in a pattern, for any text. A space there stands for any run of spaces and tabs.
+const Wildcard = "…"
+
+// Gap stands for lines of the original, and says what they were.
+func Gap(lines Range, what string) string { return "[" + lines.String() + ": " + what + "]" }
+
+// GapInFile is Gap for lines of a read. The original's numbers would pass for the
+// file's own, so it gives the file's if they are known, and else only a count.
+func GapInFile(count int, numbers Range, what string) string {
+	if numbers == (Range{}) {
+		return fmt.Sprintf("[%d lines left out: %s]", count, what)
+	}
+	return fmt.Sprintf("[file lines %s left out: %s]", numbers, what)
+}
+
+// A Tally counts the lines of a gap that fit one pattern.
+type Tally struct {
+	Pattern string
+	Lines   int
+}
+
+// Alike describes a gap whose lines fit the listed patterns, or those of other lines in sight, or are blank.
+func Alike(listed []Tally, others int) string {
+	var clauses []string
+	for _, tally := range listed {
+		clauses = append(clauses, fmt.Sprintf(`%d like "%s"`, tally.Lines, tally.Pattern))
+	}
+	if others > 0 {
+		clauses = append(clauses, fmt.Sprintf("%d like earlier lines", others))
+	}
+	if len(clauses) == 0 {
+		return "blank"
+	}
+	return strings.Join(clauses, ", ")
+}
+
+// A Diagnostic is one message of a compiler or a linter.
+type Diagnostic struct{ File, Place, Message string }
+
+// Diagnostics gives each message whole and once, with all its places.
+func Diagnostics(diagnostics []Diagnostic) string {
+	type listing struct {
+		text     strings.Builder
+		lastFile string
+	}
+	var order []*listing
+	byMessage := map[string]*listing{}
+	for _, diagnostic := range diagnostics {
+		list := byMessage[diagnostic.Message]
+		if list == nil {
+			list = &listing{}
+			list.text.WriteString(`"` + diagnostic.Message + `" at`)
+			byMessage[diagnostic.Message] = list
+			order = append(order, list)
+		}
+		if list.lastFile == diagnostic.File {
+			list.text.WriteString("," + diagnostic.Place)
+		} else {
+			list.text.WriteString(" " + diagnostic.File + ":" + diagnostic.Place)
+		}
+		list.lastFile = diagnostic.File
+	}
+	clauses := make([]string, len(order))
+	for i, list := range order {
+		clauses[i] = list.text.String()
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// Generated describes a part of the diff of a file that a tool writes.
+func Generated(added, removed int) string {
+	return fmt.Sprintf("changes to a generated file, +%d -%d lines", added, removed)
+}
+
+// Inside describes the content of an HTML element.
+func Inside(element string) string { return "the inside of <" + element + ">" }
+
+// Unasked describes lines that hold none of the words for which the agent's question was searched.
+func Unasked(terms, declared []string) string {
+	const maxNames = 80
+	text := "no " + strings.Join(terms, " or ")
+	if len(declared) > maxNames {
+		return fmt.Sprintf("%s; has %s and %d others", text, strings.Join(declared[:maxNames], ", "), len(declared)-maxNames)
+	}
+	if len(declared) > 0 {
+		return text + "; has " + strings.Join(declared, ", ")
+	}
+	return text
+}
+
+// ModelsChoice describes lines that the model-backed compressor left out. Nothing can
+// prove its remark, so that is given as a model's.
+func ModelsChoice(remark string) string {
+	if remark == "" {
+		return "left out by a model"
+	}
+	return fmt.Sprintf("left out by a model, which says %q", remark)
+}
+
+// Summary wraps the model-backed compressor's own words.
+func Summary(text string) string {
+	return "[a model's summary, which is not the exact text:]\n" + text + "\n[end of the summary; exact lines follow]"
+}
+
+// Clipped stands for bytes inside a line.
+func Clipped(bytes int) string { return fmt.Sprintf("[…%d bytes…]", bytes) }
