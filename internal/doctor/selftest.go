@@ -17,7 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/agent/agents"
-	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/text/brief"
@@ -97,7 +97,7 @@ func selfTest(ctx context.Context) (*SelfTest, error) {
 	}
 	test.TokensBefore = tokens.Count(test.Before)
 	test.TokensAfter = tokens.Count(test.After)
-	ids := compress.NamedOriginals(test.After)
+	ids := notice.NamedOriginals(test.After)
 	if len(ids) != 1 || !strings.Contains(test.After, sampleFailure) {
 		return test, errors.New("the sample did not arrive shortened and with its failure")
 	}

@@ -9,6 +9,7 @@ import (
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/prune"
@@ -85,15 +86,19 @@ func (c *Compaction) readHistory() {
 	}
 }
 
-// pointedAt gives the earlier pairs that a result's pointers may refer to. A pointer
-// names only a command, so every earlier result of that command counts.
+// pointedAt gives the earlier pairs that a result's pointers may refer to. A pointer names
+// only a file or a command, so every earlier result of that file or command counts.
 func (c *Compaction) pointedAt(n int) (pairs []int) {
 	result := c.History.Pairs[n].Result
-	if !strings.Contains(result, "same as in ") || len(compress.NamedOriginals(result)) == 0 {
+	// The first release's pointers could lead to any result.
+	inFirstFormat := strings.Contains(result, "same as in ") && len(notice.NamedOriginals(result)) > 0
+	if !inFirstFormat && !slices.ContainsFunc(strings.Split(result, "\n"), notice.IsPointer) {
 		return nil
 	}
+	subject := c.History.Pairs[n].Action.Subject()
 	for earlier, pair := range c.History.Pairs[:n] {
-		if strings.Contains(result, compress.Label(pair.Action.Script())) {
+		theirs := pair.Action.Subject()
+		if inFirstFormat || subject.SharesCommand(theirs) || len(subject.SharedFiles(theirs)) > 0 {
 			pairs = append(pairs, earlier)
 		}
 	}

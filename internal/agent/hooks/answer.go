@@ -12,6 +12,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
@@ -104,8 +105,8 @@ func hookEngine(engine func(compress.Input) compress.Result, result agent.HookRe
 		if out.Parts == nil {
 			return out
 		}
-		if len(compress.NamedOriginals(out.Parts[0])) == 0 {
-			out.Parts[0] = "[everest: reformatted from the original, " + input.OriginalPath + "]\n" + out.Parts[0]
+		if len(notice.NamedOriginals(out.Parts[0])) == 0 {
+			out.Parts[0] = notice.Reformatted(input.OriginalPath) + "\n" + out.Parts[0]
 		}
 		if size := len(out.Parts[0]); size >= len(result.Output) || result.MaxBytes > 0 && size > result.MaxBytes {
 			return compress.Result{Kind: out.Kind}

@@ -10,6 +10,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/dialect"
 )
 
@@ -39,6 +40,15 @@ func (a Action) Script() command.Script {
 		scripts[i] = source.Script
 	}
 	return command.Merge(scripts...)
+}
+
+// Subject tells which files and commands the action's output is of.
+func (a Action) Subject() check.Subject {
+	scripts := []command.Script{a.Script()}
+	for _, source := range a.Sources {
+		scripts = append(scripts, source.Script)
+	}
+	return compress.SubjectOf(scripts...)
 }
 
 // Continues reports whether the action waits on something that is running.

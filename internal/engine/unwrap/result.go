@@ -22,6 +22,12 @@ func Eligible(text string) bool {
 		!isDataURL(text)
 }
 
+// MayChange reports whether the engine could find anything to save in a text. It spares the shortest results a stored decision.
+func MayChange(text string) bool {
+	const minBytes = 200
+	return len(text) >= minBytes || dialect.ResultHeader(text) != "" || dialect.StartsWithWrapper(text)
+}
+
 func isDataURL(text string) bool {
 	return strings.HasPrefix(text, "data:") && dataURL.MatchString(text[:min(len(text), 100)])
 }

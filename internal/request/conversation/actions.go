@@ -8,6 +8,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
 )
 
@@ -57,7 +58,8 @@ func (c *Conversation) originOf(source unwrap.Source, position int) (origin int,
 		return 0, false
 	}
 	namesSource := func(text string) bool {
-		return source.Cell != "" && dialect.AnnouncesScript(text, source.Cell) || source.Session != "" && namesSession(text, source.Session)
+		return source.Cell != "" && dialect.AnnouncesScript(notice.Trim(text), source.Cell) ||
+			source.Session != "" && namesSession(text, source.Session)
 	}
 	for i := position - 1; i >= max(0, position-lookBack); i-- {
 		if slices.ContainsFunc(c.Results[i].sent.texts, namesSource) {
@@ -115,7 +117,7 @@ func (c *Conversation) lastEditOf(fileName string) *Result {
 
 func (r *Result) reportsFailedEdit() bool {
 	const opening = 400 // bytes; further on, an edit's result quotes the file
-	return slices.ContainsFunc(r.sent.texts, func(text string) bool { return editFailure.MatchString(text[:min(len(text), opening)]) })
+	return r.IsError || slices.ContainsFunc(r.sent.texts, func(text string) bool { return editFailure.MatchString(text[:min(len(text), opening)]) })
 }
 
 func (r *Result) edits() bool {

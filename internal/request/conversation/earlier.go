@@ -1,39 +1,49 @@
 package conversation
 
 import (
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/state/store"
 )
 
-// The index has an entry for each call, and one for its result.
-const entriesPerResult = 2
-
-// Index gives the engine everything that the model can see before the next result.
-func (c *Conversation) Index(next *Result) *compress.History {
-	index := &compress.History{}
-	for entry := index.Len(); entry <= entriesPerResult*len(c.Results); entry++ {
-		position := entry / entriesPerResult
-		result := next
-		if position < len(c.Results) {
-			result = c.Results[position]
-		}
-		if entry%entriesPerResult == 0 {
-			index.Add(unwrap.Written(result.Call))
-		} else {
-			index.Add(compress.Label(c.ActionAt(position).Script()), result.Texts())
-		}
-	}
-	return index
+// topics are what pointers need to know of a result's call.
+type topics struct {
+	subject check.Subject
+	// written is what the model wrote to a file in the call, if anything.
+	written compress.Sent
 }
 
-// KeysOf gives the keys of the results behind some entries of the index.
-func (c *Conversation) KeysOf(entries []int) (keys []store.Key) {
-	for _, entry := range entries {
-		// The last entry is the new result's own call, without which it is never sent.
-		if position := entry / entriesPerResult; position < len(c.Results) {
-			keys = append(keys, c.Results[position].VisibleKey())
+// Sent gives the engine everything that the model can see before the next result. An ID is a result's position.
+func (c *Conversation) Sent() []compress.Sent {
+	sent := make([]compress.Sent, 0, len(c.Results))
+	for position, result := range c.Results {
+		topics := c.topicsAt(position)
+		// An edit that failed wrote nothing.
+		if len(topics.written.Texts) > 0 && !result.reportsFailedEdit() {
+			sent = append(sent, topics.written)
 		}
+		sent = append(sent, compress.Sent{ID: position, Subject: topics.subject, Texts: result.Texts()})
+	}
+	return sent
+}
+
+func (c *Conversation) topicsAt(position int) *topics {
+	result := c.Results[position]
+	if result.topics != nil {
+		return result.topics
+	}
+	result.topics = &topics{subject: c.ActionAt(position).Subject()}
+	if file, texts := unwrap.Written(result.Call); file != "" {
+		result.topics.written = compress.Sent{ID: position, Subject: check.Subject{Files: []string{file}, Written: true}, Texts: texts}
+	}
+	return result.topics
+}
+
+// KeysOf gives the keys of the results at some positions.
+func (c *Conversation) KeysOf(positions []int) (keys []store.Key) {
+	for _, position := range positions {
+		keys = append(keys, c.Results[position].VisibleKey())
 	}
 	return keys
 }

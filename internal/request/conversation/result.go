@@ -35,6 +35,7 @@ type Result struct {
 	action  *unwrap.Action
 	isEdit  *bool
 	content *ledger.Content
+	topics  *topics
 }
 
 // A Fingerprint holds quick hashes of a result and its call.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/command"
-	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/logfold"
 	"everestagi.com/everest/internal/engine/unwrap"
 )
 
@@ -91,7 +91,7 @@ func (p Pair) failed() bool {
 	if p.IsError || toolFailure.MatchString(p.Result) || badExit {
 		return true
 	}
-	return (len(script.Steps) == 0 || script.Has(command.Run) || script.Has(command.Data)) && compress.ReportsFailure(p.Result)
+	return (len(script.Steps) == 0 || script.Has(command.Run) || script.Has(command.Data)) && logfold.ReportsFailure(p.Result)
 }
 
 func (p Pair) hasSideEffects() bool {

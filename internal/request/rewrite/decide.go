@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +27,12 @@ type decider struct {
 	project string // empty unless the request names it
 	// readsFiles is set if the client could read an original. If not, nothing is left out.
 	readsFiles bool
+	// keepsResults is set unless the request asks the server to clear old results, which a pointer may need.
+	keepsResults bool
+	// savesOriginals is set where the agent will not keep the original itself.
+	savesOriginals bool
+	// deadline covers all the request's results. It is zero until the engine first runs.
+	deadline time.Time
 	// exitCode is for a text that does not state its own.
 	exitCode  *int
 	consulted map[store.Key]*consultation
@@ -36,18 +41,21 @@ type decider struct {
 func (r *Rewriter) newDecider(options *Options, request *wire.Request, history *conversation.Conversation) *decider {
 	return &decider{
 		options: options, ledger: r.ledger, history: history, run: r.ledger.RunOf(request),
-		agent: request.Agent, project: request.Project, readsFiles: request.ReadsFiles,
+		agent: request.Agent, project: request.Project, readsFiles: request.ReadsFiles, keepsResults: !request.ClearsResults,
 	}
 }
 
 // needsDecision reports whether a result might be changed, or might be a retrieval, which the ledger must know of.
 func needsDecision(result *conversation.Result) bool {
-	return slices.ContainsFunc(result.Texts(), unwrap.Eligible) || conversation.MayRetrieve(result.Call)
+	return slices.ContainsFunc(result.Texts(), unwrap.MayChange) || conversation.MayRetrieve(result.Call)
 }
 
 // original gives the text of a result's original from the texts that the agent sent.
-func original(_ *conversation.Result, action unwrap.Action, texts []string) string {
+func original(result *conversation.Result, action unwrap.Action, texts []string) string {
 	parts, _ := conversation.SplitReminders(texts)
+	if result.Decision != nil && result.Decision.Format < compress.Format {
+		return compress.Original(unwrap.FirstFormat(action, parts))
+	}
 	return compress.Original(unwrap.Result(action, parts))
 }
 
@@ -86,14 +94,14 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 	}
 	input := compress.Input{
 		Parts: result.Texts(), Sections: s.sections, OriginalPath: d.options.Store.OriginalPath(result.Key.ID()),
-		Goal: d.history.Goal, Fetched: d.history.RetrievedKinds(), Earlier: d.history.Index(result),
+		Goal: d.history.Goal, Fetched: d.history.RetrievedKinds(),
 		Lossless: d.options.Lossless || !d.readsFiles, ExitCode: d.exitCode,
 	}
-	if consulted := d.consulted[result.Key]; consulted != nil {
-		if consulted.allUnchanged() {
-			decision.Reason = reasonUnchanged
-			return decision, nil
-		}
+	if d.keepsResults {
+		input.Earlier = d.history.Sent()
+	}
+	consulted := d.consulted[result.Key]
+	if consulted != nil {
 		input.Answers = consulted.answers
 	}
 	shortened, err := d.runEngine(input)
@@ -105,10 +113,13 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 		if shortened.Kind == compress.KindRead || s.action.Script().Only(command.Read) {
 			decision.Reason = reasonRead
 		}
+		if consulted != nil && consulted.allUnchanged() {
+			decision.Reason = reasonUnchanged
+		}
 		return decision, nil
 	}
 	d.takeOver(decision, result.Call.ID, shortened)
-	if !decision.NamesOriginal() {
+	if !decision.NamesOriginal() && !d.savesOriginals {
 		return decision, nil
 	}
 	return decision, d.options.Store.SaveOriginal(result.Key.ID(), compress.Original(s.sections))
@@ -119,7 +130,7 @@ func (d *decider) whole(result *conversation.Result, reason string) *store.Decis
 	size := totalBytes(result.Texts())
 	return &store.Decision{
 		Key: result.Key, SentKey: result.Key, Run: d.run, Created: d.options.Now(),
-		Details: store.Details{Reason: reason, BytesBefore: size, BytesAfter: size, Command: result.Call.Name},
+		Details: store.Details{Reason: reason, BytesBefore: size, BytesAfter: size, Command: result.Call.Name, Format: compress.Format},
 	}
 }
 
@@ -129,6 +140,7 @@ func (d *decider) takeOver(decision *store.Decision, callID string, shortened co
 	decision.SentKey = store.KeyOf(callID, shortened.Parts)
 	decision.BytesAfter = totalBytes(shortened.Parts)
 	decision.Reason = strings.Join(shortened.Methods, ", ")
+	decision.Hides = shortened.Hides
 	decision.Targets = d.history.KeysOf(shortened.Targets)
 	for _, gap := range shortened.Gaps {
 		decision.Gaps = append(decision.Gaps, [2]int{gap.First, gap.Last})
@@ -150,28 +162,31 @@ func totalBytes(parts []string) (bytes int) {
 	return bytes
 }
 
-var errEngineTimeout = errors.New("the engine ran out of time")
-
+// runEngine gives up at the request's deadline. The engine stops then too, but the request does not count on it.
 func (d *decider) runEngine(input compress.Input) (compress.Result, error) {
-	type outcome struct {
-		result compress.Result
-		err    error
+	if d.deadline.IsZero() {
+		d.deadline = time.Now().Add(d.options.EngineTimeout)
 	}
-	done := make(chan outcome, 1)
+	left := time.Until(d.deadline)
+	if left <= 0 {
+		return compress.Result{}, compress.ErrDeadline
+	}
+	input.Deadline = d.deadline
+	done := make(chan compress.Result, 1)
 	go func() {
 		defer func() {
 			if failure := recover(); failure != nil {
-				done <- outcome{err: redact.Panic(failure)}
+				done <- compress.Result{Err: redact.Panic(failure)}
 			}
 		}()
-		done <- outcome{result: d.options.Engine(input)}
+		done <- d.options.Engine(input)
 	}()
-	timer := time.NewTimer(d.options.EngineTimeout)
+	timer := time.NewTimer(left)
 	defer timer.Stop()
 	select {
-	case o := <-done:
-		return o.result, o.err
+	case result := <-done:
+		return result, result.Err
 	case <-timer.C:
-		return compress.Result{}, errEngineTimeout
+		return compress.Result{}, compress.ErrDeadline
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/state/store"
@@ -20,7 +21,7 @@ const (
 	reasonRetrieval = "the agent read an original"
 	reasonRerun     = "the agent ran the command again"
 	reasonEdit      = "a read after a failed edit"
-	reasonShort     = "no output of 2,048 characters or more"
+	reasonNoCall    = "its call is unknown, so it may be a read or an instruction"
 	reasonRead      = "a read of source"
 	reasonUnchanged = "the compressor left it unchanged"
 	reasonProtected = "its tool is protected"
@@ -57,13 +58,6 @@ func (d *decider) examine(result *conversation.Result) subject {
 	return s
 }
 
-// isShort reports whether a result holds no output that is long enough to be changed.
-func (s subject) isShort() bool {
-	return !slices.ContainsFunc(s.sections, func(section compress.Section) bool {
-		return !section.Frame || len(section.Text) >= unwrap.Threshold
-	})
-}
-
 // exemptionFor finds the first rule that keeps a result from the engine.
 func (d *decider) exemptionFor(s subject) (rule exemption, found bool) {
 	if kind, retrieved := d.history.Retrieved(s.Result); retrieved {
@@ -90,9 +84,9 @@ func (d *decider) exemptionFor(s subject) (rule exemption, found bool) {
 			rule.retrieves = earlier.Kind
 		}
 		return rule, true
-	case s.isShort():
-		return exemption{reason: reasonShort}, true
-	case slices.ContainsFunc(unwrap.Outputs(s.sections), d.isOurs):
+	case s.Call.ID == "" || s.Call.Name == "":
+		return exemption{reason: reasonNoCall}, true
+	case slices.ContainsFunc(s.sections, d.isOurs):
 		return exemption{reason: reasonOurs}, true
 	case d.history.FollowsFailedEdit(script):
 		return exemption{reason: reasonEdit, kind: compress.KindRead}, true
@@ -125,7 +119,7 @@ func (d *decider) isInExcludedProject() bool {
 	return len(exclude.Projects) > 0 && (exclude.HasProject(d.project) || exclude.HasProject(d.ledger.ProjectOf(d.run)))
 }
 
-// isOurs trusts a notice only if its original is in our store.
+// isOurs trusts a notice of gaps only if its original is in our store. Marks that we put in need no trust: they only ever stay as they are.
 func (d *decider) isOurs(section compress.Section) bool {
-	return slices.ContainsFunc(compress.NamedOriginals(section.Text), d.options.Store.HasOriginal)
+	return notice.ExplainsNumbering(section.Text) || slices.ContainsFunc(notice.NamedOriginals(section.Text), d.options.Store.HasOriginal)
 }

@@ -29,7 +29,7 @@ type Options struct {
 	Compressor func() *remote.Client
 	// Pruning is off when nil. Prunings that have been made are sent again all the same.
 	Pruning *prune.Policy
-	// Engine defaults to compress.Shorten, and has EngineTimeout for each result.
+	// Engine defaults to compress.Shorten, and has EngineTimeout for all the results of one request.
 	Engine        func(compress.Input) compress.Result
 	EngineTimeout time.Duration
 	Now           func() time.Time

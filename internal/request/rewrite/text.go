@@ -34,7 +34,10 @@ const recalledDecisions = 200
 // decides afresh. The decision's Parts are nil if the text stays unchanged.
 func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	options := r.options.Load()
-	d := &decider{options: options, ledger: r.ledger, history: recall(options, text), run: text.Run, readsFiles: true, exitCode: text.ExitCode}
+	d := &decider{
+		options: options, ledger: r.ledger, history: recall(options, text), run: text.Run,
+		readsFiles: true, savesOriginals: true, exitCode: text.ExitCode,
+	}
 	result := conversation.NewPlainResult(text.call(), text.Output)
 	result.Turn = d.history.NextTurn()
 	if client := d.compressor(); client != nil {
@@ -53,7 +56,6 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	}
 	if decision.Parts != nil {
 		r.ledger.Count(decision, result.Texts())
-		saveOriginalLater(r.ledger, decision, d.history.ActionOf(result), result.Texts())
 	}
 	return decision
 }
