@@ -144,7 +144,7 @@ func TestEarlierResultsNeverChange(t *testing.T) {
 			}
 			wantShortened(t, results[0])
 			wantContains(t, results[1], testkit.Source("price", 60))
-			wantContains(t, results[2], "same as in the earlier read of shop.go")
+			wantContains(t, results[2], "as last shown for shop.go")
 			wantContains(t, results[4], "test_parse[123] PASSED") // sent while Everest was off
 
 			// The thread is still Codex's own.

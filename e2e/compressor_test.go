@@ -95,7 +95,7 @@ func TestLoginCompressAndLogout(t *testing.T) {
 	keyring := u.startOwnKeyring()
 	u.fake("xdg-open", `echo "$1" >"$HOME/opening" && mv "$HOME/opening" "$HOME/opened"`)
 	p := u.startProxyFor(testkit.NewModel(t))
-	wantContains(t, p.sendLog(), "more lines like")
+	wantContains(t, p.sendLog(), `like "… PASSED…"`)
 
 	login := u.command(everest, "login", "--endpoint", service.Endpoint())
 	var said lockedText
@@ -160,7 +160,7 @@ func TestLoginCompressAndLogout(t *testing.T) {
 	if u.keyringEntries() != 0 || len(revoked) != 1 || revoked[0].Authorization != "Bearer "+testkit.LoginToken {
 		t.Errorf("after the logout: %d entries, %v", u.keyringEntries(), revoked)
 	}
-	wantContains(t, p.sendLog(), "more lines like")
+	wantContains(t, p.sendLog(), `like "… PASSED…"`)
 }
 
 func TestLoginCanBeCancelled(t *testing.T) {

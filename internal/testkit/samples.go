@@ -36,8 +36,10 @@ func Source(prefix string, functions int) string {
 
 // Headers that Codex puts before a command's output, and a script's.
 const (
-	ExecHeader   = "Chunk ID: 0a1b2c\nWall time: 0.4000 seconds\nProcess exited with code 1\nOriginal token count: 9\nOutput:\n"
-	ScriptHeader = "Script completed\nWall time 0.1 seconds\nOutput:\n"
+	ExecHeader = "Chunk ID: 0a1b2c\nWall time: 0.4000 seconds\nProcess exited with code 1\nOriginal token count: 9\nOutput:\n"
+	// TrimmedHeader is what the model gets of ExecHeader.
+	TrimmedHeader = "Process exited with code 1\nOutput:\n"
+	ScriptHeader  = "Script completed\nWall time 0.1 seconds\nOutput:\n"
 )
 
 // Envelope is what a script's text(result) prints for a command.

@@ -225,6 +225,20 @@ func (c Chosen) prove(s *Sheet, before []Line) error {
 	return s.leaveOut(before, notice.ModelsChoice(c.Remark), roles...)
 }
 
+// AgentLimit is about the 10,000 tokens, in bytes, that agents let through of one output.
+const AgentLimit = 41_000
+
+// Early is a gap well before the end of a log that is longer than AgentLimit. Its note says that nothing is known of its lines.
+type Early struct{ Span }
+
+func (e Early) prove(s *Sheet, before []Line) error {
+	const minLinesAfter = 10
+	if s.bytes <= AgentLimit || len(s.lines)-e.To < minLinesAfter {
+		return errors.New("a gap that says nothing of its lines is not in the early part of a very long log")
+	}
+	return s.leaveOut(before, notice.Early, Plain)
+}
+
 // Clip makes gaps inside one line.
 type Clip struct {
 	Span

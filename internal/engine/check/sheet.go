@@ -102,6 +102,7 @@ type Edit interface {
 // A Sheet is one section of a result on its way through the passes.
 type Sheet struct {
 	lines []Line
+	bytes int // of the original
 	// Facts are what the edits so far amount to.
 	Facts Facts
 
@@ -124,6 +125,7 @@ type Facts struct {
 
 // NewSheet splits a text whose first line has a number in the original.
 func NewSheet(text string, firstLine int) *Sheet {
+	bytes := len(text)
 	text = strings.TrimSuffix(text, "\n")
 	lines := make([]Line, strings.Count(text, "\n")+1)
 	for i := range lines {
@@ -136,7 +138,7 @@ func NewSheet(text string, firstLine int) *Sheet {
 			text = text[end+1:]
 		}
 	}
-	return &Sheet{lines: lines}
+	return &Sheet{lines: lines, bytes: bytes}
 }
 
 // Lines gives the lines as they now stand. They are good until the next Apply.

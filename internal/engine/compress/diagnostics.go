@@ -179,24 +179,28 @@ func keepsHeading(under []diagnostic, listed []bool) bool {
 // chooseListed marks the diagnostics that say what an earlier one has said. twins leads from each further line of theirs to its equal in sight.
 func chooseListed(p *page, found []diagnostic) (listed []bool, twins map[int]int) {
 	lines := p.lines()
+	// An error must be mended, and where it stands may tell why, so more of those stay whole.
+	const shownErrors = 6
 	listed = make([]bool, len(found))
 	twins = map[int]int{}
-	sorts := map[string]bool{}
+	seen := map[string]int{}
 	inSight := map[string]int{}
 	for i, d := range found {
 		sort := d.Message
+		shown := shownErrors
 		if warning.MatchString(sort) {
 			sort = quoted.ReplaceAllString(sort, "")
+			shown = 1
 		}
-		listed[i] = sorts[sort]
-		sorts[sort] = true
+		seen[sort]++
+		listed[i] = seen[sort] > shown
 		for n := d.From; n < d.To; n++ {
 			listed[i] = listed[i] && !lines[n].MustKeep() && !p.focus().holds(&lines[n])
 		}
 		for _, n := range d.rest {
-			twin, seen := inSight[strings.Trim(lines[n].Text(), " \t")]
+			twin, hasTwin := inSight[strings.Trim(lines[n].Text(), " \t")]
 			twins[n] = twin
-			listed[i] = listed[i] && seen
+			listed[i] = listed[i] && hasTwin
 		}
 		for n := 0; n < len(d.rest) && !listed[i]; n++ {
 			if text := strings.Trim(lines[d.rest[n]].Text(), " \t"); inSight[text] == 0 {

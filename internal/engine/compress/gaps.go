@@ -102,7 +102,7 @@ func proposeAlike(p *page, log *logfold.Log, proposal *proposal) {
 	focus := p.focus()
 	for i := range lines {
 		if focus.holds(&lines[i]) {
-			log.Show(i)
+			log.Want(i)
 		}
 	}
 	if p.Script.Polls {
@@ -118,6 +118,11 @@ func proposeAlike(p *page, log *logfold.Log, proposal *proposal) {
 	margin := 0
 	if slices.Contains(p.job.Fetched, kind) {
 		margin = wideMargin
+	}
+	if margin == 0 {
+		for _, early := range log.EarlyPart(proposal.taken) {
+			proposal.add(early, "the early part of a very long log cut", kind)
+		}
 	}
 	for _, alike := range log.Gaps(proposal.taken, margin) {
 		proposal.add(alike, "repeated lines left out", kind)

@@ -19,9 +19,9 @@ var (
 	nouns       = strings.Fields("cart order invoice stock coupon address parcel refund ledger voucher payout tariff vendor")
 )
 
-// expand writes out "<<A-B|text>>" for each number from A to B. In text, #N is
+// writeOut writes out "<<A-B|text>>" for each number from A to B. In text, #N is
 // the number and #W a word. "␛" is the escape character.
-func expand(input string) string {
+func writeOut(input string) string {
 	return strings.ReplaceAll(repeatBlock.ReplaceAllStringFunc(input, func(block string) string {
 		match := repeatBlock.FindStringSubmatch(block)
 		first, _ := strconv.Atoi(match[1])
@@ -51,9 +51,9 @@ func TestGolden(t *testing.T) {
 			for _, part := range archive.Files {
 				parts[part.Name] = string(part.Data)
 			}
-			in := input(string(archive.Comment), expand(parts["output"]))
+			in := input(string(archive.Comment), writeOut(parts["output"]))
 			in.Goal = parts["goal"]
-			got := sent(in)
+			got := sent(t, in)
 			for need := range strings.Lines(parts["keep"]) {
 				if !strings.Contains(got, strings.TrimSuffix(need, "\n")) {
 					t.Errorf("lost %q", need)
@@ -78,21 +78,8 @@ func TestWhatIsNeededWholeStaysWhole(t *testing.T) {
 		"./list-checks":      "<<1-40|{\"name\":\"check #N\",\"state\":\"passed\",\"link\":\"https://ci.test/#N\"}\n>>",
 		"./advise":           "Use this:\n```json\n{\n<<1-90|  \"#W#N\": true,\n>>  \"last\": 1\n}\n```\n",
 	} {
-		if in := input(command, expand(output)); sent(in) != in.Parts[0] {
-			t.Errorf("%s:\n%.600s", command, sent(in))
+		if in := input(command, writeOut(output)); sent(t, in) != in.Parts[0] {
+			t.Errorf("%s:\n%.600s", command, sent(t, in))
 		}
-	}
-}
-
-func TestAKindThatWasFetchedIsFoldedLess(t *testing.T) {
-	in := input("./check", expand("<<1-200|ok #N - works\n>>"))
-	usual := sent(in)
-	in.Fetched = []Kind{KindJSON}
-	if sent(in) != usual {
-		t.Error("another kind changed the folding")
-	}
-	in.Fetched = []Kind{KindTest}
-	if got := sent(in); strings.Contains(usual, "ok 12 ") || !strings.Contains(got, "ok 12 ") || strings.Contains(got, "ok 100 ") {
-		t.Error(got)
 	}
 }

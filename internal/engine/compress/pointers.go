@@ -142,10 +142,14 @@ func (f *finder) matching(at, limit int, equal func(n int) bool) (count int) {
 			break
 		}
 	}
-	if at+count == len(f.own) {
-		return count - 1
+	end := at + count
+	count -= check.Lead
+	// A lone brace tells the model nothing about where the run ends.
+	isTold := func(position int) bool { return position < end && isTelling(f.text(position)) }
+	for count > 0 && end-(at+count) < 2*check.Lead && !isTold(at+count) && !isTold(at+count+1) {
+		count--
 	}
-	return count - check.Lead
+	return count
 }
 
 func (f *finder) pointer(at, count int, earlier *check.Shown, target int) (check.Pointer, int) {

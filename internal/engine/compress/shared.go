@@ -49,7 +49,7 @@ func withoutEnds(lines []check.Line, start, end int) []string {
 
 const (
 	// This many neighbours must share their first or last columns, and those must be this long together.
-	minSharing     = 16
+	minSharing     = 8
 	minSharedBytes = 14
 	// The model should not have to look further up than this for the rest of a row.
 	maxSharing = 100

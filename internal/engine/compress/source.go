@@ -5,6 +5,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/logfold"
 )
 
 // markReads marks every line that a read may have printed, whatever it looks like.
@@ -17,7 +18,7 @@ func markReads(p *page) {
 
 // markSource marks the stretches that look like source, for commands that cannot be told.
 func markSource(p *page) {
-	if p.Script.PrintsNoSource() || p.stamped {
+	if p.Script.PrintsNoSource() || p.stamped || p.nature() == logfold.KnownLog && len(p.Text) > check.AgentLimit {
 		return
 	}
 	const window, needed = 10, 6

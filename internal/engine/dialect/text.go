@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -35,16 +36,13 @@ func Echo(text string) string {
 	return ""
 }
 
-// StartsWithWrapper reports whether a text starts with the JSON that an agent puts around a command's output.
-func StartsWithWrapper(text string) bool {
-	for _, d := range table {
-		if d.Wrapper != nil && strings.HasPrefix(text, "{") {
-			if at := d.Wrapper.FindStringIndex(text[:min(len(text), maxOpening)]); at != nil && at[0] == 0 {
-				return true
-			}
-		}
+// IsWrapped reports whether a text opens with the JSON that an agent puts around a command's output, perhaps inside a script's own.
+func IsWrapped(text string) bool {
+	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[{") {
+		return false
 	}
-	return false
+	opening, _, _ := strings.Cut(text[:min(len(text), maxOpening)], "\n")
+	return slices.ContainsFunc(table, func(d *Dialect) bool { return d.Wrapper != nil && d.Wrapper.MatchString(opening) })
 }
 
 // Noise gives the pieces of one line of an agent's wrapping that tell the model nothing.

@@ -26,6 +26,7 @@ func (l *Log) Gaps(taken []bool, margin int) (gaps []check.Alike) {
 		}
 		from = to
 	}
+	l.stats(gaps, taken) //ZZ
 	return gaps
 }
 
@@ -34,25 +35,32 @@ func (l *Log) foldable(taken []bool) []bool {
 	answered := 0 // bytes of the rows so far that are no log's routine
 	for i := range l.rows {
 		s := l.rows[i].shape
-		if s == nil || !s.repeats || taken[s.pattern.Example] {
+		if s == nil || !s.repeats || taken[s.pattern.Example] || i < s.pattern.Example {
 			continue
 		}
 		if !s.folds {
 			answered += len(l.lines[i].Text()) + 1
 		}
-		folds[i] = (s.folds || answered > AnswerBytes) && !l.rows[i].shown && !taken[i] && !l.lines[i].MustKeep()
+		folds[i] = (s.folds || answered > check.AgentLimit) && !l.rows[i].shown && !taken[i] && !l.lines[i].MustKeep()
 	}
 	return folds
 }
 
 // gapFor gives the gap for some lines, and reports whether it is clearly shorter than they are.
 func (l *Log) gapFor(from, to int) (gap check.Alike, pays bool) {
-	const minLines, minBytes, noteBytes = 3, 160, 30
-	bytes := 0
+	// Lines of a tool's own syntax are worth a gap sooner, since nobody reads them.
+	const minCost, minRoutineCost, noteBytes = 160, 70, 30
+	bytes, cost := 0, 0
+	routine := true
 	for i := from; i < to; i++ {
-		bytes += len(l.lines[i].Text()) + 1
+		text := l.lines[i].Text()
+		bytes += len(text) + 1
+		routine = routine && (l.rows[i].blank || l.rows[i].shape.routine)
+		if cost < minCost {
+			cost += costOf(text)
+		}
 	}
-	if to-from < minLines || bytes < minBytes {
+	if (to-from < 2 || cost < minCost) && (!routine || cost < minRoutineCost) {
 		return gap, false
 	}
 	gap = check.Alike{Span: check.Span{From: from, To: to}, Patterns: make([]*check.Pattern, to-from)}
@@ -95,4 +103,15 @@ func listed(shapes []*shape, lines, room int) (patterns []*check.Pattern) {
 		room -= length
 	}
 	return patterns
+}
+
+// costOf measures a line in bytes, with each digit twice, as digits make more tokens.
+func costOf(text string) int {
+	cost := len(text) + 1
+	for i := range len(text) {
+		if isDigit(text[i]) {
+			cost++
+		}
+	}
+	return cost
 }

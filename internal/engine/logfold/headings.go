@@ -51,7 +51,7 @@ func (l *Log) showAbove(heading, line, reach int) {
 		return
 	}
 	l.rows[heading].shown = true
-	if l.lines[line].MustKeep() {
+	if l.lines[line].MustKeep() && !l.settled {
 		l.lines[heading].Keep()
 	}
 }

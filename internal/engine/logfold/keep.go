@@ -2,7 +2,6 @@ package logfold
 
 import (
 	"hash/maphash"
-	"slices"
 )
 
 // This file chooses the lines that stay. Those that must be kept whatever else is asked of the
@@ -12,31 +11,77 @@ const (
 	// Of one shape, this many distinct lines stay that each name a failed test or a call in a stack trace.
 	maxNamed = 1000
 	// A failure's block reaches this many lines to each side, at most.
-	maxBlock = 100
+	maxBlock     = 100
+	maxSummaries = 20
 	// The last lines usually say how it ended.
 	closingLines = 2
 )
 
-// findMinorities marks the shapes that another outnumbers three to one, around their own lines or in the whole log.
+// findMinorities marks the shapes that another outnumbers three to one, if that one fills half the log or stands beside most of their lines.
 func (l *Log) findMinorities() {
-	const maxRivals = 16
-	rivals := slices.Clone(l.shapes)
-	slices.SortStableFunc(rivals, func(a, b *shape) int { return len(b.rows) - len(a.rows) })
-	rivals = rivals[:min(len(rivals), maxRivals)]
+	var largest *shape
 	for _, s := range l.shapes {
-		count := len(s.rows)
-		from := s.rows[0] - int32(2*count)
-		to := s.rows[count-1] + int32(2*count)
-		s.minority = s.minority || !s.routine && slices.ContainsFunc(rivals, func(rival *shape) bool {
-			start, _ := slices.BinarySearch(rival.rows, from)
-			end, _ := slices.BinarySearch(rival.rows, to)
-			dominates := len(rival.rows) >= 3*count && len(rival.rows)*2 > len(l.rows)
-			return dominates || end-start >= 3*count
-		})
+		if largest == nil || len(s.rows) > len(largest.rows) {
+			largest = s
+		}
+	}
+	for _, s := range l.shapes {
+		if s.routine || s.minority || len(largest.rows) < 3*len(s.rows) {
+			continue
+		}
+		s.majority = len(largest.rows)
+		if s.majority*2 <= len(l.rows) {
+			s.majority = l.interrupted(s)
+		}
+		s.minority = s.majority > 0
 	}
 }
 
+// isProminent reports whether so many like lines are a real part of the log. In a long log of many tools, small groups
+// differ in all sorts of ways. Their minorities stay out of any fold, but may go with the early part of a very long log.
+func (l *Log) isProminent(lines int) bool { return lines*5 >= len(l.rows) }
+
+// interrupted gives the size of a much larger shape if most runs of a shape's lines stand amid such shapes, and else 0.
+func (l *Log) interrupted(s *shape) (majority int) {
+	// reach lets a record or a message of a few lines count as one interruption.
+	const reach = 3
+	outnumbered := func(row, direction int32) bool {
+		for at := row + direction; at >= 0 && int(at) < len(l.rows) && (at-row)*direction <= reach; at += direction {
+			if other := l.rows[at].shape; other != nil && !other.isMeter && len(other.rows) >= max(minMajority, 3*len(s.rows)) {
+				majority = max(majority, len(other.rows))
+				return true
+			}
+		}
+		return false
+	}
+	runs, interruptions := 0, 0
+	for from, to := 0, 0; from < len(s.rows); from = to {
+		to = from + 1
+		for to < len(s.rows) && s.rows[to] == s.rows[to-1]+1 {
+			to++
+		}
+		runs++
+		if outnumbered(s.rows[from], -1) && outnumbered(s.rows[to-1], 1) {
+			interruptions++
+		}
+	}
+	if interruptions*2 <= runs {
+		return 0
+	}
+	return majority
+}
+
 func (l *Log) chooseLines() {
+	// A tool that sums up after each of hundreds of steps has its totals near the end.
+	summaries := 0
+	for i := len(l.rows) - 1; i >= 0; i-- {
+		if l.rows[i].signals&isSummary != 0 {
+			summaries++
+		}
+		if summaries > maxSummaries {
+			l.rows[i].signals &^= isSummary
+		}
+	}
 	for i := range l.rows {
 		if l.rows[i].signals&saysFailure != 0 {
 			l.markBlock(i)
@@ -48,7 +93,7 @@ func (l *Log) chooseLines() {
 		case r.signals&(saysFailure|isSummary|nearFailure) != 0:
 			l.keepInContext(i)
 		default:
-			l.Show(i)
+			l.show(i)
 		}
 	}
 	for _, s := range l.shapes {
@@ -106,8 +151,11 @@ func (l *Log) chooseFrom(s *shape) {
 	for n, row := range s.rows {
 		r := &l.rows[row]
 		r.shown = r.shown || r.firstOfValue
+		if s.minority && n < maxMinority {
+			l.show(int(row))
+		}
 		switch {
-		case s.minority && n < maxMinority:
+		case s.minority && n < maxMinority && l.isProminent(s.majority):
 			l.keepInContext(int(row))
 		case r.signals&(namesFailedTest|isFrame) != 0:
 			if named < maxNamed && isNew(row, false) {
@@ -144,8 +192,13 @@ func (l *Log) signature(row int32, ignoreNumbers bool) uint64 {
 	return signature
 }
 
-// Show keeps a line, and its headings, out of this log's gaps.
-func (l *Log) Show(index int) {
+// Want keeps a line that the agent is looking for, and its headings, out of this log's gaps.
+func (l *Log) Want(index int) {
+	l.rows[index].wanted = true
+	l.show(index)
+}
+
+func (l *Log) show(index int) {
 	l.rows[index].shown = true
 	l.rows[index].needsHeading = true
 }
@@ -159,6 +212,6 @@ func (l *Log) ShowLatest() {
 
 // keepInContext shows a line with its headings, and has the checker keep it whatever another pass proposes.
 func (l *Log) keepInContext(index int) {
-	l.Show(index)
+	l.show(index)
 	l.lines[index].Keep()
 }

@@ -16,8 +16,10 @@ const (
 	minRepeats = 6
 	// This many lines of a minority stay whole. A gap counts the rest.
 	maxMinority = 50
-	// AnswerBytes is about the 10,000 tokens that agents let through. Rows that are no log's routine fold only beyond it.
-	AnswerBytes = 41_000
+	// Among fewer lines than this, a difference is chance, and makes no minority that must be kept.
+	minMajority = 24
+	// A line with more fields is an entry in its own right.
+	maxRecordFields = 8
 )
 
 // Nature is what an output is known to be.
@@ -27,7 +29,7 @@ type Nature uint8
 const (
 	// Unknown output folds only where the lines themselves read like a log's.
 	Unknown Nature = iota
-	// Answer is the rows of a query, a listing or the like. Nothing folds within AnswerBytes.
+	// Answer is the rows of a query, a listing or the like. Nothing folds within check.AgentLimit.
 	Answer
 	// KnownLog folds wherever it repeats, but for tables of figures.
 	KnownLog
@@ -40,6 +42,13 @@ type Log struct {
 	rows   []row
 	fields []field
 	shapes []*shape
+	// drawsTree is set if box characters count as some lines' indentation.
+	drawsTree bool
+	small     map[int32]bool //ZZ
+	// settled is set once all that must be kept has been marked.
+	settled bool
+	// meters are the lines that a terminal would have written over.
+	meters []int32
 	// passes counts the lines of tests that started or passed.
 	passes  int
 	scratch [2 * sampleSize]tally
@@ -57,6 +66,7 @@ type row struct {
 	firstOfValue bool // the first line with one of a category's values
 	shown        bool // no gap of ours covers it, though another pass's may
 	needsHeading bool
+	wanted       bool // the agent is looking for something in it
 }
 
 // A shape is lines that differ only where their pattern has a wildcard.
@@ -64,10 +74,13 @@ type shape struct {
 	rows     []int32
 	pattern  check.Pattern
 	minority bool
+	// majority is how many lines outnumber a minority.
+	majority int
 	// folds is set for a log's routine, and repeats for any shape whose pattern says what its lines are like.
 	folds, repeats bool
+	isMeter        bool
 	routine        bool // by a tool's own syntax
-	// named is set if its lines differ in a name, so that each says what it is about.
+	// named is set if each of its lines says what it is about, as against being one field of a record.
 	named bool
 	// inGap counts its lines in the gap that is being described.
 	inGap int
@@ -77,19 +90,34 @@ type shape struct {
 // It gives up, and gives nil, once expired says so.
 func Read(lines []check.Line, nature Nature, expired func() bool) *Log {
 	l := &Log{lines: lines, nature: nature, rows: make([]row, len(lines))}
-	for _, group := range l.group() {
+	groups := l.group()
+	if l.nature == Unknown && l.IsTestRun() {
+		l.nature = KnownLog
+	}
+	var leftOver []int32
+	for _, group := range groups {
 		if expired() {
 			return nil
 		}
+		if len(group.rows) < minRepeats {
+			leftOver = append(leftOver, group.rows...)
+		}
 		l.divide(group)
+	}
+	l.addFamilies(l.meters, true)
+	l.note(leftOver) //ZZ
+	if l.nature == KnownLog {
+		slices.Sort(leftOver)
+		l.addFamilies(leftOver, false)
 	}
 	l.findMinorities()
 	l.chooseLines()
+	l.settled = true
 	return l
 }
 
 // IsTestRun reports whether much of the log is tests that passed.
-func (l *Log) IsTestRun() bool { return l.passes*4 > len(l.rows) }
+func (l *Log) IsTestRun() bool { return l.passes*5 > len(l.rows) }
 
 func (l *Log) textOf(row int32) string { return l.lines[row].Text()[l.rows[row].indent:] }
 
@@ -125,6 +153,10 @@ func (l *Log) group() (groups []part) {
 		}
 		found, comparable := l.splitRow(i, text)
 		if !comparable {
+			continue
+		}
+		if l.lines[i].Overwritten() && l.nature != Answer && isMeter(text) {
+			l.meters = append(l.meters, int32(i))
 			continue
 		}
 		if found.skeleton != lastSkeleton {
@@ -165,6 +197,13 @@ func (l *Log) trim(index int) (text string, ours bool) {
 	for text != "" && isBlankRune(rune(text[0])) {
 		text = text[1:]
 	}
+	// A drawn tree makes its indentation of box characters.
+	if strings.HasPrefix(text, "\xe2\x94") {
+		if leaf := strings.TrimLeft(text, "│├└─┬ \u00a0"); !strings.HasPrefix(leaf, "\xe2\x94") && leaf != "" {
+			text = leaf
+			l.drawsTree = true
+		}
+	}
 	l.rows[index].indent = uint16(len(line.Text()) - len(text))
 	for text != "" && isBlankRune(rune(text[len(text)-1])) {
 		text = text[:len(text)-1]
@@ -199,6 +238,10 @@ func (l *Log) splitRow(index int, text string) (found layout, comparable bool) {
 
 func (l *Log) register(s *shape) {
 	l.shapes = append(l.shapes, s)
+	isDrawn := func(row int32) bool { return strings.Contains(l.lines[row].Text()[:l.rows[row].indent], "\xe2") }
+	if l.drawsTree && slices.ContainsFunc(s.rows, isDrawn) && !strings.HasPrefix(s.pattern.Text, notice.Wildcard) {
+		s.pattern.Text = notice.Wildcard + s.pattern.Text
+	}
 	for _, row := range s.rows {
 		l.rows[row].shape = s
 	}
@@ -209,7 +252,8 @@ func (l *Log) addShape(p part) {
 	first := p.rows[0]
 	traits := l.traitsOf(p)
 	s := &shape{
-		rows: p.rows, minority: p.minority, named: traits.names > 0, folds: traits.foldsIn(l.nature), repeats: traits.repeats(),
+		rows: p.rows, minority: p.minority, majority: p.majority, named: traits.names > 0 || traits.stamped || len(p.columns) > maxRecordFields,
+		folds: traits.foldsIn(l.nature), repeats: traits.repeats(),
 		pattern: check.Pattern{Text: patternOf(l.textOf(first), l.fieldsOf(first), p.columns), Example: int(first)},
 	}
 	l.register(s)
@@ -218,7 +262,10 @@ func (l *Log) addShape(p part) {
 			continue
 		}
 		for _, row := range l.oddRows(p.rows, index) {
-			l.keepInContext(int(row))
+			if l.isProminent(len(p.rows)) {
+				l.keepInContext(int(row))
+			}
+			l.show(int(row))
 		}
 	}
 }

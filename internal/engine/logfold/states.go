@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
 // This file parts the lines of one skeleton into shapes. A column in which a few values cover most
@@ -20,6 +21,8 @@ const (
 	maxStates = 4
 	// A state with two equally common values parts its lines too, but only so many times over.
 	maxEvenSplits = 2
+	// A column of names parts its lines where all but one in this many have the same.
+	rareName = 10
 	// No chain of splits is longer than this, which keeps the work linear.
 	maxSplits = 24
 )
@@ -39,6 +42,7 @@ type part struct {
 	rows       []int32
 	columns    []column
 	minority   bool
+	majority   int // the lines that a minority was parted from
 	splits     int
 	evenSplits int
 }
@@ -86,7 +90,11 @@ func (l *Log) readColumn(p *part, index int) []part {
 		p.columns[index] = constant
 		return nil
 	}
-	if l.holdsTime(common[0].first, index) {
+	if l.holdsTime(common[0].first, index) || strings.HasSuffix(l.valueAt(common[0].first, index), "%") && coverage < 0.9 {
+		return nil
+	}
+	// Where most lines have one version, path or measure, the others are only other names, unless they are very few.
+	if !l.holdsState(common[0].first, index) && (len(p.rows)-common[0].count)*rareName > len(p.rows) {
 		return nil
 	}
 	ratio := 2
@@ -132,7 +140,8 @@ func (l *Log) splitAt(p part, index int, values []tally, together, minorities in
 	}
 	for at := range parts {
 		next := &parts[at]
-		next.minority = p.minority || at >= minorities
+		next.minority = p.minority || at >= minorities && len(p.rows) >= minMajority
+		next.majority = max(p.majority, len(p.rows))
 		next.splits = p.splits + 1
 		next.evenSplits = p.evenSplits
 		// A column that was free among all the lines may be a state among these.
@@ -249,13 +258,25 @@ func (l *Log) holdsTime(row int32, index int) bool {
 	return isTime(l.fieldAt(row, index), l.textOf(row))
 }
 
+func (l *Log) valueAt(row int32, index int) string {
+	f := l.fieldAt(row, index)
+	return l.textOf(row)[f.start:f.end]
+}
+
+// holdsState reports whether a field has the form of a state: a word, a code, a ratio or a symbol.
+func (l *Log) holdsState(row int32, index int) bool {
+	const maxCode = 5 // as in "10/10"
+	f := l.fieldAt(row, index)
+	value := l.valueAt(row, index)
+	return !strings.Contains(value, ".") && (f.class&digits == 0 && !strings.Contains(value, "/") || len(value) <= maxCode)
+}
+
 // oddRows finds the lines that stand out in a free column of numbers: by a word such as "nan",
 // a minus sign, a zero among large values, or a size a hundred times the usual.
 func (l *Log) oddRows(rows []int32, index int) (odd []int32) {
 	const notNumber, negative, zero, sorts = 0, 1, 2, 24
 	sortOf := func(row int32) int {
-		f := l.fieldAt(row, index)
-		value := l.textOf(row)[f.start:f.end]
+		value := l.valueAt(row, index)
 		length := 0
 		for length < len(value) && isDigit(value[length]) {
 			length++

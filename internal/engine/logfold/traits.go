@@ -13,7 +13,9 @@ type traits struct {
 	// stamped is set if the lines start with a time, or have a logger's level.
 	stamped bool
 	// narrates is set if a verb comes before anything that differs, as in "Compiling serde".
-	narrates    bool
+	narrates bool
+	// labelled is set if all the lines have one name, as in "duration_ms: 12".
+	labelled    bool
 	tabular     bool
 	overwritten bool
 	identical   bool
@@ -40,7 +42,9 @@ func (l *Log) traitsOf(p part) traits {
 			word := text[f.start:f.end]
 			t.words++
 			t.narrates = t.narrates || t.names+t.figures == 0 && len(word) > 4 && (strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed"))
-		case p.columns[index] == constant, f.class&clock != 0:
+		case p.columns[index] == constant:
+			t.labelled = t.labelled || f.class&letters != 0
+		case f.class&clock != 0:
 		case isDigit(text[f.start]):
 			t.figures++
 		case p.columns[index] == free:
@@ -64,8 +68,8 @@ func (t traits) foldsIn(nature Nature) bool {
 	readsLikeLog := t.stamped && t.words >= 2 || t.overwritten && t.words > 0 && t.names == 0
 	switch nature {
 	case KnownLog:
-		isTableOfFigures := t.tabular && t.figures > 0 && !t.narrates
-		return readsLikeLog || t.identical || t.overwritten || t.words > 0 && !isTableOfFigures
+		isTableOfFigures := t.figures > 0 && !t.narrates && !t.stamped && (t.tabular || !t.labelled && t.words+t.names == 0 || t.figures > t.words && t.names > 0)
+		return readsLikeLog || t.identical || t.overwritten || !isTableOfFigures
 	case Unknown:
 		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular
 	}

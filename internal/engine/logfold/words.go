@@ -61,6 +61,10 @@ func signalsOf(text string, fields []field) (signals signal) {
 	isZero := func(i int) bool { return i >= 0 && i < len(fields) && text[fields[i].start:fields[i].end] == "0" }
 	for i, f := range fields {
 		if f.class&digits != 0 {
+			// A sanitizer puts the process's id first, as in "==12==ERROR".
+			if text[f.end-1] == 'R' && strings.HasSuffix(text[:f.end], "=ERROR") {
+				signals |= saysFailure
+			}
 			continue
 		}
 		said := signalOfWord(f.hash)
@@ -105,14 +109,19 @@ func startsFrame(text string) bool {
 }
 
 var announcement = regexp.MustCompile(`\b(FAIL|FAILED|FAILURES?|ERRORS?|Traceback)\b|` +
-	`(?i:(error|failure|fatal|exception|panic)s?\]?:|[1-9]\d* (failed|failures?|errors?)\b)`)
+	`(?i:(error|failure|fatal|exception|panic)s?(\[\w+)?\]?:|[1-9]\d* (failed|failures?|errors?)\b)`)
+
+func announces(line string) bool {
+	return announcement.MatchString(line[:min(len(line), announcementReach)])
+}
+
+const announcementReach = 300 // bytes of a line
 
 // ReportsFailure reports whether any line of an output announces a failure, as against merely having such a word.
 func ReportsFailure(output string) bool {
-	const reach = 300 // bytes of each line
 	var fields []field
 	for line := range strings.Lines(output) {
-		text := strings.TrimSpace(line[:min(len(line), reach)])
+		text := strings.TrimSpace(line[:min(len(line), announcementReach)])
 		if text == "" || strings.HasPrefix(text, notice.Opening) {
 			continue
 		}
@@ -120,7 +129,7 @@ func ReportsFailure(output string) bool {
 			continue
 		}
 		fields, _ = split(text, fields[:0])
-		if signalsOf(text, fields)&saysFailure != 0 && announcement.MatchString(text) {
+		if signalsOf(text, fields)&saysFailure != 0 && announces(text) {
 			return true
 		}
 	}

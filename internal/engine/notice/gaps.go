@@ -109,5 +109,8 @@ func Summary(text string) string {
 	return "[a model's summary, which is not the exact text:]\n" + text + "\n[end of the summary; exact lines follow]"
 }
 
+// Early describes lines that were left out of a very long log for their place alone.
+const Early = "cut for length, unread"
+
 // Clipped stands for bytes inside a line.
 func Clipped(bytes int) string { return fmt.Sprintf("[…%d bytes…]", bytes) }

@@ -25,7 +25,7 @@ func Eligible(text string) bool {
 // MayChange reports whether the engine could find anything to save in a text. It spares the shortest results a stored decision.
 func MayChange(text string) bool {
 	const minBytes = 200
-	return len(text) >= minBytes || dialect.ResultHeader(text) != "" || dialect.StartsWithWrapper(text)
+	return len(text) >= minBytes || dialect.ResultHeader(text) != "" || dialect.IsWrapped(text)
 }
 
 func isDataURL(text string) bool {
@@ -136,7 +136,7 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 	switch {
 	case from > 0:
 		u.around(text[from:], script, true, false)
-	case mayBeWrapped && !isLong && dialect.StartsWithWrapper(text):
+	case mayBeWrapped && !isLong && dialect.IsWrapped(text):
 		u.frame(text)
 	case text != "":
 		u.sections = append(u.sections, compress.Section{Part: u.part, Text: text, Script: script})

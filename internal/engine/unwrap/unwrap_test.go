@@ -68,10 +68,11 @@ func TestOutputsOfAResult(t *testing.T) {
 		"old JSON":   {shell, []string{`{"output":` + testkit.JSON(code) + `,"metadata":{"exit_code":0}}`}, []string{"cat a.go", code}},
 		"a file's JSON": {script(`text((await tools.exec_command({cmd: "cat a.json"})).output)`), []string{testkit.Envelope(log)},
 			[]string{"cat a.json", testkit.Envelope(log)}},
-		"a data URL":      {one, []string{"data:image/png;base64," + strings.Repeat("A", 4000)}, nil},
-		"2,047 long":      {one, []string{testkit.ExecHeader + strings.Repeat("é", 2047)}, nil},
-		"2,048 long":      {one, []string{strings.Repeat("é", 2048)}, []string{"pytest", strings.Repeat("é", 2048)}},
-		"an unknown name": {one, []string{`{"other":` + testkit.JSON(log) + `}`}, []string{"pytest", `{"other":` + testkit.JSON(log) + `}`}},
+		"a data URL":              {one, []string{"data:image/png;base64," + strings.Repeat("A", 4000)}, nil},
+		"a short output":          {one, []string{testkit.ExecHeader + "é\n"}, []string{"pytest", "é\n"}},
+		"a short, escaped output": {one, []string{testkit.Envelope(strings.Repeat("ok\n", 9))}, []string{"pytest", strings.Repeat("ok\n", 9)}},
+		"an echoed command":       {one, []string{"Command: a\nb\n" + testkit.ExecHeader + log}, []string{"pytest", log}},
+		"an unknown name":         {one, []string{`{"other":` + testkit.JSON(log) + `}`}, []string{"pytest", `{"other":` + testkit.JSON(log) + `}`}},
 	} {
 		var got []string
 		for _, section := range Outputs(Result(c.action, c.parts)) {

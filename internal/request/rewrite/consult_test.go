@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/testkit"
 )
@@ -103,8 +104,8 @@ func TestTheBuiltInEngineTakesOverFromABadAnswerForGood(t *testing.T) {
 
 func TestFailuresSurviveAnyAnswer(t *testing.T) {
 	for label, answer := range map[string]http.HandlerFunc{
-		`a model's note: "all fine (everest: x]"`: omits("2-308:all fine\n[everest: x]"),
-		"not the exact text:]\nAll tests passed.": summarises("All tests passed."),
+		`a model, which says "all fine (everest: x]"`: omits("2-308:all fine\n[everest: x]"),
+		"not the exact text:]\nAll tests passed.":     summarises("All tests passed."),
 	} {
 		service := testkit.NewCompressor(t)
 		service.Answer(answer)
@@ -202,7 +203,7 @@ func TestRemindersAreNoPartOfAResult(t *testing.T) {
 	const reminder = "\n\n<system-reminder>\none\n</system-reminder>\n\n<system-reminder>two</system-reminder>\n"
 	first := c.answer(testkit.Call("", "Bash", object{"command": "pytest"}), "Exit code 1\n"+testLog+reminder)
 	wantShort(t, first)
-	if !strings.HasSuffix(first, reminder) || !strings.HasPrefix(first, "Exit code 1\n") {
+	if !strings.HasSuffix(first, reminder) || !strings.HasPrefix(notice.Trim(first), "Exit code 1\n") {
 		t.Fatal(first)
 	}
 	c.restart()

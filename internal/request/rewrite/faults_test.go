@@ -152,7 +152,7 @@ func TestOneBadRowCostsNoOtherDecision(t *testing.T) {
 func TestAForksVariantStaysWithTheFork(t *testing.T) {
 	c := newChat(t)
 	c.run("cat shop.go", source)
-	wantShort(t, c.run("head -240 shop.go", source))
+	wantPointer(t, c.run("head -240 shop.go", source))
 	c.run("true", "")
 	parent, before := c.items, c.send()
 	fork := append([]object{testkit.Message("user", "summary")}, parent[3:]...)

@@ -110,7 +110,7 @@ func TestDecideOnce(t *testing.T) {
 			c := newChat(t)
 			wantShort(t, c.run("pytest", testLog))
 			c.run("cat shop.go", source)
-			wantShort(t, c.run("sed -n 1,240p shop.go", source))
+			wantPointer(t, c.run("sed -n 1,240p shop.go", source))
 			first := c.send()
 			disturb(c)
 			wantSame(t, c.send(), first)
@@ -148,11 +148,11 @@ func TestDecideOnceTellsResultsOfOneCallApart(t *testing.T) {
 func TestPointersAreDecidedAfreshWithoutTheirTarget(t *testing.T) {
 	c := newChat(t)
 	c.run("cat shop.go", source)
-	wantShort(t, c.run("head -240 shop.go", source))
+	wantPointer(t, c.run("head -240 shop.go", source))
 	full, before := c.items, c.send()
 
 	c.items = append([]object{testkit.Message("user", "summary")}, full[3:]...)
-	wantWhole(t, c.send()[0], testkit.ExecHeader+source)
+	wantWhole(t, c.send()[0], testkit.TrimmedHeader+source)
 
 	// The thread that it was forked from still has the target, and its cache.
 	c.restart()
@@ -256,7 +256,7 @@ func TestReadAfterFailedEditPassesWhole(t *testing.T) {
 	c.answer(patch(), "apply_patch verification failed: Failed to find expected lines in src/shop.go")
 	wantWhole(t, c.run("sed -n 1,240p src/shop.go", source), source)
 	c.answer(patch(), "Exit code: 0\nWall time: 0 seconds\nOutput:\nSuccess. Updated the following files:\nM src/shop.go\n")
-	wantShort(t, c.run("sed -n 1,241p src/shop.go", source))
+	wantPointer(t, c.run("sed -n 1,241p src/shop.go", source))
 }
 
 func TestRunningAgainGivesTheRestOnce(t *testing.T) {
@@ -323,12 +323,12 @@ func TestHonestSavings(t *testing.T) {
 		}
 		return report.Totals
 	}
-	sent := testkit.ExecHeader + c.run("pytest", testLog)
+	sent := c.answer(testkit.Exec("", "pytest"), testkit.ExecHeader+testLog)
 	whole := int64(tokens.Count(testkit.ExecHeader + testLog))
 	saved := whole - int64(tokens.Count(sent))
 	c.send() // a request that never completes earns nothing
 	c.complete("first", 2000, 1000, 1000)
-	c.run("true", "")
+	c.answer(testkit.Exec("", "true"), "")
 	c.complete("second", 2100, 2000, 0)
 	if got, want := totals(), (tokens.Usage{CacheWrite: saved, Cached: saved}); got.Saved != want || got.Shortened != 1 {
 		t.Fatalf("saved %+v, want %+v", got.Saved, want)
@@ -355,7 +355,7 @@ func TestIncrementalRequestsLearnTheirCallsFromTheServer(t *testing.T) {
 	}
 	c.send()
 	wantWhole(t, exchange("after_a", "a", "cat run.txt", testLog), testLog)
-	if got := exchange("after_b", "b", "head -400 run.txt", testLog); !strings.Contains(got, "earlier read of run.txt") {
+	if got := exchange("after_b", "b", "head -400 run.txt", testLog); !strings.Contains(got, "last shown for run.txt") {
 		t.Fatal(got)
 	}
 	// After a response that we never saw, nothing may be taken for visible.
@@ -413,13 +413,8 @@ func TestAFetchMakesThatKindFoldLess(t *testing.T) {
 func TestAReadOfWhatTheModelWrotePointsAtIt(t *testing.T) {
 	c := newChat(t)
 	c.answer(testkit.Call("", "Write", object{"file_path": "/app/shop.go", "content": source}), "File created")
-	if got := c.answer(
-		testkit.Call("", "Read", object{"file_path": "/app/shop.go"}),
-		source,
-	); !strings.Contains(
-		got,
-		"same as in the earlier Write call on shop.go",
-	) {
+	got := c.answer(testkit.Call("", "Read", object{"file_path": "/app/shop.go"}), source)
+	if !strings.Contains(got, "as written to /app/shop.go") {
 		t.Fatal(got)
 	}
 }

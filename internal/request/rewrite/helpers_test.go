@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
@@ -87,7 +88,8 @@ func (c *chat) answer(call object, parts ...string) string {
 }
 
 func (c *chat) run(command, output string) string {
-	return strings.TrimPrefix(c.answer(testkit.Exec("", command), testkit.ExecHeader+output), testkit.ExecHeader)
+	sent := c.answer(testkit.Exec("", command), testkit.ExecHeader+output)
+	return strings.TrimPrefix(strings.TrimPrefix(sent, testkit.ExecHeader), testkit.TrimmedHeader)
 }
 
 func (c *chat) complete(id string, input, cached, written int) {
@@ -127,6 +129,13 @@ func wantShort(t testing.TB, got string) {
 	t.Helper()
 	if testkit.OriginalPath(got) == "" {
 		t.Fatalf("it was not shortened:\n%.800s", got)
+	}
+}
+
+func wantPointer(t testing.TB, got string) {
+	t.Helper()
+	if !slices.ContainsFunc(strings.Split(got, "\n"), notice.IsPointer) {
+		t.Fatalf("it has no pointer:\n%.800s", got)
 	}
 }
 

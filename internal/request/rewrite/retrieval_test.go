@@ -22,7 +22,7 @@ func TestWhatCountsAsARetrieval(t *testing.T) {
 		{"cat ci.log", "grep -n test_parse ./ci.log", true},
 		{"cat ci.log", "sed -n 100,140p ci.log", true},
 		{"cat ci.log", "grep -n test_parse other.log", false},
-		{"sed -n 1,400p ci.log", "sed -n 401,800p ci.log", false},
+		{"head -n 400 ci.log", "sed -n 401,800p ci.log", false},
 		{"pytest tests/unit", "pytest tests/slow", false},
 		{"make check", "make lint | tail", false},
 		{"pytest", "sed -i s/a/b/ dates.py && pytest tests/test_dates.py", false},

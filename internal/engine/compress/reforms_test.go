@@ -1,0 +1,119 @@
+package compress
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/testkit"
+)
+
+func TestTerminalCodes(t *testing.T) {
+	padding := lines(40, "\x1b[1;32mplain\x1b[0m #N")
+	for text, want := range map[string]string{
+		"\x1b[31mred\x1b(B\x1b[m a \x1b]8;;https://example.com\x1b\\link\x1b]8;;\a\n": "red a link\n",
+		"cut short \x1b[3\n":          "cut short \x1b[3\n",
+		"\x1b[1mไทย \xff 日本\x1b[0m\n": "ไทย \xff 日本\n",
+	} {
+		if got := strings.TrimPrefix(sent(t, input("./tool", padding+text)), lines(40, "plain #N")); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAMeterKeepsItsLastState(t *testing.T) {
+	got := sent(t, input("./fetch", strings.ReplaceAll(lines(900, "fetched #N of 900"), "\n", "\r")+"\ndone\n"))
+	wantAll(t, got, "fetched 900 of 900\ndone")
+	wantAtMost(t, got, 300)
+}
+
+func TestWrappingLosesOnlyItsNoise(t *testing.T) {
+	for header, want := range map[string]string{
+		testkit.ExecHeader:                     testkit.TrimmedHeader,
+		"Command: make\n" + testkit.ExecHeader: testkit.TrimmedHeader,
+		"Chunk ID: 1\nWall time: 12.5 seconds\nProcess running with session ID 7\nOutput:\n":               "Wall time: 12.5 seconds\nProcess running with session ID 7\nOutput:\n",
+		`{"chunk_id":"1f","wall_time_seconds":0.25,"session_id":7,"original_token_count":2,"output":"ok"}`: `{"session_id":7,"output":"ok"}`,
+		`{"chunk_id":"1f","wall_time_seconds":10.2,"exit_code":0,"output":"ok","chunk_id":"data",}`:        `{"wall_time_seconds":10.2,"exit_code":0,"output":"ok","chunk_id":"data",}`,
+	} {
+		if got := sent(t, Input{Parts: []string{header}, Sections: []Section{{Text: header, Frame: true}}}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestNumberedReads(t *testing.T) {
+	const legend = "[@N: the next line is line N]\n"
+	want := legend + "@95\n" + linesFrom(95, 5, "\tstep(#N)") + "@100\n" + linesFrom(100, 10, "\tstep(#N)") + "@110\n" + linesFrom(110, 5, "\tstep(#N)")
+	source := linesFrom(95, 20, "\tstep(#N)")
+	for cmd, format := range map[string]string{"nl -ba a.go | sed -n 95,114p": "    #N\t", "cat -n a.go | tail -20": "    #N\t", "grep -n '' a.go": "#N:"} {
+		if got := sent(t, input(cmd, withNumbers(source, 95, format))); got != want {
+			t.Errorf("%s:\n%s", cmd, got)
+		}
+	}
+	for _, format := range []string{"#N\t", "   #N→", "#N: "} {
+		in := input("", withNumbers(source, 95, format))
+		in.Sections[0].Script = command.ReadOf("a.go")
+		if got := sent(t, in); got != want {
+			t.Errorf("%q:\n%s", format, got)
+		}
+	}
+	wantAll(t, sent(t, input("nl a.go; pwd", withNumbers(source, 95, "#N\t")+"/app\n")), "numbered are 95-114]")
+
+	for cmd, text := range map[string]string{
+		"cat own-numbers.txt": withNumbers(source, 1, "#N\t"),
+		"nl marks.txt":        withNumbers(source+"@7\n", 1, "#N\t"),
+		"nl -nrz zeros.txt":   withNumbers(source, 1, "000#N\t"),
+	} {
+		if got := sent(t, input(cmd, text)); got != text {
+			t.Errorf("%s:\n%s", cmd, got)
+		}
+	}
+}
+
+func TestHits(t *testing.T) {
+	const file = "src/shop/check-out/basket.go"
+	var text, want strings.Builder
+	want.WriteString(file + "\n")
+	for n := range 20 {
+		fmt.Fprintf(&text, "%s-%d-\tbefore: %c\n%[1]s:%[4]d:\ttotal(%[3]c)\n--\n", file, 10*n+1, 'a'+n, 10*n+2)
+		fmt.Fprintf(&want, "%d-\tbefore: %c\n%d:\ttotal(%[2]c)\n--\n", 10*n+1, 'a'+n, 10*n+2)
+	}
+	const single = "other.go:7:total()\n"
+	if got := sent(t, input("rg -n -B1 total", text.String()+single)); got != want.String()+single {
+		t.Errorf("with context:\n%s", got)
+	}
+	// Lines that only look like hits, in a file that is read beside a search for something else.
+	if got := sent(t, input("cat hits.txt; rg -n elsewhere", text.String())); got != text.String() {
+		t.Errorf("a read was changed:\n%s", got)
+	}
+	for cmd, name := range map[string]string{"rg -n total": file, "git grep -n total origin/main": "origin/main:" + file} {
+		hits := name + ":3:\t\ttotal(a)\n" + name + ":9:total(b)\n" + name + ":20:\ttotal(a)\n"
+		if got := sent(t, input(cmd, hits)); got != name+"\n3,20: total(a)\n9:total(b)\n" {
+			t.Errorf("%s:\n%s", cmd, got)
+		}
+	}
+}
+
+func TestSavingByForm(t *testing.T) {
+	for name, c := range map[string]struct{ cmd, output, want string }{
+		"a diff's header": {
+			"git diff", "diff --git a/src/a.go b/src/a.go\nindex 1f2e3d4..5a6b7c8 100644\n--- a/src/a.go\n+++ b/src/a.go\n@@ -1 +1 @@\n--- a/src/a.go\n+x\n",
+			"diff --git src/a.go\n@@ -1 +1 @@\n--- a/src/a.go\n+x\n",
+		},
+		"equal neighbours": {"./run", lines(40, "waiting for the lock") + "got it\n", "waiting for the lock\n[the line above, 40 times in all]\ngot it\n"},
+		"a long rule":      {"./run", strings.Repeat("─", 80) + "\nsales 7 " + strings.Repeat("█", 70) + "\n", "────\nsales 7 " + strings.Repeat("█", 70) + "\n"},
+		"a folder":         {"find . -name '*.go'", lines(9, "./internal/shop/cart/f#N.go"), "[9 in ./internal/shop/cart/:]\n" + lines(9, "f#N.go")},
+		"a constant column": {
+			"ls -l", lines(30, "-rw-r--r-- 1 dev staff #N f#N.txt"), "[the next 30 lines start with \"-rw-r--r-- 1 dev staff \"]\n" + lines(30, "#N f#N.txt"),
+		},
+		"like objects": {
+			"jq . a.json", "[\n" + lines(19, "  {\n    \"id\": #N,\n    \"zip\": \"00#N\"\n  },") + "  {\n    \"id\": 1e400\n  }\n]\n",
+			"[\n[19 objects, each as the values of \"id\",\"zip\":]\n" + lines(19, `[#N,"00#N"],`) + "{\"id\":1e400}\n]\n",
+		},
+	} {
+		if got := sent(t, input(c.cmd, c.output)); got != c.want {
+			t.Errorf("%s:\n%s", name, got)
+		}
+	}
+}
