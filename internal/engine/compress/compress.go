@@ -142,6 +142,8 @@ type job struct {
 	Input
 	pages   []*page // one for each section
 	methods []string
+	// requiredGain is how many tokens the gaps must save, together.
+	requiredGain int
 	// gapsPay is set once the gaps that were proposed are known to save enough.
 	gapsPay bool
 }
@@ -176,6 +178,7 @@ func newJob(in Input) (*job, error) {
 		j.pages = append(j.pages, p)
 		firstLine += len(p.lines())
 	}
+	j.requiredGain = requiredGainOf(j.pages)
 	return j, nil
 }
 

@@ -151,7 +151,7 @@ var families = [][2]string{
 	{"src/shop/cart/file#N.go", "src/shop/cart/file #N.go"},
 	{"the same long line, again and again", "the same long line, again and again!"},
 	{"\tif x#N := f(); x#N {", "\t}"},
-	{"", "done with part #N"},
+	{"\n\n\ndone with part #N", "gave up at once on part #N"},
 }
 
 func TestWhatWasSentExpandsToTheOriginal(t *testing.T) {

@@ -49,8 +49,9 @@ func (p *proposal) add(edit check.Edit, method string, kind Kind) {
 	p.gaps = append(p.gaps, gap{edit, method, kind})
 }
 
-func (j *job) requiredGain() int {
-	if slices.ContainsFunc(j.pages, func(p *page) bool { return p.answer != nil || p.Script.Question != "" }) {
+// requiredGainOf gives the tokens that a result's gaps must save.
+func requiredGainOf(pages []*page) int {
+	if slices.ContainsFunc(pages, func(p *page) bool { return p.answer != nil || p.Script.Question != "" }) {
 		return minAskedGain
 	}
 	return minGain
@@ -62,7 +63,7 @@ func (p *page) mayFold() bool {
 	for _, part := range p.job.Parts {
 		bytes += len(part)
 	}
-	return !p.job.Lossless && bytes >= p.job.requiredGain()*minBytesPerToken
+	return !p.job.Lossless && bytes >= p.job.requiredGain*minBytesPerToken
 }
 
 func proposeGaps(p *page) {
@@ -136,7 +137,7 @@ func proposeAlike(p *page, log *logfold.Log, proposal *proposal) {
 }
 
 func weighGaps(j *job) {
-	required := j.requiredGain()
+	required := j.requiredGain
 	gain := 0
 	for _, p := range j.pages {
 		for _, gap := range p.gaps {

@@ -34,6 +34,17 @@ func writeOut(input string) string {
 	}), "␛", "\x1b")
 }
 
+// sentIfAnyGapPaid lets the golden inputs be short enough to read.
+func sentIfAnyGapPaid(t *testing.T, in Input) string {
+	t.Helper()
+	lowerTheBar := pass{onJob: func(j *job) { j.requiredGain = 1 }}
+	result := shortenWith(in, append([]pass{lowerTheBar}, passes...))
+	if result.Parts == nil {
+		t.Fatalf("unchanged: %v", result.Err)
+	}
+	return result.Parts[0]
+}
+
 // Each file's comment is the command. "keep" lists what must survive any change
 // of wording, and "sent" is exactly what the model gets.
 func TestGolden(t *testing.T) {
@@ -53,7 +64,7 @@ func TestGolden(t *testing.T) {
 			}
 			in := input(string(archive.Comment), writeOut(parts["output"]))
 			in.Goal = parts["goal"]
-			got := sent(t, in)
+			got := sentIfAnyGapPaid(t, in)
 			for need := range strings.Lines(parts["keep"]) {
 				if !strings.Contains(got, strings.TrimSuffix(need, "\n")) {
 					t.Errorf("lost %q", need)
@@ -62,7 +73,7 @@ func TestGolden(t *testing.T) {
 			if last := &archive.Files[len(archive.Files)-1]; *update {
 				last.Data = []byte(got)
 				_ = os.WriteFile(file, txtar.Format(archive), 0o644)
-			} else if got != string(last.Data) || got == in.Parts[0] {
+			} else if got != string(last.Data) {
 				t.Errorf("got\n%s", got)
 			}
 		})
@@ -78,8 +89,8 @@ func TestWhatIsNeededWholeStaysWhole(t *testing.T) {
 		"./list-checks":      "<<1-40|{\"name\":\"check #N\",\"state\":\"passed\",\"link\":\"https://ci.test/#N\"}\n>>",
 		"./advise":           "Use this:\n```json\n{\n<<1-90|  \"#W#N\": true,\n>>  \"last\": 1\n}\n```\n",
 	} {
-		if in := input(command, writeOut(output)); sent(t, in) != in.Parts[0] {
-			t.Errorf("%s:\n%.600s", command, sent(t, in))
+		if result := Shorten(input(command, writeOut(output))); result.Err != nil || len(result.Gaps) > 0 {
+			t.Errorf("%s: %v\n%.600s", command, result.Err, result.Parts)
 		}
 	}
 }

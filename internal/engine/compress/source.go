@@ -18,7 +18,7 @@ func markReads(p *page) {
 
 // markSource marks the stretches that look like source, for commands that cannot be told.
 func markSource(p *page) {
-	if p.Script.PrintsNoSource() || p.stamped || p.nature() == logfold.KnownLog && len(p.Text) > check.AgentLimit {
+	if p.Script.PrintsNoSource() || p.stamped || p.isWebPage() || p.nature() == logfold.KnownLog && len(p.Text) > check.AgentLimit {
 		return
 	}
 	const window, needed = 10, 6

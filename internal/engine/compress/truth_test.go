@@ -27,7 +27,7 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 	} {
 		t.Run(cmd, func(t *testing.T) {
 			got := sent(t, input(cmd, output))
-			if expanded := expand(t, got, nil); expanded != strings.ReplaceAll(output, "\r", "\n") && expanded != output {
+			if got != output && expand(t, got, nil) != output {
 				t.Fatalf("%.1500s", got)
 			}
 		})

@@ -13,10 +13,15 @@ var (
 	machinePart = regexp.MustCompile(`<(script|style|svg)\b[^>]*>`)
 )
 
+func (p *page) isWebPage() bool {
+	const opening = 2000
+	return p.Script.Only(command.Fetch) && pageStart.MatchString(p.Text[:min(len(p.Text), opening)])
+}
+
 // proposeWebPage leaves out a fetched page's scripts, styles and drawings.
 func proposeWebPage(p *page, proposal *proposal) {
-	const method, opening = "a page's scripts and styles left out", 2000
-	if !p.Script.Only(command.Fetch) || !pageStart.MatchString(p.Text[:min(len(p.Text), opening)]) {
+	const method = "a page's scripts and styles left out"
+	if !p.isWebPage() {
 		return
 	}
 	lines := p.lines()

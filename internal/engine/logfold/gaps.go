@@ -26,7 +26,6 @@ func (l *Log) Gaps(taken []bool, margin int) (gaps []check.Alike) {
 		}
 		from = to
 	}
-	l.stats(gaps, taken) //ZZ
 	return gaps
 }
 

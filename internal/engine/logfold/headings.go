@@ -12,13 +12,18 @@ const (
 // indented under, the last heading, and, for a line with no name in it, the last line that has one.
 func (l *Log) showHeadings() {
 	var parents []int
-	heading, named := -1, -1
+	heading, outerHeading, named := -1, -1, -1
 	for i := range l.rows {
 		r := &l.rows[i]
 		if r.blank || !isOurs(&l.lines[i]) {
 			continue
 		}
-		for len(parents) > 0 && l.rows[parents[len(parents)-1]].indent >= r.indent {
+		for depth := len(parents); len(parents) > 0 && l.rows[parents[len(parents)-1]].indent >= r.indent; {
+			closed := parents[len(parents)-1]
+			// A label such as "Traceback:" heads only the lines that are indented under it, if there are any.
+			if closed == heading && len(parents) < depth && strings.HasSuffix(l.textOf(int32(closed)), ":") {
+				heading = outerHeading
+			}
 			parents = parents[:len(parents)-1]
 		}
 		if r.needsHeading {
@@ -37,6 +42,7 @@ func (l *Log) showHeadings() {
 			parents = append(parents, i)
 		}
 		if isHeading(l.textOf(int32(i))) {
+			outerHeading = heading
 			heading = i
 		}
 		if r.shape != nil && r.shape.named && !r.shape.routine {

@@ -30,7 +30,7 @@ func (l *Log) findMinorities() {
 			continue
 		}
 		s.majority = len(largest.rows)
-		if s.majority*2 <= len(l.rows) {
+		if s.majority*2 <= l.written() {
 			s.majority = l.interrupted(s)
 		}
 		s.minority = s.majority > 0
@@ -39,14 +39,17 @@ func (l *Log) findMinorities() {
 
 // isProminent reports whether so many like lines are a real part of the log. In a long log of many tools, small groups
 // differ in all sorts of ways. Their minorities stay out of any fold, but may go with the early part of a very long log.
-func (l *Log) isProminent(lines int) bool { return lines*5 >= len(l.rows) }
+func (l *Log) isProminent(lines int) bool { return lines*5 >= l.written() }
 
 // interrupted gives the size of a much larger shape if most runs of a shape's lines stand amid such shapes, and else 0.
 func (l *Log) interrupted(s *shape) (majority int) {
 	// reach lets a record or a message of a few lines count as one interruption.
 	const reach = 3
 	outnumbered := func(row, direction int32) bool {
-		for at := row + direction; at >= 0 && int(at) < len(l.rows) && (at-row)*direction <= reach; at += direction {
+		for at, left := row+direction, reach; at >= 0 && int(at) < len(l.rows) && left > 0; at += direction {
+			if !l.rows[at].blank {
+				left--
+			}
 			if other := l.rows[at].shape; other != nil && !other.isMeter && len(other.rows) >= max(minMajority, 3*len(s.rows)) {
 				majority = max(majority, len(other.rows))
 				return true
@@ -139,7 +142,7 @@ var lineSeed = maphash.MakeSeed()
 func (l *Log) chooseFrom(s *shape) {
 	l.rows[s.rows[0]].shown = true
 	// Where one error fills the log, lines that differ only in their ids and numbers are the same error.
-	fillsLog := len(s.rows) > maxMinority && !s.minority && len(s.rows)*4 > len(l.rows)
+	fillsLog := len(s.rows) > maxMinority && !s.minority && len(s.rows)*4 > l.written()
 	seen := map[uint64]bool{}
 	isNew := func(row int32, ignoreNumbers bool) bool {
 		signature := l.signature(row, ignoreNumbers)

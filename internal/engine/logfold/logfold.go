@@ -44,13 +44,13 @@ type Log struct {
 	shapes []*shape
 	// drawsTree is set if box characters count as some lines' indentation.
 	drawsTree bool
-	small     map[int32]bool //ZZ
 	// settled is set once all that must be kept has been marked.
 	settled bool
 	// meters are the lines that a terminal would have written over.
 	meters []int32
 	// passes counts the lines of tests that started or passed.
 	passes  int
+	blanks  int
 	scratch [2 * sampleSize]tally
 }
 
@@ -105,7 +105,6 @@ func Read(lines []check.Line, nature Nature, expired func() bool) *Log {
 		l.divide(group)
 	}
 	l.addFamilies(l.meters, true)
-	l.note(leftOver) //ZZ
 	if l.nature == KnownLog {
 		slices.Sort(leftOver)
 		l.addFamilies(leftOver, false)
@@ -117,7 +116,10 @@ func Read(lines []check.Line, nature Nature, expired func() bool) *Log {
 }
 
 // IsTestRun reports whether much of the log is tests that passed.
-func (l *Log) IsTestRun() bool { return l.passes*5 > len(l.rows) }
+func (l *Log) IsTestRun() bool { return l.passes*5 > l.written() }
+
+// written counts the lines that are not blank.
+func (l *Log) written() int { return len(l.rows) - l.blanks }
 
 func (l *Log) textOf(row int32) string { return l.lines[row].Text()[l.rows[row].indent:] }
 
@@ -208,7 +210,10 @@ func (l *Log) trim(index int) (text string, ours bool) {
 	for text != "" && isBlankRune(rune(text[len(text)-1])) {
 		text = text[:len(text)-1]
 	}
-	l.rows[index].blank = text == ""
+	if text == "" {
+		l.rows[index].blank = true
+		l.blanks++
+	}
 	return text, text != ""
 }
 
