@@ -216,6 +216,9 @@ func TestTheFailureInALongOutputReachesTheModel(t *testing.T) {
 			wantShortened(t, results[0])
 			wantContains(t, results[1], routineLine)
 			u.read("own-hook-ran")
+			if saved := gjson.Get(u.everest("savings", "--all", "--json").stdout, "totals.hooks.bytes_saved").Int(); saved == 0 || saved > 2048 {
+				t.Errorf("%d bytes were saved of a preview of 2 KB", saved)
+			}
 			u.plays(moves...)
 			u.claude("--continue")
 			wantShortenedOnce(t, u.results(3)[2])

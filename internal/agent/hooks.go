@@ -50,7 +50,9 @@ type HookResult struct {
 	Call         command.Call
 	Output       string
 	ExitCode     *int // if it is known
-	MaxBytes     int  // optional: a longer replacement is of no use
+	// PreviewBytes is set if the agent would send only so much of Output. Savings are counted against that.
+	PreviewBytes int
+	MaxBytes     int // optional: a longer replacement is of no use
 	// MayRead is optional. If the agent's rules keep it from reading an original, the result is left alone.
 	MayRead func(home, original string) bool
 }

@@ -16,6 +16,7 @@ import (
 
 const (
 	// Claude Code puts a long output in a file, and shows the model its first 2 KB.
+	previewBytes = 2 << 10
 	// A shortened text may be somewhat longer than that preview, because it also shows how the output ends.
 	maxInPlaceOfPreview = 4 << 10
 	maxSavedOutput      = 16 << 20
@@ -65,6 +66,7 @@ func answerAfterTool(event gjson.Result, host agent.HookHost) ([]byte, error) {
 				return nil, err
 			}
 			result.Output = whole
+			result.PreviewBytes = previewBytes
 			result.MaxBytes = maxInPlaceOfPreview
 		}
 		text, shortened, err := host.Shorten(result)

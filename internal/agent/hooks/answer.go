@@ -83,6 +83,7 @@ func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err
 	defer rewriter.Close(0)
 	decision := rewriter.Shorten(h.ctx, rewrite.Text{
 		Output: result.Output, Call: result.Call, ExitCode: result.ExitCode, Run: run, InConversation: true, Conversation: result.Conversation,
+		PreviewBytes: result.PreviewBytes,
 	})
 	if decision.Parts == nil {
 		return "", false, nil

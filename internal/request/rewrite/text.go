@@ -25,6 +25,8 @@ type Text struct {
 	InConversation bool
 	// Conversation is the agent's id for it, if that is known.
 	Conversation string
+	// PreviewBytes is set if the agent would send only so much of Output.
+	PreviewBytes int
 }
 
 // How many of a run's decisions are read to tell what is being asked for again.
@@ -52,7 +54,7 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 		return decision
 	}
 	if text.InConversation && decision.AffectsBill() {
-		r.ledger.Record(hookEntry(decision, text.Conversation))
+		r.ledger.Record(hookEntry(decision, text))
 	}
 	if decision.Parts != nil {
 		r.ledger.Count(decision, result.Texts())
