@@ -181,6 +181,15 @@ func TestCodexKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 			u.write(".codex/.env", "# at work\r\nexport http_proxy=\"http://127.0.0.1:9\"\r\nall_proxy=http://127.0.0.1:9\r\nno_proxy=corp.test\r\n")
 			return nil
 		},
+		"proxy for https in .env": func(u *codexUser) []string {
+			u.write(".codex/.env", "HTTPS_PROXY=http://127.0.0.1:9\nNO_PROXY=corp.test\n")
+			return nil
+		},
+		"upstream behind the proxy in .env": func(u *codexUser) []string {
+			u.configure(`openai_base_url = "http://model.test/v1"`) // the stand-in is the outbound proxy, and answers for that name
+			u.write(".codex/.env", "http_proxy="+u.model.URL)
+			return nil
+		},
 		"outbound proxy": func(u *codexUser) []string {
 			u.env = append(u.env, "HTTP_PROXY=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9")
 			return nil
@@ -203,6 +212,9 @@ func TestCodexKeepsTheUsersUpstreamAndSettings(t *testing.T) {
 			wantContains(t, fmt.Sprint(last.History), "the user's own rule", "from the hook")
 			wantContains(t, last.Header.Get("Authorization"), madeUpKey)
 			u.read("server-started")
+			if !last.WebSocket && name != "provider" {
+				t.Error("Codex fell back to HTTP")
+			}
 		})
 	}
 }

@@ -153,6 +153,11 @@ func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
 	}
 }
 
+func TestClaudeCodeKeepsItsProxyWhenNothingCanBeWritten(t *testing.T) {
+	c := launchCase{args: "--continue", file: ".local/state/everest", text: "not a folder"}
+	wantContains(t, c.run(t, "claude", `echo "$ANTHROPIC_BASE_URL"; `+printArguments), "PROXY", `<--settings={"env":`)
+}
+
 func TestTheCostToClaudeCodeIsSaidOnce(t *testing.T) {
 	u := newUser(t)
 	u.fake("claude", "")

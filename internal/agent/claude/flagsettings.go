@@ -41,15 +41,19 @@ func (l launch) argsWith(added additions, site agent.Site) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := site.Keep(text)
+	value, err := site.Keep(text)
 	if err != nil {
-		return nil, err
+		// A full disk must not cost a resumed conversation its proxy. This text holds nothing from a file of the user's.
+		if !isInline(l.line.Value("--settings")) {
+			return nil, err
+		}
+		value = text
 	}
 	users, found := l.line.Last("--settings") // if there is none, ours comes first
 	if !found && isAgentView(l.line) {
 		users = agent.Flag{From: 1, To: 1}
 	}
-	return slices.Replace(slices.Clone(l.line.Args), users.From, users.To, "--settings="+file), nil
+	return slices.Replace(slices.Clone(l.line.Args), users.From, users.To, "--settings="+value), nil
 }
 
 // A rule's path that starts with one slash is relative to its settings file.

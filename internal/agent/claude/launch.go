@@ -131,14 +131,16 @@ func (l launch) redirect(site agent.Site) (agent.Start, error) {
 		added.allowed = readRules(site.Originals)
 	}
 	if l.checkSettingsFlag() == nil {
-		maps.Copy(added.variables, l.config.contested(routing))
+		contested := l.config.contested(routing)
+		maps.Copy(added.variables, contested)
 		// Of a long output the proxy sees only a preview. The hook is given all of it.
 		if l.mayHook() && !l.config.wired {
 			added.hooks = map[place]hookGroup{postToolUse: {Matcher: "^Bash$", Hooks: hookCalling(site.Program)}}
 		}
-		var err error
-		start.Args, err = l.argsWith(added, site)
-		if err != nil {
+		args, err := l.argsWith(added, site)
+		if err == nil {
+			start.Args = args
+		} else if len(contested) > 0 { // otherwise the environment is enough to reach the proxy
 			return agent.Start{}, err
 		}
 	}
@@ -167,7 +169,7 @@ func (l launch) withoutProxy(obstacle error) error {
 
 func (l launch) mayHook() bool {
 	switchedOff := l.line.Has("--bare", "--safe-mode") || !l.env.Config.Hooks.PostTool
-	return l.readsOriginals && !switchedOff && l.config.policy.allowsOurHooks()
+	return l.readsOriginals && !switchedOff && l.config.allowsOurHooks()
 }
 
 // ourFlags attaches each value with "=". After a space, these flags would take the prompt as a further value.

@@ -139,8 +139,9 @@ func (p policy) allowsOurServer() bool {
 	return !p.fixesServers && !p.locks("mcp") && !p.has("disableSideloadFlags", "allowedMcpServers", "allowManagedPermissionRulesOnly")
 }
 
-func (p policy) allowsOurHooks() bool {
-	return !p.locks("hooks") && !p.has("allowManagedHooksOnly", "disableAllHooks")
+func (c config) allowsOurHooks() bool {
+	disablesAll := func(layer gjson.Result) bool { return layer.Get("disableAllHooks").Bool() }
+	return !c.policy.locks("hooks") && !c.policy.has("allowManagedHooksOnly") && !slices.ContainsFunc(c.layers, disablesAll)
 }
 
 // locks reports whether only plugins may add something of a kind.

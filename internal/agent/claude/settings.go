@@ -109,7 +109,7 @@ func readSettings(file string) (gjson.Result, error) {
 
 // readFlag reads the value of --settings, which is JSON or a file's name.
 func (c *config) readFlag(value string) (err error) {
-	if value == "" || strings.HasPrefix(strings.TrimSpace(value), "{") {
+	if isInline(value) {
 		c.flag, err = settings.ParseJSON("--settings", value)
 		c.merge(c.flag)
 		return err
@@ -125,6 +125,10 @@ func (c *config) readFlag(value string) (err error) {
 	c.merge(c.flag)
 	c.flagDir, err = filepath.Abs(filepath.Dir(value))
 	return err
+}
+
+func isInline(value string) bool {
+	return value == "" || strings.HasPrefix(strings.TrimSpace(value), "{")
 }
 
 func (c *config) merge(parsed gjson.Result) {

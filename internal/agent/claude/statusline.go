@@ -29,7 +29,7 @@ func readStatus(input []byte, now time.Time) (status agent.Status, ok bool) {
 
 // statusLine gives the setting that shows Everest's line after the user's own, or nil if none is to be added.
 func (l launch) statusLine(program string) map[string]any {
-	if !l.env.Config.StatusLine || !(launcher{}).Purpose(l.line).Interactive || !l.config.policy.allowsOurHooks() {
+	if !l.env.Config.StatusLine || !(launcher{}).Purpose(l.line).Interactive || !l.config.allowsOurHooks() {
 		return nil
 	}
 	setting := map[string]any{}

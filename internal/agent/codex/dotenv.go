@@ -53,7 +53,13 @@ func (d dotenv) network() map[string]string {
 // checkLoopback fails if Codex would ask the user's outbound proxy for Everest's. Codex prefers
 // NO_PROXY to no_proxy, so Everest can add loopback unless the file sets the first.
 func (d dotenv) checkLoopback() error {
-	if _, isFixed := d.variables["NO_PROXY"]; isFixed && agent.ProxiesLoopback(d.getenv) {
+	forPlainHTTP := func(name string) string {
+		if strings.EqualFold(name, "HTTPS_PROXY") {
+			return ""
+		}
+		return d.getenv(name)
+	}
+	if _, isFixed := d.variables["NO_PROXY"]; isFixed && agent.ProxiesLoopback(forPlainHTTP) {
 		return fmt.Errorf("%s sets NO_PROXY without 127.0.0.1", d.file)
 	}
 	return nil
