@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,14 +31,20 @@ func Proxies(env *service.Env) []Proxy {
 	for _, address := range instance.Listening(env.Layout) {
 		proxies = append(proxies, Proxy{Address: address, Fixed: true})
 	}
-	for _, address := range lasting.Addresses(env.Layout) {
-		proxies = append(proxies, Proxy{Address: address})
+	for _, running := range lasting.Running(env.Layout) {
+		proxies = append(proxies, Proxy{Address: running.Address})
 	}
 	return slices.Compact(proxies)
 }
 
-// checkProxies warns only if the tray should be running a proxy. Launched agents start their own.
+// checkProxies misses a proxy only if the tray should be running one. Launched agents start their own.
 func checkProxies(env *service.Env, proxies []Proxy) Check {
+	for _, running := range lasting.Running(env.Layout) {
+		if !running.Answers() {
+			return Check{"proxies", Failure, "the proxy for launched agents at " + running.Address + " does not answer",
+				fmt.Sprintf("run: kill -9 %d; the next launch starts another", running.PID)}
+		}
+	}
 	hasFixed := slices.ContainsFunc(proxies, func(p Proxy) bool { return p.Fixed })
 	if !hasFixed && env.Config.Proxy.Standing && instance.Find(env.Layout) != nil {
 		return Check{"proxies", Warning, "the tray is running, but its proxy at " + env.Config.Proxy.Listen + " is not",

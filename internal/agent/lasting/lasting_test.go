@@ -136,7 +136,14 @@ func TestTheAddressOutlivesALaunchAndAProcess(t *testing.T) {
 	if !relays(origin) || m.launchAndEnd() != origin || m.process().Pid != first.Pid {
 		t.Fatal("the second launch did not find the first one's proxy")
 	}
+	if got := Running(m.env.Layout); len(got) != 1 || "http://"+got[0].Address != origin || got[0].PID != first.Pid || !got[0].Answers() {
+		t.Fatalf("running: %+v", got)
+	}
+	listed := Running(m.env.Layout)[0]
 	m.kill()
+	if got := Running(m.env.Layout); got != nil || listed.Answers() {
+		t.Errorf("running after its death: %+v", got)
+	}
 	if m.launchAndEnd() != origin || !relays(origin) {
 		t.Error("the next launch did not bring the proxy back")
 	}

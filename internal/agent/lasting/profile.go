@@ -96,16 +96,6 @@ func slotsIn(folder string) (slots []slot) {
 	return slots
 }
 
-// Addresses lists those at which a proxy is running.
-func Addresses(layout paths.Layout) (addresses []string) {
-	for _, each := range slotsIn(Folder(layout)) {
-		if stored, found := each.read(); found && each.processes().Member() != nil {
-			addresses = append(addresses, stored.Address)
-		}
-	}
-	return addresses
-}
-
 func (s slot) recordFile() string { return string(s) + recordEnding }
 
 func (s slot) processes() instance.Group { return instance.Group(s + ".lock") }
