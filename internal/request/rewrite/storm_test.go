@@ -130,6 +130,13 @@ func (s *storm) during(begin, end string, work func()) {
 	work()
 }
 
+// removeOriginals may meet an agent's request, but no repair, which rightly fails if its trial write is taken away.
+func (s *storm) removeOriginals() {
+	s.meddling.Lock()
+	defer s.meddling.Unlock()
+	_ = os.RemoveAll(filepath.Join(s.dir, "ctx")) // an agent may be writing there
+}
+
 // corrupt spoils a table that holds no decision, and has the first process that comes back repair it.
 func (s *storm) corrupt(table string) {
 	s.meddling.Lock()
@@ -175,7 +182,7 @@ func (a *stormAgent) work(steps int) {
 		case 6:
 			a.during(`BEGIN IMMEDIATE`, `ROLLBACK`, func() { time.Sleep(20 * time.Millisecond) })
 		case 7:
-			_ = os.RemoveAll(filepath.Join(a.dir, "ctx")) // another agent may be writing there
+			a.removeOriginals()
 		case 8:
 			if a.random.IntN(3) == 0 {
 				a.corrupt([]string{"ledger", "runs", "decisions_by_sent_key"}[a.random.IntN(3)])
