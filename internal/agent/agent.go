@@ -10,6 +10,7 @@ import (
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/state/limits"
+	"everestagi.com/everest/internal/state/savings"
 )
 
 // An Agent is a coding agent that Everest can launch.
@@ -50,6 +51,9 @@ type Status struct {
 
 // Name is the agent's command, and its one name throughout Everest.
 func (a *Agent) Name() string { return a.Dialect.Name }
+
+// Loss gives LossOnLeaving with the agent's title.
+func (a *Agent) Loss() savings.Loss { return savings.Loss{Agent: a.Title, What: a.LossOnLeaving} }
 
 // Header gives the least HTTP header by which a request is recognised as this agent's.
 func (a *Agent) Header() http.Header {

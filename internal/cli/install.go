@@ -13,10 +13,10 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/agent/agents"
-	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/shellint"
 	"everestagi.com/everest/updater"
 )
@@ -221,7 +221,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 				a.say("to finish, %s", done.Left)
 			}
 			if hadHistory {
-				a.say("%s", launch.PriceOfLeaving(agents.All()...))
+				a.say("%s", savings.PriceOfLeaving(agents.All().Losses()...))
 			}
 			if hadHistory && !purge {
 				a.say("kept your settings and history, in %s and %s", display(a.env.Layout.Config), display(a.env.Layout.State))

@@ -7,8 +7,8 @@ import (
 
 	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/internal/agent/agents"
-	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/state/savings"
 )
 
 // tell shows a message in a window of its own.
@@ -42,7 +42,7 @@ func (s *Set) showUninstall() {
 			w.Close()
 		})
 		confirm.Importance = widget.DangerImportance
-		header := ui.Tight(ui.Heading("Uninstall Everest?"), ui.Paragraph(text), ui.Note(desktop.Sentence(launch.PriceOfLeaving(agents.All()...))))
+		header := ui.Tight(ui.Heading("Uninstall Everest?"), ui.Paragraph(text), ui.Note(desktop.Sentence(savings.PriceOfLeaving(agents.All().Losses()...))))
 		return ui.Page(container.NewVBox(header, purge), ui.NewButton("Cancel", w.Close), confirm)
 	})
 }

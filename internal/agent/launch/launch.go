@@ -24,17 +24,6 @@ import (
 	"everestagi.com/everest/internal/text/brief"
 )
 
-// PriceOfLeaving tells what happens to a conversation of some agents that goes on without Everest.
-func PriceOfLeaving(agents ...*agent.Agent) string {
-	price := "a conversation resumed without Everest is sent whole: it misses the prompt cache once, and may compact at once"
-	for _, a := range agents {
-		if a.LossOnLeaving != "" {
-			price += "; in " + a.Title + " it also loses " + a.LossOnLeaving
-		}
-	}
-	return price
-}
-
 // Options are what a front end hands in for one run.
 type Options struct {
 	Env *service.Env
@@ -96,7 +85,7 @@ func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
 		return r.replaceProcess(args, r.environment)
 	}
 	if line.Bypass && r.purpose.Resumes && r.Env.Store.Exists() {
-		r.say("%s", PriceOfLeaving(a))
+		r.say("%s", savings.PriceOfLeaving(a.Loss()))
 	}
 	if line.Bypass || !r.purpose.CallsModel {
 		return r.direct(line.Args)

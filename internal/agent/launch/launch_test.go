@@ -16,6 +16,7 @@ import (
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -118,7 +119,7 @@ func TestWarningsAreGivenWhenTheyMatter(t *testing.T) {
 	if err := env.Store.Check(); err != nil { // which makes the store
 		t.Fatal(err)
 	}
-	if got := launchWith(env, fixedLauncher{plan: plan}, "--resume", "--uncompressed"); !strings.Contains(got.said, PriceOfLeaving()) {
+	if got := launchWith(env, fixedLauncher{plan: plan}, "--resume", "--uncompressed"); !strings.Contains(got.said, savings.PriceOfLeaving()) {
 		t.Errorf("said %q", got.said)
 	}
 }
