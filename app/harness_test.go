@@ -136,6 +136,12 @@ func (h *harness) read(name string) string {
 	return string(data)
 }
 
+func (h *harness) write(name, text string) {
+	file := filepath.Join(h.Layout.Home, name)
+	must(h.t, os.MkdirAll(filepath.Dir(file), 0o700))
+	must(h.t, os.WriteFile(file, []byte(text), 0o600))
+}
+
 func (h *harness) until(what string, holds func() bool) {
 	h.t.Helper()
 	for deadline := time.After(90 * time.Second); !holds(); {

@@ -22,7 +22,7 @@ func TestTheKeyboardReachesEverythingAndWindowsFitASmallScreen(t *testing.T) {
 		desktop.PageOutputs: "shaded", desktop.PageSettings: "Originals", desktop.PageAgents: "terminal", desktop.PageShortening: "Level",
 		desktop.PageEngine: "Account", desktop.PageProxy: "Listen on", desktop.PageHealth: "failure kept", desktop.PageHelp: "keyboard",
 		desktop.PageAbout: "Version", desktop.PageLogin: "optional", desktop.PageUpdates: "does not update", desktop.PageQuit: "Quit Everest?",
-		desktop.PageUninstall: "Uninstall Everest?",
+		desktop.PageUninstall: "Uninstall Everest?", desktop.PageUsage: "What you could do",
 	} {
 		h.open(page)
 		h.see(loaded)

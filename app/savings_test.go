@@ -12,6 +12,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
 )
@@ -89,5 +90,39 @@ func TestSavingsOverTheYears(t *testing.T) {
 	}
 	if drawn != all.Totals.TokensSaved() {
 		t.Errorf("the bars add up to %d of %d", drawn, all.Totals.TokensSaved())
+	}
+}
+
+func TestWhereTheTokensGo(t *testing.T) {
+	h := startInstalled(t)
+	h.open(desktop.PageUsage)
+	h.see("No requests in this time")
+
+	h.write(".codex/sessions/rollout.jsonl", testkit.CodexRollout(4))
+	h.choose("7 days")
+	h.see("from your agents' newest transcripts", "Logs and commands' output", "pytest")
+
+	h.fillHistory(3, "/work/api", "/play/api")
+	h.see("Reads of files\n31.0%", "pytest\n12.0%", "orders.py in api (work)/src", "The tools of the MCP server tickets took 4.0%")
+	if strings.Contains(h.text(), "transcripts") {
+		t.Errorf("the history does not take the transcripts' place:\n%s", h.text())
+	}
+}
+
+func TestAReportIsShownMaskedAndThenSaved(t *testing.T) {
+	const secret = "made-up-0123456789abcdef"
+	h := startInstalled(t)
+	h.write("Downloads/other.txt", "")
+	h.converse("log", "API_TOKEN="+secret+" pytest", testkit.TestLog(300))
+	h.item("Recent outputs").Action()
+	h.see("shaded were left out")
+	h.press("Report")
+	h.see("everest-report-")
+	h.press("Copy")
+	h.key(fyne.KeyReturn)
+	h.see("Saved as ~/Downloads/everest-report-")
+	saved := h.read(regexp.MustCompile(`Downloads/\S+`).FindString(h.text()))
+	if saved != h.toolkit.Clipboard().Content() || strings.Contains(saved, secret) || !strings.Contains(saved, testkit.Failure) {
+		t.Errorf("the report is:\n%.1000s", saved)
 	}
 }

@@ -2,8 +2,6 @@ package app
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +18,7 @@ import (
 
 func TestFirstRunWithOnlyClaudeCode(t *testing.T) {
 	h := start(t, "claude")
-	must(t, os.WriteFile(filepath.Join(h.Layout.Home, ".bashrc"), []byte("alias claude=mine\n"), 0o644))
+	h.write(".bashrc", "alias claude=mine\n")
 	h.item("Set up Everest").Action()
 	h.see("No past conversation was found", "Before: ", "After: ")
 	var ticked []string
@@ -57,9 +55,7 @@ func TestFirstRunWithOnlyClaudeCode(t *testing.T) {
 
 func TestFirstRunShowsTheUsersOwnFigure(t *testing.T) {
 	h := start(t, "codex")
-	file := filepath.Join(h.Layout.Home, ".codex", "sessions", "rollout.jsonl")
-	must(t, os.MkdirAll(filepath.Dir(file), 0o700))
-	must(t, os.WriteFile(file, []byte(testkit.CodexRollout(4)), 0o600))
+	h.write(".codex/sessions/rollout.jsonl", testkit.CodexRollout(4))
 	options, err := replay.NewOptions(service.Open(h.Layout))
 	must(t, err)
 	report, err := replay.Run(t.Context(), options)

@@ -264,7 +264,7 @@ func TestWindowsByKeyboardAlone(t *testing.T) {
 	eventually(t, "the windows' process ends with the last of them", func() bool { return len(tray.children()) == 0 })
 
 	s.choose("Savings")
-	s.pressIn("Everest savings", "Tab", "Tab", "Right", "ctrl+Tab", "ctrl+f")
+	s.pressIn("Everest savings", "Tab", "Tab", "Right", "ctrl+Tab", "ctrl+Tab", "ctrl+f")
 	s.leave("Everest savings", "Escape")
 	s.startTray(u.user, u.desktop())
 	s.pressIn("Everest", "Tab", "space")

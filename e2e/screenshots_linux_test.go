@@ -34,6 +34,9 @@ func fillHistory(t testing.TB, u *user, days int) {
 	for n := range batch.Entries {
 		batch.Entries[n].Subscription = true
 	}
+	for n := range batch.Spending {
+		batch.Spending[n].Subscription = true
+	}
 	must(t, history.Write(batch, time.Now()))
 }
 
@@ -121,7 +124,7 @@ func (s studio) shootFirstRun(u *trayUser) {
 	s.leave(welcome, "Tab", "Return")
 	s.shoot("ready", "Everest is set up")
 	s.leave("Everest is set up", "Return")
-	s.shootTabs("Savings", "Everest savings", "savings-empty", "outputs-empty")
+	s.shootTabs("Savings", "Everest savings", "savings-empty", "usage-transcripts", "outputs-empty")
 }
 
 func (s studio) shootWork(u *trayUser) {
@@ -139,7 +142,12 @@ func (s studio) shootWork(u *trayUser) {
 	time.Sleep(2 * time.Second)
 	s.shoot("savings-all", "Everest savings")
 	s.pressIn("Everest savings", "ctrl+2")
+	s.shoot("usage", "Everest savings")
+	s.pressIn("Everest savings", "ctrl+3")
 	s.shoot("outputs", "Everest savings")
+	s.pressIn("Everest savings", "ctrl+f", "Tab", "Tab", "Tab", "Tab", "Tab", "Tab", "space")
+	s.shoot("report", "Report an output")
+	s.leave("Report an output", "Escape")
 	s.leave("Everest savings", "Escape")
 	s.shootTabs("Settings", "Everest settings", "general", "agents", "shortening", "engine", "proxy", "health", "help", "about")
 	s.startTray(u.user, u.desktop())

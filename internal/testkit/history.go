@@ -28,10 +28,11 @@ func History(now time.Time, days int, projects ...string) (batch store.Batch) {
 				add := func(line string, count int64, size float64) {
 					batch.Entries = append(batch.Entries, store.Entry{
 						Run: run.ID, At: end.Add(-time.Duration(quarter) * 15 * time.Minute), Model: "gpt-6.1-sol", Line: line, Count: count,
-						Tokens: tokens.Usage{Uncached: int64(size * pace / 10), Cached: int64(size * pace)},
+						Tokens: tokens.Usage{Uncached: int64(size*pace/1000) * 100, Cached: int64(size*pace/100) * 100},
 					})
 				}
 				add(store.LineUsage, 9, 600_000)
+				batch.Spending = append(batch.Spending, spendingOf(batch.Entries[len(batch.Entries)-1], now)...)
 				for rank, kind := range []string{"test", "search", "read", "json", "log"} {
 					add(kind, random.Int64N(2), 30_000/float64(1+rank))
 				}
@@ -39,4 +40,29 @@ func History(now time.Time, days int, projects ...string) (batch store.Batch) {
 		}
 	}
 	return batch
+}
+
+// madeUpSplit gives the percent of a request's input that goes on each thing.
+var madeUpSplit = []struct {
+	line, name string
+	percent    int64
+}{
+	{"reads", "", 31}, {"logs", "", 19}, {"messages", "", 16}, {"searches", "", 11}, {"instructions", "", 9},
+	{"tool_definitions", "", 5}, {"tool_definitions", "tickets", 4}, {"diffs", "", 3}, {"other_results", "", 2},
+	{store.LineCommand, "pytest", 12}, {store.LineCommand, "rg", 9}, {store.LineCommand, "git diff", 3}, {store.LineCommand, "npm run", 2},
+	{store.LineFile, "src/orders.py", 14}, {store.LineFile, "src/billing/invoice.py", 6},
+}
+
+// spendingOf splits some usage up. Commands and files are named only for the last 30 days, as in a history that has been swept.
+func spendingOf(whole store.Entry, now time.Time) (rows []store.Spending) {
+	for _, share := range madeUpSplit {
+		row := store.Spending{Entry: whole, Name: share.name}
+		row.Line = share.line
+		row.Count = 0
+		row.Tokens = tokens.Usage{Uncached: whole.Tokens.Uncached * share.percent / 100, Cached: whole.Tokens.Cached * share.percent / 100}
+		if !row.IsSubject() || whole.At.After(now.AddDate(0, 0, -30)) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }

@@ -56,6 +56,9 @@ func Breakdown(title, unit string, shares []Share) fyne.CanvasObject {
 		largest = max(largest, share.Amount)
 	}
 	rows := Stacked(-10, container.NewHBox(Strong(title), layout.NewSpacer(), container.NewCenter(Caption(unit))))
+	if len(shares) == 0 {
+		rows.Add(Note("None in this time."))
+	}
 	for _, share := range shares {
 		name, value, meter := Clipped(widget.NewLabel(share.Name)), Trailing(widget.NewLabel(share.Text)), NewMeter(0)
 		if largest > 0 {

@@ -36,7 +36,9 @@ func (s *Set) newComparison(w *window) *comparison {
 	clipboard := s.toolkit.Clipboard()
 	c := &comparison{Set: s, window: w, story: ui.Clipped(widget.NewLabel("")), before: ui.NewTextPane(clipboard), after: ui.NewTextPane(clipboard)}
 	c.exclude = ui.NewButton("Never shorten this command", c.excludeCommand)
-	c.content = ui.Frame(ui.Beside(ui.Inset(4, 0, c.story), c.exclude), container.NewGridWithColumns(2, c.before.Container, c.after.Container), nil)
+	report := ui.NewButton("Report…", func() { s.showReport(c.shown.Key.ID()) })
+	panes := container.NewGridWithColumns(2, c.before.Container, c.after.Container)
+	c.content = ui.Frame(ui.Beside(ui.Inset(4, 0, c.story), c.exclude, report), panes, nil)
 	return c
 }
 

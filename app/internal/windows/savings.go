@@ -21,7 +21,7 @@ import (
 
 const breakdownRows = 5
 
-var savingsTabs = []tab{{desktop.PageSavings, "Savings"}, {desktop.PageOutputs, "Recent outputs"}}
+var savingsTabs = []tab{{desktop.PageSavings, "Savings"}, {desktop.PageUsage, "Where your tokens go"}, {desktop.PageOutputs, "Recent outputs"}}
 
 // A historyPage is a tab that shows a part of the history.
 type historyPage struct {
@@ -31,7 +31,7 @@ type historyPage struct {
 
 func (s *Set) showSavings(n int) {
 	w := s.open("Everest savings", 1000, tallest, func(w *window) fyne.CanvasObject {
-		builders := []func(*window) historyPage{s.newOverview, s.newOutputs}
+		builders := []func(*window) historyPage{s.newOverview, s.newUsage, s.newOutputs}
 		pages := make([]historyPage, len(builders))
 		tabs := ui.NewTabs(w, titlesOf(savingsTabs), func(n int) fyne.CanvasObject {
 			if pages[n].content == nil {
@@ -213,19 +213,26 @@ func limitsCard(windows []limits.Window, now time.Time) fyne.CanvasObject {
 	return ui.AtLeast(322, 0, ui.Card(ui.Frame(ui.Strong("Plan limits now"), container.NewVScroll(rows), nil)))
 }
 
-// breakdown draws the largest groups as bars, and sums the rest.
+// breakdown draws the tokens that each group has saved.
 func breakdown(title string, groups []savings.Summary, nameOf func(string) string) fyne.CanvasObject {
+	say := func(tokens float64) string { return ui.Compact(int64(tokens)) }
 	var shares []ui.Share
-	for n, group := range groups {
-		if last := breakdownRows - 1; n > last {
-			shares[last].Name = fmt.Sprintf("%d others", len(groups)-last)
-			shares[last].Amount += float64(group.TokensSaved())
-		} else {
-			shares = append(shares, ui.Share{Name: brief.OneLine(nameOf(group.Name), 64), Amount: float64(group.TokensSaved())})
-		}
+	for _, group := range groups {
+		saved := float64(group.TokensSaved())
+		shares = append(shares, ui.Share{Name: brief.OneLine(nameOf(group.Name), 64), Amount: saved, Text: say(saved)})
 	}
-	for n := range shares {
-		shares[n].Text = ui.Compact(int64(shares[n].Amount))
+	return ui.Breakdown(title, "tokens saved", withRestSummed(shares, breakdownRows, say))
+}
+
+// withRestSummed gives at most so many rows, of which the last holds all the shares that have none of their own.
+func withRestSummed(shares []ui.Share, rows int, say func(amount float64) string) []ui.Share {
+	if len(shares) <= rows {
+		return shares
 	}
-	return ui.Breakdown(title, "tokens saved", shares)
+	kept, others := shares[:rows-1:rows-1], shares[rows-1:]
+	var rest float64
+	for _, other := range others {
+		rest += other.Amount
+	}
+	return append(kept, ui.Share{Name: fmt.Sprintf("%d others", len(others)), Amount: rest, Text: say(rest)})
 }
