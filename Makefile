@@ -1,6 +1,8 @@
 VERSION ?= 0.1.0
 # Where updates come from, and the key that must have signed them; see docs/packaging.md.
 RELEASE_URL ?=
+# Where this version's files stay after the next release.
+VERSION_URL ?= $(RELEASE_URL)
 PUBLIC_KEY ?=
 KEY_FILE ?=
 DIST ?= dist
@@ -29,7 +31,12 @@ cli:
 
 # Extra flags go in FLAGS, as in: make install FLAGS='--shell zsh --force'
 install: build
-	bin/everest install --copy $(FLAGS)
+	@program=bin/everest; \
+	if [ "$$(uname -s)" = Darwin ] && [ -e bin/everest-desktop ]; then \
+		$(RELEASE) bundle -version '$(VERSION)' -programs bin -out bin || exit; \
+		program=bin/Everest.app/Contents/MacOS/everest; \
+	fi; \
+	$$program install --copy $(FLAGS)
 
 uninstall: cli
 	bin/everest uninstall $(FLAGS)
@@ -42,12 +49,13 @@ pack:
 	@missing=$$(scripts/gui-missing.sh); [ -z "$$missing" ] || { echo "A release needs the tray. First run: $$missing" >&2; exit 1; }
 	$(WITH_TOOLS) scripts/tools.sh packages
 	programs=$$(mktemp -d) && trap 'rm -rf "$$programs"' EXIT && \
-		MACOSX_DEPLOYMENT_TARGET=12.0 go build $(DIST_FLAGS) -ldflags '$(LDFLAGS)' -o "$$programs" ./cmd/everest ./cmd/everest-desktop && \
+		packaging/build.sh "$$programs" $(DIST_FLAGS) -ldflags '$(LDFLAGS)' && \
 		$(RELEASE) pack -version '$(VERSION)' -programs "$$programs" -out '$(DIST)'
 
 # Makes a release address of the folder, which may hold the files of several systems.
 index:
-	$(RELEASE) index -version '$(VERSION)' -out '$(DIST)' -url '$(RELEASE_URL)' -key-file '$(KEY_FILE)' -public-key '$(PUBLIC_KEY)'
+	$(RELEASE) index -version '$(VERSION)' -out '$(DIST)' -url '$(RELEASE_URL)' -version-url '$(VERSION_URL)' \
+		-key-file '$(KEY_FILE)' -public-key '$(PUBLIC_KEY)'
 
 test:
 	scripts/tools.sh tests

@@ -67,7 +67,7 @@ func (r release) index() error {
 		return err
 	}
 	written["install.sh"] = bytes.Replace(script, []byte("release_url=''"), []byte("release_url='"+strings.ReplaceAll(r.url, "'", "%27")+"'"), 1)
-	return written.writeTo(r.out, 0o644)
+	return errors.Join(written.writeTo(r.out, 0o644), r.writeCask())
 }
 
 func encode(data []byte) string { return base64.StdEncoding.EncodeToString(data) }

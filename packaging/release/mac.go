@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -34,27 +33,35 @@ const infoPlist = `<?xml version="1.0" encoding="UTF-8"?>
 </plist>
 `
 
+// universal stands for both of a Mac's processors in a file's name.
+const universal = "universal"
+
+var macProcessors = []string{"arm64", "amd64"}
+
+// packForMac takes programs that run on both processors.
 func (r release) packForMac(stage string, programs, documents files) error {
-	bundle := filepath.Join(stage, paths.BundleName)
-	contents := filepath.Join(bundle, "Contents")
-	described := files{"Info.plist": fmt.Appendf(nil, infoPlist, paths.AppID, paths.DesktopName, r.version), "Resources/everest.icns": icns()}
-	if err := errors.Join(programs.writeTo(string(paths.InBundle(bundle)), 0o755), described.writeTo(contents, 0o644),
-		documents.writeTo(filepath.Join(contents, "Resources"), 0o644), documents.writeTo(stage, 0o644), os.Chmod(stage, 0o755)); err != nil {
+	apple, err := appleAccountFromEnv()
+	if err != nil {
 		return err
 	}
-	// With no identity the signature is ad hoc, which Apple silicon still demands. What is inside is signed first.
-	for _, code := range []string{paths.InBundle(bundle).CLI(), bundle} {
-		if err := call("codesign", "--force", "--options", "runtime", "--sign", cmp.Or(os.Getenv("CODESIGN_IDENTITY"), "-"), code); err != nil {
+	bundle, err := r.makeBundle(stage, programs, documents, apple)
+	if err != nil {
+		return err
+	}
+	if err := apple.notariseBundle(bundle); err != nil {
+		return err
+	}
+	if err := errors.Join(documents.writeTo(stage, 0o644), os.Chmod(stage, 0o755)); err != nil {
+		return err
+	}
+	// An installed Everest asks for the archive that is named after its own processor.
+	for _, processor := range macProcessors {
+		r.arch = processor
+		if err := r.archive(stage); err != nil {
 			return err
 		}
 	}
-	if err := r.archive(stage); err != nil {
-		return err
-	}
-	if err := os.Symlink("/Applications", filepath.Join(stage, "Applications")); err != nil {
-		return err
-	}
-	if err := call("hdiutil", "create", "-volname", "Everest", "-srcfolder", stage, "-format", "UDZO", "-ov", r.path(".dmg")); err != nil {
+	if err := r.makeDiskImage(stage, apple); err != nil {
 		return err
 	}
 	kept := filepath.Join(r.out, paths.BundleName)
@@ -62,6 +69,56 @@ func (r release) packForMac(stage string, programs, documents files) error {
 		return err
 	}
 	return os.CopyFS(kept, os.DirFS(bundle))
+}
+
+// bundle makes the application for "make install". Only an application can show popups under its own name.
+func (r release) bundle() error {
+	programs, err := readFiles(r.programs, paths.CLIName, paths.DesktopName)
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(r.out, paths.BundleName)); err != nil {
+		return err
+	}
+	_, err = r.makeBundle(r.out, programs, nil, appleAccount{})
+	return err
+}
+
+func (r release) makeBundle(dir string, programs, documents files, apple appleAccount) (bundle string, err error) {
+	bundle = filepath.Join(dir, paths.BundleName)
+	contents := filepath.Join(bundle, "Contents")
+	described := files{"Info.plist": fmt.Appendf(nil, infoPlist, paths.AppID, paths.DesktopName, r.version), "Resources/everest.icns": icns()}
+	if err := errors.Join(programs.writeTo(string(paths.InBundle(bundle)), 0o755), described.writeTo(contents, 0o644),
+		documents.writeTo(filepath.Join(contents, "Resources"), 0o644)); err != nil {
+		return "", err
+	}
+	// What is inside is signed first.
+	if err := apple.sign(paths.InBundle(bundle).CLI()); err != nil {
+		return "", err
+	}
+	return bundle, apple.sign(bundle)
+}
+
+func (r release) diskImage() string {
+	r.os = "darwin"
+	r.arch = universal
+	return r.path(".dmg")
+}
+
+func (r release) makeDiskImage(stage string, apple appleAccount) error {
+	if err := os.Symlink("/Applications", filepath.Join(stage, "Applications")); err != nil {
+		return err
+	}
+	if err := call("hdiutil", "create", "-volname", "Everest", "-srcfolder", stage, "-format", "UDZO", "-ov", r.diskImage()); err != nil {
+		return err
+	}
+	if apple.identity == "" {
+		return nil
+	}
+	if err := apple.sign(r.diskImage()); err != nil {
+		return err
+	}
+	return apple.notarise(r.diskImage(), r.diskImage())
 }
 
 // icns wraps PNGs as Apple's icon file: chunks of a type, a length that counts both, and data.

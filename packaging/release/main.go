@@ -1,9 +1,10 @@
 // Release turns built programs into the files of a release address. "make dist" runs it.
 //
-//	release pack -version X.Y.Z -programs DIR -out DIR   this system's archive and packages
-//	release index -version X.Y.Z -out DIR                checksums, signatures, manifest and install.sh
-//	release keygen FILE                                  a signing key; prints its public half
-//	release icon FILE                                    the application's icon
+//	release pack -version X.Y.Z -programs DIR -out DIR     this system's archive and packages
+//	release bundle -version X.Y.Z -programs DIR -out DIR   only Everest.app, for use on this Mac
+//	release index -version X.Y.Z -out DIR                  checksums, signatures, manifest, install.sh and the Homebrew cask
+//	release keygen FILE                                    a signing key; prints its public half
+//	release icon FILE                                      the application's icon
 package main
 
 import (
@@ -22,7 +23,7 @@ import (
 type release struct {
 	version, out       string
 	programs, os, arch string
-	url                string
+	url, versionURL    string
 	keyFile, publicKey string
 }
 
@@ -35,14 +36,16 @@ func main() {
 
 var versionPattern = regexp.MustCompile(`^(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)$`)
 
+var steps = map[string]func(release) error{"pack": release.pack, "bundle": release.bundle, "index": release.index}
+
 func run(args []string) error {
 	switch {
 	case len(args) == 2 && args[0] == "keygen":
 		return keygen(args[1])
 	case len(args) == 2 && args[0] == "icon":
 		return os.WriteFile(args[1], appfiles.AppIcon(512), 0o644)
-	case len(args) == 0 || args[0] != "pack" && args[0] != "index":
-		return errors.New("usage: release pack|index [FLAG...], or release keygen|icon FILE")
+	case len(args) == 0 || steps[args[0]] == nil:
+		return errors.New("usage: release pack|bundle|index [FLAG...], or release keygen|icon FILE")
 	}
 	r := release{os: runtime.GOOS, arch: runtime.GOARCH}
 	flags := flag.NewFlagSet(args[0], flag.ExitOnError)
@@ -50,6 +53,7 @@ func run(args []string) error {
 	flags.StringVar(&r.out, "out", "dist", "the folder to write to")
 	flags.StringVar(&r.programs, "programs", "bin", "the folder that holds both programs")
 	flags.StringVar(&r.url, "url", "", "the address that the folder will be served at")
+	flags.StringVar(&r.versionURL, "version-url", "", "an address that keeps this version's files after the next release, for the cask")
 	flags.StringVar(&r.keyFile, "key-file", "", "the signing key")
 	flags.StringVar(&r.publicKey, "public-key", "", "the key that the programs were built with")
 	_ = flags.Parse(args[1:]) // it exits on an error
@@ -59,10 +63,7 @@ func run(args []string) error {
 	if err := os.MkdirAll(r.out, 0o755); err != nil {
 		return err
 	}
-	if args[0] == "pack" {
-		return r.pack()
-	}
-	return r.index()
+	return steps[args[0]](r)
 }
 
 func call(program string, args ...string) error {
