@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -140,6 +141,18 @@ func (h *harness) write(name, text string) {
 	file := filepath.Join(h.Layout.Home, name)
 	must(h.t, os.MkdirAll(filepath.Dir(file), 0o700))
 	must(h.t, os.WriteFile(file, []byte(text), 0o600))
+}
+
+// addEditor gives the user VS Code or a fork, with Claude Code's extension. It returns the name of the settings file.
+func (h *harness) addEditor(product, folder, settings string) string {
+	applications := ".config"
+	if runtime.GOOS == "darwin" {
+		applications = "Library/Application Support"
+	}
+	file := filepath.Join(applications, product, "User", "settings.json")
+	h.write(file, settings)
+	h.write(folder+"/extensions/anthropic.claude-code-2.1.0/package.json", "{}")
+	return file
 }
 
 func (h *harness) until(what string, holds func() bool) {

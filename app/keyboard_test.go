@@ -14,12 +14,13 @@ import (
 
 func TestTheKeyboardReachesEverythingAndWindowsFitASmallScreen(t *testing.T) {
 	h := startInstalled(t, "claude")
+	h.addEditor("Code", ".vscode", "{}")
 	h.fillHistory(3, "/a")
 	h.converse("log", "pytest", testkit.TestLog(300))
 	escaped := map[string]bool{}
 	for page, loaded := range map[desktop.Page]string{
 		desktop.PageMenu: "Today", desktop.PageWelcome: "Before: ", desktop.PageReady: "Before: ", desktop.PageSavings: "By project",
-		desktop.PageOutputs: "shaded", desktop.PageSettings: "Originals", desktop.PageAgents: "terminal", desktop.PageShortening: "Level",
+		desktop.PageOutputs: "shaded", desktop.PageSettings: "Originals", desktop.PageAgents: "In editors", desktop.PageShortening: "Level",
 		desktop.PageEngine: "Account", desktop.PageProxy: "Listen on", desktop.PageHealth: "failure kept", desktop.PageHelp: "keyboard",
 		desktop.PageAbout: "Version", desktop.PageLogin: "optional", desktop.PageUpdates: "does not update", desktop.PageQuit: "Quit Everest?",
 		desktop.PageUninstall: "Uninstall Everest?", desktop.PageUsage: "What you could do",

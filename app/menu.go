@@ -87,7 +87,7 @@ func (a *App) switchAgent(name string, on bool) error {
 	if !on {
 		return config.AddTo(file, config.ExcludedAgents, name)
 	}
-	if wrapped := a.Installer.Status().Agents; !slices.Contains(wrapped, name) {
+	if wrapped := a.Installer.Status().Agents; a.state.Installed && !slices.Contains(wrapped, name) {
 		if err := a.Installer.Wrap(append(wrapped, name)); err != nil {
 			return err
 		}

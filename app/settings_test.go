@@ -10,6 +10,9 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/state/config"
@@ -109,4 +112,36 @@ func TestHealthHasButtonsInPlaceOfCommands(t *testing.T) {
 	h.until("the check is made again", func() bool { return config.Enabled(h.Layout) && !strings.Contains(h.text(), "Everest is off") })
 	h.press("Set up Everest")
 	h.see("Welcome to Everest")
+}
+
+func TestSettingsCoverAnEditor(t *testing.T) {
+	const settings = "// mine\r\n{\"a\": 1,}\r\n"
+	h := startInstalled(t)
+	file := h.addEditor("Code", ".vscode", settings)
+	h.addEditor("Cursor", ".cursor", "{oops")
+	h.open(desktop.PageAgents)
+	h.tick("VS Code")
+	h.see("Claude Code goes through Everest", "Claude Code cannot be covered")
+	if !h.item("Claude Code: ready in VS Code").Checked {
+		t.Errorf("the menu is %s", h.menu())
+	}
+	if h.tick("Cursor").Checked {
+		t.Error("an editor with broken settings stays ticked")
+	}
+	h.tick("VS Code")
+	if h.read(file) != settings {
+		t.Errorf("the settings are now %q", h.read(file))
+	}
+}
+
+func TestHealthSwitchesHooksOn(t *testing.T) {
+	h := startInstalled(t, "claude")
+	claude, _ := agents.Find("claude")
+	_, err := hooks.Wire(h.Layout, claude, agent.HookTarget{Program: h.Programs.CLI(), Originals: h.Layout.State})
+	must(t, err)
+	h.set("hooks.post_tool", false)
+	h.open(desktop.PageHealth)
+	h.see("but switched off")
+	h.press("Switch hooks on")
+	h.see("its hooks cover it")
 }

@@ -21,13 +21,7 @@ func TestFirstRunWithOnlyClaudeCode(t *testing.T) {
 	h.write(".bashrc", "alias claude=mine\n")
 	h.item("Set up Everest").Action()
 	h.see("No past conversation was found", "Before: ", "After: ")
-	var ticked []string
-	for _, check := range visible[*ui.Check](h) {
-		if check.Checked {
-			ticked = append(ticked, check.Text)
-		}
-	}
-	if !slices.Equal(ticked, []string{"Claude Code"}) || strings.Contains(h.text(), ".bashrc") {
+	if ticked := h.ticked(); !slices.Equal(ticked, []string{"Claude Code"}) || strings.Contains(h.text(), ".bashrc") {
 		t.Errorf("%q are ticked in:\n%s", ticked, h.text())
 	}
 	h.press("Which files")
@@ -76,4 +70,38 @@ func TestFirstRunShowsTheUsersOwnFigure(t *testing.T) {
 	if h.settings().Level != config.Lossless {
 		t.Errorf("the level is %s", h.settings().Level)
 	}
+}
+
+func TestFirstRunWithOnlyEditors(t *testing.T) {
+	const own = `{"claudeCode.claudeProcessWrapper": "/my/own"}`
+	h := start(t)
+	code, cursor, kiro := h.addEditor("Code", ".vscode", "{}"), h.addEditor("Cursor", ".cursor", "{}"), h.addEditor("Kiro", ".kiro", own)
+	h.item("Set up Everest").Action()
+	h.see("Manual mode")
+	if ticked := h.ticked(); !slices.Equal(ticked, []string{"Claude Code", "VS Code", "Cursor"}) {
+		t.Errorf("%q are ticked", ticked)
+	}
+	h.tick("Cursor")
+	h.tick("Kiro")
+	h.press("Which files")
+	h.see("Code/User/settings.json gets one line")
+	h.press("Install")
+	h.item("Everest is restarting")
+	if !strings.Contains(h.read(code), "everest-claude") || h.read(cursor) != "{}" || h.read(kiro) != own {
+		t.Errorf("the settings are %s, %s and %s", h.read(code), h.read(cursor), h.read(kiro))
+	}
+	if wrapper := h.read(".vscode/everest-claude"); !strings.Contains(wrapper, "/.local/bin/everest") {
+		t.Errorf("the editor does not call the installed copy:\n%s", wrapper)
+	}
+	h.open(desktop.PageReady)
+	h.see("In VS Code, Claude Code goes through Everest. Reload", "In Cursor, Claude Code starts without", "In Kiro, Claude Code cannot be covered")
+}
+
+func (h *harness) ticked() (labels []string) {
+	for _, check := range visible[*ui.Check](h) {
+		if check.Checked {
+			labels = append(labels, check.Text)
+		}
+	}
+	return labels
 }

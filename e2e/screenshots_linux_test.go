@@ -116,6 +116,8 @@ func (s studio) shootFirstRun(u *trayUser) {
 	s.shoot("welcome-sample", welcome)
 	s.leave(welcome, "Escape")
 	s.shootMenu("not-set-up", "Everest is not set up")
+	u.write(".config/Code/User/settings.json", "{}")
+	u.write(".vscode/extensions/anthropic.claude-code-2.1.0/package.json", "{}")
 	u.write(".codex/sessions/rollout.jsonl", testkit.CodexRollout(3))
 	s.choose("Set up Everest")
 	s.shoot("welcome", welcome)

@@ -129,7 +129,7 @@ func (s State) agentLines() (lines []Line) {
 	for _, agent := range s.Agents {
 		label := brief.OneLine(agent.Title+": "+agent.Standing(), maxLabel)
 		switch {
-		case s.Installed && (agent.Found || agent.Wrapped):
+		case s.Installed && agent.Found || agent.goesThroughEverest():
 			action := Action{Verb: SwitchAgent, Agent: agent.Name, On: !agent.IsCovered()}
 			lines = append(lines, Line{Kind: Toggle, Label: label, Checked: agent.IsCovered(), Action: action})
 		case len(agent.Projects) > 0:
@@ -151,10 +151,12 @@ func (a Agent) Standing() string {
 		return "running in " + a.Projects[0]
 	case running > 0:
 		return fmt.Sprintf("%d running", running)
+	case a.Found && a.Wrapped:
+		return "ready"
+	case len(a.Editors) > 0:
+		return "ready in " + strings.Join(a.Editors, " and ")
 	case !a.Found:
 		return "not found on this machine"
-	case a.Wrapped:
-		return "ready"
 	}
 	return "starts without Everest"
 }

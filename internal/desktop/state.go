@@ -9,6 +9,7 @@ import (
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/editors"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/version"
@@ -65,12 +66,16 @@ type Agent struct {
 	Name, Title string
 	// Found is set if it is on this machine, Wrapped if the shell starts it through Everest, and SwitchedOff if its outputs are left alone.
 	Found, Wrapped, SwitchedOff bool
+	// Editors names those in which its extension goes through Everest.
+	Editors []string
 	// Projects has the folder of each launch that is running, as it is displayed.
 	Projects []string
 }
 
 // IsCovered reports whether the agent's switch is on.
-func (a Agent) IsCovered() bool { return a.Wrapped && !a.SwitchedOff }
+func (a Agent) IsCovered() bool { return a.goesThroughEverest() && !a.SwitchedOff }
+
+func (a Agent) goesThroughEverest() bool { return a.Wrapped || len(a.Editors) > 0 }
 
 // A Problem is something that needs the user.
 type Problem struct {
@@ -80,10 +85,10 @@ type Problem struct {
 	Action Action
 }
 
-// InUse reports whether anything goes through Everest. That can be so with no install: through "everest run", a hook or the standing proxy.
+// InUse reports whether anything goes through Everest. That can be so with no install: through "everest run", an editor, a hook or the standing proxy.
 func (s State) InUse() bool {
-	isRunning := func(a Agent) bool { return len(a.Projects) > 0 }
-	return s.Installed || !s.LastClient.IsZero() || slices.ContainsFunc(s.Agents, isRunning)
+	isServed := func(a Agent) bool { return len(a.Projects) > 0 || len(a.Editors) > 0 }
+	return s.Installed || !s.LastClient.IsZero() || slices.ContainsFunc(s.Agents, isServed)
 }
 
 // read also gives the runs that were active lately.
@@ -138,15 +143,23 @@ func (m *Monitor) checkSetup(state *State, status installer.Status) {
 
 func (m *Monitor) readAgents(state *State, status installer.Status) {
 	found := agents.Found().Names()
+	wiredIn := map[string][]string{}
+	for _, editor := range editors.Find(m.Layout) {
+		for _, extension := range editor.Extensions {
+			if extension.Wired {
+				wiredIn[extension.Agent] = append(wiredIn[extension.Agent], editor.Title)
+			}
+		}
+	}
 	for _, agent := range agents.All() {
 		state.Agents = append(state.Agents, Agent{
-			Name: agent.Name(), Title: agent.Title, Found: slices.Contains(found, agent.Name()),
+			Name: agent.Name(), Title: agent.Title, Found: slices.Contains(found, agent.Name()), Editors: wiredIn[agent.Name()],
 			Wrapped:     state.Installed && slices.Contains(status.Agents, agent.Name()),
 			SwitchedOff: slices.Contains(m.env.Config.Exclude.Agents, agent.Name()),
 		})
 	}
 	missed := slices.IndexFunc(state.Agents, func(a Agent) bool { return a.Found })
-	coversOne := slices.ContainsFunc(state.Agents, func(a Agent) bool { return a.Found && a.Wrapped })
+	coversOne := slices.ContainsFunc(state.Agents, func(a Agent) bool { return a.Found && a.Wrapped || len(a.Editors) > 0 })
 	if state.Installed && missed >= 0 && !coversOne {
 		agent := state.Agents[missed]
 		state.report(agent.Title+" starts without Everest", "Everest was set up only for agents that are not on this machine",

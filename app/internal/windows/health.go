@@ -1,7 +1,9 @@
 package windows
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -12,6 +14,10 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/hooks"
+	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/service"
@@ -47,10 +53,11 @@ func (v *settingsView) health() fyne.CanvasObject {
 		}
 	}}
 	again.OnTapped = checks.load
+	v.checkAgain = checks.load
 	// A button here mends something, which then shows in the state.
 	var seen string
 	v.followers = append(v.followers, func() {
-		if now := fmt.Sprint(v.state.On, v.state.Installed, v.state.AccountLine().Label, v.state.SettingsStamp); now != seen {
+		if now := fmt.Sprint(v.state.On, v.state.Installed, v.state.AccountLine().Label, v.state.SettingsStamp, v.state.Agents); now != seen {
 			seen = now
 			checks.load()
 		}
@@ -78,8 +85,36 @@ func (v *settingsView) checkRows(checks []doctor.Check) (rows []fyne.CanvasObjec
 	return rows
 }
 
+// mendButton has the checks made again after its work.
+func (v *settingsView) mendButton(label string, mend func() error) *ui.Button {
+	return ui.NewButton(label, func() {
+		ui.Report(v.status, "", mend())
+		v.checkAgain()
+	})
+}
+
+// wireHooks gives hooks to the agents that cannot use a proxy here.
+func (v *settingsView) wireHooks() (err error) {
+	env := service.Open(v.Layout)
+	defer env.Close()
+	target := agent.HookTarget{Program: v.Installer.Status().Program, Originals: filepath.Dir(env.Store.OriginalPath("id"))}
+	for _, each := range agents.Found() {
+		if each.Hooks != nil && launch.Check(each, env) != nil {
+			_, failure := hooks.Wire(v.Layout, each, target)
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
 // remedyOf puts a button in the place of a remedy's command.
 func (v *settingsView) remedyOf(check doctor.Check) (advice string, buttons []fyne.CanvasObject) {
+	switch {
+	case strings.HasPrefix(check.Remedy, "run: everest hooks wire"):
+		return "Hooks work inside the agent, with no proxy, and save less", []fyne.CanvasObject{v.mendButton("Use hooks", v.wireHooks)}
+	case strings.HasPrefix(check.Remedy, "run: everest config set hooks.post_tool"):
+		return "", []fyne.CanvasObject{v.mendButton("Switch hooks on", func() error { return v.stores("hooks.post_tool")(true) })}
+	}
 	if own := ownCommand.FindStringSubmatch(check.Remedy); own != nil {
 		if line, known := commandButtons[own[1]]; known {
 			if own[0] != check.Remedy {

@@ -16,8 +16,16 @@ import (
 func (s *Set) showReady() {
 	s.open("Everest is set up", 780, 500, func(w *window) fyne.CanvasObject {
 		next := ui.Paragraph("Open a new terminal and type " + s.commands() + " as always. Terminals that are open now do not have Everest yet.")
-		header := container.NewBorder(nil, nil, container.NewCenter(ui.Logo(72)), nil,
-			ui.Tight(ui.Heading("Everest is set up"), next, ui.Note("Its menu shows your limits and savings, and switches it off.")))
+		lines := ui.Tight(ui.Heading("Everest is set up"), next)
+		for _, editor := range s.findEditors() {
+			text := "In " + editor.Title + ", " + s.standingOf(editor) + "."
+			if isCovered(editor) {
+				text += " Reload its windows."
+			}
+			lines.Add(ui.Paragraph(text))
+		}
+		lines.Add(ui.Note("Everest's menu shows your limits and savings, and switches it off."))
+		header := container.NewBorder(nil, nil, container.NewCenter(ui.Logo(72)), nil, lines)
 		return ui.Page(ui.Frame(header, ui.Inset(6, 0, s.newSelfTest(w, "")), nil), ui.Primary("Done", w.Close))
 	})
 }

@@ -24,6 +24,8 @@ type settingsView struct {
 	form     *form
 	// followers bring a control up to date with the state and the settings.
 	followers []func()
+	// checkAgain is set once the Health tab has been built.
+	checkAgain func()
 
 	status        *widget.Label
 	discard, save *ui.Button

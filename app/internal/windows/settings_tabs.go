@@ -54,8 +54,11 @@ func (v *settingsView) agents() fyne.CanvasObject {
 		checks.Add(container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, check), nil, ui.Inset(1, 0, standing)))
 	}
 	setUp := ui.Beside(ui.Inset(4, 0, ui.Paragraph("Everest is not set up yet.")), v.button("Set up Everest…", desktop.Opens(desktop.PageWelcome)))
-	return container.NewVBox(section("In the terminal", "Everest shortens the output of the agents that are ticked. One that it did not cover before needs a new terminal.",
-		v.onlyWhen(func() bool { return v.state.Installed }, checks), v.onlyWhen(func() bool { return !v.state.Installed }, setUp)))
+	const explanation = "Everest shortens the output of those that are ticked. One that it did not cover before needs a new terminal."
+	isInstalled := func() bool { return v.state.Installed }
+	return container.NewVBox(
+		section("Agents", explanation, v.onlyWhen(isInstalled, checks), v.onlyWhen(func() bool { return !isInstalled() }, setUp)),
+		v.onlyWhen(isInstalled, v.editors()))
 }
 
 func (v *settingsView) shortening() fyne.CanvasObject {

@@ -1,6 +1,7 @@
 package windows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/editors"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
@@ -34,10 +36,19 @@ type welcome struct {
 	level   config.Level
 
 	agents  map[string]*ui.Check
+	editors []editorChoice
+	// sideEffects are those of covering the editors that are ticked.
+	sideEffects *widget.Label
+
 	files   *widget.Label
 	status  *widget.Label
 	force   *ui.Check
 	install *ui.Button
+}
+
+type editorChoice struct {
+	editors.Editor
+	check *ui.Check
 }
 
 func (s *Set) showWelcome() {
@@ -47,7 +58,17 @@ func (s *Set) showWelcome() {
 		v.install = ui.Primary("Install", v.run)
 		v.force.Hide()
 		shells := v.shellChoice()
-		form := container.New(layout.NewFormLayout(), ui.Strong("Agents"), v.agentChecks(), ui.Strong("Shell"), ui.Row(shells))
+		form := container.New(layout.NewFormLayout())
+		addRow := func(title string, controls fyne.CanvasObject) {
+			form.Add(container.NewVBox(ui.Strong(title)))
+			form.Add(controls)
+		}
+		editorChecks := v.editorChecks()
+		addRow("Agents", v.agentChecks())
+		if len(v.editors) > 0 {
+			addRow("Editors", editorChecks)
+		}
+		addRow("Shell", ui.Row(shells))
 		v.plan()
 
 		var scroll *container.Scroll
@@ -69,7 +90,7 @@ func (s *Set) needsCopy() bool {
 func (v *welcome) shellChoice() *ui.Choice {
 	v.options.Shell, _ = v.Installer.DefaultShell() // with another shell, the user picks
 	var names []string
-	for _, shell := range []shellint.Shell{shellint.Bash, shellint.Zsh} {
+	for _, shell := range shellint.Shells() {
 		if _, err := exec.LookPath(string(shell)); err == nil || shell == v.options.Shell {
 			names = append(names, string(shell))
 		}
@@ -83,6 +104,11 @@ func (v *welcome) shellChoice() *ui.Choice {
 // agentChecks ticks the agents that were found, or those of an earlier install.
 func (v *welcome) agentChecks() fyne.CanvasObject {
 	found := agents.Found().Names()
+	for _, editor := range v.editors {
+		for _, extension := range editor.Extensions {
+			found = append(found, extension.Agent) // an extension brings its own copy
+		}
+	}
 	ticked := found
 	if status := v.Installer.Status(); status.Program != "" {
 		ticked = status.Agents
@@ -100,10 +126,34 @@ func (v *welcome) agentChecks() fyne.CanvasObject {
 	return row
 }
 
+// editorChecks ticks the editors in which an extension can be covered, or those that an earlier install has covered.
+func (v *welcome) editorChecks() fyne.CanvasObject {
+	isFirstInstall := v.Installer.Status().Program == ""
+	isFree := func(extension editors.Extension) bool { return extension.Problem == "" }
+	checks := container.NewGridWithColumns(4)
+	for _, editor := range v.findEditors() {
+		check := ui.NewCheck(editor.Title, isCovered(editor) || isFirstInstall && slices.ContainsFunc(editor.Extensions, isFree), func(bool) { v.plan() })
+		v.editors = append(v.editors, editorChoice{editor, check})
+		checks.Add(check)
+	}
+	v.sideEffects = ui.Footnote("")
+	return ui.Stacked(-10, checks, v.sideEffects)
+}
+
+func (v *welcome) editorsThatAre(ticked bool) (chosen []editors.Editor) {
+	for _, editor := range v.editors {
+		if editor.check.Checked == ticked {
+			chosen = append(chosen, editor.Editor)
+		}
+	}
+	return chosen
+}
+
 // plan says what Install would do, or what it lacks.
 func (v *welcome) plan() {
 	v.options.Agents = slices.DeleteFunc(agents.All().Names(), func(name string) bool { return !v.agents[name].Checked })
 	plan, err := v.Installer.Plan(v.options)
+	ui.SetText(v.sideEffects, cmp.Or(sideEffectsOf(v.editorsThatAre(true)), "Their extensions start without Everest."))
 	v.install.Disable()
 	switch {
 	case err != nil:
@@ -135,6 +185,11 @@ func (v *welcome) changesOf(plan installer.Result) []string {
 	if v.Programs.Bundle() == "" && !v.Programs.Managed() {
 		lines = append(lines, show(v.Layout.Data)+" gets a menu entry and an icon")
 	}
+	for _, editor := range v.editorsThatAre(true) {
+		for _, file := range editor.Settings {
+			lines = append(lines, show(file)+" gets one line for each agent's extension")
+		}
+	}
 	return append(lines, "None of your agents' own files is changed. Uninstall, in Settings, undoes it all.")
 }
 
@@ -143,6 +198,7 @@ func (v *welcome) run() {
 	ui.Report(v.status, "Installing…", nil)
 	options, level := v.options, v.level
 	options.Force = v.force.Checked
+	ticked, unticked := v.editorsThatAre(true), v.editorsThatAre(false)
 	v.background(v.window, func(env *service.Env) func() {
 		_, err := v.Installer.Install(options)
 		if err == nil {
@@ -150,6 +206,9 @@ func (v *welcome) run() {
 		}
 		if err == nil && level != env.Config.Level {
 			err = config.Set(v.Layout.ConfigFile(), config.Change{Key: "level", Value: string(level)})
+		}
+		if err == nil {
+			err = v.coverEditors(ticked, unticked)
 		}
 		return func() {
 			if err != nil {
@@ -159,6 +218,20 @@ func (v *welcome) run() {
 			v.handOver()
 		}
 	})
+}
+
+// coverEditors leaves out an extension that cannot be covered, so that it does not hold up the rest. The next window names it.
+func (v *welcome) coverEditors(ticked, unticked []editors.Editor) (err error) {
+	for _, editor := range ticked {
+		editor.Extensions = slices.DeleteFunc(slices.Clone(editor.Extensions), func(e editors.Extension) bool { return e.Problem != "" })
+		err = errors.Join(err, v.coverEditor(editor, true))
+	}
+	for _, editor := range unticked {
+		if isCovered(editor) {
+			err = errors.Join(err, v.coverEditor(editor, false))
+		}
+	}
+	return err
 }
 
 func (v *welcome) failed(err error) {
