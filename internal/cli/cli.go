@@ -132,6 +132,23 @@ func (a *app) versionCommand() *cobra.Command {
 	return command
 }
 
+// atLeast answers too few arguments with the command's form, where cobra would only count them.
+func atLeast(count int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < count {
+			return usagef("an argument is missing; write: %s %s", command.Parent().CommandPath(), command.Use)
+		}
+		return nil
+	}
+}
+
+func oneArgument(command *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		return usagef("%q is one argument too many; write: %s %s", args[1], command.Parent().CommandPath(), command.Use)
+	}
+	return atLeast(1)(command, args)
+}
+
 // A runner is a command's body. It finds the user's settings in a.env.
 type runner func(command *cobra.Command, args []string) error
 

@@ -34,7 +34,7 @@ func (a *app) compactCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "compact PATH",
 		Short: "Show what pruning would keep of a transcript or a request body",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneArgument,
 		RunE: a.action(func(command *cobra.Command, args []string) error {
 			return a.compact(command.Context(), args[0], output, asJSON)
 		}),

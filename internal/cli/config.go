@@ -34,7 +34,7 @@ func (a *app) configCommand() *cobra.Command {
 func (a *app) configGetCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use: "get KEY", Short: "Print the value in force; of a list, one member a line", Args: cobra.ExactArgs(1), ValidArgsFunction: completeKey,
+		Use: "get KEY", Short: "Print the value in force; of a list, one member a line", Args: oneArgument, ValidArgsFunction: completeKey,
 		RunE: a.action(func(_ *cobra.Command, args []string) error {
 			setting, err := a.env.Config.Setting(args[0])
 			if err != nil {
@@ -56,7 +56,7 @@ func (a *app) configGetCommand() *cobra.Command {
 func (a *app) configSetCommand() *cobra.Command {
 	var add, remove bool
 	command := &cobra.Command{
-		Use: "set KEY VALUE...", Short: "Change a setting; a list takes several values", Args: cobra.MinimumNArgs(2), ValidArgsFunction: completeValue,
+		Use: "set KEY VALUE...", Short: "Change a setting; a list takes several values", Args: atLeast(2), ValidArgsFunction: completeValue,
 		RunE: a.quietAction(func(_ *cobra.Command, args []string) error {
 			setting, err := a.env.Config.Setting(args[0])
 			if err != nil {
@@ -87,7 +87,7 @@ func (a *app) configSetCommand() *cobra.Command {
 
 func (a *app) configUnsetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "unset KEY", Short: "Go back to a setting's default", Args: cobra.ExactArgs(1), ValidArgsFunction: completeKey,
+		Use: "unset KEY", Short: "Go back to a setting's default", Args: oneArgument, ValidArgsFunction: completeKey,
 		RunE: a.quietAction(func(_ *cobra.Command, args []string) error {
 			setting, err := a.env.Config.Setting(args[0])
 			if err != nil {
@@ -111,10 +111,17 @@ func (a *app) sayValue(key string, editErr error) error {
 	saved.ApplyEnvironment()
 	inForce, _ := saved.Setting(key)
 	a.say("%s is %s", key, displayValue(inFile))
+	a.sayDoubts(saved, key)
 	if displayValue(inForce) != displayValue(inFile) {
 		a.say("but a COMPRESS_* variable in this shell makes it %s", displayValue(inForce))
 	}
 	return nil
+}
+
+func (a *app) sayDoubts(saved config.Config, key string) {
+	for _, doubt := range saved.Doubts(key, a.env.Layout.Home) {
+		a.say("%s", doubt)
+	}
 }
 
 // displayValue masks a password in an address. Only "config get" prints one.

@@ -166,6 +166,9 @@ func (a *app) setUpContext(command *cobra.Command, _ []string) (err error) {
 	if len(changes) > 0 {
 		a.say("saved in %s; an agent that is running keeps the tools that it was offered", a.env.Layout.Display(file))
 	}
+	for _, change := range changes {
+		a.sayDoubts(changed, change.Key)
+	}
 	return a.showContext(changed, false)
 }
 

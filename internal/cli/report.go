@@ -17,7 +17,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Short: "Write a bad shortening to a file, to attach to a bug report",
 		Long: "Write one output, before and after, to a file, with what looks like a credential masked. It sends nothing.\n" +
 			`ID is one that "everest show" lists, the start of one, or "last".`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArgument,
 		ValidArgsFunction: a.completeOutput,
 		RunE: a.action(func(_ *cobra.Command, args []string) error {
 			if file == "-" && asJSON {

@@ -16,7 +16,7 @@ func (a *app) retrieveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "retrieve ID",
 		Short: "Print an original, whole or in part",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneArgument,
 		RunE: a.quietAction(func(_ *cobra.Command, args []string) error {
 			selection, err := excerpt.Parse(lines, pattern)
 			if err != nil {

@@ -19,7 +19,7 @@ func (a *app) searchCommand() *cobra.Command {
 		Use:     "search QUERY",
 		Short:   "Search this project's originals, and the text that agents stored",
 		Example: "  everest search connection refused\n  everest search --all '\"no such table\"'",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    atLeast(1),
 		RunE: a.quietAction(func(command *cobra.Command, args []string) (err error) {
 			if query.Limit < 1 || query.Limit > 1000 {
 				return usagef("--limit takes a number from 1 to 1000")

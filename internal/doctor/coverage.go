@@ -122,10 +122,10 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 	return place
 }
 
-// installCommand names the agents that are covered already too, since the list replaces the earlier one.
+// installCommand names the other agents too, since the list replaces the earlier one.
 func installCommand(wiring installer.Status, a *agent.Agent) string {
 	if !wiring.Wired() {
-		return "everest install --agents " + a.Name()
+		return "everest install --agents " + strings.Join(agents.Found().Names(), ",")
 	}
 	return "everest install --agents " + strings.Join(append(slices.Clone(wiring.Agents), a.Name()), ",")
 }

@@ -89,7 +89,7 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 		plan.Choices[i] = choice
 		if choice.Outcome == Keep && p.Standalone == nil {
 			for _, target := range p.PointsAt {
-				pins[target] = "a later pointer refers to it"
+				pins[target] = "a later result refers to its lines"
 			}
 		}
 	}

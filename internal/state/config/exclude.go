@@ -3,6 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -101,6 +103,26 @@ func resolved(folder string) string {
 		return target
 	}
 	return folder
+}
+
+// Doubts point out values of one setting that are allowed, but may not do what was meant.
+func (c Config) Doubts(key, home string) (doubts []string) {
+	switch key {
+	case ExcludedProjects:
+		for _, folder := range c.Exclude.InHome(home).Projects {
+			if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+				doubts = append(doubts, fmt.Sprintf("there is no folder %s at present", folder))
+			}
+		}
+	case ProtectedTools:
+		for _, tool := range c.Context.Guidance.ProtectTools {
+			if _, err := exec.LookPath(tool); err == nil {
+				doubts = append(doubts, fmt.Sprintf("this protects only a tool named %[1]s; "+
+					"to leave the command alone, run: everest config set --add exclude.commands '%[1]s *'", tool))
+			}
+		}
+	}
+	return doubts
 }
 
 func checkCommands(globs []string) error {
