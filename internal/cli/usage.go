@@ -92,9 +92,18 @@ func (a *app) usageOfTranscripts(ctx context.Context, scope scopeFlags, paths []
 			fmt.Fprintf(a.stderr, "\r\x1b[Keverest: reading file %d of %d", files, len(options.Files))
 		}
 	}
-	report, unreadable, err := replay.Usage(ctx, options)
-	a.endProgress(unreadable)
-	return report, err
+	report, skipped, err := replay.Usage(ctx, options)
+	a.endProgress(skipped.Files)
+	if err != nil {
+		return report, err
+	}
+	if skipped.Lines > 0 {
+		a.say("skipped %s as incomplete or unknown", brief.Counted(skipped.Lines, "line"))
+	}
+	if len(paths) > 0 && report.Total.Count == 0 {
+		return report, fmt.Errorf("found no request%s in %s", a.describeScope(report.Since, filter), brief.Counted(len(options.Files), "file"))
+	}
+	return report, nil
 }
 
 func (a *app) printUsage(report usage.Report) {

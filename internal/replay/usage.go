@@ -12,9 +12,17 @@ import (
 	"everestagi.com/everest/internal/state/usage"
 )
 
+// Skipped is what could not be read.
+type Skipped struct {
+	// Files could not be read to their end. Each comes with the cause.
+	Files []string
+	// Lines were damaged, or of no known format.
+	Lines int
+}
+
 // Usage says where the tokens of the transcripts went, as they were recorded. Its total is the bill that Run starts from.
-// unreadable lists the files that could not be read to their end. It fails only when ctx ends.
-func Usage(ctx context.Context, options Options) (report usage.Report, unreadable []string, err error) {
+// It fails only when ctx ends.
+func Usage(ctx context.Context, options Options) (report usage.Report, skipped Skipped, err error) {
 	sums := usage.Sums{}
 	r := newReplayer(options)
 	err = r.eachTranscript(ctx, func(t transcript.Transcript) error {
@@ -28,7 +36,7 @@ func Usage(ctx context.Context, options Options) (report usage.Report, unreadabl
 	report = usage.Summarise(sums.Take(func(store.Spending) bool { return true }), options.Prices)
 	report.FromTranscripts = true
 	report.SetScope(options.Since, options.Filter)
-	return report, r.report.Unreadable, err
+	return report, Skipped{r.report.Unreadable, r.report.SkippedLines}, err
 }
 
 func (th *thread) addUsage(sums usage.Sums, options Options) {
