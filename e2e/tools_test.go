@@ -83,7 +83,9 @@ func TestCodexCallsEverestsTools(t *testing.T) {
 			if len(results) != 3 {
 				t.Fatalf("the model got %.300q", results)
 			}
-			wantContains(t, results[1], "func price7(")
+			// A script that prints a tool's whole answer escapes it once. Everest must add no second layer.
+			unescaped := strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\"`, `"`).Replace(results[1])
+			wantContains(t, unescaped, "func price7(order Order) int {\n\treturn order.Total(\"price\") * 7\n}")
 			wantContains(t, results[2], routineLine)
 
 			resumed := outputTexts(codex("--uncompressed", "resume", "--last", "more"))
