@@ -38,9 +38,21 @@ type Settings struct {
 
 // A Transport is an http.RoundTripper whose errors say which step failed.
 type Transport struct {
-	proxy func(*url.URL) (*url.URL, error)
-	// Loading the system's certificates takes milliseconds that a launch should not wait for.
-	inner func() (*http.Transport, error)
+	proxy   func(*url.URL) (*url.URL, error)
+	caFiles []string
+	// nodeCAFile is never complained of, since Claude Code and OpenCode do without it too.
+	nodeCAFile string
+
+	mu sync.Mutex
+	// loaded is nil until it is needed: reading the system's certificates takes milliseconds that a launch should not wait for.
+	loaded *trustingTransport
+}
+
+// A trustingTransport trusts the CA files as they were when it was made.
+type trustingTransport struct {
+	*http.Transport
+	// skipped says why some of the files could not be used.
+	skipped error
 }
 
 // New reads HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, in either case, and
@@ -50,76 +62,84 @@ func New(settings Settings) *Transport {
 	fallback := cmp.Or(os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"), settings.Proxy)
 	proxies.HTTPProxy = cmp.Or(proxies.HTTPProxy, fallback)
 	proxies.HTTPSProxy = cmp.Or(proxies.HTTPSProxy, fallback)
-	files := append([]string{cmp.Or(os.Getenv("CODEX_CA_CERTIFICATE"), os.Getenv("SSL_CERT_FILE"))}, settings.ExtraCAFiles...)
 	nodeFile := os.Getenv("NODE_EXTRA_CA_CERTS")
-
-	t := &Transport{proxy: proxies.ProxyFunc()}
-	t.inner = sync.OnceValues(func() (*http.Transport, error) {
-		roots, err := trustedRoots(files, nodeFile)
-		return &http.Transport{
-			Proxy:               func(request *http.Request) (*url.URL, error) { return t.proxy(request.URL) },
-			DialContext:         (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
-			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			TLSHandshakeTimeout: 30 * time.Second,
-			ForceAttemptHTTP2:   true,
-			// Finds a connection that died while the machine slept.
-			HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-			DisableCompression:     true,
-			MaxIdleConnsPerHost:    8,
-			IdleConnTimeout:        90 * time.Second,
-			OnProxyConnectResponse: refuseFailedTunnel,
-		}, err
-	})
-	return t
+	files := []string{cmp.Or(os.Getenv("CODEX_CA_CERTIFICATE"), os.Getenv("SSL_CERT_FILE")), nodeFile}
+	files = append(files, settings.ExtraCAFiles...)
+	files = slices.DeleteFunc(files, func(file string) bool { return file == "" })
+	return &Transport{proxy: proxies.ProxyFunc(), caFiles: files, nodeCAFile: nodeFile}
 }
 
-// trustedRoots adds the CAs in files to the system's. With no file it gives nil, which crypto/tls takes for the
-// system's alone. An optional file that cannot be used is skipped, as Claude Code and OpenCode skip it.
-func trustedRoots(files []string, optional string) (*x509.CertPool, error) {
-	if optional != "" {
-		if roots, err := trustedRoots(append([]string{optional}, files...), ""); err == nil {
-			return roots, nil
-		}
+func (t *Transport) load() *trustingTransport {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.loaded != nil {
+		return t.loaded
 	}
-	var roots *x509.CertPool
-	for _, file := range files {
-		if file == "" {
-			continue
-		}
+	roots, skipped := t.trustedRoots()
+	t.loaded = &trustingTransport{skipped: skipped, Transport: &http.Transport{
+		Proxy:               func(request *http.Request) (*url.URL, error) { return t.proxy(request.URL) },
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: 30 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// Finds a connection that died while the machine slept.
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		DisableCompression:     true,
+		MaxIdleConnsPerHost:    8,
+		IdleConnTimeout:        90 * time.Second,
+		OnProxyConnectResponse: refuseFailedTunnel,
+	}}
+	return t.loaded
+}
+
+// unload has the next request read the CA files again. A proxy lasts longer than it takes the user to mend one.
+func (t *Transport) unload() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.loaded = nil
+}
+
+// trustedRoots adds the files' CAs to the system's. With no file it gives nil, which crypto/tls takes for the
+// system's alone. A file that cannot be used is skipped, since the server may not need it.
+func (t *Transport) trustedRoots() (roots *x509.CertPool, skipped error) {
+	if len(t.caFiles) == 0 {
+		return nil, nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	for _, file := range t.caFiles {
 		pem, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
+		if err == nil && !roots.AppendCertsFromPEM(pem) {
+			err = fmt.Errorf("%s holds no PEM certificate", file)
 		}
-		if roots == nil {
-			roots, err = x509.SystemCertPool()
-			if err != nil {
-				roots = x509.NewCertPool()
-			}
-		}
-		if !roots.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", file)
+		if file != t.nodeCAFile {
+			skipped = cmp.Or(skipped, err)
 		}
 	}
-	return roots, nil
+	return roots, skipped
 }
 
 // Check reports a CA file that cannot be used. It makes no connection.
-func (t *Transport) Check() error {
-	_, err := t.inner()
-	return err
-}
+func (t *Transport) Check() error { return t.load().skipped }
 
 // RoundTrip implements http.RoundTripper. Its error is an *Error, unless the request was cancelled.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	inner, err := t.inner()
-	if err != nil && request.URL.Scheme == "https" {
-		return nil, &Error{Stage: StageCAFile, Host: request.URL.Host, Cause: err}
-	}
+	inner := t.load()
 	response, err := inner.RoundTrip(request)
-	if err != nil && !errors.Is(request.Context().Err(), context.Canceled) {
-		return nil, &Error{Stage: stepOf(err), Host: request.URL.Host, Cause: err}
+	if err == nil || errors.Is(request.Context().Err(), context.Canceled) {
+		return response, err
 	}
-	return response, err
+	failure := &Error{Stage: stepOf(err), Host: request.URL.Host, Cause: err}
+	if _, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err); isUntrusted {
+		t.unload()
+		if inner.skipped != nil {
+			failure.Stage = StageCAFile
+			failure.Cause = inner.skipped
+		}
+	}
+	return nil, failure
 }
 
 // IsLoopback reports whether a host name or address is this machine's own.

@@ -59,6 +59,8 @@ func TestCertificateSettings(t *testing.T) {
 		{"NODE_EXTRA_CA_CERTS", caFile + ".missing", Settings{ExtraCAFiles: []string{caFile}}, ""},
 		{"SSL_CERT_FILE", "", Settings{ExtraCAFiles: []string{caFile}}, ""},
 		{"CODEX_CA_CERTIFICATE", caFile + ".missing", Settings{}, StageCAFile},
+		{"CODEX_CA_CERTIFICATE", caFile + ".missing", Settings{ExtraCAFiles: []string{caFile}}, ""},
+		{"NODE_EXTRA_CA_CERTS", caFile, Settings{ExtraCAFiles: []string{caFile + ".missing"}}, ""},
 	} {
 		cleanEnvironment(t)
 		t.Setenv(c.variable, c.value)
@@ -66,6 +68,24 @@ func TestCertificateSettings(t *testing.T) {
 			t.Errorf("%+v: %q", c, got)
 		}
 	}
+}
+
+func TestAMendedCAFileNeedsNoRestart(t *testing.T) {
+	cleanEnvironment(t)
+	server, caFile := secureServer(t)
+	transport := New(Settings{ExtraCAFiles: []string{caFile + ".later"}})
+	request, _ := http.NewRequest(http.MethodGet, server.URL, nil)
+	if _, err := transport.RoundTrip(request); err == nil || !strings.Contains(err.Error(), ".later") { //nolint:bodyclose // it must fail
+		t.Fatalf("with no file: %v", err)
+	}
+	if err := os.Rename(caFile, caFile+".later"); err != nil {
+		t.Fatal(err)
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
 }
 
 func TestOutboundProxy(t *testing.T) {
