@@ -50,6 +50,8 @@ func ParseJSON(source, text string) (gjson.Result, error) {
 	if err != nil {
 		line := 1
 		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d", &line)
+		lastLine := 1 + strings.Count(strings.TrimRight(text, "\r\n"), "\n") // where a file that is cut short ends
+		line = min(line, lastLine)
 		return gjson.Result{}, fmt.Errorf("%s cannot be read at line %d", source, line)
 	}
 	if settings := gjson.ParseBytes(plain); settings.IsObject() {
