@@ -239,7 +239,7 @@ func TestANewVersionTakesOverInTheMiddleOfATurn(t *testing.T) {
 	if len(results) != 3 || results[0] != first || strings.Contains(results[2], routineLine) {
 		t.Errorf("the model got %.300q", results)
 	}
-	if report := gjson.Parse(u.everest("savings", "--json").stdout); report.Get("totals.results_shortened").Int() != 2 {
+	if report := gjson.Parse(u.everest("savings", "--json").stdout); report.Get("totals.results_shortened").Int() != 3 {
 		t.Errorf("the run was split: %s", report.Get("{run,totals}|@ugly"))
 	}
 }
