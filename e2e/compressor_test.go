@@ -115,7 +115,7 @@ func TestLoginCompressAndLogout(t *testing.T) {
 	for answer, want := range map[string]string{
 		`{"type":"unchanged","content":null}`:               testkit.TestLog(700),
 		`{"type":"plain","content":"One date is wrong."}`:   "not the exact text:]\nOne date is wrong.",
-		`{"type":"code","content":["3-700:passing cases"]}`: `a model's note: "passing cases"`,
+		`{"type":"code","content":["3-700:passing cases"]}`: `left out by a model, which says "passing cases"`,
 	} {
 		service.Answer(testkit.Says(answer))
 		wantContains(t, p.sendLog(), want, testkit.Failure)
@@ -270,8 +270,8 @@ func TestDefaultsConnectToTheUpstreamAlone(t *testing.T) {
 	if os.Getenv(builtVariable) == "" {
 		return // the counters are the whole machine's
 	}
-	if tcp, other := kernelCounters(); tcp-tcpBefore != 2 || accepted.Load() != 1 || other != otherBefore {
-		t.Errorf("%d TCP connections, of which one is the test's and %d the upstream's; %d other packets", tcp-tcpBefore, accepted.Load(),
-			other-otherBefore)
+	if tcp, other := kernelCounters(); tcp-tcpBefore != 3 || accepted.Load() != 1 || other != otherBefore {
+		t.Errorf("%d TCP connections, of which one is the test's, one the launcher's to its proxy and %d the upstream's; %d other packets",
+			tcp-tcpBefore, accepted.Load(), other-otherBefore)
 	}
 }

@@ -105,10 +105,10 @@ func TestMessagesKeepEveryOtherByte(t *testing.T) {
 "messages":[{"role":"user","content":"go"},
 {"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"c2ln"},
 {"type":"tool_use","id":"a","name":"Bash","input":{"command":"pytest -v"}}]},
-{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":true,"content":"Exit code 1\n`
+{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":true,"content":"`
 		after = reminder + `","cache_control":{"type":"ephemeral","ttl":"1h"}}]},{"role":"system","content":[]}]}`
 	)
-	body := before + strings.Trim(testkit.JSON(testkit.TestLog(700)), `"`) + after
+	body := before + strings.Trim(testkit.JSON("Exit code 1\n"+testkit.TestLog(700)), `"`) + after
 	response, err := http.Post(origin+"/v1/messages?beta=true", "application/json", strings.NewReader(body))
 	must(t, err)
 	defer response.Body.Close()
@@ -116,6 +116,7 @@ func TestMessagesKeepEveryOtherByte(t *testing.T) {
 	wantContains(t, string(events), "event: message_stop")
 	last := model.LastTurn(t)
 	wantShortened(t, last.Results[0])
+	wantContains(t, last.Results[0], "Exit code 1\n")
 	if sent := last.Body.Raw; last.Path != "/anthropic/v1/messages" || !strings.HasPrefix(sent, before) || !strings.HasSuffix(sent, after) {
 		t.Errorf("%s got:\n%s", last.Path, sent)
 	}

@@ -333,8 +333,15 @@ func TestShellFunction(t *testing.T) {
 
 // BenchmarkLaunch reports how much later the agent starts, and the whole run ends, through Everest.
 func BenchmarkLaunch(b *testing.B) {
+	for _, agent := range []string{"codex", "claude", "opencode"} {
+		b.Run(agent, func(b *testing.B) { benchmarkLaunch(b, agent) })
+	}
+}
+
+func benchmarkLaunch(b *testing.B, agent string) {
 	u := newUser(b)
-	u.fake("codex", "echo started")
+	u.fake(agent, "echo started")
+	u.write(".config/opencode/opencode.json", `{"model":"anthropic/claude-opus-5-5"}`)
 	u.write(".codex/config.toml", "model = 'gpt-6.1-sol'\n")
 	u.write(".codex/auth.json", chatGPTAuth(nil))
 	measure := func(program string, args ...string) (start, whole time.Duration) {
@@ -348,10 +355,13 @@ func BenchmarkLaunch(b *testing.B) {
 		must(b, command.Wait())
 		return start, time.Since(began)
 	}
+	if said := u.everest("run", agent).stderr; said != "" { // this starts the proxy
+		b.Fatal(said)
+	}
 	var addedStart, addedWhole time.Duration
 	for b.Loop() {
-		directStart, directWhole := measure(u.binPath("codex"))
-		start, whole := measure(everest, "run", "codex")
+		directStart, directWhole := measure(u.binPath(agent))
+		start, whole := measure(everest, "run", agent)
 		addedStart, addedWhole = addedStart+start-directStart, addedWhole+whole-directWhole
 	}
 	b.ReportMetric(addedStart.Seconds()*1000/float64(b.N), "ms-added-to-start")
