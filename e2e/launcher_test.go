@@ -341,6 +341,7 @@ func BenchmarkLaunch(b *testing.B) {
 func benchmarkLaunch(b *testing.B, agent string) {
 	u := newUser(b)
 	u.fake(agent, "echo started")
+	u.env = append(u.env, "ANTHROPIC_API_KEY="+madeUpKey)
 	u.write(".config/opencode/opencode.json", `{"model":"anthropic/claude-opus-5-5"}`)
 	u.write(".codex/config.toml", "model = 'gpt-6.1-sol'\n")
 	u.write(".codex/auth.json", chatGPTAuth(nil))
