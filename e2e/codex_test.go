@@ -261,7 +261,7 @@ func TestInteractiveRunEndsWithItsSaving(t *testing.T) {
 		return terminal.hasShown("more: everest savings")
 	})
 	must(t, command.Wait())
-	wantContains(t, terminal.screen.String(), "everest: saved $")
+	wantContains(t, terminal.screen.String(), "everest: saved ")
 	if terminal.hasShown("background server") {
 		t.Error("Codex warned about its daemon")
 	}

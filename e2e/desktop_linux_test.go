@@ -26,6 +26,9 @@ type trayUser struct {
 	programs string
 }
 
+// approvingBrowser opens the page of a login, which approves it.
+const approvingBrowser = `exec curl -fsS "$1"`
+
 // newTrayUser has Codex, and has set Everest up for it.
 func newTrayUser(t testing.TB) *trayUser {
 	u := newStranger(t)
@@ -35,9 +38,12 @@ func newTrayUser(t testing.TB) *trayUser {
 }
 
 // newStranger has no agent, and has not set Everest up.
-func newStranger(t testing.TB) *trayUser {
-	u := &trayUser{user: newUser(t), model: testkit.NewModel(t), programs: oldPrograms(t)}
-	u.fake("browser", `exec curl -fsS "$1"`) // which approves a login
+func newStranger(t testing.TB) *trayUser { return strangerOf(newUser(t)) }
+
+func strangerOf(plain *user) *trayUser {
+	t := plain.t
+	u := &trayUser{user: plain, model: testkit.NewModel(t), programs: oldPrograms(t)}
+	u.fake("browser", approvingBrowser)
 	u.env = append(u.env, "SHELL=/bin/bash", "BROWSER="+u.binPath("browser"))
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -89,7 +95,7 @@ func TestTrayOnARealDesktop(t *testing.T) {
 	if !s.line(theSwitch).checked || !u.isShortened("first", 300) {
 		t.Fatal("it does not start switched on")
 	}
-	s.line("Today: saved $")
+	s.line("Today: saved ")
 	s.choose(theSwitch)
 	eventually(t, "the check mark goes", func() bool { return !s.line(theSwitch).checked })
 	if u.isShortened("second", 301) {

@@ -122,6 +122,6 @@ func BenchmarkStatusLine(b *testing.B) {
 	for b.Loop() {
 		command := u.command(everest, "statusline")
 		command.Stdin = strings.NewReader(`{"session_id":"0-0","rate_limits":{"five_hour":{"used_percentage":42,"resets_at":4102444800}}}`)
-		wantContains(b, u.succeed(command).stdout, "Everest saved $", "42% used")
+		wantContains(b, u.succeed(command).stdout, "Everest saved ", "42% used")
 	}
 }

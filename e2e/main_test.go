@@ -93,6 +93,10 @@ func newUser(t testing.TB) *user {
 	// Not in the system's temporary folder: Codex refuses to put its helpers there, and lets its sandbox write there.
 	scratch := filepath.Join(toolsDir, "scratch")
 	must(t, os.MkdirAll(scratch, 0o700))
+	return newUserIn(t, scratch)
+}
+
+func newUserIn(t testing.TB, scratch string) *user {
 	root, err := os.MkdirTemp(scratch, "")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(root) })

@@ -6,6 +6,8 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -74,6 +76,8 @@ func (s studio) shoot(name, title string) {
 // shootMenu waits for a line that shows the state.
 func (s studio) shootMenu(name, line string) {
 	s.line(line)
+	s.xdotool("mousemove", "5000", "5000")
+	s.capture("icon-"+name, "-window", "root", "-crop", fmt.Sprintf("%dx%d+0+0", 64*s.scale, 32*s.scale))
 	s.openMenu()
 	s.capture("menu-"+name, "-window", s.pluginWindow(func(_, height int) bool { return height > 60*s.scale }))
 	s.xdotool("key", "Escape")
@@ -99,13 +103,31 @@ func TestScreenshots(t *testing.T) {
 			look := fmt.Sprintf("%s-%dx", theme, scale)
 			t.Run(look, func(t *testing.T) {
 				env := []string{"FYNE_THEME=" + theme, "GTK_THEME=" + panel, fmt.Sprint("FYNE_SCALE=", scale), fmt.Sprint("GDK_SCALE=", scale)}
-				s, u := studio{newSessionOn(t, screen, env...).withPanel(), look, scale}, newStranger(t)
+				s := studio{newSessionOn(t, screen, env...).withPanel(), look, scale}
+				u := strangerOf(newUserIn(t, os.TempDir())) // so that no picture shows where the checkout lies
+				u.env = append(u.env, "COMPRESS_DOWNLOAD_BASE_URL="+serveHalfARelease(t))
 				s.shootFirstRun(u)
 				s.shootWork(u)
 				s.shootTrouble(u)
+				s.shootLogin(u)
 			})
 		}
 	}
+}
+
+// serveHalfARelease gives the address of a release whose download stalls.
+func serveHalfARelease(t *testing.T) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/"+newArchive {
+			fmt.Fprintf(w, "releases: [{tag_name: v%s, assets: [{name: %s}]}]", newVersion, newArchive)
+			return
+		}
+		w.Header().Set("Content-Length", "30000000")
+		_, _ = w.Write(make([]byte, 12_000_000))
+		<-r.Context().Done()
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 func (s studio) shootFirstRun(u *trayUser) {
@@ -118,7 +140,8 @@ func (s studio) shootFirstRun(u *trayUser) {
 	s.shootMenu("not-set-up", "Everest is not set up")
 	u.write(".config/Code/User/settings.json", "{}")
 	u.write(".vscode/extensions/anthropic.claude-code-2.1.0/package.json", "{}")
-	u.write(".codex/sessions/rollout.jsonl", testkit.CodexRollout(3))
+	orders, prices := testkit.Source("order", 300), testkit.Source("price", 200)
+	u.write(".codex/sessions/rollout.jsonl", testkit.CodexRollout(3, orders, prices, testkit.Source("tax", 200), prices))
 	s.choose("Set up Everest")
 	s.shoot("welcome", welcome)
 	s.pressIn(welcome, "shift+Tab", "shift+Tab", "space")
@@ -167,6 +190,8 @@ func (s studio) shootTrouble(u *trayUser) {
 	s.leave("Uninstall Everest", "Escape")
 	s.pressIn(settings, "ctrl+8", "Tab", "Tab", "space")
 	s.shoot("updates", "Everest updates")
+	s.pressIn("Everest updates", "Return")
+	s.shoot("download", "Everest updates")
 	s.leave("Everest updates", "Escape")
 	s.leave(settings, "Escape")
 	s.choose("Quit")
@@ -178,11 +203,20 @@ func (s studio) shootTrouble(u *trayUser) {
 	u.everest("off")
 	s.shootMenu("off", "Everest is off")
 	u.everest("on")
+}
+
+func (s studio) shootLogin(u *trayUser) {
 	service := testkit.NewCompressor(s.t)
 	u.configure(fmt.Sprintf("[compressor]\nendpoint = %q", service.Endpoint()))
 	s.line("Everest is on")
 	s.choose("Log in")
 	s.shoot("login", "Log in to Everest")
+	u.fake("browser", "true")
+	s.pressIn("Log in to Everest", "Return")
+	s.shoot("login-code", "Log in to Everest")
+	s.leave("Log in to Everest", "Escape")
+	u.fake("browser", approvingBrowser)
+	s.choose("Log in")
 	s.pressIn("Log in to Everest", "Return")
 	s.line("Log out")
 	s.shoot("logged-in", "Log in to Everest")
@@ -193,7 +227,16 @@ func (s studio) shootTrouble(u *trayUser) {
 	u.configure("oops")
 	s.shootMenu("broken", "⚠ The settings file")
 	s.choose("See how to mend it")
-	s.shoot("health-broken", settings)
+	s.shoot("health-broken", "Everest settings")
+	s.leave("Everest settings", "Escape")
+
+	u.configure("")
+	s.line("Everest is on")
+	finish := u.holdStream()
+	s.choose("Quit")
+	s.leave("Quit Everest", "Return")
+	s.shootMenu("quitting", "Everest is quitting")
+	finish()
 }
 
 func (u *trayUser) sendAsCodex(callID, command, output string) {

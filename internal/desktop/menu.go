@@ -109,7 +109,12 @@ func (s State) figureLines(now time.Time) (lines []Line) {
 	for _, window := range s.Limits {
 		lines = append(lines, text(string(window.Plan)+": "+window.Describe(now)))
 	}
-	return append(lines, text("Today: "+s.todayText()))
+	lines = append(lines, text("Today: "+s.todayText()))
+	// A line with no action is greyed out, and these must be read at a glance.
+	for n := range lines {
+		lines[n].Action = Opens(PageSavings)
+	}
+	return lines
 }
 
 func (s State) todayText() string {
@@ -127,7 +132,7 @@ func (s State) todayText() string {
 
 func (s State) agentLines() (lines []Line) {
 	for _, agent := range s.Agents {
-		label := brief.OneLine(agent.Title+": "+agent.Standing(), maxLabel)
+		label := brief.OneLine(agent.Title+": "+s.StandingOf(agent), maxLabel)
 		switch {
 		case s.Installed && agent.Found || agent.goesThroughEverest():
 			action := Action{Verb: SwitchAgent, Agent: agent.Name, On: !agent.IsCovered()}
@@ -142,11 +147,13 @@ func (s State) agentLines() (lines []Line) {
 	return lines
 }
 
-// Standing says in a few words how an agent stands.
-func (a Agent) Standing() string {
+// StandingOf says in a few words how an agent stands.
+func (s State) StandingOf(a Agent) string {
 	switch running := len(a.Projects); {
 	case a.SwitchedOff:
 		return "off"
+	case !s.On && a.IsCovered():
+		return "sent unchanged for now"
 	case running == 1 && a.Projects[0] != "":
 		return "running in " + a.Projects[0]
 	case running > 0:
@@ -191,7 +198,7 @@ func (s State) controlLines() []Line {
 // Privacy says whether output leaves the machine to be shortened.
 func (s State) Privacy() string {
 	if len(s.Recipients) == 0 {
-		return "Output is shortened on this machine"
+		return "Everest keeps output on this machine"
 	}
 	return "Long outputs are sent to " + strings.Join(s.Recipients, " and ")
 }

@@ -2,12 +2,13 @@ package testkit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
 
-// CodexRollout makes up a Codex transcript in which the tests are run so many times.
-func CodexRollout(runs int) string {
+// CodexRollout makes up a Codex transcript in which some sources are read, and then the tests are run so many times.
+func CodexRollout(runs int, sources ...string) string {
 	var file strings.Builder
 	write := func(kind string, payload Object) {
 		file.WriteString(JSON(Object{"timestamp": time.Now().UTC().Format(time.RFC3339), "type": kind, "payload": payload}) + "\n")
@@ -18,6 +19,11 @@ func CodexRollout(runs int) string {
 	write("session_meta", Object{"id": "made-up", "cwd": "/code/shop"})
 	write("turn_context", Object{"model": "gpt-6.1-sol"})
 	say("user", "input_text", "Mend the failing test.")
+	for n, source := range sources {
+		call := fmt.Sprint("read", n)
+		write("response_item", Exec(call, fmt.Sprintf("cat part%d.go", slices.Index(sources, source))))
+		write("response_item", Output(call, source))
+	}
 	for n := range runs {
 		call := fmt.Sprint("call", n)
 		write("response_item", Exec(call, fmt.Sprint("pytest tests/part", n)))

@@ -50,7 +50,7 @@ type Share struct {
 
 // Breakdown draws shares as a table of meters, of which the largest is full.
 func Breakdown(title, unit string, shares []Share) fyne.CanvasObject {
-	const valueWidth, nameShare = 68, 0.66
+	const valueWidth, meterWidth = 68, 80
 	var largest float64
 	for _, share := range shares {
 		largest = max(largest, share.Amount)
@@ -65,10 +65,10 @@ func Breakdown(title, unit string, shares []Share) fyne.CanvasObject {
 			meter.Fill(share.Amount / largest)
 		}
 		rows.Add(Placed(fyne.NewSize(220, name.MinSize().Height), func(size fyne.Size) {
-			room := size.Width - valueWidth
-			Put(name, 0, 0, room*nameShare, size.Height)
-			Put(meter.Container, room*nameShare, 0, room*(1-nameShare), size.Height)
-			Put(value, room, 0, valueWidth, size.Height)
+			nameWidth := size.Width - meterWidth - valueWidth
+			Put(name, 0, 0, nameWidth, size.Height)
+			Put(meter.Container, nameWidth, 0, meterWidth, size.Height)
+			Put(value, nameWidth+meterWidth, 0, valueWidth, size.Height)
 		}, name, meter.Container, value))
 	}
 	return Card(rows)

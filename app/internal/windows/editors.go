@@ -52,8 +52,8 @@ func sideEffectsOf(covered []editors.Editor) string {
 	return strings.Join(sentences, " ")
 }
 
-// standingOf says how each of an editor's extensions stands.
-func (s *Set) standingOf(editor editors.Editor) string {
+// extensionsOf says how each of an editor's extensions stands.
+func (s *Set) extensionsOf(editor editors.Editor) string {
 	var lines []string
 	for _, extension := range editor.Extensions {
 		switch {
@@ -89,7 +89,7 @@ func (v *settingsView) editors() fyne.CanvasObject {
 			defer v.follow()
 			return v.coverEditor(found[n], on)
 		})
-		standing := v.live(ui.Footnote(""), func() string { return v.standingOf(found[n]) })
+		standing := v.live(ui.Footnote(""), func() string { return v.extensionsOf(found[n]) })
 		rows.Add(container.NewBorder(nil, nil, container.NewVBox(ui.AtLeast(labelWidth, 0, check)), nil, ui.Inset(1, 0, standing)))
 	}
 	return section(title, "A tick adds one line for each extension to the editor's settings. Reload its windows afterwards.",

@@ -74,8 +74,9 @@ func (v *settingsView) checkRows(checks []doctor.Check) (rows []fyne.CanvasObjec
 		case doctor.Failure:
 			icon = theme.NewErrorThemedResource(theme.ErrorIcon())
 		}
+		detail := strings.ReplaceAll(check.Detail, v.Layout.Home+"/", "~/")
 		advice, buttons := v.remedyOf(check)
-		lines := ui.Tight(ui.Paragraph(strings.TrimSuffix(desktop.Sentence(check.Detail), ".")))
+		lines := ui.Tight(ui.Paragraph(strings.TrimSuffix(desktop.Sentence(detail), ".")))
 		if advice != "" {
 			lines.Add(ui.Note(desktop.Sentence(advice)))
 		}

@@ -14,7 +14,7 @@ import (
 // showMenu shows the menu as a window, for a desktop with no tray and for a second start.
 func (s *Set) showMenu() {
 	s.open("Everest", 440, tallest, func(w *window) fyne.CanvasObject {
-		v := &menuView{Set: s, window: w, title: ui.Heading(""), rows: ui.Stacked(0)}
+		v := &menuView{Set: s, window: w, title: ui.Heading(""), rows: ui.Stacked(-3)}
 		w.onState = v.follow
 		v.follow()
 		header := ui.Row(ui.Logo(44), ui.Tight(v.title, ui.Caption("Closing this window leaves Everest running.")))

@@ -25,7 +25,7 @@ import (
 const (
 	// The newest transcripts are replayed, up to this size, so that the figure comes while the user still waits for it.
 	previewBytes  = 64 << 20
-	previewHeight = 290
+	previewHeight = 244
 )
 
 // newPreview shows what Everest would have saved on this user's transcripts, or else the self-test.

@@ -15,10 +15,10 @@ import (
 // showReady follows an install, and says what to do next.
 func (s *Set) showReady() {
 	s.open("Everest is set up", 780, 500, func(w *window) fyne.CanvasObject {
-		next := ui.Paragraph("Open a new terminal and type " + s.commands() + " as always. Terminals that are open now do not have Everest yet.")
+		next := ui.Paragraph("Open a new terminal and type " + s.commands() + " as always. Those that are open now lack Everest.")
 		lines := ui.Tight(ui.Heading("Everest is set up"), next)
 		for _, editor := range s.findEditors() {
-			text := "In " + editor.Title + ", " + s.standingOf(editor) + "."
+			text := "In " + editor.Title + ", " + s.extensionsOf(editor) + "."
 			if isCovered(editor) {
 				text += " Reload its windows."
 			}

@@ -178,7 +178,7 @@ func totalCard(name, value, detail string) fyne.CanvasObject {
 func totalCards(totals savings.Summary) (cards []fyne.CanvasObject) {
 	onPlan := totals.MoreWorkPercent != nil
 	if onPlan {
-		cards = append(cards, totalCard("Work from your limit", fmt.Sprintf("%+.0f%%", *totals.MoreWorkPercent), "against the same plan without Everest"))
+		cards = append(cards, totalCard("Work from your limit", fmt.Sprintf("%+.0f%%", *totals.MoreWorkPercent), "compared with no Everest"))
 	}
 	switch {
 	case totals.SavedUSD == nil || totals.BillPercent == nil:

@@ -50,7 +50,7 @@ func (v *settingsView) agents() fyne.CanvasObject {
 			v.Perform(desktop.Action{Verb: desktop.SwitchAgent, Agent: agent.Name, On: on})
 			return nil // the tray reports a failure
 		})
-		standing := v.live(ui.Clipped(ui.Caption("")), func() string { return v.state.Agents[n].Standing() })
+		standing := v.live(ui.Clipped(ui.Caption("")), func() string { return v.state.StandingOf(v.state.Agents[n]) })
 		checks.Add(container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, check), nil, ui.Inset(1, 0, standing)))
 	}
 	setUp := ui.Beside(ui.Inset(4, 0, ui.Paragraph("Everest is not set up yet.")), v.button("Set up Everest…", desktop.Opens(desktop.PageWelcome)))

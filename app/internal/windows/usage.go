@@ -65,7 +65,7 @@ func (s *Set) usagePage(report usage.Report, err error) fyne.CanvasObject {
 	if report.Total.Count == 0 {
 		return s.nothingYet("No requests in this time", "What the tokens went on appears here after the first request.")
 	}
-	const mostParts, mostSubjects, unit = 11, 4, "share of the cost"
+	const mostParts, mostSubjects, unit = 11, 5, "share of the cost"
 	parts := sharesOf(report.Parts, func(part usage.Item) string { return strings.TrimSuffix(desktop.Sentence(part.Title), ".") })
 	commands := sharesOf(report.Commands, func(command usage.Item) string { return command.Name })
 	files := sharesOf(report.Files, fileNamer(report.Files))

@@ -74,7 +74,7 @@ func (s *Set) showWelcome() {
 		var scroll *container.Scroll
 		files := ui.Disclosure("Which files this changes", v.files, func() *container.Scroll { return scroll })
 		header := container.NewBorder(nil, nil, container.NewCenter(ui.Logo(72)), nil, ui.Tight(ui.Heading("Welcome to Everest"), ui.Paragraph(introduction)))
-		scroll = ui.Scrolled(container.NewVBox(header, v.newPreview(), ui.Card(form), files))
+		scroll = ui.Scrolled(ui.Frame(header, v.newPreview(), container.NewVBox(ui.Card(form), files)))
 		return ui.Inset(12, 12, ui.Frame(nil, scroll, ui.Beside(ui.Inset(4, 0, v.status), v.force, v.install)))
 	})
 }

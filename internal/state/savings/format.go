@@ -7,15 +7,18 @@ import (
 	"everestagi.com/everest/internal/text/brief"
 )
 
-// Dollars writes an amount, with more places when it is small.
+// Dollars writes an amount as people do: $1,234.50, or under a cent, 0.4¢.
 func Dollars(amount float64) string {
+	cents := math.Abs(100 * amount)
 	switch {
 	case amount < 0:
 		return "-" + Dollars(-amount)
-	case amount > 0 && amount < 0.1:
-		return fmt.Sprintf("$%.4f", amount)
+	case cents > 0 && cents < 0.95:
+		places := int(math.Ceil(-math.Log10(cents))) // up to the first digit that is not 0
+		return fmt.Sprintf("%.*f¢", min(places, 3), cents)
 	}
-	return fmt.Sprintf("$%.2f", math.Abs(amount))
+	whole := int64(math.Round(cents))
+	return fmt.Sprintf("$%s.%02d", brief.Number(whole/100), whole%100)
 }
 
 // MoreWork says what the saving means to a subscriber, as in "about 19% more work from your limit". It is empty for anyone else.

@@ -110,3 +110,13 @@ func TestHooksCountAsResultsButInNoShare(t *testing.T) {
 		t.Errorf("%+v", totals)
 	}
 }
+
+func TestDollarsAreWrittenAsPeopleWriteThem(t *testing.T) {
+	for amount, want := range map[float64]string{
+		0: "$0.00", 0.0042: "0.4¢", -0.0003: "-0.03¢", 0.0099: "$0.01", 0.047: "$0.05", 999.999: "$1,000.00", -1234567.5: "-$1,234,567.50",
+	} {
+		if got := Dollars(amount); got != want {
+			t.Errorf("%v is written %s, not %s", amount, got, want)
+		}
+	}
+}
