@@ -345,7 +345,7 @@ func benchmarkLaunch(b *testing.B, agent string) {
 	u.write(".config/opencode/opencode.json", `{"model":"anthropic/claude-opus-5-5"}`)
 	u.write(".codex/config.toml", "model = 'gpt-6.1-sol'\n")
 	u.write(".codex/auth.json", chatGPTAuth(nil))
-	measure := func(program string, args ...string) (start, whole time.Duration) {
+	measure := func(program string, args ...string) (start, whole, cpu time.Duration) {
 		command := u.command(program, args...)
 		stdout, err := command.StdoutPipe()
 		must(b, err)
@@ -354,19 +354,22 @@ func benchmarkLaunch(b *testing.B, agent string) {
 		_, _ = fmt.Fscanln(stdout, new(string))
 		start = time.Since(began)
 		must(b, command.Wait())
-		return start, time.Since(began)
+		return start, time.Since(began), command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 	}
 	if said := u.everest("run", agent).stderr; said != "" { // this starts the proxy
 		b.Fatal(said)
 	}
-	var addedStart, addedWhole time.Duration
+	var addedStart, addedWhole, addedCPU time.Duration
 	for b.Loop() {
-		directStart, directWhole := measure(u.binPath(agent))
-		start, whole := measure(everest, "run", agent)
-		addedStart, addedWhole = addedStart+start-directStart, addedWhole+whole-directWhole
+		directStart, directWhole, directCPU := measure(u.binPath(agent))
+		start, whole, cpu := measure(everest, "run", agent)
+		addedStart += start - directStart
+		addedWhole += whole - directWhole
+		addedCPU += cpu - directCPU
 	}
 	b.ReportMetric(addedStart.Seconds()*1000/float64(b.N), "ms-added-to-start")
 	b.ReportMetric(addedWhole.Seconds()*1000/float64(b.N), "ms-added-in-all")
+	b.ReportMetric(addedCPU.Seconds()*1000/float64(b.N), "cpu-ms-added")
 }
 
 // BenchmarkHook times a whole call of a hook, from the start of the process to its end.
