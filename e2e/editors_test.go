@@ -111,8 +111,9 @@ func TestCodexAsItsExtensionStartsIt(t *testing.T) {
 				return testkit.Object{"id": id, "method": method, "params": params}
 			}
 			client.exchange(call("1", "initialize", testkit.Object{"clientInfo": testkit.Object{"name": "codex_vscode", "version": "1"}}), "id", "1")
-			started := client.exchange(call("2", "thread/start", testkit.Object{"cwd": u.project, "model": model, "approvalPolicy": "never"}), "id", "2")
-			turn := testkit.Object{"threadId": started.Get("result.thread.id").Str, "input": []testkit.Object{{"type": "text", "text": "fix the tests"}}}
+			thread := testkit.Object{"cwd": u.project, "model": model, "approvalPolicy": "never"}
+			id := client.exchange(call("2", "thread/start", thread), "id", "2").Get("result.thread.id").Str
+			turn := testkit.Object{"threadId": id, "input": []testkit.Object{{"type": "text", "text": "fix the tests"}}}
 			client.exchange(call("3", "turn/start", turn), "method", "turn/completed")
 			client.end()
 
@@ -125,7 +126,8 @@ func TestClaudeCodeAsItsExtensionStartsIt(t *testing.T) {
 	u := newClaudeUser(t)
 	u.env = append(u.env, "CLAUDE_CODE_ENTRYPOINT=claude-vscode")
 	// Started by its extension, Claude Code uses a key from the environment only once the user has approved it.
-	u.write(".claude.json", testkit.JSON(testkit.Object{"customApiKeyResponses": testkit.Object{"approved": []string{madeUpKey[len(madeUpKey)-20:]}}}))
+	answers := testkit.Object{"approved": []string{madeUpKey[len(madeUpKey)-20:]}}
+	u.write(".claude.json", testkit.JSON(testkit.Object{"customApiKeyResponses": answers}))
 	u.plays(bash("pytest -v"), fetches("Read", "file_path", "%s"))
 	bundled := u.bundle("claude", claudeFolder)
 	wantContains(t, u.everest("editors", "wire").stderr, "Manual mode")

@@ -58,7 +58,8 @@ func TestAShimAlwaysStartsTheRealAgentOnce(t *testing.T) {
 			if got := u.try(u.shell(shell, "env claude")); got.code != 127 || !strings.Contains(got.stderr, "claude: command not found") {
 				t.Errorf("an agent that is not installed: %+v", got)
 			}
-			if path := u.succeed(u.shell(shell, shell+" -i -c 'printenv PATH'")).stdout; strings.Count(path, "/shims") != 1 || strings.Contains(path, "::") {
+			path := u.succeed(u.shell(shell, shell+" -i -c 'printenv PATH'")).stdout
+			if strings.Count(path, "/shims") != 1 || strings.Contains(path, "::") {
 				t.Errorf("in a nested shell: %s", path)
 			}
 

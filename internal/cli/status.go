@@ -90,7 +90,8 @@ func (a *app) readActivity(s *status) error {
 		return err
 	}
 	if fallback != nil {
-		s.CompressorProblem = fmt.Sprintf("the built-in engine took a result at %s, since %s", shortTime(fallback.Created), fallback.CompressorFailure)
+		s.CompressorProblem = fmt.Sprintf("the built-in engine took a result at %s, since %s",
+			shortTime(fallback.Created), fallback.CompressorFailure)
 	}
 	s.Running, err = a.env.Store.Running()
 	return err

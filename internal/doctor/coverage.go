@@ -101,7 +101,7 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 		place.Detail = "the shell calls " + wiring.Program + ", which is gone"
 		place.Remedy = "run: everest install"
 	case wiring.Conflict != nil && wiring.Conflict.Command == a.Name():
-		place.Detail = "your own " + string(wiring.Conflict.Kind) + " in " + env.Layout.Display(wiring.Conflict.File) + " comes first"
+		place.Detail = "your own " + wiring.Conflict.Kind + " in " + env.Layout.Display(wiring.Conflict.File) + " comes first"
 		place.Remedy = "remove it, or run: everest install --force"
 	case obstacle != nil:
 		place.Detail = "it runs without Everest: " + obstacle.Error()

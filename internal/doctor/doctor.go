@@ -66,7 +66,8 @@ func checkConfig(env *service.Env) Check {
 	case len(env.Config.Warnings) > 0:
 		return Check{"config", Warning, strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored"}
 	case state.PausedUntil != nil:
-		return Check{"config", Warning, "Everest is paused until " + limits.Clock(*state.PausedUntil, time.Now()), "to end the pause, run: everest on"}
+		end := limits.Clock(*state.PausedUntil, time.Now())
+		return Check{"config", Warning, "Everest is paused until " + end, "to end the pause, run: everest on"}
 	case !state.On:
 		return Check{"config", Warning, "Everest is off", "run: everest on"}
 	case err != nil:

@@ -158,7 +158,8 @@ func TestClaudesUsageCountsOnceForEachMessage(t *testing.T) {
 
 func TestUsageAddsUpToTheReplaysBill(t *testing.T) {
 	for name, text := range map[string]string{
-		"recorded": testRun("/shop", "gpt-6.1-sol", 0), "unpriced": testRun("/shop", "unheard-of", 40_000), "estimated": corpusLine("claude", 900, "done"),
+		"recorded": testRun("/shop", "gpt-6.1-sol", 0), "unpriced": testRun("/shop", "unheard-of", 40_000),
+		"estimated": corpusLine("claude", 900, "done"),
 	} {
 		options := optionsFor(t, text)
 		report, _, err := Usage(t.Context(), options)

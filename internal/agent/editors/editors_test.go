@@ -81,16 +81,18 @@ func (u user) wantWired() {
 		values[name.Str] = value.Str
 	}
 	isUnwired := func(e Extension) bool { return !e.Wired }
-	if !slices.Equal([]string{values[claudeSetting], values[codexSetting]}, u.wrappers()) || slices.ContainsFunc(Find(u.layout)[0].Extensions, isUnwired) {
+	named := []string{values[claudeSetting], values[codexSetting]}
+	if !slices.Equal(named, u.wrappers()) || slices.ContainsFunc(Find(u.layout)[0].Extensions, isUnwired) {
 		u.t.Fatalf("not wired:\n%s", u.text())
 	}
 }
 
 var savedFiles = map[string]string{
-	"plain":                 "{\n    \"editor.fontSize\": 14\n}\n",
-	"CRLF, BOM and tabs":    "\ufeff{\r\n\t\"a\": \"é\",\r\n\t\"b\": [1, 2,],\r\n}",
-	"bare CR":               "// mine\r{\r  \"a\": 1\r}\r",
-	"comments":              "// top {\n{ // after the brace\n  /* \"chatgpt.cliExecutable\": \"/old\", */\n  \"url\": \"http://x/*y\" // }\n} /* end */",
+	"plain":              "{\n    \"editor.fontSize\": 14\n}\n",
+	"CRLF, BOM and tabs": "\ufeff{\r\n\t\"a\": \"é\",\r\n\t\"b\": [1, 2,],\r\n}",
+	"bare CR":            "// mine\r{\r  \"a\": 1\r}\r",
+	"comments": "// top {\n{ // after the brace\n  /* \"chatgpt.cliExecutable\": \"/old\", */\n" +
+		"  \"url\": \"http://x/*y\" // }\n} /* end */",
 	"a comment over lines":  "{ /* one\n two */ \"a\": 1 }",
 	"one line":              `{"a":1,"b":{"chatgpt.cliExecutable":"nested"}}`,
 	"empty":                 "",
@@ -142,7 +144,8 @@ func FuzzUnsetUndoesSet(f *testing.F) {
 		if got := after.unset(codexSetting, made); got != text {
 			t.Fatalf("%q came back as %q", text, got)
 		}
-		if forgot, err := parseDocument(after.unset(codexSetting, edit{})); err != nil || !slices.Equal(forgot.others(codexSetting), d.others(codexSetting)) {
+		forgot, err := parseDocument(after.unset(codexSetting, edit{}))
+		if err != nil || !slices.Equal(forgot.others(codexSetting), d.others(codexSetting)) {
 			t.Fatalf("without its edit, %q came back as %q: %v", text, forgot.text, err)
 		}
 	})
@@ -193,7 +196,8 @@ func TestAFileThatCannotBeWiredIsLeftAloneWithItsCause(t *testing.T) {
 		u := newUser(t)
 		u.save(text)
 		_, err := u.wire()
-		if err == nil || strings.Count(err.Error(), cause) != 2 || strings.Contains(err.Error(), "secret") || u.text() != text || len(u.wrappers()) > 0 {
+		if err == nil || strings.Count(err.Error(), cause) != 2 || strings.Contains(err.Error(), "secret") ||
+			u.text() != text || len(u.wrappers()) > 0 {
 			t.Errorf("%q: %v", text, err)
 		}
 		u.unwire()

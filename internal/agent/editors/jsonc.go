@@ -153,7 +153,8 @@ func (d document) unset(name string, made edit) string {
 	}
 	tidier = append(tidier, lastLineStart.ReplaceAllString(before, "")+after)
 	for _, text := range tidier {
-		if result, err := parseDocument(text); err == nil && result.value(name) != d.value(name) && slices.Equal(result.others(name), d.others(name)) {
+		result, err := parseDocument(text)
+		if err == nil && result.value(name) != d.value(name) && slices.Equal(result.others(name), d.others(name)) {
 			return text
 		}
 	}

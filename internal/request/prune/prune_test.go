@@ -55,7 +55,7 @@ func TestLocalScorerReadsTheResults(t *testing.T) {
 		outcome Outcome
 		reason  string
 	}{
-		{shell("cat target.txt", 0, prose("target")), Keep, "pointer"},
+		{shell("cat target.txt", 0, prose("target")), Keep, "refers to its lines"},
 		{pointer, Keep, "never fixed"},
 		{shell("cat again.txt", 0, prose("copy")), Drop, "later results"},
 		{shell("cat rewritten.txt", 0, prose("draft")), Drop, "rewritten"},

@@ -148,7 +148,8 @@ func TestVariablesBeatTheFileUnlessTheyAreWrong(t *testing.T) {
 		t.Setenv("COMPRESS_CACHE_LIFETIME", c.lifetime)
 		config, err := parse("level = 'lossless'\nhistory.cache_lifetime = '45m'")
 		config.ApplyEnvironment()
-		if err != nil || config.Level != c.wantLevel || config.History.CacheLifetime.Duration != c.wantLifetime || len(config.Warnings) != c.warnings {
+		if err != nil || config.Level != c.wantLevel || config.History.CacheLifetime.Duration != c.wantLifetime ||
+			len(config.Warnings) != c.warnings {
 			t.Errorf("%+v gave %+v: %v", c, config, err)
 		}
 	}

@@ -126,7 +126,8 @@ func findAssignment(text string, key []string) (start int, found bool, err error
 			continue
 		}
 		if len(s.key) < len(key) {
-			return 0, false, fmt.Errorf("line %d of config.toml holds an inline table; edit %s there by hand", lineAt(text, s.offset), strings.Join(key, "."))
+			return 0, false, fmt.Errorf("line %d of config.toml holds an inline table; edit %s there by hand",
+				lineAt(text, s.offset), strings.Join(key, "."))
 		}
 		return lineStart(text, s.offset), true, nil
 	}

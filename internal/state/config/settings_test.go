@@ -73,7 +73,9 @@ func TestExcludedProjects(t *testing.T) {
 		t.Fatal(err)
 	}
 	exclude := Exclude{Projects: []string{"~/src/shop/"}}.InHome(home)
-	for folder, want := range map[string]bool{"/src/shop": true, "/link/shop/api": true, "/src/shop/gone": true, "/src/shopping": false, "/src": false} {
+	for folder, want := range map[string]bool{
+		"/src/shop": true, "/link/shop/api": true, "/src/shop/gone": true, "/src/shopping": false, "/src": false,
+	} {
 		if got := exclude.HasProject(home + folder); got != want {
 			t.Errorf("%s: got %v", folder, got)
 		}

@@ -64,7 +64,8 @@ func advise(report Report, extras surcharges) []Advice {
 		}
 	}
 	if len(report.Commands) > 0 {
-		offer(report.Commands[0].Percent, "The output of %[2]q took %[1]s. Tell the agent to ask it for less, with a quiet flag or a narrower target.",
+		offer(report.Commands[0].Percent,
+			"The output of %[2]q took %[1]s. Tell the agent to ask it for less, with a quiet flag or a narrower target.",
 			report.Commands[0].Name)
 	}
 	if len(report.Files) > 0 {

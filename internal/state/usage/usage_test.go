@@ -143,7 +143,8 @@ func history(t testing.TB, days int) *store.Store {
 		}
 		for n := 0; n < 30 && time.Since(entry.At) < 30*24*time.Hour; n++ {
 			r.Pieces = append(r.Pieces,
-				Piece{Part: Reads, File: fmt.Sprint("file", entry.At.Day(), "-", n), Tokens: 500}, Piece{Part: Logs, Command: fmt.Sprint("tool", n/2), Tokens: 500})
+				Piece{Part: Reads, File: fmt.Sprint("file", entry.At.Day(), "-", n), Tokens: 500},
+				Piece{Part: Logs, Command: fmt.Sprint("tool", n/2), Tokens: 500})
 		}
 		sums.Add(r)
 	}

@@ -1,10 +1,25 @@
 package doctor
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"everestagi.com/everest/internal/agent/editors"
 )
+
+func TestOneRemedyCoversEveryAgentInTheTerminal(t *testing.T) {
+	env := user(t, nil)
+	for _, name := range []string{"codex", "claude"} {
+		if err := os.WriteFile(filepath.Join(os.Getenv("PATH"), name), []byte("#!/bin/sh\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const want = "run: everest install --agents codex,claude"
+	if places := Coverage(env); len(places) != 2 || places[0].Remedy != want || places[1].Remedy != want {
+		t.Errorf("%+v", places)
+	}
+}
 
 func TestAnEditorIsCoveredOnceItIsWired(t *testing.T) {
 	env := user(t, map[string]string{".vscode-server/data/machineid": "", ".vscode-server/extensions/openai.chatgpt-1.0.0/package.json": "{}"})
