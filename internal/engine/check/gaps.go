@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/engine/notice"
 )
 
@@ -17,7 +18,7 @@ func (s *Sheet) leaveOut(lines []Line, what string, roles ...Role) error {
 		return err
 	}
 	s.Facts.Hides = true
-	if !slices.ContainsFunc(lines, func(line Line) bool { return line.Role == Source }) {
+	if !s.OfFile && !slices.ContainsFunc(lines, func(line Line) bool { return line.Role == Source }) {
 		s.emit(noteFor(lines, notice.Gap(rangeOf(lines), what)))
 		return nil
 	}
@@ -260,11 +261,15 @@ func (c Clip) prove(s *Sheet, before []Line) error {
 		clipped.WriteString(text[done:stretch.From] + notice.Clipped(stretch.To-stretch.From))
 		done = stretch.To
 	}
-	if err := s.mayTakeAway(before, Plain, Hit, JSON); err != nil {
+	clipped.WriteString(text[done:])
+	line := before[0]
+	// The mark is all that must stay of a line that the agent has cut.
+	line.cut = line.cut && len(dialect.TruncationMarks(clipped.String())) != len(dialect.TruncationMarks(text))
+	if err := s.mayTakeAway([]Line{line}, Plain, Hit, JSON); err != nil {
 		return err
 	}
 	s.Facts.Hides = true
-	s.emit(before[0].with(clipped.String() + text[done:]))
+	s.emit(before[0].with(clipped.String()))
 	return nil
 }
 

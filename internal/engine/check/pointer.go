@@ -21,6 +21,7 @@ const (
 // A Subject is what an output is of. A pointer stays within one.
 type Subject struct {
 	Commands []string
+	Stems    []string // each command's words up to its first option
 	Files    []string // that it reads or writes
 	// Numbered is set if it numbers a file's lines, and Written if the text is the model's own, from a call.
 	Numbered, Written bool
@@ -31,10 +32,25 @@ func (s Subject) SharesCommand(other Subject) bool {
 	return slices.ContainsFunc(s.Commands, func(command string) bool { return command != "" && slices.Contains(other.Commands, command) })
 }
 
-// SharedFiles lists the files of s that another subject has too. One may be named from a deeper folder than the other.
+// SharedStem gives the last command of s that another subject ran too, perhaps with other options. It gives "" if there is none.
+func (s Subject) SharedStem(other Subject) string {
+	for _, stem := range slices.Backward(s.Stems) {
+		if slices.Contains(other.Stems, stem) {
+			return stem
+		}
+	}
+	return ""
+}
+
+// HasFile reports whether a file is one of the subject's. One may be named from a deeper folder than the other.
+func (s Subject) HasFile(file string) bool {
+	return slices.ContainsFunc(s.Files, func(own string) bool { return endsPath(file, own) || endsPath(own, file) })
+}
+
+// SharedFiles lists the files of s that another subject has too.
 func (s Subject) SharedFiles(other Subject) (files []string) {
 	for _, file := range s.Files {
-		if slices.ContainsFunc(other.Files, func(theirs string) bool { return endsPath(file, theirs) || endsPath(theirs, file) }) {
+		if other.HasFile(file) {
 			files = append(files, file)
 		}
 	}
@@ -43,7 +59,7 @@ func (s Subject) SharedFiles(other Subject) (files []string) {
 
 func endsPath(long, short string) bool {
 	folder, found := strings.CutSuffix(long, short)
-	return found && (folder == "" || strings.HasSuffix(folder, "/"))
+	return found && short != "" && (folder == "" || strings.HasSuffix(folder, "/"))
 }
 
 // A ShownLine is a line that the model has, without its number.
@@ -62,7 +78,7 @@ type Shown struct {
 // ReadShown reads the texts that were sent for a result. Facts.Targets will give back its id.
 func ReadShown(id int, subject Subject, texts []string) *Shown {
 	shown := &Shown{id: id, subject: subject}
-	marked := len(texts) > 0 && notice.ExplainsNumbering(texts[0])
+	marked := len(texts) > 0 && (notice.ExplainsNumbering(texts[0]) || subject.Numbered && notice.OpensWithMark(texts[0]))
 	for _, text := range texts {
 		shown.lines = slices.Grow(shown.lines, strings.Count(text, "\n")+1)
 		next, sinceMark := 0, MarkEvery
@@ -176,6 +192,10 @@ func (p Pointer) target(s *Sheet, run []Line, lead int) (lines []ShownLine, wher
 		where = notice.ForCommand
 	case len(files) > 1 && ofFile:
 		where = notice.ForOneOfFiles
+	case p.Earlier.subject.Written && p.Earlier.subject.HasFile(s.diffedFile(p.Span)):
+		where = notice.PatchTo(shortPath(s.diffedFile(p.Span)))
+	case p.Subject.SharedStem(p.Earlier.subject) != "" && haveRoles(run, Plain, Diff, JSON, Diagnostic) == nil:
+		where = notice.ForStem(p.Subject.SharedStem(p.Earlier.subject))
 	default:
 		return nil, "", errors.New("a pointer leads to another file or command")
 	}
@@ -183,6 +203,19 @@ func (p Pointer) target(s *Sheet, run []Line, lead int) (lines []ShownLine, wher
 		s.Facts.Targets = append(s.Facts.Targets, p.Earlier.id)
 	}
 	return p.Earlier.lines[from:to], where, nil
+}
+
+// diffedFile gives the file in whose diff all of some lines lie, or "".
+func (s *Sheet) diffedFile(span Span) string {
+	for i := span.To - 1; i >= 0 && s.lines[i].Role == Diff; i-- {
+		if file, isHeader := strings.CutPrefix(s.lines[i].text, "diff --git "); isHeader {
+			if i >= span.From {
+				return ""
+			}
+			return file
+		}
+	}
+	return ""
 }
 
 // shortPath keeps the end of a long path, which is what tells files apart.

@@ -29,6 +29,8 @@ const (
 	DropNoise Rule = iota
 	// DropEcho drops the agent's repetition of the command from its header.
 	DropEcho
+	// DropFolder drops the folder Shared[0], which the call has named, from the path in the agent's receipt for a file.
+	DropFolder
 	// DropStamps drops a CI service's label, Shared[0], and time from each line that has them.
 	DropStamps
 	// StripCodes drops terminal codes.
@@ -65,6 +67,7 @@ var rules = [...]struct {
 }{
 	DropNoise:         {"drop noise", []Role{Wrapping}, anyNumber, proveDropNoise},
 	DropEcho:          {"drop the echo", []Role{Wrapping}, 0, proveDropEcho},
+	DropFolder:        {"drop a folder", []Role{Wrapping}, 1, proveDropFolder},
 	DropStamps:        {"drop stamps", []Role{Plain}, 1, proveDropStamps},
 	StripCodes:        {"strip codes", []Role{Plain}, 0, proveStripCodes},
 	SplitAtReturns:    {"split at CRs", []Role{Plain, JSON}, 0, proveSplitAtReturns},
@@ -152,6 +155,14 @@ func isNoise(piece string) bool {
 func proveDropEcho(s *Sheet, before []Line, reform Reform) bool {
 	return reform.From == 0 && strings.HasPrefix(before[0].text, "Command: ") &&
 		reform.To < len(s.lines) && strings.HasPrefix(s.lines[reform.To].text, "Chunk ID: ")
+}
+
+func proveDropFolder(s *Sheet, before []Line, reform Reform) bool {
+	folder := reform.Shared[0]
+	lead, name, found := strings.Cut(before[0].text, folder)
+	s.emit(before[0].with(lead + name))
+	isFolder := strings.HasSuffix(folder, "/") || strings.HasSuffix(folder, `\`)
+	return found && isFolder && len(before) == 1 && strings.HasSuffix(lead, " ") && name != ""
 }
 
 func proveCountRepeats(s *Sheet, before []Line, _ Reform) bool {

@@ -40,8 +40,10 @@ type Line struct {
 	first, last int32
 	number      int32
 	// Role is set by the survey of a section, before the passes that depend on it.
-	Role        Role
-	mustKeep    bool
+	Role     Role
+	mustKeep bool
+	// cut is set if the line holds the agent's mark of a truncation.
+	cut         bool
 	exact       bool
 	overwritten bool
 	// sealed is set once a note counts or heads the line. Only a pointer, which expands to the same text, may then replace it.
@@ -63,8 +65,14 @@ func (l *Line) Sealed() bool { return l.sealed }
 // Keep forbids any gap or pointer to cover the line.
 func (l *Line) Keep() { l.mustKeep = true }
 
-// MustKeep reports whether Keep has been called.
-func (l *Line) MustKeep() bool { return l.mustKeep }
+// KeepMark is Keep for a line with the agent's mark of a truncation in it. A Clip that spares the mark may still shorten it.
+func (l *Line) KeepMark() { l.cut = true }
+
+// MustKeep reports whether Keep or KeepMark has been called.
+func (l *Line) MustKeep() bool { return l.mustKeep || l.cut }
+
+// MayClip reports whether parts of the line may go.
+func (l *Line) MayClip() bool { return !l.mustKeep }
 
 // KeepCodes forbids taking colour codes or a CR off the line, since they tell it from another.
 func (l *Line) KeepCodes() { l.exact = true }
@@ -103,6 +111,8 @@ type Edit interface {
 type Sheet struct {
 	lines []Line
 	bytes int // of the original
+	// OfFile is set if the lines have a file's own numbers, which a gap must then go by.
+	OfFile bool
 	// Facts are what the edits so far amount to.
 	Facts Facts
 
@@ -200,7 +210,7 @@ func (s *Sheet) inSightBefore(index, other int) bool {
 // mayTakeAway is the one place that enforces what must be kept. Every gap and pointer passes through it.
 func (s *Sheet) mayTakeAway(lines []Line, roles ...Role) error {
 	for i := range lines {
-		if lines[i].mustKeep {
+		if lines[i].MustKeep() {
 			return fmt.Errorf("line %d must be kept", lines[i].first)
 		}
 	}

@@ -17,9 +17,9 @@ func proveDropStamps(s *Sheet, before []Line, reform Reform) bool {
 	s.emit(noteFor(before[:1], ""))
 	var firstTime, lastTime string
 	proved := lineByLine(s, before, reform.After, func(line *Line, after string) bool {
-		// A search through the log may have put a line number first.
+		// A search or a read of the log may have put a line number first.
 		lead := 0
-		if _, rest, numbered := cutNumber(line.text); numbered && !hasForm(line.text, stampForm) && strings.IndexAny(rest, ":-") == 0 {
+		if _, rest, numbered := cutNumber(line.text); numbered && !hasForm(line.text, stampForm) && strings.IndexAny(rest, ":-\t") == 0 {
 			lead = len(line.text) - len(rest) + 1
 		}
 		stamp, labelled := strings.CutPrefix(line.text[lead:], label)

@@ -27,6 +27,8 @@ const (
 type Step struct {
 	Kind  Kind
 	Files []string
+	// Stem is the command up to its first option, such as "gh pr view 12". It is empty where that would not tell what is printed.
+	Stem string
 	// Patterns are what a search or a filter looks for.
 	Patterns []string
 	// Builds is set for a compiler, a test runner or the like, which prints no source of its own accord.

@@ -77,7 +77,11 @@ func (w walker) program(args []string, upstream []Step) []Step {
 	if slices.Contains(args, "watch") || slices.Contains(args, "--watch") {
 		w.script.Polls = true
 	}
-	return []Step{runStep(name, args)}
+	step := runStep(name, args)
+	if upstream == nil {
+		step.Stem = stemOf(name, args)
+	}
+	return []Step{step}
 }
 
 // launched finds a command that prints files among a launcher's arguments.
@@ -284,11 +288,11 @@ func gitSteps(args []string) []Step {
 		if len(files) > 0 || args[0] == "cat-file" {
 			return []Step{fileStep(files)}
 		}
-		return []Step{{Kind: Diff}}
+		return []Step{{Kind: Diff, Stem: "git show"}}
 	case "blame":
 		return []Step{fileStep(operands)}
 	case "diff", "log", "range-diff", "format-patch", "stash":
-		return []Step{{Kind: Diff}}
+		return []Step{{Kind: Diff, Stem: "git " + args[0]}}
 	case "grep":
 		return searchSteps("grep", args[1:], nil)
 	case "status", "ls-files", "ls-tree", "branch", "tag", "remote", "rev-parse", "worktree":

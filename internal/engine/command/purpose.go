@@ -37,3 +37,17 @@ func runStep(name string, args []string) Step {
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(workWords, word) })
 	return step
 }
+
+func stemOf(name string, args []string) string {
+	const maxLength = 80 // a pointer's note spells it out
+	operands := args
+	if option := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }); option >= 0 {
+		operands = args[:option]
+	}
+	stem := name + " " + strings.Join(operands, " ")
+	// A variable may stand for something else each time.
+	if len(operands) == 0 || len(stem) > maxLength || strings.ContainsAny(stem, "$\n") {
+		return ""
+	}
+	return stem
+}

@@ -6,6 +6,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/text/brief"
 )
 
@@ -25,11 +26,13 @@ func proposeClips(p *page, proposal *proposal) {
 	var words []string
 	for i := range lines {
 		text, role := lines[i].Text(), lines[i].Role
-		if len(text) <= opaqueRun || proposal.taken[i] || lines[i].MustKeep() || role != check.Plain && role != check.Hit && role != check.JSON {
+		if len(text) <= opaqueRun || proposal.taken[i] || !lines[i].MayClip() || role != check.Plain && role != check.Hit && role != check.JSON {
 			continue
 		}
 		stretches := opaqueStretches(text)
-		if len(text) > longLine && (role == check.Hit || generated && role == check.Plain) && !isProse(text) {
+		// What a search prints with no file's name is a hit too, or the end of one that the agent has cut.
+		isHit := role == check.Hit || p.Script.Only(command.Search)
+		if len(text) > longLine && (isHit || generated && role == check.Plain) && !isProse(text) {
 			if words == nil {
 				words = append(patternWords(p.Script), p.focus().terms...)
 			}
@@ -37,8 +40,25 @@ func proposeClips(p *page, proposal *proposal) {
 				stretches = far
 			}
 		}
+		if lines[i].MustKeep() {
+			stretches = withoutMarks(stretches, dialect.TruncationMarks(text))
+		}
 		proposal.clip(lines, i, stretches, "long lines clipped", "")
 	}
+}
+
+// withoutMarks takes the agent's marks of a truncation out of some stretches.
+func withoutMarks(stretches []check.Span, marks [][]int) (rest []check.Span) {
+	for _, stretch := range stretches {
+		for _, mark := range marks {
+			if mark[0] < stretch.To && mark[1] > stretch.From {
+				rest = append(rest, check.Span{From: stretch.From, To: max(stretch.From, mark[0])})
+				stretch.From = min(stretch.To, mark[1])
+			}
+		}
+		rest = append(rest, stretch)
+	}
+	return rest
 }
 
 // clip proposes gaps inside one line, each narrowed so that it splits no character and no URL.

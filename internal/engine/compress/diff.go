@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
@@ -63,6 +64,28 @@ func fileDiffs(lines []check.Line) iter.Seq[check.Span] {
 			}
 		}
 	}
+}
+
+// A diffedFile is one file's lines in a diff whose headers have been shortened.
+type diffedFile struct {
+	check.Span
+	name string
+}
+
+func diffedFiles(lines []check.Line) (files []diffedFile) {
+	for span := range fileDiffs(lines) {
+		files = append(files, diffedFile{span, strings.TrimPrefix(lines[span.From].Text(), gitHeader)})
+	}
+	return files
+}
+
+// diffedFileAt gives the file that a line belongs to, if any.
+func diffedFileAt(files []diffedFile, line int) diffedFile {
+	at := sort.Search(len(files), func(i int) bool { return files[i].To > line })
+	if at == len(files) || files[at].From > line {
+		return diffedFile{}
+	}
+	return files[at]
 }
 
 // shortenDiffHeaders names a file once where git names it four times, and drops the hashes.

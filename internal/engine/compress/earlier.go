@@ -18,24 +18,29 @@ type index struct {
 
 type earlierResult struct {
 	*check.Shown
-	sameCommand bool
+	subject                         check.Subject
+	sameCommand, sameStem, sameFile bool
 }
 
 type place struct{ result, line int32 }
 
 // indexEarlier gives nil if nothing that was sent has the subject.
-func indexEarlier(subject check.Subject, earlier []Sent) *index {
-	const maxResults, maxLines = 12, 20_000
+func indexEarlier(subject check.Subject, diffed []diffedFile, earlier []Sent) *index {
+	const maxResults, maxLines = 24, 20_000
 	var results []earlierResult
 	lines := 0
 	for _, sent := range slices.Backward(earlier) {
-		sameCommand := subject.SharesCommand(sent.Subject)
-		if !sameCommand && len(subject.SharedFiles(sent.Subject)) == 0 {
+		result := earlierResult{
+			subject: sent.Subject, sameCommand: subject.SharesCommand(sent.Subject),
+			sameStem: subject.SharedStem(sent.Subject) != "", sameFile: len(subject.SharedFiles(sent.Subject)) > 0,
+		}
+		patched := sent.Subject.Written && slices.ContainsFunc(diffed, func(file diffedFile) bool { return sent.Subject.HasFile(file.name) })
+		if !result.sameCommand && !result.sameStem && !result.sameFile && !patched {
 			continue
 		}
-		shown := check.ReadShown(sent.ID, sent.Subject, sent.Texts)
-		results = append(results, earlierResult{shown, sameCommand})
-		lines += len(shown.Lines())
+		result.Shown = check.ReadShown(sent.ID, sent.Subject, sent.Texts)
+		results = append(results, result)
+		lines += len(result.Lines())
 		if len(results) == maxResults || lines > maxLines {
 			break
 		}

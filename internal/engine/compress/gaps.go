@@ -120,7 +120,8 @@ func proposeAlike(p *page, log *logfold.Log, proposal *proposal) {
 	if slices.Contains(p.job.Fetched, kind) {
 		margin = wideMargin
 	}
-	if margin == 0 {
+	// An agent's own reader cuts nothing out of the middle, so there the model has asked for every line.
+	if margin == 0 && p.Script.InShell {
 		for _, early := range log.EarlyPart(proposal.taken) {
 			proposal.add(early, "the early part of a very long log cut", kind)
 		}

@@ -69,7 +69,7 @@ func fileOfHit(text string) hitFile {
 	name, rest, found := strings.Cut(text[drive:min(len(text), maxFileBytes)], ":")
 	name = text[:drive+len(name)]
 	isURL := strings.HasPrefix(rest, "//") && !strings.Contains(name, ".")
-	if !found || name == "" || isURL || strings.ContainsAny(name, " \t\"'(<=") {
+	if !found || name == "" || isURL || strings.ContainsAny(name, "\t\"'(<=") {
 		return hitFile{}
 	}
 	if splitNumber(text).number > 0 && !strings.Contains(name, "/") {
@@ -77,6 +77,10 @@ func fileOfHit(text string) hitFile {
 	}
 	digits := leadingDigits(rest)
 	numbered := digits > 0 && rest[0] != '0' && strings.HasPrefix(rest[digits:], ":")
+	// A path may have a space in it, but so may a sentence that ends with a place in a file.
+	if firstWord, _, spaced := strings.Cut(name, " "); spaced && (!numbered || !strings.ContainsAny(firstWord, `/\`) || contextLine.MatchString(name)) {
+		return hitFile{}
+	}
 	if !numbered && (!strings.ContainsAny(name, "/.") || contextLine.MatchString(name)) {
 		return hitFile{}
 	}

@@ -25,6 +25,7 @@ type page struct {
 
 func newPage(j *job, section Section, firstLine int) *page {
 	p := &page{Section: section, job: j, sheet: check.NewSheet(section.Text, firstLine), firstLine: firstLine}
+	p.sheet.OfFile = !section.Script.InShell && section.Script.Only(command.Data)
 	if section.Frame {
 		setRole(p.lines(), check.Wrapping)
 	}

@@ -43,6 +43,7 @@ var survey = []pass{
 var passes = slices.Concat(
 	[]pass{
 		{method: "wrapping trimmed", onPage: dropEcho, onFrames: true},
+		{method: "wrapping trimmed", onPage: dropFolder, onFrames: true},
 		{method: "wrapping trimmed", onPage: dropNoise, onFrames: true},
 	},
 	survey,

@@ -13,6 +13,11 @@ func SubjectOf(scripts ...command.Script) (subject check.Subject) {
 	for _, script := range scripts {
 		subject.Commands = append(subject.Commands, strings.TrimSpace(script.Text))
 		subject.Numbered = subject.Numbered || script.Numbers()
+		for _, step := range script.Steps {
+			if step.Stem != "" && !slices.Contains(subject.Stems, step.Stem) {
+				subject.Stems = append(subject.Stems, step.Stem)
+			}
+		}
 		for _, file := range script.Files(command.Read) {
 			// A pattern or a variable may stand for other files each time.
 			if file = strings.TrimPrefix(file, "./"); !strings.ContainsAny(file, "*?{[$") && !slices.Contains(subject.Files, file) {
@@ -30,7 +35,8 @@ func pointBack(p *page) (edits []check.Edit) {
 		return nil
 	}
 	subject := SubjectOf(p.Script)
-	f := finder{lines: lines, subject: subject, earlier: indexEarlier(subject, p.job.Earlier)}
+	f := finder{lines: lines, subject: subject, diffed: diffedFiles(lines)}
+	f.earlier = indexEarlier(subject, f.diffed, p.job.Earlier)
 	repeatsItself := slices.ContainsFunc(lines, func(line check.Line) bool { return mayPointAbove(&line) })
 	if f.earlier == nil && !repeatsItself {
 		return nil
@@ -61,6 +67,7 @@ type finder struct {
 	lines   []check.Line
 	own     []int32 // the index of the line at each position
 	subject check.Subject
+	diffed  []diffedFile
 	earlier *index
 	// above has the first position after each pair of lines in the section itself.
 	above map[uint64]int32
@@ -83,8 +90,9 @@ func (f *finder) toEarlier(at int) (pointer check.Pointer, count int) {
 	}
 	target := f.earlier.results[place.result]
 	shown := target.Lines()[place.line:]
+	sharesSubject := f.relationTo(target, at)
 	count = f.matching(at, len(shown), func(n int) bool {
-		mayPoint := target.sameCommand || f.line(at+n).Role == check.Source
+		mayPoint := sharesSubject(int(f.own[at+n]))
 		keepsCount := (shown[n].Number == 0) == (shown[0].Number == 0) && (shown[0].Number == 0 || shown[n].Number == shown[0].Number+int32(n))
 		return mayPoint && shown[n].Text == f.text(at+n) && (keepsCount || f.line(at).Number() == 0) &&
 			!f.earlier.changedSince(place.result, f.text(at+n-2), f.text(at+n-1), f.text(at+n))
@@ -93,6 +101,24 @@ func (f *finder) toEarlier(at int) (pointer check.Pointer, count int) {
 		count = min(count, check.MaxUnnumbered)
 	}
 	return f.pointer(at, count, target.Shown, int(place.line))
+}
+
+// relationTo gives the test of whether a line is of the same command or file as an earlier result, for a run from a position on.
+func (f *finder) relationTo(target earlierResult, at int) func(index int) bool {
+	switch {
+	case target.sameCommand:
+		return func(int) bool { return true }
+	case f.line(at).Role == check.Source:
+		return func(index int) bool { return target.sameFile && f.lines[index].Role == check.Source }
+	case target.subject.Written:
+		diffed := diffedFileAt(f.diffed, int(f.own[at]))
+		isPatched := target.subject.HasFile(diffed.name)
+		return func(index int) bool { return isPatched && diffed.From < index && index < diffed.To }
+	}
+	return func(index int) bool {
+		role := f.lines[index].Role
+		return target.sameStem && role != check.Source && role != check.Hit
+	}
 }
 
 // mayPointAbove is false for a file's own repeats: the agent may have to edit each of them.

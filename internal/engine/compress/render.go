@@ -68,10 +68,23 @@ func (j *job) notices(hides bool) (text string) {
 	switch {
 	case endIsUnclear:
 		text += notice.Numbering(ranges) + "\n"
-	case len(ranges) > 0:
+	case len(ranges) > 0 && (hides || !j.marksAreExplained()):
 		text += notice.Numbering(nil) + "\n"
 	}
 	return text
+}
+
+// marksAreExplained reports whether a recent result has said what the marks mean, and this one, a read tool's, opens with a mark.
+func (j *job) marksAreExplained() bool {
+	// Agents clear old results, so the explanation is given afresh now and then.
+	const reach = 40
+	first := j.pages[0]
+	if first.Script.InShell || !first.lines()[0].IsMark() {
+		return false
+	}
+	return slices.ContainsFunc(j.Earlier[max(0, len(j.Earlier)-reach):], func(sent Sent) bool {
+		return !sent.Subject.Written && len(sent.Texts) > 0 && notice.ExplainsNumbering(sent.Texts[0])
+	})
 }
 
 // hasTextAfterNumbers reports whether a line with no number follows one with a number, and so might seem to have the next.

@@ -9,7 +9,7 @@ import (
 // A stamped line has what a CI service puts first: perhaps a job and a step, and then a time.
 type stamped struct {
 	label string
-	// rest is the line without them. It keeps a line number that a search has put first.
+	// rest is the line without them. It keeps a line number that a search or a read has put first.
 	rest string
 }
 
@@ -29,7 +29,7 @@ func cutStamp(text string) (line stamped, found bool) {
 		}
 		lead := strings.TrimSuffix(text[:end-length], "\ufeff")
 		line.label = lead
-		if n := splitNumber(lead); n.number > 0 && lead[0] != ' ' && (n.separator == ":" || n.separator == "-") {
+		if n := splitNumber(lead); n.number > 0 && lead[0] != ' ' && (n.separator == ":" || n.separator == "-" || n.separator == "\t") {
 			line.label = n.content
 		}
 		line.rest = lead[:len(lead)-len(line.label)] + strings.TrimPrefix(text[end:], " ")

@@ -69,7 +69,8 @@ func codeLength(text string) int {
 	}
 	switch text[1] {
 	case '[':
-		for i := 2; i < len(text) && text[i] >= ' ' && text[i] <= '~'; i++ {
+		// The rare codes with a space or a sign in them, such as for the cursor's shape, stay.
+		for i := 2; i < len(text) && text[i] >= '0' && text[i] <= '~'; i++ {
 			if text[i] >= '@' {
 				return i + 1
 			}

@@ -16,6 +16,15 @@ func dropEcho(p *page) []check.Edit {
 	return []check.Edit{check.Reform{Span: check.Span{To: strings.Count(echo, "\n")}, Rule: check.DropEcho}}
 }
 
+// dropFolder leaves only the file's name in the receipt for an edit. The model has the path in its own call.
+func dropFolder(p *page) []check.Edit {
+	_, folder := dialect.Receipt(p.Text)
+	if folder == "" {
+		return nil
+	}
+	return []check.Edit{check.Reform{Span: oneLine(0), Rule: check.DropFolder, Shared: []string{folder}}}
+}
+
 // dropNoise takes ids, token counts and times under a second out of the agent's wrapping.
 func dropNoise(p *page) (edits []check.Edit) {
 	lines := p.lines()
@@ -36,7 +45,7 @@ func markTruncations(p *page) {
 	lines := p.lines()
 	for i := range lines {
 		if text := lines[i].Text(); strings.Contains(text, " truncated") && dialect.HasTruncationMark(text) {
-			lines[i].Keep()
+			lines[i].KeepMark()
 			p.truncated = true
 		}
 	}

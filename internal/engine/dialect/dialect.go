@@ -22,7 +22,9 @@ type Dialect struct {
 	ResultHeader *regexp.Regexp
 	// Echo starts the agent's repetition of the command, which ends where its ResultHeader begins.
 	Echo string
-	// Wrapper matches the JSON in which the agent hands a script a command's result, up to the output.
+	// Receipt matches the line that tells of a file that was written. Its group is the folder, which the call has named.
+	Receipt *regexp.Regexp
+	// Wrapper matches the JSON in which the agent hands a script a command's result, up to the output, if it holds that.
 	Wrapper *regexp.Regexp
 	// Noise matches the pieces of a ResultHeader or a Wrapper that tell the model nothing.
 	Noise *regexp.Regexp

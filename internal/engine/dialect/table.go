@@ -14,9 +14,9 @@ var Codex = &Dialect{
 		`Total output lines:|Script (?:completed|failed|running|terminated))[^\n]*\n)+Output:\n?\n?`),
 	Echo: "Command: ",
 	// `{"chunk_id":"5f2a","wall_time_seconds":0.1,"exit_code":0,"original_token_count":7,"output":`
-	Wrapper: regexp.MustCompile(`\{"chunk_id":"\w+",(?:"\w+":[\w.-]+,)+"output":`),
+	Wrapper: regexp.MustCompile(`\{"chunk_id":"\w+",(?:"\w+":[\w.-]+,)+(?:"output":|"original_token_count":\d+\})`),
 	Noise: regexp.MustCompile(`^(?:Chunk ID: \w+|Original token count: \d+|Wall time:? 0(?:\.\d+)? seconds)$|` +
-		`"(?:chunk_id":"\w+"|original_token_count":\d+|wall_time_seconds":(?:0|0\.\d+|[\d.]+e-\d+)),`),
+		`"(?:chunk_id":"\w+"|original_token_count":\d+|wall_time_seconds":(?:0|0\.\d+|[\d.]+e-\d+)),|,"original_token_count":\d+\b`),
 	// "Warning: truncated output (original token count: 30772)\nTotal output lines: 2100\n\n"
 	TruncationWarning: regexp.MustCompile(`\A(?:(?:Warning: truncated output[^\n]*\n)?Total output lines: \d+\n\n)+`),
 	// "…20772 tokens truncated…"
@@ -36,6 +36,8 @@ var Claude = &Dialect{
 	Name:         "claude",
 	Signs:        []Sign{{Header: "X-Claude-Code-Session-Id"}, {Header: "User-Agent", Prefix: "claude-cli/"}},
 	ResultHeader: regexp.MustCompile(`\AExit code \d+\n`),
+	// "The file /work/shop/cart.go has been updated successfully."
+	Receipt: regexp.MustCompile(`\A(?:The file|File created successfully at:) ((?:/|[A-Za-z]:\\)(?:[^/\\]+[/\\])+)[^/\\]+\z`),
 	// "... [120 lines truncated] ..."
 	TruncationMark: regexp.MustCompile(`\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\.`),
 	ReminderTag:    "system-reminder",

@@ -81,13 +81,42 @@ func opening(text string, patternOf func(*Dialect) *regexp.Regexp) string {
 }
 
 // HasTruncationMark reports whether an agent has cut something out of a text.
-func HasTruncationMark(text string) bool {
-	for _, d := range table {
-		if d.TruncationMark != nil && d.TruncationMark.MatchString(text) {
-			return true
+func HasTruncationMark(text string) bool { return len(TruncationMarks(text)) > 0 }
+
+// TruncationMarks gives the start and the end of each place where it has.
+func TruncationMarks(text string) (marks [][]int) {
+	const word, reach = " truncated", 32
+	// A regular expression is slow on a long line, so it only sees what is around the word.
+	for from := 0; ; {
+		at := strings.Index(text[from:], word)
+		if at < 0 {
+			return marks
+		}
+		start := max(from, from+at-reach)
+		from += at + len(word)
+		for _, d := range table {
+			if d.TruncationMark == nil {
+				continue
+			}
+			if found := d.TruncationMark.FindStringIndex(text[start:min(len(text), from+len("] ..."))]); found != nil {
+				marks = append(marks, []int{start + found[0], start + found[1]})
+			}
 		}
 	}
-	return false
+}
+
+// Receipt gives the first line of a result, if it only says that a file was written, and the folder that it names.
+func Receipt(text string) (line, folder string) {
+	line, _, _ = strings.Cut(text[:min(len(text), maxOpening)], "\n")
+	for _, d := range table {
+		if d.Receipt == nil {
+			continue
+		}
+		if match := d.Receipt.FindStringSubmatch(line); match != nil && len(line) < maxOpening {
+			return line, match[1]
+		}
+	}
+	return "", ""
 }
 
 // AnnouncesScript reports whether a result says that the script with an id is still running.

@@ -159,7 +159,10 @@ func (l *Log) chooseFrom(s *shape) {
 		}
 		switch {
 		case s.minority && n < maxMinority && l.isProminent(s.majority):
-			l.keepInContext(int(row))
+			// A pointer may stand for a row that a poll prints again, word for word.
+			if isNew(row, false) {
+				l.keepInContext(int(row))
+			}
 		case r.signals&(namesFailedTest|isFrame) != 0:
 			if named < maxNamed && isNew(row, false) {
 				named++

@@ -133,7 +133,7 @@ func (l *Log) fieldAt(row int32, index int) field { return l.fields[int(l.rows[r
 // group splits each line, and gathers those with one skeleton. Lines of a tool's routine syntax get their shape at once.
 func (l *Log) group() (groups []part) {
 	bySkeleton := map[uint64]int{}
-	byForm := make([]*shape, len(syntax))
+	var routines routineShapes
 	// Neighbours mostly share a skeleton, which spares them the map.
 	var lastSkeleton uint64
 	last := 0
@@ -143,14 +143,13 @@ func (l *Log) group() (groups []part) {
 			continue
 		}
 		r := &l.rows[i]
-		if index, known := formOf(text); known && syntax[index].meaning == routine {
-			if byForm[index] == nil {
-				byForm[index] = &shape{pattern: check.Pattern{Text: syntax[index].pattern(), Example: i}, routine: true, named: true}
-			}
-			byForm[index].rows = append(byForm[index].rows, int32(i))
+		index, labelled, known := labelledFormOf(text)
+		if known && syntax[index].meaning == routine {
+			routines.add(index, labelled, i)
 			l.passes++
 			continue
-		} else if known {
+		}
+		if known {
 			r.signals = namesFailedTest | saysFailure
 		}
 		found, comparable := l.splitRow(i, text)
@@ -175,7 +174,7 @@ func (l *Log) group() (groups []part) {
 			groups[last].rows = append(groups[last].rows, int32(i))
 		}
 	}
-	for _, s := range byForm {
+	for _, s := range routines {
 		if s != nil && len(s.rows) >= minRepeats {
 			s.folds = l.nature != Answer
 			s.repeats = true

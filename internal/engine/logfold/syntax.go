@@ -3,6 +3,7 @@ package logfold
 import (
 	"strings"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/notice"
 )
 
@@ -41,6 +42,7 @@ var syntax = []form{
 	{meaning: routine, ends: " PASSED", trailer: timing, unless: "NOT PASSED", example: "tests/test_cart.py::test_error[0] PASSED  [ 51%]"},
 	{meaning: routine, ends: " ... ok", trailer: timing, example: "test cart::rejects_an_error ... ok"},
 	{meaning: routine, starts: "ok ", numbered: true, unless: " # ", example: "ok 12 - fails on an empty cart"},
+	{meaning: routine, starts: "ok - ", unless: " # ", example: "ok - fails on an empty cart"},
 	{meaning: routine, starts: "# Subtest: ", example: "# Subtest: fails on an empty cart"},
 	{meaning: routine, starts: "✓ ", example: "    ✓ shows an error (3 ms)"},
 	{meaning: routine, starts: "✔ ", example: "  ✔ shows an error"},
@@ -91,6 +93,33 @@ func formOf(text string) (index int, found bool) {
 	return 0, false
 }
 
+// withoutLabels takes off what a task runner puts before each line of a task: "[test] ", "shop:test: " or "web-1 | ".
+func withoutLabels(text string) string {
+	const maxLabels, maxLength = 3, 60
+	for range maxLabels {
+		label, rest, _ := strings.Cut(text[:min(len(text), maxLength)], " ")
+		if label == "" || rest == "" {
+			break
+		}
+		rest = strings.TrimLeft(text[len(label):], " ")
+		last := label[len(label)-1]
+		switch {
+		case label[0] == '[' && last == ']' && len(label) > len("[+]"):
+		case last == ':' && strings.Count(label, ":") > 1:
+		case label == "#": // TAP's comment, in which one runner quotes another
+		case strings.HasPrefix(rest, "| "):
+			rest = strings.TrimLeft(rest[1:], " ")
+		default:
+			return text
+		}
+		if rest == "" || MentionsFailure(label) {
+			break
+		}
+		text = rest
+	}
+	return text
+}
+
 func (f *form) fits(text string) bool {
 	rest, ok := strings.CutPrefix(text, f.starts)
 	if !ok || f.numbered && (rest == "" || !isDigit(rest[0])) {
@@ -129,3 +158,33 @@ func collapseSpaces(text string) string {
 func isBlankRune(r rune) bool { return r == ' ' || r == '\t' }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// labelledFormOf is formOf for a line that may start with a task runner's labels.
+func labelledFormOf(text string) (index int, labelled, found bool) {
+	if index, found = formOf(text); found {
+		return index, false, true
+	}
+	if rest := withoutLabels(text); len(rest) < len(text) {
+		index, found = formOf(rest)
+	}
+	return index, true, found
+}
+
+// routineShapes has two places for each form: one for its lines with no label, and one for those with.
+type routineShapes []*shape
+
+func (shapes *routineShapes) add(form int, labelled bool, row int) {
+	if *shapes == nil {
+		*shapes = make(routineShapes, 2*len(syntax))
+	}
+	place, lead := 2*form, ""
+	if labelled {
+		place, lead = place+1, notice.Wildcard+" "
+	}
+	s := (*shapes)[place]
+	if s == nil {
+		s = &shape{pattern: check.Pattern{Text: lead + syntax[form].pattern(), Example: row}, routine: true, named: true}
+		(*shapes)[place] = s
+	}
+	s.rows = append(s.rows, int32(row))
+}

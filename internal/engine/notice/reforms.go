@@ -36,6 +36,13 @@ func ExplainsNumbering(text string) bool {
 	return strings.Contains(text[:len(text)-len(Trim(text))], numberingOpening)
 }
 
+// OpensWithMark reports whether a result's first line is a LineMark. Such a result may lean on an earlier one's Numbering.
+func OpensWithMark(text string) bool {
+	first, _, _ := strings.Cut(text, "\n")
+	_, isMark := ParseLineMark(first)
+	return isMark
+}
+
 // LineMark stands, on a line of its own, before the line with that number.
 func LineMark(number int) string { return "@" + strconv.Itoa(number) }
 
@@ -103,6 +110,12 @@ func ForFile(file string) string { return "last shown for " + file }
 
 // WrittenTo is the place of lines that the model itself wrote.
 func WrittenTo(file string) string { return "written to " + file }
+
+// PatchTo is the place of a diff's lines that the model itself wrote, signs and all.
+func PatchTo(file string) string { return "in your patch to " + file }
+
+// ForStem is the place of lines that a command printed before, perhaps with other options or among other commands.
+func ForStem(stem string) string { return "last shown in a call with `" + stem + "`" }
 
 // Pointer stands for such a run. It always follows lines that were shown before the run then too.
 func Pointer(run Pointed) string {

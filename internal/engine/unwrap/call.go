@@ -123,18 +123,3 @@ func toolScript(name string, argument func(key string) string) command.Script {
 	}
 	return script
 }
-
-// Written gives the file that a call writes or edits, and the long texts that the model wrote for it.
-func Written(call command.Call) (file string, texts []string) {
-	args := gjson.Parse(call.Arguments)
-	if !args.IsObject() {
-		return "", nil
-	}
-	for key, value := range args.ForEach {
-		// What an edit replaced is no longer in the file, and would be a misleading target.
-		if strings.Count(value.Str, "\n") >= check.MinPointed && !strings.HasPrefix(key.Str, "old") {
-			texts = append(texts, value.Str)
-		}
-	}
-	return cmp.Or(args.Get("file_path").Str, args.Get("filePath").Str, args.Get("path").Str), texts
-}

@@ -25,7 +25,12 @@ func Eligible(text string) bool {
 // MayChange reports whether the engine could find anything to save in a text. It spares the shortest results a stored decision.
 func MayChange(text string) bool {
 	const minBytes = 200
-	return len(text) >= minBytes || dialect.ResultHeader(text) != "" || dialect.IsWrapped(text)
+	return len(text) >= minBytes || dialect.ResultHeader(text) != "" || dialect.IsWrapped(text) || isReceipt(text)
+}
+
+func isReceipt(text string) bool {
+	line, _ := dialect.Receipt(text)
+	return line != ""
 }
 
 func isDataURL(text string) bool {
@@ -63,6 +68,10 @@ func (u unwrapper) result(parts []string) []compress.Section {
 		text := parts[u.part]
 		framing := len(dialect.Echo(text))
 		framing += len(dialect.ResultHeader(text[framing:]))
+		if !u.whole.InShell && isReceipt(text) {
+			receipt, _ := dialect.Receipt(text)
+			framing = min(len(text), len(receipt)+1)
+		}
 		u.frame(text[:framing])
 		u.output(text[framing:], u.whole, 0)
 	}
@@ -99,12 +108,17 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 		u.frame(text)
 		return
 	}
+	// A script may print the wrapper without the output, and then the output as it is.
+	if status, rest, found := strings.Cut(text, "}\n"); found && u.decodesShort && dialect.IsWrapped(text) && !strings.Contains(status, `"output":`) {
+		u.frame(status + "}\n")
+		text = rest
+	}
 	warning := len(dialect.TruncationWarning(text))
 	u.frame(text[:warning])
 	text = text[warning:]
 
 	// JSON in a file that was read is the file's own, and stays as it is.
-	mayBeWrapped := level == 0 && (!u.action.Bare || isOldShellResult(text))
+	mayBeWrapped := level == 0 && (!u.action.Bare || isOldShellResult(text) || u.decodesShort && u.action.Continues() && dialect.IsWrapped(text))
 	var fields []field
 	if level < maxLevels && (mayBeWrapped || isLong && !script.Has(command.Read)) {
 		fields = findFields(text, !mayBeWrapped)

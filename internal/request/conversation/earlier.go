@@ -10,8 +10,8 @@ import (
 // topics are what pointers need to know of a result's call.
 type topics struct {
 	subject check.Subject
-	// written is what the model wrote to a file in the call, if anything.
-	written compress.Sent
+	// written is what the model wrote to files in the call.
+	written []compress.Sent
 }
 
 // Sent gives the engine everything that the model can see before the next result. An ID is a result's position.
@@ -20,8 +20,8 @@ func (c *Conversation) Sent() []compress.Sent {
 	for position, result := range c.Results {
 		topics := c.topicsAt(position)
 		// An edit that failed wrote nothing.
-		if len(topics.written.Texts) > 0 && !result.reportsFailedEdit() {
-			sent = append(sent, topics.written)
+		if len(topics.written) > 0 && !result.reportsFailedEdit() {
+			sent = append(sent, topics.written...)
 		}
 		sent = append(sent, compress.Sent{ID: position, Subject: topics.subject, Texts: result.Texts()})
 	}
@@ -33,9 +33,9 @@ func (c *Conversation) topicsAt(position int) *topics {
 	if result.topics != nil {
 		return result.topics
 	}
-	result.topics = &topics{subject: c.ActionAt(position).Subject()}
-	if file, texts := unwrap.Written(result.Call); file != "" {
-		result.topics.written = compress.Sent{ID: position, Subject: check.Subject{Files: []string{file}, Written: true}, Texts: texts}
+	result.topics = &topics{subject: c.ActionAt(position).Subject(), written: unwrap.Written(result.Call)}
+	for i := range result.topics.written {
+		result.topics.written[i].ID = position
 	}
 	return result.topics
 }
