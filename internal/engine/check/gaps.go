@@ -264,7 +264,7 @@ func (c Clip) prove(s *Sheet, before []Line) error {
 	clipped.WriteString(text[done:])
 	line := before[0]
 	// The mark is all that must stay of a line that the agent has cut.
-	line.cut = line.cut && len(dialect.TruncationMarks(clipped.String())) != len(dialect.TruncationMarks(text))
+	line.truncated = line.truncated && len(dialect.TruncationMarks(clipped.String())) != len(dialect.TruncationMarks(text))
 	if err := s.mayTakeAway([]Line{line}, Plain, Hit, JSON); err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ var rules = [...]struct {
 	CountRepeats:      {"count repeats", []Role{Plain, JSON}, 0, proveCountRepeats},
 	ShareEnds:         {"share ends", []Role{Plain}, 2, proveShareEnds},
 	ShareFolder:       {"share a folder", []Role{Plain}, 1, proveShareFolder},
-	Renumber:          {"renumber", []Role{Source}, 0, proveRenumber},
+	Renumber:          {"renumber", []Role{Source, Plain}, 0, proveRenumber},
 	GroupHits:         {"group hits", []Role{Hit}, 1, proveGroupHits},
 	ShortenDiffHeader: {"shorten a diff's header", []Role{Diff}, 0, proveDiffHeader},
 	CompactJSON:       {"compact JSON", []Role{JSON}, 0, proveCompactJSON},

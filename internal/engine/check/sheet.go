@@ -42,8 +42,8 @@ type Line struct {
 	// Role is set by the survey of a section, before the passes that depend on it.
 	Role     Role
 	mustKeep bool
-	// cut is set if the line holds the agent's mark of a truncation.
-	cut         bool
+	// truncated is set if the line holds the agent's mark of a truncation.
+	truncated   bool
 	exact       bool
 	overwritten bool
 	// sealed is set once a note counts or heads the line. Only a pointer, which expands to the same text, may then replace it.
@@ -65,11 +65,14 @@ func (l *Line) Sealed() bool { return l.sealed }
 // Keep forbids any gap or pointer to cover the line.
 func (l *Line) Keep() { l.mustKeep = true }
 
-// KeepMark is Keep for a line with the agent's mark of a truncation in it. A Clip that spares the mark may still shorten it.
-func (l *Line) KeepMark() { l.cut = true }
+// KeepTruncation is Keep for a line with the agent's mark of a truncation in it. A Clip that spares the mark may still shorten it.
+func (l *Line) KeepTruncation() { l.truncated = true }
 
-// MustKeep reports whether Keep or KeepMark has been called.
-func (l *Line) MustKeep() bool { return l.mustKeep || l.cut }
+// IsTruncated reports whether KeepTruncation has been called.
+func (l *Line) IsTruncated() bool { return l.truncated }
+
+// MustKeep reports whether Keep or KeepTruncation has been called.
+func (l *Line) MustKeep() bool { return l.mustKeep || l.truncated }
 
 // MayClip reports whether parts of the line may go.
 func (l *Line) MayClip() bool { return !l.mustKeep }

@@ -147,7 +147,7 @@ func (s Script) Answers() bool {
 
 // Numbers reports whether any step numbers the lines of a file that it reads.
 func (s Script) Numbers() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Numbered && step.Kind == Read })
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Numbered && (step.Kind == Read || step.Kind == Data) })
 }
 
 // PrintsNoSource reports whether every step is known to print something else.

@@ -40,15 +40,15 @@ func proposeClips(p *page, proposal *proposal) {
 				stretches = far
 			}
 		}
-		if lines[i].MustKeep() {
-			stretches = withoutMarks(stretches, dialect.TruncationMarks(text))
+		if lines[i].IsTruncated() {
+			stretches = aroundTruncations(stretches, dialect.TruncationMarks(text))
 		}
 		proposal.clip(lines, i, stretches, "long lines clipped", "")
 	}
 }
 
-// withoutMarks takes the agent's marks of a truncation out of some stretches.
-func withoutMarks(stretches []check.Span, marks [][]int) (rest []check.Span) {
+// aroundTruncations takes the agent's marks of a truncation out of some stretches.
+func aroundTruncations(stretches []check.Span, marks [][]int) (rest []check.Span) {
 	for _, stretch := range stretches {
 		for _, mark := range marks {
 			if mark[0] < stretch.To && mark[1] > stretch.From {

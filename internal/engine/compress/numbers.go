@@ -46,7 +46,10 @@ func (p *page) numberedRun(from int) check.Reform {
 	}
 	// OpenCode puts a space of its own after the colon. A shell's grep does not.
 	spaced := first.separator == ":" && !p.Script.InShell
-	for i := from; i < len(lines) && isOpen(&lines[i], check.Source) && !lines[i].MustKeep(); i++ {
+	isOfFile := func(line *check.Line) bool {
+		return isOpen(line, check.Source) || p.sheet.OfFile && isOpen(line, check.Plain)
+	}
+	for i := from; i < len(lines) && isOfFile(&lines[i]) && !lines[i].IsTruncated(); i++ {
 		number := first.number + i - from
 		line := splitNumber(lines[i].Text())
 		if line.number != number || line.separator != first.separator || spaced && !strings.HasPrefix(line.content, " ") {

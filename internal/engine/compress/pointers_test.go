@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -53,4 +54,23 @@ func TestAGapInAReadHasTheFilesNumbersOrNone(t *testing.T) {
 	const question = "# compress: where is price40 defined?\n"
 	wantAll(t, sent(t, input(question+"nl -ba a.go | tail -240", withNumbers(source, 301, "#N\t"))), "[file lines 301-460 left out: no price40; has price0, ")
 	wantAll(t, sent(t, input(question+"tail -240 a.go", source)), "[160 lines left out: no price40; ")
+}
+
+func TestAPointerReachesTheSameCommandWithOtherOptions(t *testing.T) {
+	review := lines(40, "comment #N: please rename the variable")
+	got := sent(t, after(t, "gh pr view 12 --comments", review, "sleep 5; gh pr view 12 -c --repo shop", review+"approved\n"))
+	wantAll(t, got, "[everest: 36 lines as last shown in a call with `gh pr view 12`]", "approved")
+	if got := sent(t, after(t, "gh pr view 12 --comments", review, "gh pr view 13 --comments", review)); got != review {
+		t.Errorf("another pull request:\n%s", got)
+	}
+}
+
+func TestADiffPointsOnlyAtThePatchToItsOwnFile(t *testing.T) {
+	added := lines(40, "+\tregister(handler#N)")
+	diffOf := func(file string) string {
+		return "diff --git a/" + file + " b/" + file + "\n@@ -1,0 +1,40 @@\n" + added
+	}
+	in := input("git diff", diffOf("cart.go")+diffOf("order.go"))
+	in.Earlier = []Sent{{Subject: check.Subject{Files: []string{"/work/shop/order.go"}, Written: true}, Texts: []string{added}}}
+	wantAll(t, sent(t, in), "diff --git cart.go\n@@ -1,0 +1,40 @@\n"+added, "[everest: 36 lines as in your patch to order.go]")
 }

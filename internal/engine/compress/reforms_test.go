@@ -117,3 +117,39 @@ func TestSavingByForm(t *testing.T) {
 		}
 	}
 }
+
+func TestMarksAreExplainedOnce(t *testing.T) {
+	read := func(file string, earlier ...Sent) string {
+		text := withNumbers(testkit.Source(file, 10), 1, "#N\t")
+		return sent(t, Input{Parts: []string{text}, Sections: []Section{{Text: text, Script: command.ReadOf(file)}}, Earlier: earlier})
+	}
+	first := Sent{Texts: []string{read("cart")}}
+	wantAll(t, first.Texts[0], "[@N: the next line is line N]\n@1\n")
+	if got := read("order", first); !strings.HasPrefix(got, "@1\n") {
+		t.Errorf("explained twice:\n%.200s", got)
+	}
+	wantAll(t, read("order", append([]Sent{first}, make([]Sent, 40)...)...), "[@N: ")
+}
+
+func TestPassesFoldBehindATaskRunnersLabels(t *testing.T) {
+	for _, label := range []string{"[test] [unit] ", "shop:test: ", "web-1  | "} {
+		passes := writeOut("<<1-300|" + label + "ok #N - the #W (see #N) copes with an error\n>>")
+		failure := label + "not ok 301 - the total adds up\n"
+		got := sent(t, input("./all", passes+failure+passes))
+		wantAll(t, got, failure)
+		wantAtMost(t, got, 700)
+	}
+}
+
+func TestAClipSparesTheAgentsMark(t *testing.T) {
+	filler := strings.Repeat("a=f(b);", 1500)
+	got := sent(t, input("rg -n renderCart", "apps/My Shop/app.js:1:"+filler+"…900 tokens truncated…"+filler+"function renderCart(e){"+filler+"\n"))
+	wantAll(t, got, "apps/My Shop/app.js:1:", "bytes…]…900 tokens truncated…[…", "function renderCart(e){")
+	wantAtMost(t, got, 900)
+}
+
+func TestAReadOfALogKeepsItsOwnNumbers(t *testing.T) {
+	text := withNumbers(lines(600, "2026-03-02T10:00:00.0000001Z 10:00:00 INFO the cart was stored again"), 401, "#N\t")
+	got := sent(t, Input{Parts: []string{text}, Sections: []Section{{Text: text, Script: command.ReadOf("ci.log")}}})
+	wantAll(t, got, "401\t10:00:00 INFO the cart", "[file lines 402-998 left out: ")
+}

@@ -45,7 +45,7 @@ func markTruncations(p *page) {
 	lines := p.lines()
 	for i := range lines {
 		if text := lines[i].Text(); strings.Contains(text, " truncated") && dialect.HasTruncationMark(text) {
-			lines[i].KeepMark()
+			lines[i].KeepTruncation()
 			p.truncated = true
 		}
 	}
