@@ -128,7 +128,8 @@ func goesOnInTheBackground(t *testing.T, toBackground func(*testing.T, *terminal
 	u.succeed(claude("--bg", "--permission-mode", "default", "a second task"))
 	eventually(t, "the second session has a shortened result", func() bool {
 		return slices.ContainsFunc(u.model.Prompts(), func(p testkit.Prompt) bool {
-			return strings.Contains(p.Body.Get("messages").Raw, "a second task") && len(p.Results) == 1 && !strings.Contains(p.Results[0], routineLine)
+			isSecond := strings.Contains(p.Body.Get("messages").Raw, "a second task")
+			return isSecond && len(p.Results) == 1 && !strings.Contains(p.Results[0], routineLine)
 		})
 	})
 	if now := daemonsID.FindString(u.succeed(claude("daemon", "status")).stdout); daemon == "" || now != daemon {

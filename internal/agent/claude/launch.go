@@ -152,14 +152,15 @@ func (l launch) redirect(site agent.Site) (agent.Start, error) {
 
 // withoutProxy gives the error for a run that must have no proxy. Where they can work, hooks take its place.
 func (l launch) withoutProxy(obstacle error) error {
-	if !takesFlags(l.line) || !l.mayHook() || !l.config.wired && l.checkSettingsFlag() != nil {
+	takesSettings := l.checkSettingsFlag() == nil
+	if !takesFlags(l.line) || !l.mayHook() || !l.config.wired && !takesSettings {
 		return obstacle
 	}
 	return &agent.HooksOnly{Obstacle: obstacle, Args: func(site agent.Site) ([]string, error) {
 		added := additions{statusLine: l.statusLine(site.Program)}
 		if !l.config.wired {
 			added.hooks = allHooks(site.Program)
-		} else if added.statusLine == nil || l.checkSettingsFlag() != nil {
+		} else if added.statusLine == nil || !takesSettings {
 			return l.line.Args, nil
 		}
 		args, err := l.argsWith(added, site)
