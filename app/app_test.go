@@ -36,7 +36,7 @@ func TestTheMenuSaysTheTrueState(t *testing.T) {
 	must(t, err)
 	h.item("Everest is on")
 	const on = "Everest is on|Shorten tool output||Today: no requests yet||Claude Code: ready||Level: Standard|Pause for an hour||" +
-		"Everest keeps output on this machine|Log in…||Savings…|Recent outputs…|Settings…||Quit Everest"
+		"Output leaves only for your agent's model|Log in…||Savings…|Recent outputs…|Settings…||Quit Everest"
 	if h.menu() != on || h.icon != appfiles.On {
 		t.Errorf("%s, icon %d", h.menu(), h.icon)
 	}
@@ -64,7 +64,7 @@ func TestTheMenuSaysTheTrueState(t *testing.T) {
 	h.set("compressor.endpoint", "https://shortener.example/v1")
 	h.item("Long outputs are sent to shortener.example")
 	h.set("compressor.endpoint", h.model.URL)
-	h.item("Everest keeps output on this machine")
+	h.item("Output leaves only for your agent's model")
 
 	must(t, os.WriteFile(h.Layout.ConfigFile(), []byte("\noops"), 0o600))
 	h.item("⚠ The settings file")
