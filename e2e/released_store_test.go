@@ -158,6 +158,32 @@ func TestReleasedConversationsResumeByteForByte(t *testing.T) {
 	}
 }
 
+// The release stored no decision for a short result. Today's engine would take the wrapping off one, but not once the model has seen it.
+func TestAReleasedConversationGoesOnWithItsShortResultsUnchanged(t *testing.T) {
+	short := madeUpUses("cart")[0]
+	result := testkit.ExecHeader + short.result
+	const end = `],"model"`
+	turn := "," + testkit.JSON(testkit.Exec("call_new", short.command)) + "," + testkit.JSON(testkit.Output("call_new", result))
+	request := strings.Replace(readReleased(t, "responses.request.json"), end, turn+end, 1)
+	history, _, _ := strings.Cut(readReleased(t, "responses.sent.json"), end)
+
+	u := newReleasedUser(t)
+	for _, start := range []string{"first start", "second start"} {
+		proxy := startReleasedProxy(t, u)
+		sent := proxy.send("responses", request)
+		proxy.stop()
+		if !strings.HasPrefix(sent, history) {
+			t.Errorf("%s: the history has changed", start)
+		}
+		results := gjson.Get(sent, "input.#.output").Array()
+		oldest, newest := results[0].Str, results[len(results)-1].Str
+		wantContains(t, oldest, "Chunk ID", short.result)
+		if strings.Contains(newest, "Chunk ID") || !strings.Contains(newest, short.result) {
+			t.Errorf("%s: the new result was sent as %q", start, newest)
+		}
+	}
+}
+
 func TestReleasedSavingsAndSettingsReadTheSame(t *testing.T) {
 	u := newReleasedUser(t)
 	for golden, report := range releasedReports(u) {
