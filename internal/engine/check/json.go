@@ -90,6 +90,17 @@ func (r *jsonReader) token() string {
 	return text[:length]
 }
 
+// proveBreakJSON joins the pieces again. Each break is beside an object's brace, where a line's end means nothing.
+func proveBreakJSON(s *Sheet, before []Line, reform Reform) bool {
+	for i, text := range reform.After {
+		if i > 0 && !strings.HasPrefix(text, `{"`) && !strings.HasSuffix(reform.After[i-1], "}") {
+			return false
+		}
+		s.emit(before[0].with(text))
+	}
+	return len(before) == 1 && strings.Join(reform.After, "") == before[0].text
+}
+
 // proveTabulateJSON puts the keys back into each row.
 func proveTabulateJSON(s *Sheet, before []Line, reform Reform) bool {
 	if len(reform.After) != len(before) {

@@ -45,6 +45,8 @@ const (
 	ShareEnds
 	// ShareFolder is ShareEnds for paths in the folder Shared[0].
 	ShareFolder
+	// ShareBlame is ShareEnds for the commit, Shared[0], that git blame puts before the lines of a file.
+	ShareBlame
 	// Renumber replaces line numbers with marks. It drops their padding.
 	Renumber
 	// GroupHits names the file Shared[0] once, and lets equal hits share a line. It drops
@@ -54,6 +56,8 @@ const (
 	ShortenDiffHeader
 	// CompactJSON drops the white space between JSON's tokens.
 	CompactJSON
+	// BreakJSON ends a line before and after the objects of an array. It drops nothing.
+	BreakJSON
 	// TabulateJSON gives the keys of like objects, Shared, once. It drops nothing.
 	TabulateJSON
 )
@@ -75,17 +79,19 @@ var rules = [...]struct {
 	CountRepeats:      {"count repeats", []Role{Plain, JSON}, 0, proveCountRepeats},
 	ShareEnds:         {"share ends", []Role{Plain}, 2, proveShareEnds},
 	ShareFolder:       {"share a folder", []Role{Plain}, 1, proveShareFolder},
+	ShareBlame:        {"share a commit", []Role{Source}, 1, proveShareBlame},
 	Renumber:          {"renumber", []Role{Source, Plain}, 0, proveRenumber},
 	GroupHits:         {"group hits", []Role{Hit}, 1, proveGroupHits},
 	ShortenDiffHeader: {"shorten a diff's header", []Role{Diff}, 0, proveDiffHeader},
 	CompactJSON:       {"compact JSON", []Role{JSON}, 0, proveCompactJSON},
+	BreakJSON:         {"break JSON into lines", []Role{JSON}, 0, proveBreakJSON},
 	TabulateJSON:      {"tabulate JSON", []Role{JSON}, anyNumber, proveTabulateJSON},
 }
 
 const anyNumber = -1
 
 // sealingRules leave lines that mean what they do only under their note or heading.
-var sealingRules = []Rule{CountRepeats, ShareEnds, ShareFolder, Renumber, GroupHits, TabulateJSON}
+var sealingRules = []Rule{CountRepeats, ShareEnds, ShareFolder, ShareBlame, Renumber, GroupHits, TabulateJSON}
 
 func (r Reform) prove(s *Sheet, before []Line) error {
 	if int(r.Rule) >= len(rules) {
@@ -186,6 +192,16 @@ func proveShareEnds(s *Sheet, before []Line, reform Reform) bool {
 
 func proveShareFolder(s *Sheet, before []Line, reform Reform) bool {
 	return restoreEnds(s, before, reform.After, reform.Shared[0], "", notice.Folder(len(before), reform.Shared[0]))
+}
+
+func proveShareBlame(s *Sheet, before []Line, reform Reform) bool {
+	// What is left starts with the line's number, so nothing of the file's own text has moved into the note.
+	for _, text := range reform.After {
+		if _, rest, numbered := cutNumber(strings.TrimLeft(text, " ")); !numbered || !strings.HasPrefix(rest, ") ") {
+			return false
+		}
+	}
+	return restoreEnds(s, before, reform.After, reform.Shared[0], "", notice.SharedEnds(len(before), reform.Shared[0], ""))
 }
 
 func restoreEnds(s *Sheet, before []Line, after []string, start, end, note string) bool {

@@ -29,7 +29,10 @@ func proposeClips(p *page, proposal *proposal) {
 		if len(text) <= opaqueRun || proposal.taken[i] || !lines[i].MayClip() || role != check.Plain && role != check.Hit && role != check.JSON {
 			continue
 		}
-		stretches := opaqueStretches(text)
+		stretches := bulkyLinks(text)
+		if stretches == nil {
+			stretches = opaqueStretches(text)
+		}
 		// What a search prints with no file's name is a hit too, or the end of one that the agent has cut.
 		isHit := role == check.Hit || p.Script.Only(command.Search)
 		if len(text) > longLine && (isHit || generated && role == check.Plain) && !isProse(text) {
@@ -81,7 +84,7 @@ func (p *proposal) clip(lines []check.Line, index int, stretches []check.Span, m
 func urlAround(text string, at int) check.Span {
 	const ends = " \t\"'<>`"
 	start := strings.LastIndexAny(text[:at], ends) + 1
-	if !strings.Contains(text[start:min(len(text), at+len("://"))], "://") {
+	if start == at || at == len(text) || strings.IndexByte(ends, text[at]) >= 0 || !strings.Contains(text[start:min(len(text), at+len("://"))], "://") {
 		return check.Span{From: at, To: at}
 	}
 	length := strings.IndexAny(text[at:], ends)
@@ -121,6 +124,23 @@ func awayFromMatches(text string, head int, words []string) (stretches []check.S
 		from = max(from, match.To+clipMargin)
 	}
 	return stretches, len(matches) > 0
+}
+
+// bulkyLinks finds the links of HTML markup whose addresses carry a whole encoded text, as a bot's buttons do. Each goes whole.
+func bulkyLinks(text string) (stretches []check.Span) {
+	const opening, minBytes, minEscapes = `href="`, 600, 50
+	for from := 0; ; {
+		at := strings.Index(text[from:], opening)
+		if at < 0 {
+			return stretches
+		}
+		from += at + len(opening)
+		address, _, closed := strings.Cut(text[from:], `"`)
+		if closed && len(address) >= minBytes && strings.Count(address, "%20") >= minEscapes {
+			stretches = append(stretches, check.Span{From: from, To: from + len(address)})
+		}
+		from += len(address)
+	}
 }
 
 // opaqueStretches finds long runs of encoded bytes. The start of each stays.

@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"regexp"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
@@ -65,6 +66,32 @@ func compactJSON(p *page) (edits []check.Edit) {
 				edits = append(edits, check.Reform{Span: check.Span{From: from, To: to}, Rule: check.CompactJSON, After: layOut(document, size)})
 			}
 			from = to
+		}
+	}
+	return edits
+}
+
+// Inside a string, the quotes of these would be escaped.
+var recordBoundary = regexp.MustCompile(`(?:\},|":\[)(\{)"[A-Za-z_]|[^\\]"\}(\])[,}]`)
+
+// breakCutJSON gives each object a line of its own in a long line that the agent has cut, and that compactJSON must therefore leave.
+func breakCutJSON(p *page) (edits []check.Edit) {
+	const minLine = 1000
+	lines := p.lines()
+	for i := range lines {
+		text := lines[i].Text()
+		if lines[i].Role != check.JSON || len(text) < minLine || !dialect.HasTruncationMark(text) {
+			continue
+		}
+		var after []string
+		done := 0
+		for _, match := range recordBoundary.FindAllStringSubmatchIndex(text, -1) {
+			at := max(match[2], match[4])
+			after = append(after, text[done:at])
+			done = at
+		}
+		if len(after) >= minTableRows {
+			edits = append(edits, check.Reform{Span: oneLine(i), Rule: check.BreakJSON, After: append(after, text[done:])})
 		}
 	}
 	return edits

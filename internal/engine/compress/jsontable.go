@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	minTableRows = 8
+	minTableRows = 5
 	// The model should not have to look further up than this for a value's key.
 	maxTableRows = 100
 	// Nor count further along a row.

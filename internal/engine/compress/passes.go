@@ -36,6 +36,7 @@ var survey = []pass{
 	marking(markJSON),
 	marking(markSource),
 	{method: "terminal codes dropped", onPage: splitAtReturns},
+	{method: "JSON compacted", onPage: breakCutJSON},
 	marking(markTruncations),
 }
 
@@ -62,6 +63,7 @@ var passes = slices.Concat(
 		{method: "equal lines counted", onPage: countRepeats},
 		{method: "JSON keys given once", onPage: tabulateJSON},
 		{method: "folders named once", onPage: shareFolders},
+		{method: "shared text given once", onPage: shareBlame},
 		{method: "shared text given once", onPage: shareEnds},
 
 		// Pointers come last, since they compare lines with what was sent before.

@@ -153,3 +153,37 @@ func TestAReadOfALogKeepsItsOwnNumbers(t *testing.T) {
 	got := sent(t, Input{Parts: []string{text}, Sections: []Section{{Text: text, Script: command.ReadOf("ci.log")}}})
 	wantAll(t, got, "401\t10:00:00 INFO the cart", "[file lines 402-998 left out: ")
 }
+
+func TestBlameGivesACommitOnce(t *testing.T) {
+	const first, second = "b219cb3f (Ada 2026-05-01 12:40:12 -0500 ", "76a5fb3d (Bo  2026-02-21 14:01:38 -0500 "
+	output := linesFrom(10, 9, first+"#N) \tcheck(#N)") + second + "19) }\n" + linesFrom(20, 3, first+"#N) ")
+	got := sent(t, input("git blame cart.go", output))
+	wantAll(t, got, `[the next 9 lines start with "`+first+`"]`+"\n10) \tcheck(10)\n", second+"19) }\n")
+	if expand(t, got, nil) != output {
+		t.Errorf("it expands to something else:\n%s", got)
+	}
+}
+
+func TestJSONThatTheAgentCutBecomesATable(t *testing.T) {
+	steps := strings.ReplaceAll(lines(40, `{"name":"step #N },{\"x","conclusion":"success"},`), "\n", "")
+	output := `{"steps":[` + steps + `{"name":"st…161 tokens truncated…ccess"},` + steps + `{"name":"last","conclusion":"failure"}],"id":7}` + "\n"
+	got := sent(t, input("gh run view 7 --json steps", output))
+	wantAll(t, got, `each as the values of "name","conclusion":]`, `{"name":"st…161 tokens truncated…ccess"},`, `"failure"`)
+	if joined := strings.ReplaceAll(expand(t, got, nil), "\n", ""); joined+"\n" != output {
+		t.Errorf("it expands to something else:\n%s", got)
+	}
+}
+
+func TestABulkyLinkGoesWholeOrStaysWhole(t *testing.T) {
+	address := "https://bot.test/fix?prompt=" + strings.Repeat("mend%20this%20", 900)
+	wantAll(t, sent(t, input("gh pr view 12", `<a href="`+address+`">Fix it</a>`+"\n")), `<a href="[…12628 bytes…]">Fix it</a>`)
+	wantAll(t, sent(t, input("./login", "open "+address+"\n")), address)
+}
+
+func TestBuildsAndBarsFoldAroundWhatIsNews(t *testing.T) {
+	work := lines(150, "   Compiling crate-#N v1.#N.0\n    Checking quick-error#N v0.#N.1\nlint [=====>      ] #N/300")
+	const news = "   Compiling shop v0.1.0 (/work/shop)\nlint [=====>      ] 150/300 stalled\n"
+	got := sent(t, input("make lint", work+news+work))
+	wantAll(t, got, news)
+	wantAtMost(t, got, 900)
+}

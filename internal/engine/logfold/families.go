@@ -24,6 +24,17 @@ func isMeter(text string) bool {
 	return strings.Contains(text, " ") && strings.ContainsAny(text, "0123456789")
 }
 
+// drawsBar recognises a bar such as "[====>     ]", which a tool prints line after line where it has no terminal to write over.
+func drawsBar(text string) bool {
+	const minWidth = 10
+	end := strings.LastIndexByte(text, ']')
+	if end < minWidth {
+		return false
+	}
+	track := strings.TrimRight(text[:end], "=> ")
+	return end-len(track) >= minWidth && strings.HasSuffix(track, "[")
+}
+
 // mayBeState reports whether a field could be a word or a code that tells how something went.
 func mayBeState(f field, text string, inMeter bool) bool {
 	const codeLength = 3 // as in 404 and 0/1

@@ -146,7 +146,9 @@ func (l *Log) group() (groups []part) {
 		index, labelled, known := labelledFormOf(text)
 		if known && syntax[index].meaning == routine {
 			routines.add(index, labelled, i)
-			l.passes++
+			if !syntax[index].versioned {
+				l.passes++
+			}
 			continue
 		}
 		if known {
@@ -156,7 +158,7 @@ func (l *Log) group() (groups []part) {
 		if !comparable {
 			continue
 		}
-		if l.lines[i].Overwritten() && l.nature != Answer && isMeter(text) {
+		if l.nature != Answer && (l.lines[i].Overwritten() || drawsBar(text)) && isMeter(text) {
 			l.meters = append(l.meters, int32(i))
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 type meaning uint8
 
 const (
-	routine    meaning = iota + 1 // a test started or passed, or a step was timed
+	routine    meaning = iota + 1 // a test started or passed, a package was built, or a step was timed
 	testFailed                    // the line names a test that failed
 )
 
@@ -21,7 +21,9 @@ type form struct {
 	starts  string
 	// numbered is set if a digit must follow starts.
 	numbered bool
-	ends     string
+	// versioned is set if a name and its version are all that follows starts.
+	versioned bool
+	ends      string
 	// trailer holds the characters of a time or a percentage that may follow ends.
 	trailer string
 	// A line that holds unless is not of this form.
@@ -53,6 +55,9 @@ var syntax = []form{
 	{meaning: routine, starts: "PASS [", example: "        PASS [   0.011s] shop cart::shows_an_error"},
 	{meaning: routine, starts: "[ RUN ", example: "[ RUN      ] Cart.ShowsAnError"},
 	{meaning: routine, starts: "[       OK ] ", example: "[       OK ] Cart.ShowsAnError (0 ms)"},
+	{meaning: routine, starts: "Compiling ", versioned: true, example: "   Compiling thiserror v2.0.12"},
+	{meaning: routine, starts: "Checking ", versioned: true, example: "    Checking thiserror v2.0.12"},
+	{meaning: routine, starts: "Downloaded ", versioned: true, example: "  Downloaded thiserror v2.0.12"},
 	{meaning: routine, starts: "travis_time:", example: "travis_time:end:0a1b:start=1,finish=2,duration=1"},
 	{meaning: routine, starts: "travis_fold:", example: "travis_fold:start:install.1"},
 
@@ -107,8 +112,9 @@ func withoutLabels(text string) string {
 		case label[0] == '[' && last == ']' && len(label) > len("[+]"):
 		case last == ':' && strings.Count(label, ":") > 1:
 		case label == "#": // TAP's comment, in which one runner quotes another
-		case strings.HasPrefix(rest, "| "):
-			rest = strings.TrimLeft(rest[1:], " ")
+		case strings.HasPrefix(rest, "| ") || strings.HasPrefix(rest, "– "):
+			_, rest, _ = strings.Cut(rest, " ")
+			rest = strings.TrimLeft(rest, " ")
 		default:
 			return text
 		}
@@ -125,6 +131,9 @@ func (f *form) fits(text string) bool {
 	if !ok || f.numbered && (rest == "" || !isDigit(rest[0])) {
 		return false
 	}
+	if _, version, _ := strings.Cut(rest, " "); f.versioned && !isVersion(version) {
+		return false
+	}
 	if f.trailer != "" {
 		at := strings.LastIndex(rest[max(0, len(rest)-trailerReach):], f.ends)
 		if at < 0 || strings.Trim(rest[max(0, len(rest)-trailerReach)+at+len(f.ends):], f.trailer) != "" {
@@ -138,6 +147,10 @@ func (f *form) fits(text string) bool {
 	}
 	// "✓ 288 PASSED, 12 FAILED" is no passing test.
 	return f.meaning != routine || !strings.Contains(text, "FAIL") && !strings.Contains(text, "ERROR")
+}
+
+func isVersion(text string) bool {
+	return len(text) > 1 && text[0] == 'v' && isDigit(text[1]) && !strings.Contains(text, " ")
 }
 
 // trailerReach is how far from a line's end its ending is looked for. pytest pads to the terminal's width.

@@ -68,8 +68,7 @@ func writtenByPatch(patch string) (written []compress.Sent) {
 			switch line[0] {
 			case '+', ' ':
 				result.WriteString(line[1:])
-			case '-':
-			default: // "@@" parts the hunks, and so ends a run
+			default: // "@@" or a removed line ends a run: the model should not have to piece the text together
 				result.WriteString(line)
 			}
 		}

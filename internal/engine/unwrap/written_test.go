@@ -13,7 +13,7 @@ import (
 func TestWhatAPatchWrote(t *testing.T) {
 	body := "@@\n kept\n-removed\n" + strings.Repeat("+added\n", 12) + "+last"
 	patch := "*** Begin Patch\n*** Update File: shop/cart.go\n" + body + "\n*** Add File: short.go\n+package shop\n*** End Patch"
-	want := []string{"@@\nkept\n" + strings.Repeat("added\n", 12) + "last", body}
+	want := []string{"@@\nkept\n-removed\n" + strings.Repeat("added\n", 12) + "last", body}
 	for form, arguments := range map[string]string{
 		"bare":   patch,
 		"JSON":   `{"patchText":` + strconv.Quote(patch) + `}`,
