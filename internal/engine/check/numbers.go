@@ -110,7 +110,7 @@ func proveGroupHits(s *Sheet, before []Line, reform Reform) bool {
 		}
 		is := pending[was.number]
 		delete(pending, was.number)
-		if is != was && !(standsAlone(before, i, file, was.number) && is == dedented(was)) {
+		if is != was && (is != dedented(was) || !standsAlone(before, i, file, was.number)) {
 			return false
 		}
 	}

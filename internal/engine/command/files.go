@@ -29,7 +29,10 @@ func fileStep(files []string) Step {
 	if len(files) == 0 || slices.ContainsFunc(files, editable) {
 		return Step{Kind: Read, Files: files}
 	}
-	return Step{Kind: Data, Files: files, Logs: slices.ContainsFunc(files, logFile.MatchString), Answers: slices.ContainsFunc(files, tableFile.MatchString)}
+	return Step{
+		Kind: Data, Files: files,
+		Logs: slices.ContainsFunc(files, logFile.MatchString), Answers: slices.ContainsFunc(files, tableFile.MatchString),
+	}
 }
 
 // ReadOf describes a tool that prints one file without a shell.

@@ -30,7 +30,8 @@ func BenchmarkEngine(b *testing.B) {
 			fmt.Fprintf(text, "tests/test_%s.py::test_total[%d] PASSED\n", nouns[r.IntN(8)], r.IntN(1e6))
 		}},
 		{"server log", "./serve", func(text *strings.Builder, r *rand.Rand) {
-			fmt.Fprintf(text, "2026-03-11 09:%02d:%02d \x1b[32mINFO\x1b[0m worker %d stored %s %x in %d ms\n", r.IntN(60), r.IntN(60), r.IntN(8), nouns[r.IntN(8)], r.Uint64(), 10+r.IntN(90))
+			fmt.Fprintf(text, "2026-03-11 09:%02d:%02d \x1b[32mINFO\x1b[0m worker %d stored %s %x in %d ms\n",
+				r.IntN(60), r.IntN(60), r.IntN(8), nouns[r.IntN(8)], r.Uint64(), 10+r.IntN(90))
 		}},
 		{"source", "cat shop.go", func(text *strings.Builder, r *rand.Rand) {
 			fmt.Fprintf(text, "func price%d(order Order) int {\n\treturn order.Total() * %d\n}\n\n", r.Uint32(), r.Uint32())

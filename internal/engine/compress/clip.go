@@ -84,7 +84,8 @@ func (p *proposal) clip(lines []check.Line, index int, stretches []check.Span, m
 func urlAround(text string, at int) check.Span {
 	const ends = " \t\"'<>`"
 	start := strings.LastIndexAny(text[:at], ends) + 1
-	if start == at || at == len(text) || strings.IndexByte(ends, text[at]) >= 0 || !strings.Contains(text[start:min(len(text), at+len("://"))], "://") {
+	betweenWords := start == at || at == len(text) || strings.IndexByte(ends, text[at]) >= 0
+	if betweenWords || !strings.Contains(text[start:min(len(text), at+len("://"))], "://") {
 		return check.Span{From: at, To: at}
 	}
 	length := strings.IndexAny(text[at:], ends)

@@ -78,7 +78,8 @@ func fileOfHit(text string) hitFile {
 	digits := leadingDigits(rest)
 	numbered := digits > 0 && rest[0] != '0' && strings.HasPrefix(rest[digits:], ":")
 	// A path may have a space in it, but so may a sentence that ends with a place in a file.
-	if firstWord, _, spaced := strings.Cut(name, " "); spaced && (!numbered || !strings.ContainsAny(firstWord, `/\`) || contextLine.MatchString(name)) {
+	firstWord, _, spaced := strings.Cut(name, " ")
+	if spaced && (!numbered || !strings.ContainsAny(firstWord, `/\`) || contextLine.MatchString(name)) {
 		return hitFile{}
 	}
 	if !numbered && (!strings.ContainsAny(name, "/.") || contextLine.MatchString(name)) {

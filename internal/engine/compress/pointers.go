@@ -19,8 +19,9 @@ func SubjectOf(scripts ...command.Script) (subject check.Subject) {
 			}
 		}
 		for _, file := range script.Files(command.Read) {
+			file = strings.TrimPrefix(file, "./")
 			// A pattern or a variable may stand for other files each time.
-			if file = strings.TrimPrefix(file, "./"); !strings.ContainsAny(file, "*?{[$") && !slices.Contains(subject.Files, file) {
+			if !strings.ContainsAny(file, "*?{[$") && !slices.Contains(subject.Files, file) {
 				subject.Files = append(subject.Files, file)
 			}
 		}

@@ -52,7 +52,8 @@ func TestANumberedReadOfUnnumberedTextKeepsItsNumbers(t *testing.T) {
 
 func TestAGapInAReadHasTheFilesNumbersOrNone(t *testing.T) {
 	const question = "# compress: where is price40 defined?\n"
-	wantAll(t, sent(t, input(question+"nl -ba a.go | tail -240", withNumbers(source, 301, "#N\t"))), "[file lines 301-460 left out: no price40; has price0, ")
+	wantAll(t, sent(t, input(question+"nl -ba a.go | tail -240", withNumbers(source, 301, "#N\t"))),
+		"[file lines 301-460 left out: no price40; has price0, ")
 	wantAll(t, sent(t, input(question+"tail -240 a.go", source)), "[160 lines left out: no price40; ")
 }
 

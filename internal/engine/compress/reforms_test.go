@@ -32,9 +32,11 @@ func TestWrappingLosesOnlyItsNoise(t *testing.T) {
 	for header, want := range map[string]string{
 		testkit.ExecHeader:                     testkit.TrimmedHeader,
 		"Command: make\n" + testkit.ExecHeader: testkit.TrimmedHeader,
-		"Chunk ID: 1\nWall time: 12.5 seconds\nProcess running with session ID 7\nOutput:\n":               "Wall time: 12.5 seconds\nProcess running with session ID 7\nOutput:\n",
+		"Chunk ID: 1\nWall time: 12.5 seconds\nProcess running with session ID 7\nOutput:\n": "" +
+			"Wall time: 12.5 seconds\nProcess running with session ID 7\nOutput:\n",
 		`{"chunk_id":"1f","wall_time_seconds":0.25,"session_id":7,"original_token_count":2,"output":"ok"}`: `{"session_id":7,"output":"ok"}`,
-		`{"chunk_id":"1f","wall_time_seconds":10.2,"exit_code":0,"output":"ok","chunk_id":"data",}`:        `{"wall_time_seconds":10.2,"exit_code":0,"output":"ok","chunk_id":"data",}`,
+		`{"chunk_id":"1f","wall_time_seconds":10.2,"exit_code":0,"output":"ok","chunk_id":"data",}`: `` +
+			`{"wall_time_seconds":10.2,"exit_code":0,"output":"ok","chunk_id":"data",}`,
 	} {
 		if got := sent(t, Input{Parts: []string{header}, Sections: []Section{{Text: header, Frame: true}}}); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -44,9 +46,12 @@ func TestWrappingLosesOnlyItsNoise(t *testing.T) {
 
 func TestNumberedReads(t *testing.T) {
 	const legend = "[@N: the next line is line N]\n"
-	want := legend + "@95\n" + linesFrom(95, 5, "\tstep(#N)") + "@100\n" + linesFrom(100, 10, "\tstep(#N)") + "@110\n" + linesFrom(110, 5, "\tstep(#N)")
+	want := legend + "@95\n" + linesFrom(95, 5, "\tstep(#N)") + "@100\n" + linesFrom(100, 10, "\tstep(#N)") +
+		"@110\n" + linesFrom(110, 5, "\tstep(#N)")
 	source := linesFrom(95, 20, "\tstep(#N)")
-	for cmd, format := range map[string]string{"nl -ba a.go | sed -n 95,114p": "    #N\t", "cat -n a.go | tail -20": "    #N\t", "grep -n '' a.go": "#N:"} {
+	for cmd, format := range map[string]string{
+		"nl -ba a.go | sed -n 95,114p": "    #N\t", "cat -n a.go | tail -20": "    #N\t", "grep -n '' a.go": "#N:",
+	} {
 		if got := sent(t, input(cmd, withNumbers(source, 95, format))); got != want {
 			t.Errorf("%s:\n%s", cmd, got)
 		}
@@ -98,14 +103,18 @@ func TestHits(t *testing.T) {
 func TestSavingByForm(t *testing.T) {
 	for name, c := range map[string]struct{ cmd, output, want string }{
 		"a diff's header": {
-			"git diff", "diff --git a/src/a.go b/src/a.go\nindex 1f2e3d4..5a6b7c8 100644\n--- a/src/a.go\n+++ b/src/a.go\n@@ -1 +1 @@\n--- a/src/a.go\n+x\n",
+			"git diff",
+			"diff --git a/src/a.go b/src/a.go\nindex 1f2e3d4..5a6b7c8 100644\n--- a/src/a.go\n+++ b/src/a.go\n@@ -1 +1 @@\n--- a/src/a.go\n+x\n",
 			"diff --git src/a.go\n@@ -1 +1 @@\n--- a/src/a.go\n+x\n",
 		},
-		"equal neighbours": {"./run", lines(40, "waiting for the lock") + "got it\n", "waiting for the lock\n[the line above, 40 times in all]\ngot it\n"},
-		"a long rule":      {"./run", strings.Repeat("─", 80) + "\nsales 7 " + strings.Repeat("█", 70) + "\n", "────\nsales 7 " + strings.Repeat("█", 70) + "\n"},
-		"a folder":         {"find . -name '*.go'", lines(9, "./internal/shop/cart/f#N.go"), "[9 in ./internal/shop/cart/:]\n" + lines(9, "f#N.go")},
+		"equal neighbours": {"./run", lines(40, "waiting for the lock") + "got it\n",
+			"waiting for the lock\n[the line above, 40 times in all]\ngot it\n"},
+		"a long rule": {"./run", strings.Repeat("─", 80) + "\nsales 7 " + strings.Repeat("█", 70) + "\n",
+			"────\nsales 7 " + strings.Repeat("█", 70) + "\n"},
+		"a folder": {"find . -name '*.go'", lines(9, "./internal/shop/cart/f#N.go"), "[9 in ./internal/shop/cart/:]\n" + lines(9, "f#N.go")},
 		"a constant column": {
-			"ls -l", lines(30, "-rw-r--r-- 1 dev staff #N f#N.txt"), "[the next 30 lines start with \"-rw-r--r-- 1 dev staff \"]\n" + lines(30, "#N f#N.txt"),
+			"ls -l", lines(30, "-rw-r--r-- 1 dev staff #N f#N.txt"),
+			"[the next 30 lines start with \"-rw-r--r-- 1 dev staff \"]\n" + lines(30, "#N f#N.txt"),
 		},
 		"like objects": {
 			"jq . a.json", "[\n" + lines(19, "  {\n    \"id\": #N,\n    \"zip\": \"00#N\"\n  },") + "  {\n    \"id\": 1e400\n  }\n]\n",

@@ -109,7 +109,8 @@ func sharingRun(lines []check.Line, from int) (reform check.Reform, found bool) 
 		}
 	}
 	after := withoutEnds(lines[from:to], len(start), len(end))
-	return check.Reform{Span: check.Span{From: from, To: to}, Rule: check.ShareEnds, After: after, Shared: []string{start, end}}, to-from >= minSharing
+	reform = check.Reform{Span: check.Span{From: from, To: to}, Rule: check.ShareEnds, After: after, Shared: []string{start, end}}
+	return reform, to-from >= minSharing
 }
 
 func commonPrefix(a, b string) string {

@@ -43,13 +43,14 @@ func TestAnAnswerFoldsBeyondWhatAnAgentLetsThrough(t *testing.T) {
 
 func TestMinoritiesStay(t *testing.T) {
 	for name, c := range map[string]struct{ usual, rare string }{
-		"a ratio":          {"10:00:00 INFO pod web-#N is 1/1 Running", "10:00:00 INFO pod web-#N is 0/1 Running"},
-		"a status code":    {"served /items/#N with status 200 in time", "served /items/#N with status 503 in time"},
-		"a flag":           {"synced account #N to the ledger: audited=true", "synced account #N to the ledger: audited=false"},
-		"another word":     {"Запись #N успешно загружена в базу", "Запись #N успешно отклонена в базу"},
-		"another shape":    {"Bestellung #N wurde heute gebucht", "Bestellung #N: Konto gesperrt (bitte prüfen)"},
-		"no spaces":        {"订单#N已经顺利完成", "订单#N被银行拒绝"},
-		"a missing key":    {`{"time":"10:00:00","level":"info","msg":"order was paid","id":#N,"card":"visa"}`, `{"time":"10:00:00","level":"info","msg":"order was paid","id":#N}`},
+		"a ratio":       {"10:00:00 INFO pod web-#N is 1/1 Running", "10:00:00 INFO pod web-#N is 0/1 Running"},
+		"a status code": {"served /items/#N with status 200 in time", "served /items/#N with status 503 in time"},
+		"a flag":        {"synced account #N to the ledger: audited=true", "synced account #N to the ledger: audited=false"},
+		"another word":  {"Запись #N успешно загружена в базу", "Запись #N успешно отклонена в базу"},
+		"another shape": {"Bestellung #N wurde heute gebucht", "Bestellung #N: Konto gesperrt (bitte prüfen)"},
+		"no spaces":     {"订单#N已经顺利完成", "订单#N被银行拒绝"},
+		"a missing key": {`{"time":"10:00:00","level":"info","msg":"order was paid","id":#N,"card":"visa"}`,
+			`{"time":"10:00:00","level":"info","msg":"order was paid","id":#N}`},
 		"a huge number":    {"the job numbered #N took 12 ms", "the job numbered #N took 9000000 ms"},
 		"a count":          {"suite #N has ended: 0 failed", "suite #N has ended: 2 failed"},
 		"beside a pass":    {"test_case_#N PASSED", "batch #N: 288 PASSED, 12 FAILED"},
@@ -73,7 +74,8 @@ func TestMinoritiesStay(t *testing.T) {
 }
 
 func TestALargeMinorityIsCounted(t *testing.T) {
-	output := lines(2000, "served /items/#N with status 200") + lines(130, "served /carts/#N with status 503") + lines(20, "served /items/#N with status 200")
+	output := lines(2000, "served /items/#N with status 200") + lines(130, "served /carts/#N with status 503") +
+		lines(20, "served /items/#N with status 200")
 	wantAll(t, sent(t, input("./serve", output)), "served /carts/50 with status 503\n", `80 like "served … with status 503"`)
 }
 
@@ -109,7 +111,8 @@ func TestRepeatedErrorsFold(t *testing.T) {
 	wantAll(t, got, "request 7f1a failed", `like "10:00:00 ERROR request … failed: connection refused by upstream"`)
 	wantAtMost(t, got, 600)
 
-	traceback := "ERROR: test_case_#N (shop.Tests)\nTraceback (most recent call last):\n  File \"shop/tests.py\", line 9, in setUp\n    connect(url)\n" +
+	traceback := "ERROR: test_case_#N (shop.Tests)\nTraceback (most recent call last):\n" +
+		"  File \"shop/tests.py\", line 9, in setUp\n    connect(url)\n" +
 		"  File \"shop/db.py\", line 4, in connect\n    raise Refused(url)\nConnectionRefusedError: the database is not running\n"
 	output := lines(100, traceback)
 	got = sent(t, input("python -m unittest", output))
@@ -154,13 +157,14 @@ func TestABrokenPassIsCaught(t *testing.T) {
 	pattern := &check.Pattern{Text: "pod … is 1/1 Running"}
 	anything := &check.Pattern{Text: "…"}
 	for name, edit := range map[string]check.Edit{
-		"a note that is untrue of a line": check.Alike{Span: check.Span{From: 1, To: odd + 1}, Patterns: slices.Repeat([]*check.Pattern{pattern}, odd)},
-		"a gap over a failure":            check.Alike{Span: oneLine(odd + 1), Patterns: []*check.Pattern{anything}},
-		"a count of lines that differ":    check.Reform{Span: check.Span{To: 10}, Rule: check.CountRepeats},
-		"a word taken for a code":         check.Reform{Span: oneLine(0), Rule: check.StripCodes, After: []string{"pod web-1 is Running"}},
-		"a start that is not shared":      check.Reform{Span: oneLine(0), Rule: check.ShareEnds, After: []string{"x"}, Shared: []string{"pod ", ""}},
-		"a pointer to other text":         check.Pointer{Span: check.Span{From: 100, To: 120}, At: 10},
-		"output taken for wrapping":       check.Reform{Span: oneLine(0), Rule: check.DropNoise, Shared: []string{"pod web-1"}},
+		"a note that is untrue of a line": check.Alike{Span: check.Span{From: 1, To: odd + 1},
+			Patterns: slices.Repeat([]*check.Pattern{pattern}, odd)},
+		"a gap over a failure":         check.Alike{Span: oneLine(odd + 1), Patterns: []*check.Pattern{anything}},
+		"a count of lines that differ": check.Reform{Span: check.Span{To: 10}, Rule: check.CountRepeats},
+		"a word taken for a code":      check.Reform{Span: oneLine(0), Rule: check.StripCodes, After: []string{"pod web-1 is Running"}},
+		"a start that is not shared":   check.Reform{Span: oneLine(0), Rule: check.ShareEnds, After: []string{"x"}, Shared: []string{"pod ", ""}},
+		"a pointer to other text":      check.Pointer{Span: check.Span{From: 100, To: 120}, At: 10},
+		"output taken for wrapping":    check.Reform{Span: oneLine(0), Rule: check.DropNoise, Shared: []string{"pod web-1"}},
 		"numbers that run together": check.Reform{
 			Span: check.Span{From: odd + 2, To: odd + 5}, Rule: check.CompactJSON, After: []string{"100110021003"},
 		},

@@ -174,7 +174,8 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // labelledFormOf is formOf for a line that may start with a task runner's labels.
 func labelledFormOf(text string) (index int, labelled, found bool) {
-	if index, found = formOf(text); found {
+	index, found = formOf(text)
+	if found {
 		return index, false, true
 	}
 	if rest := withoutLabels(text); len(rest) < len(text) {

@@ -68,7 +68,8 @@ func (t traits) foldsIn(nature Nature) bool {
 	readsLikeLog := t.stamped && t.words >= 2 || t.overwritten && t.words > 0 && t.names == 0
 	switch nature {
 	case KnownLog:
-		isTableOfFigures := t.figures > 0 && !t.narrates && !t.stamped && (t.tabular || !t.labelled && t.words+t.names == 0 || t.figures > t.words && t.names > 0)
+		mostlyFigures := !t.labelled && t.words+t.names == 0 || t.figures > t.words && t.names > 0
+		isTableOfFigures := t.figures > 0 && !t.narrates && !t.stamped && (t.tabular || mostlyFigures)
 		return readsLikeLog || t.identical || t.overwritten || !isTableOfFigures
 	case Unknown:
 		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular

@@ -73,7 +73,8 @@ func TestTheHostedModelGetsWhatItsOwnClientSends(t *testing.T) {
 	prompt := body.Get("messages.0.content").Str
 	headings := regexp.MustCompile(`(?m)^#.*`).FindAllString(prompt, -1)
 	want := []string{
-		"## Global Task Goal", "## Context Focus Question", "## Tool Call Executed", "## Original Tool Output", "## Instructions", "## Compressed Output",
+		"## Global Task Goal", "## Context Focus Question", "## Tool Call Executed",
+		"## Original Tool Output", "## Instructions", "## Compressed Output",
 	}
 	if !slices.Equal(headings, want) || !strings.Contains(prompt, "Executed\n\n$ ") || !strings.HasSuffix(prompt, "## Compressed Output\n") {
 		t.Errorf("%q", headings)

@@ -117,7 +117,8 @@ func TestCompactionAndAdvisorTokensAreCountedOnce(t *testing.T) {
 	const usage = `{"input_tokens":20,"output_tokens":9,"iterations":[{"type":"compaction","input_tokens":900,"output_tokens":70},` +
 		`{"type":"message","input_tokens":20,"output_tokens":5},{"type":"advisor_message","model":"wise","cache_read_input_tokens":30},` +
 		`{"type":"message","input_tokens":40,"output_tokens":4}]}`
-	side := []SideUsage{{"m", tokens.Usage{Uncached: 900, Output: 70}}, {"wise", tokens.Usage{Cached: 30}}, {"m", tokens.Usage{Uncached: 40, Output: 4}}}
+	side := []SideUsage{{"m", tokens.Usage{Uncached: 900, Output: 70}}, {"wise", tokens.Usage{Cached: 30}},
+		{"m", tokens.Usage{Uncached: 40, Output: 4}}}
 	wantReply(t, Messages{}, Reply{Model: "m", Usage: &tokens.Usage{Uncached: 20, Output: 5}, SideUsage: side},
 		`{"type":"message_start","message":{"model":"m","usage":`+usage+`}}`, `{"type":"message_delta","usage":`+usage+`}`, `{"type":"message_stop"}`)
 }

@@ -57,7 +57,8 @@ func settingsOf(prefix string, table reflect.Value) (settings []Setting) {
 
 // plain gives a field's value as one of the types that Setting.Value names.
 func plain(value reflect.Value) any {
-	switch value = reflect.Indirect(value); {
+	value = reflect.Indirect(value)
+	switch {
 	case !value.IsValid():
 		return nil
 	case value.Type() == durationType:

@@ -2,14 +2,31 @@
 // use, which takes tens of milliseconds: keep it off a request's path.
 package tokens
 
+// An unbroken run, such as millions of empty lines, is counted in stretches of this many bytes.
+// That bounds the memory, and may add one token for each stretch.
+const maxPiece = 64 << 10
+
 // Count gives the number of tokens in text.
 func Count(text string) int {
 	m := merger{vocabulary: o200k()}
 	count := 0
 	for text != "" {
 		size := firstPiece(text)
-		count += m.count(text[:size])
+		count += m.countInStretches(text[:size])
 		text = text[size:]
+	}
+	return count
+}
+
+func (m *merger) countInStretches(piece string) (count int) {
+	previous, previousCount := "", 0
+	for piece != "" {
+		stretch := piece[:min(len(piece), maxPiece)]
+		if stretch != previous {
+			previous, previousCount = stretch, m.count(stretch)
+		}
+		count += previousCount
+		piece = piece[len(stretch):]
 	}
 	return count
 }
