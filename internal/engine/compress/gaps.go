@@ -75,7 +75,7 @@ func proposeGaps(p *page) {
 		diagnostics = markDiagnostics(p)
 	}
 	// Reading the log also marks what must be kept, for every gap that follows.
-	log := logfold.Read(p.lines(), p.nature(), p.job.expired)
+	log := logfold.Read(p.lines(), p.nature(), p.Script.Polls, p.job.expired)
 	if log == nil {
 		return
 	}
@@ -105,9 +105,6 @@ func proposeAlike(p *page, log *logfold.Log, proposal *proposal) {
 		if focus.holds(&lines[i]) {
 			log.Want(i)
 		}
-	}
-	if p.Script.Polls {
-		log.ShowLatest()
 	}
 	kind := KindLog
 	switch {

@@ -154,7 +154,7 @@ func (l *Log) chooseFrom(s *shape) {
 	for n, row := range s.rows {
 		r := &l.rows[row]
 		r.shown = r.shown || r.firstOfValue
-		if s.minority && n < maxMinority {
+		if s.minority && n < maxMinority && !l.polls {
 			l.show(int(row))
 		}
 		switch {
@@ -175,6 +175,9 @@ func (l *Log) chooseFrom(s *shape) {
 			}
 		}
 	}
+	if l.polls {
+		l.showLatest(s)
+	}
 	last := s.rows[len(s.rows)-1]
 	// The last of a tool's counts is its total, and the last state of a meter is what the terminal shows.
 	if l.rows[last].signals&isSummary != 0 {
@@ -182,6 +185,18 @@ func (l *Log) chooseFrom(s *shape) {
 	}
 	if !l.lines[last].Overwritten() && l.lines[s.rows[0]].Overwritten() {
 		l.rows[last].shown = true
+	}
+}
+
+// showLatest keeps how things stand now: the last line of a shape, and of a minority the last time that each row was printed.
+func (l *Log) showLatest(s *shape) {
+	l.rows[s.rows[len(s.rows)-1]].shown = true
+	seen := map[uint64]bool{}
+	for n := len(s.rows) - 1; s.minority && n >= 0 && len(seen) < maxMinority; n-- {
+		if signature := l.signature(s.rows[n], false); !seen[signature] {
+			seen[signature] = true
+			l.show(int(s.rows[n]))
+		}
 	}
 }
 
@@ -207,13 +222,6 @@ func (l *Log) Want(index int) {
 func (l *Log) show(index int) {
 	l.rows[index].shown = true
 	l.rows[index].needsHeading = true
-}
-
-// ShowLatest keeps the last line of each shape. Where a command polls, that is how things stand now.
-func (l *Log) ShowLatest() {
-	for _, s := range l.shapes {
-		l.rows[s.rows[len(s.rows)-1]].shown = true
-	}
 }
 
 // keepInContext shows a line with its headings, and has the checker keep it whatever another pass proposes.

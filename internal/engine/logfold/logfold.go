@@ -39,6 +39,7 @@ const (
 type Log struct {
 	lines  []check.Line
 	nature Nature
+	polls  bool
 	rows   []row
 	fields []field
 	shapes []*shape
@@ -87,9 +88,9 @@ type shape struct {
 }
 
 // Read analyses lines, and marks those that must be kept. It looks only at plain lines and JSON.
-// It gives up, and gives nil, once expired says so.
-func Read(lines []check.Line, nature Nature, expired func() bool) *Log {
-	l := &Log{lines: lines, nature: nature, rows: make([]row, len(lines))}
+// polls says that the command prints how things stand, round after round. Read gives up, and gives nil, once expired says so.
+func Read(lines []check.Line, nature Nature, polls bool, expired func() bool) *Log {
+	l := &Log{lines: lines, nature: nature, polls: polls, rows: make([]row, len(lines))}
 	groups := l.group()
 	if l.nature == Unknown && l.IsTestRun() {
 		l.nature = KnownLog
