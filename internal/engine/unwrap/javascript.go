@@ -2,6 +2,7 @@ package unwrap
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,7 +24,8 @@ type token struct {
 // tokens and runs nothing, so a command that is computed stays a guess.
 func parseJavaScript(source string) Action {
 	tokens := tokenize(source)
-	action := Action{InOrder: !mayReorder.MatchString(source)}
+	action := Action{InOrder: true}
+	repeats := false
 	computed, usesOutput, buildsObject := false, false, false
 	for i, t := range tokens {
 		at := func(n int) string {
@@ -34,6 +36,12 @@ func parseJavaScript(source string) Action {
 		}
 		usesOutput = usesOutput || t.text == "output" && (at(-1) == "." || at(-1) == "?.")
 		buildsObject = buildsObject || t.text == "output" && at(1) == ":" || t.text == "..." && at(-1) != "[" || t.text == "stringify"
+		if !t.isLiteral {
+			method := at(-1) == "." && at(1) == "("
+			reorders := t.text == "async" || method && slices.Contains(reorderingMethods, t.text) || t.text == "const" && at(1) == "["
+			action.InOrder = action.InOrder && !reorders
+			repeats = repeats || (t.text == "for" || t.text == "while") && at(1) == "(" || method && t.text == "map"
+		}
 		if t.isLiteral || t.text != "tools" || at(1) != "." || at(3) != "(" {
 			continue
 		}
@@ -60,7 +68,7 @@ func parseJavaScript(source string) Action {
 	if len(action.Sources) == 0 {
 		action.Sources = []Source{{Script: command.Script{Text: source}}}
 	}
-	if repeats.MatchString(source) {
+	if repeats {
 		for i := range action.Sources {
 			action.Sources[i].Script.Unordered = true
 		}
@@ -69,10 +77,7 @@ func parseJavaScript(source string) Action {
 	return action
 }
 
-var (
-	mayReorder = regexp.MustCompile(`\basync\b|\.(then|sort|reverse|race|any)\(|const\s*\[`)
-	repeats    = regexp.MustCompile(`\b(for|while)\s*\(|\.map\(`)
-)
+var reorderingMethods = []string{"then", "sort", "reverse", "race", "any"}
 
 // possibleCommands takes every literal for a command, since any may be one.
 func possibleCommands(tokens []token) []Source {

@@ -91,7 +91,8 @@ func namesSession(text, id string) bool {
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 var (
-	editCall    = regexp.MustCompile(`(?i)\*\*\* (Update|Add) File|apply_?patch|\bgit apply\b|\bpatch -|"old_?string"|\b(sed|perl) -\w*i`)
+	editSigns   = []string{"*** update file", "*** add file", "apply_patch", "applypatch", "git apply", "patch -", `"old_string"`, `"oldstring"`}
+	inPlace     = regexp.MustCompile(`\b(sed|perl) -\w*i`)
 	editFailure = regexp.MustCompile(`(?i)fail(ed|ure)|error|not found|does not apply|could not find|invalid|` +
 		`exit code:? [1-9]|exited with code [1-9]`)
 )
@@ -117,12 +118,19 @@ func (c *Conversation) lastEditOf(fileName string) *Result {
 
 func (r *Result) reportsFailedEdit() bool {
 	const opening = 400 // bytes; further on, an edit's result quotes the file
-	return r.IsError || slices.ContainsFunc(r.sent.texts, func(text string) bool { return editFailure.MatchString(text[:min(len(text), opening)]) })
+	if r.failed == nil {
+		saysSo := func(text string) bool { return editFailure.MatchString(text[:min(len(text), opening)]) }
+		r.failed = new(r.IsError || slices.ContainsFunc(r.sent.texts, saysSo))
+	}
+	return *r.failed
 }
 
 func (r *Result) edits() bool {
 	if r.isEdit == nil {
-		r.isEdit = new(strings.Contains(strings.ToLower(r.Call.Name), "edit") || editCall.MatchString(r.Call.Name+" "+r.Call.Arguments))
+		call := strings.ToLower(r.Call.Name + " " + r.Call.Arguments)
+		holds := func(sign string) bool { return strings.Contains(call, sign) }
+		editsInPlace := (holds("sed -") || holds("perl -")) && inPlace.MatchString(call)
+		r.isEdit = new(strings.Contains(strings.ToLower(r.Call.Name), "edit") || slices.ContainsFunc(editSigns, holds) || editsInPlace)
 	}
 	return *r.isEdit
 }

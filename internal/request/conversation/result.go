@@ -34,6 +34,7 @@ type Result struct {
 	// Worked out when first needed.
 	action  *unwrap.Action
 	isEdit  *bool
+	failed  *bool
 	content *ledger.Content
 	topics  *topics
 }

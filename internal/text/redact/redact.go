@@ -4,6 +4,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -19,15 +20,24 @@ var (
 		`SG\.[\w-]{16,}\.[\w-]{16,}`, `eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, `hooks\.slack\.com/services/[\w/]+`,
 	}, "|") + `)`)
 	// In these the secret lies between two groups, which stay, as in "https://user:SECRET@".
-	labelled = []*regexp.Regexp{
-		regexp.MustCompile(`(://[^\s:/@]*:)[^\s/]+(@)`),
-		regexp.MustCompile(`(?i)(\b(?:bearer|basic|authorization: *token) +)[\w.~+/=-]{8,}()`),
-		regexp.MustCompile(`(?i)(\b(?:set-)?cookie: *)[^\r\n]+()`),
-		regexp.MustCompile(`(\bcurl\b[^\n]*? (?:-u|--user)[ =]["']?[^\s:]*:)[^\s"']+()`),
-		regexp.MustCompile(`(?i)(--[\w-]{0,40}` + secretName + ` +)[^\s-]\S{3,}()`),
-		regexp.MustCompile(`(?i)(` + secretName + `\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*)(?:"[^"\n]{4,}"|'[^'\n]{4,}'|\\?["']?[^\s"',;&]{4,})()`),
+	labelled = []labelledSecret{
+		{[]string{"://"}, regexp.MustCompile(`(://[^\s:/@]*:)[^\s/]+(@)`)},
+		{[]string{"bearer", "basic", "token"}, regexp.MustCompile(`(?i)(\b(?:bearer|basic|authorization: *token) +)[\w.~+/=-]{8,}()`)},
+		{[]string{"cookie"}, regexp.MustCompile(`(?i)(\b(?:set-)?cookie: *)[^\r\n]+()`)},
+		{[]string{"curl"}, regexp.MustCompile(`(\bcurl\b[^\n]*? (?:-u|--user)[ =]["']?[^\s:]*:)[^\s"']+()`)},
+		{secretWords, regexp.MustCompile(`(?i)(--[\w-]{0,40}` + secretName + ` +)[^\s-]\S{3,}()`)},
+		{secretWords, regexp.MustCompile(`(?i)(` + secretName + `\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*)` +
+			`(?:"[^"\n]{4,}"|'[^'\n]{4,}'|\\?["']?[^\s"',;&]{4,})()`)},
 	}
+	// Each secretName holds one of these.
+	secretWords = []string{"pass", "_pwd", "secret", "token", "credential", "key"}
 )
+
+type labelledSecret struct {
+	// A text with none of these, in lower case, is spared the slow pattern.
+	words   []string
+	pattern *regexp.Regexp
+}
 
 // How the name of a secret ends.
 const secretName = `(?:password|passwd|passphrase|_pass|_pwd|secret|token|credentials?|` +
@@ -35,12 +45,17 @@ const secretName = `(?:password|passwd|passphrase|_pass|_pwd|secret|token|creden
 
 // Mask hides secrets and keeps every line in its place.
 func Mask(text string) string {
-	text = privateKey.ReplaceAllStringFunc(text, func(key string) string {
-		return mask + strings.Repeat("\n"+mask, strings.Count(key, "\n"))
-	})
+	if strings.Contains(text, "PRIVATE KEY") {
+		text = privateKey.ReplaceAllStringFunc(text, func(key string) string {
+			return mask + strings.Repeat("\n"+mask, strings.Count(key, "\n"))
+		})
+	}
 	text = knownToken.ReplaceAllLiteralString(text, mask)
-	for _, pattern := range labelled {
-		text = pattern.ReplaceAllString(text, "${1}"+mask+"${2}")
+	lower := strings.ToLower(text)
+	for _, secret := range labelled {
+		if slices.ContainsFunc(secret.words, func(word string) bool { return strings.Contains(lower, word) }) {
+			text = secret.pattern.ReplaceAllString(text, "${1}"+mask+"${2}")
+		}
 	}
 	return text
 }
