@@ -84,6 +84,7 @@ func (t *Transport) load() *trustingTransport {
 		ForceAttemptHTTP2:   true,
 		// Finds a connection that died while the machine slept.
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		WriteBufferSize:        256 << 10, // a request holds the whole history, and would else take a dozen writes
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    8,
 		IdleConnTimeout:        90 * time.Second,

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// Of text; the line index roughly triples it. One full context is about 1 MB.
-	cacheBytes = 4 << 20
+	// One full context takes about 2 MB: its texts, and the same again as JSON.
+	cacheBytes = 3 << 20
 	// This many conversations keep their results, whatever their size.
 	alwaysKept           = 4
 	conversationOverhead = 4 << 10

@@ -140,5 +140,8 @@ func (r *Result) size() int {
 	for _, text := range r.sent.texts {
 		bytes += len(text)
 	}
+	for _, encoded := range r.sent.encoded {
+		bytes += cap(encoded)
+	}
 	return bytes
 }

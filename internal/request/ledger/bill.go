@@ -89,7 +89,8 @@ func (b Bill) entries(overhead int) []store.Entry {
 	if b.Usage == nil {
 		return []store.Entry{b.entry(store.LineUnmetered, 1, tokens.Usage{})}
 	}
-	entries := []store.Entry{b.entry(store.LineUsage, 1, *b.Usage)}
+	const otherLines = 4
+	entries := append(make([]store.Entry, 0, len(b.Items)+otherLines), b.entry(store.LineUsage, 1, *b.Usage))
 	for _, side := range b.SideUsage {
 		entry := b.entry(store.LineUsage, 0, side.Usage)
 		entry.Model = side.Model

@@ -43,7 +43,9 @@ func (h *Handler) rewriteBody(request *http.Request, api wire.API) (wire.Observe
 		outcome := h.Rewriter.Rewrite(request.Context(), api, request.Header, body)
 		observer = outcome.Observer
 		if !outcome.NeedsHistory && !bytes.Equal(outcome.Body, body) {
-			raw = encode(encoding, outcome.Body)
+			rewritten := encode(encoding, outcome.Body)
+			recycle(body)
+			raw = rewritten
 		}
 	}
 	request.ContentLength, request.TransferEncoding = int64(len(raw)), nil
@@ -53,13 +55,33 @@ func (h *Handler) rewriteBody(request *http.Request, api wire.API) (wire.Observe
 	return observer, nil
 }
 
+// spareBuffers holds the memory of bodies that were rewritten. Each request repeats
+// the whole history, so they would be most of the proxy's garbage.
+var spareBuffers sync.Pool
+
+func recycle(buffer []byte) {
+	const maxKept = 4 << 20
+	if cap(buffer) <= maxKept {
+		spareBuffers.Put(&buffer)
+	}
+}
+
+func bufferOf(size int) []byte {
+	if spare, found := spareBuffers.Get().(*[]byte); found && cap(*spare) >= size {
+		return (*spare)[:size]
+	}
+	// The next request will be a little longer.
+	const maxSlack = 128 << 10
+	return make([]byte, size, size+min(size/4, maxSlack))
+}
+
 // readUpTo reads at most wire.MaxRequest bytes. If there are more, it gives a
 // reader of everything instead.
 func readUpTo(source io.Reader, sizeHint int64) (data []byte, overflow io.Reader, err error) {
 	// In pieces, because a buffer that doubles would hold the limit twice over.
 	var pieces [][]byte
 	for total, size := 0, int(max(sizeHint+1, 16<<10)); ; size = min(2*size, 4<<20) {
-		piece := make([]byte, min(size, wire.MaxRequest+1-total))
+		piece := bufferOf(min(size, wire.MaxRequest+1-total))
 		filled := 0
 		for filled < len(piece) && err == nil {
 			var n int

@@ -24,6 +24,7 @@ import (
 )
 
 // A Rewriter says what to do with a model request. It must not fail: at worst it gives body back.
+// If it gives another body, it keeps no part of the first, whose memory is used again.
 type Rewriter interface {
 	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome
 }
@@ -99,6 +100,10 @@ func (h *Handler) relay(w http.ResponseWriter, request *http.Request, transport 
 		ErrorHandler:  h.reportFailure,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL, r.Out.Host = target, ""
+			// ReverseProxy wraps a body, which hides from the transport that it is in memory and can go out in one write.
+			if r.In.GetBody != nil && r.Out.Body != nil {
+				r.Out.Body, _ = r.In.GetBody()
+			}
 			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 				if values, ok := r.In.Header[name]; ok {
 					r.Out.Header[name] = values

@@ -7,7 +7,7 @@ import (
 	"everestagi.com/everest/internal/state/store"
 )
 
-const generationBytes = 2 << 20
+const generationBytes = 1 << 20
 
 // A memo holds the stored decisions that this process has met, so that a store that breaks cannot undo them.
 // It keeps two generations of decisions, and drops the older when the newer is full.
