@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"fyne.io/systray"
 
@@ -22,6 +23,8 @@ type tray struct {
 	tooltip string
 	figure  string
 	entries []*entry
+	// reminder is the timer of remindPanel.
+	reminder *time.Timer
 }
 
 // An entry is an item, with what the library shows for it.
@@ -52,13 +55,26 @@ func (t *tray) Show(mood appfiles.Mood, tooltip string, items []app.Item) {
 		systray.SetTooltip(tooltip)
 	}
 	if haveShapeOf(t.entries, items) {
-		update(t.entries, items)
+		if update(t.entries, items) {
+			t.remindPanel()
+		}
 		return
 	}
 	if !first {
 		systray.ResetMenu()
 	}
 	t.entries = t.add(nil, items)
+	t.remindPanel()
+}
+
+// remindPanel announces the menu once more when it has stopped changing. The tray library announces each line's change by itself,
+// and libdbusmenu, which Xfce's panel uses, forgets one that comes while it is fetching the menu. It would go on showing half a menu.
+func (t *tray) remindPanel() {
+	const settleTime = 300 * time.Millisecond
+	if t.reminder == nil {
+		t.reminder = time.AfterFunc(settleTime, func() { t.do(func() { t.entries[0].draw() }) })
+	}
+	t.reminder.Reset(settleTime)
 }
 
 // ShowFigure does nothing on Linux, where the title is the tray's name and no panel draws it.
@@ -109,15 +125,17 @@ func (t *tray) listen(e *entry) {
 	}
 }
 
-func update(entries []*entry, items []app.Item) {
+func update(entries []*entry, items []app.Item) (anyHasChanged bool) {
 	for n, e := range entries {
 		hasChanged := !e.LooksLike(items[n])
 		e.Item = items[n]
 		if hasChanged {
 			e.draw()
 		}
-		update(e.entries, e.Items)
+		submenuHasChanged := update(e.entries, e.Items)
+		anyHasChanged = anyHasChanged || hasChanged || submenuHasChanged
 	}
+	return anyHasChanged
 }
 
 func (e *entry) draw() {

@@ -52,6 +52,7 @@ type Monitor struct {
 	state         State
 	settingsStamp string
 	updateAskedAt time.Time
+	hasWorked     bool // since the last rest
 
 	poke    chan struct{}
 	cancel  context.CancelFunc
@@ -117,6 +118,7 @@ func (m *Monitor) sleep(ctx context.Context) {
 	for history := m.watch.history; ; history = nil {
 		select {
 		case <-history:
+			m.hasWorked = true
 			alarm.Reset(min(m.patience(), max(settleTime, readBusyEvery-time.Since(lookedAt))))
 			continue
 		case <-m.watch.settings:
@@ -125,9 +127,20 @@ func (m *Monitor) sleep(ctx context.Context) {
 			m.proxy.fail(cause, time.Now())
 		case <-m.poke:
 		case <-alarm.C:
+			if history != nil {
+				m.rest()
+			}
 		case <-ctx.Done():
 		}
 		return
+	}
+}
+
+// rest gives back the memory that the last requests took. Go by itself would keep much of it for many minutes.
+func (m *Monitor) rest() {
+	if m.hasWorked {
+		m.hasWorked = false
+		debug.FreeOSMemory()
 	}
 }
 
