@@ -66,8 +66,12 @@ func TestTheMenuSaysTheTrueState(t *testing.T) {
 	h.set("compressor.endpoint", h.model.URL)
 	h.item("Output leaves only for your agent's model")
 
+	h.set("compressor.endpoint", "https://shortener.example/v1")
+	h.item("Long outputs are sent to")
 	must(t, os.WriteFile(h.Layout.ConfigFile(), []byte("\noops"), 0o600))
 	h.item("⚠ The settings file")
+	h.item("Claude Code: starts without Everest; see")
+	h.item("Long outputs are sent to")
 	h.item("See how to mend it").Action()
 	h.see("line 2")
 	if h.icon != appfiles.Attention || h.items[0].Label != "Everest needs attention" {
@@ -103,6 +107,14 @@ func TestAnAgentThatWasLeftOutIsAProblemWithARemedy(t *testing.T) {
 	if !h.item("Claude Code: ready").Checked || !slices.Contains(h.Installer.Status().Agents, "claude") {
 		t.Error(h.menu())
 	}
+}
+
+func TestAnAgentBehindAnAliasIsNotCalledReady(t *testing.T) {
+	h := startInstalled(t)
+	h.item("Codex: ready")
+	h.write(".bashrc", h.read(".bashrc")+"alias codex=mine\n")
+	h.monitor.Poke()
+	h.item("Codex: starts without Everest; see")
 }
 
 func TestAnAgentsSwitchReachesARunningProxy(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -243,9 +244,17 @@ func TestFirstRunToUninstallWithNoTerminal(t *testing.T) {
 	u.wantHome(before)
 }
 
+// omittedColour shades the lines that were left out, in the light theme.
+var omittedColour = []byte{0xfc, 0xeb, 0xd0}
+
+func (s *session) showsColour(id string, colour []byte) bool {
+	pixels, _ := s.daemon("import", "-silent", "-window", id, "-depth", "8", "rgb:-").Output()
+	return bytes.Contains(pixels, bytes.Repeat(colour, 20))
+}
+
 // The windows' own tests see that Tab reaches every control. This one sees that real keys arrive.
 func TestWindowsByKeyboardAlone(t *testing.T) {
-	u, s := newTrayUser(t), newSession(t).withPanel()
+	u, s := newTrayUser(t), newSession(t, "FYNE_THEME=light").withPanel()
 	tray := s.startTray(u.user, u.desktop(), "--background")
 	isStored := func(text string) {
 		t.Helper()
@@ -269,8 +278,16 @@ func TestWindowsByKeyboardAlone(t *testing.T) {
 	isStored("make")
 	eventually(t, "the windows' process ends with the last of them", func() bool { return len(tray.children()) == 0 })
 
+	u.isShortened("first", 300)
+	s.line("Today: saved")
 	s.choose("Savings")
-	s.pressIn("Everest savings", "Tab", "Tab", "Right", "ctrl+Tab", "ctrl+Tab", "ctrl+f")
+	s.pressIn("Everest savings", "Tab", "Tab", "Right", "ctrl+Tab", "Tab", "Tab", "Left", "ctrl+Tab")
+	// The list is read in the background, and the window gives no sign of that but its colours.
+	eventually(t, "an output is shown", func() bool { return s.showsColour(s.window("Everest savings"), omittedColour) })
+	s.pressIn("Everest savings", "ctrl+f", "Tab", "Tab", "Tab", "Tab", "Tab", "space")
+	isStored("pytest *")
+	s.pressIn("Everest savings", "Tab", "space")
+	s.leave("Report an output", "Escape")
 	s.leave("Everest savings", "Escape")
 	s.startTray(u.user, u.desktop())
 	s.pressIn("Everest", "Tab", "space")

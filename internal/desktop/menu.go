@@ -158,6 +158,8 @@ func (s State) StandingOf(a Agent) string {
 		return "running in " + a.Projects[0]
 	case running > 0:
 		return fmt.Sprintf("%d running", running)
+	case a.Hindered:
+		return "starts without Everest; see Settings, Health"
 	case a.Found && a.Wrapped:
 		return "ready"
 	case len(a.Editors) > 0:

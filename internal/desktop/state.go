@@ -10,6 +10,7 @@ import (
 	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/editors"
+	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/version"
@@ -66,6 +67,8 @@ type Agent struct {
 	Name, Title string
 	// Found is set if it is on this machine, Wrapped if the shell starts it through Everest, and SwitchedOff if its outputs are left alone.
 	Found, Wrapped, SwitchedOff bool
+	// Hindered is set if it was set up, and yet starts without Everest: by an alias, a rule of its own, or broken settings.
+	Hindered bool
 	// Editors names those in which its extension goes through Everest.
 	Editors []string
 	// Projects has the folder of each launch that is running, as it is displayed.
@@ -99,6 +102,10 @@ func (m *Monitor) read(now time.Time) (state State, runs []store.Run) {
 		Limits: limits.Read(m.Layout.State, now), LoggedIn: account.LoggedIn(m.env), Recipients: recipients(m.env.Config),
 		ProxyAddress: m.proxy.address(), Programs: InstalledPrograms(status, m.Programs), ShowsFigure: m.env.Config.Desktop.Figure,
 		SettingsStamp: m.settingsStamp, LoginExpired: account.LoginExpired(m.env),
+	}
+	// A proxy that is running keeps the settings from before the error.
+	if m.env.ConfigError != nil {
+		state.Recipients = m.state.Recipients
 	}
 	m.checkSetup(&state, status)
 	m.readAgents(&state, status)
@@ -157,6 +164,12 @@ func (m *Monitor) readAgents(state *State, status installer.Status) {
 			Wrapped:     state.Installed && slices.Contains(status.Agents, agent.Name()),
 			SwitchedOff: slices.Contains(m.env.Config.Exclude.Agents, agent.Name()),
 		})
+	}
+	places := doctor.Coverage(m.env)
+	for n, agent := range state.Agents {
+		isIts := func(place doctor.Place) bool { return place.Agent == agent.Name }
+		coversIt := func(place doctor.Place) bool { return isIts(place) && place.Covered }
+		state.Agents[n].Hindered = agent.goesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
 	}
 	missed := slices.IndexFunc(state.Agents, func(a Agent) bool { return a.Found })
 	coversOne := slices.ContainsFunc(state.Agents, func(a Agent) bool { return a.Found && a.Wrapped || len(a.Editors) > 0 })

@@ -105,7 +105,7 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 		place.Remedy = "remove it, or run: everest install --force"
 	case obstacle != nil:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
-		if a.Hooks != nil {
+		if a.Hooks != nil && env.ConfigError == nil {
 			place.Remedy = "run: everest hooks wire"
 		}
 	case !wiring.HasShims:
