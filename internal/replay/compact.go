@@ -56,6 +56,7 @@ func (c *Compaction) readHistory() {
 	resultsOf := map[string]int{}
 	var calls []command.Call
 	var texts []string
+	goalAt := 0
 	for i, item := range items {
 		text := strings.Join(item.Texts, "\n")
 		switch at, called := callAt[item.Call.ID]; {
@@ -68,6 +69,7 @@ func (c *Compaction) readHistory() {
 			resultsOf[item.Call.ID]++
 		case item.Kind == wire.UserText:
 			c.History.Goal = text
+			goalAt = i
 			c.History.OtherBytes += len(text)
 		default:
 			c.History.OtherBytes += len(text)
@@ -80,6 +82,7 @@ func (c *Compaction) readHistory() {
 		pair.MessagesAfter = len(items) - 1 - at.result
 		pair.Pruned = prune.IsStub(pair.Result)
 		pair.MayDrop = resultsOf[pair.Call.ID] == 1 && c.document.MayDrop(at.call, at.result)
+		pair.InTask = at.result > goalAt
 		pair.First = at.call == 0
 		pair.Unseen = !slices.ContainsFunc(items[at.result:], transcript.Item.FromModel)
 		pair.PointsAt = append(pair.PointsAt, c.pointedAt(n)...)
@@ -122,7 +125,7 @@ func (c *Compaction) PrunedCopy(env *service.Env) ([]byte, error) {
 			if err := env.Store.SaveOriginal(id, original); err != nil {
 				return nil, err
 			}
-			stub := pair.Stub(original, env.Store.OriginalPath(id), env.Config.History.TruncateHeadChars)
+			stub := pair.Stub(item.Texts, env.Store.OriginalPath(id), env.Config.History.TruncateHeadChars)
 			replaced[at.result] = prune.StubParts(stub, len(item.Texts))
 		}
 	}

@@ -52,7 +52,7 @@ func newComparison() Comparison {
 // compare prunes one history with every scorer. All must spare the same protected results,
 // and oldest-first and random remove as many bytes as ours.
 func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, history prune.History, settings config.History) {
-	settings.MinReductionRatio = 0
+	settings.MinReductionRatio = new(0.0)
 	var results []int // the item of each pair
 	for i := range sent {
 		if th.items[i].Kind == wire.ToolResult {
@@ -75,8 +75,11 @@ func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, h
 	try := func(n int, scorer prune.Scorer, weight float64) prune.Plan {
 		plan, _ := prune.Choose(ctx, history, scorer, settings) // these scorers cannot fail, and an empty plan counts too
 		c.removed[n] += weight * float64(plan.Removed)
+		stays := func(pair int) bool {
+			return plan.Choices[pair].Outcome == prune.Keep || plan.Choices[pair].Outcome == prune.Restore
+		}
 		for _, pairs := range holders {
-			if !slices.ContainsFunc(pairs, func(pair int) bool { return plan.Choices[pair].Outcome == prune.Keep }) {
+			if !slices.ContainsFunc(pairs, stays) {
 				c.Scorers[n].Lost += weight
 			}
 		}

@@ -18,7 +18,10 @@ type Conversation struct {
 	// Results may be read. Push and Truncate change them.
 	Results []*Result
 	// Goal is the user's last message.
-	Goal  string
+	Goal string
+	// ResultsBeforeGoal counts the results that came before that message.
+	ResultsBeforeGoal int
+
 	Gauge prune.Gauge
 	// Postponed is set while a pruning waits for the agent to send its whole history again.
 	Postponed *PostponedPlan

@@ -89,6 +89,7 @@ func (c *Conversation) ForScorer() prune.History {
 			IsError:       result.IsError,
 			MessagesAfter: 2 * (len(c.Results) - 1 - i),
 			Unseen:        result.Turn == c.Newest().Turn,
+			InTask:        i >= c.ResultsBeforeGoal,
 			Pruned:        result.isPruned(),
 		}
 		if result.Decision != nil && result.stub == nil {

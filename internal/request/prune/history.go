@@ -21,6 +21,8 @@ type Pair struct {
 	MessagesAfter int
 	// Unseen is set if the model has yet to read the result, and First if the call opens the conversation.
 	Unseen, First bool
+	// InTask is set if it came after the user's last message, and so was fetched for the work in hand.
+	InTask bool
 	// PointsAt lists the earlier pairs that its pointers need.
 	PointsAt []int
 	// Standalone is nil if it cannot do without them. Otherwise it is the most bytes that it would have with no pointers.

@@ -3,7 +3,6 @@ package prune
 import (
 	"context"
 	"math"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,15 +17,16 @@ type Local struct{}
 
 // later is what the pairs after the one being scored have shown.
 type later struct {
-	lines     map[string]bool // of their results
-	names     map[string]int  // written in their calls, with the newest pair that did
-	commands  map[string]bool
-	edited    map[string]int // files, by their base name
-	rewritten map[string]bool
-	read      map[string]int // files, by their base name, with the newest pair that read them
-	// outdated has the files that were edited, and read again after that.
-	outdated map[string]bool
+	lines    map[string]bool // of their results
+	names    map[string]int  // written in their calls, with the newest pair that did
+	commands map[string]bool
 	calls    map[command.Call]bool // without their ids
+
+	edited, rewritten, read, readWhole fileLog
+	// outdated has the files that were edited, and read again after that.
+	outdated fileLog
+	// room is what is left of the working set: the newest reads, up to half of the history's bytes.
+	room int
 }
 
 var (
@@ -39,8 +39,9 @@ var (
 func (Local) Score(_ context.Context, history History, open []bool) ([]Score, error) {
 	scores := make([]Score, len(history.Pairs))
 	after := later{
-		lines: map[string]bool{}, names: map[string]int{}, commands: map[string]bool{}, edited: map[string]int{}, rewritten: map[string]bool{},
-		read: map[string]int{}, outdated: map[string]bool{}, calls: map[command.Call]bool{},
+		lines: map[string]bool{}, names: map[string]int{}, commands: map[string]bool{}, calls: map[command.Call]bool{},
+		edited: fileLog{}, rewritten: fileLog{}, read: fileLog{}, readWhole: fileLog{}, outdated: fileLog{},
+		room: history.Bytes() / 2,
 	}
 	task := map[string]bool{}
 	for _, name := range namesIn(history.Goal) {
@@ -86,7 +87,7 @@ type nameSigns struct {
 	unique    float64 // no other result has them, and no later call wrote them
 }
 
-func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
+func (l *later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	script := p.Action.Script()
 	files := script.Files(command.Read)
 	// A call that only looks at files changes nothing, so it alone can score low enough to be dropped.
@@ -94,12 +95,15 @@ func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	if script.Only(command.Read, command.Search, command.List, command.Diff) {
 		call = 0.55
 	}
+	repeated := l.shareRepeated(p.Result)
+	// Another range of an edited file is no new version of this one.
+	hasNewVersion := l.outdated.hasAll(files) && (repeated >= 0.5 || l.readWhole.hasAll(files))
 	switch {
-	case l.repeats(p.Result):
+	case repeated >= 0.95:
 		return Score{call - 0.4, 0.05, "its lines are in later results"}
-	case script.Only(command.Read) && allIn(l.rewritten, files):
+	case script.Only(command.Read) && l.rewritten.hasAll(files):
 		return Score{call - 0.4, 0.1, "the file was rewritten since"}
-	case script.Only(command.Read) && (l.readsAgain(p) || allIn(l.outdated, files)):
+	case script.Only(command.Read) && (l.readsAgain(p) || hasNewVersion):
 		return Score{call - 0.4, 0.1, "an old version of a file that was read again"}
 	case !script.Has(command.Read) && l.commands[p.Command()]:
 		return Score{call - 0.3, 0.15, "it was run again since"}
@@ -108,7 +112,7 @@ func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	}
 
 	// Evidence adds up in log-odds. Source is quoted long after it was read; a log seldom is.
-	odds := -3.3
+	odds := -4.3
 	reason := "several small signs of use"
 	strongest := 0.5 // the weight that a sign must pass to become the reason
 	weigh := func(weight float64, why string) {
@@ -118,12 +122,20 @@ func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 		}
 	}
 	if script.Has(command.Read) {
-		odds += 1.4
+		odds += 2.4
 		reason = "source that may be edited"
+	}
+	isInWorkingSet := script.Has(command.Read) && l.room > 0
+	if isInWorkingSet && p.InTask {
+		weigh(3, "it was read for the task in hand")
+	}
+	// An agent often reads, makes a plan, and then waits for the user's word to carry it out.
+	if isInWorkingSet && len(l.edited) == 0 {
+		weigh(3, "nothing has been edited since it was read")
 	}
 	editing := 0.0
 	for _, file := range files {
-		if at, edited := l.edited[path.Base(file)]; edited {
+		if at, edited := l.edited.newest(file); edited {
 			editing = max(editing, 1.5*recency(pairs-at))
 		}
 	}
@@ -145,13 +157,8 @@ func (l later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	return Score{max(call, sigmoid(odds)), sigmoid(odds), reason}
 }
 
-// allIn reports whether there are files, and a set has the base name of each.
-func allIn(set map[string]bool, files []string) bool {
-	return len(files) > 0 && !slices.ContainsFunc(files, func(file string) bool { return !set[path.Base(file)] })
-}
-
 // readsAgain goes by the whole call, since a read tool's script does not say which lines it asks for.
-func (l later) readsAgain(p Pair) bool { return l.calls[withoutID(p.Call)] }
+func (l *later) readsAgain(p Pair) bool { return l.calls[withoutID(p.Call)] }
 
 func withoutID(call command.Call) command.Call {
 	call.ID = ""
@@ -160,8 +167,8 @@ func withoutID(call command.Call) command.Call {
 
 func sigmoid(odds float64) float64 { return 1 / (1 + math.Exp(-odds)) }
 
-// repeats reports whether later results hold at least 95% of a result's text.
-func (l later) repeats(result string) bool {
+// shareRepeated gives the share of a result's text that later results hold.
+func (l *later) shareRepeated(result string) float64 {
 	all, repeated := 0, 0
 	for line := range compress.ContentLines(result) {
 		all += len(line)
@@ -169,11 +176,11 @@ func (l later) repeats(result string) bool {
 			repeated += len(line)
 		}
 	}
-	return all > 0 && repeated*100 >= all*95
+	return float64(repeated) / float64(max(1, all))
 }
 
 // note adds a pair to what the earlier ones are scored against.
-func (l later) note(p Pair, index int) {
+func (l *later) note(p Pair, index int) {
 	for line := range compress.ContentLines(p.Result) {
 		l.lines[line] = true
 	}
@@ -189,17 +196,44 @@ func (l later) note(p Pair, index int) {
 	if !p.Action.Continues() {
 		l.calls[withoutID(p.Call)] = true
 	}
-	for _, file := range p.Action.Script().Files(command.Read) {
-		l.read[path.Base(file)] = max(l.read[path.Base(file)], index)
+	l.noteReads(p, index)
+	if p.hasSideEffects() {
+		l.noteEdits(p, index)
 	}
-	if !p.hasSideEffects() {
+}
+
+func (l *later) noteReads(p Pair, index int) {
+	script := p.Action.Script()
+	if script.Has(command.Read) {
+		l.room -= len(p.Result)
+	}
+	for _, file := range script.Files(command.Read) {
+		l.read.add(file, index)
+	}
+	if !readsWholeFiles(script) {
 		return
 	}
+	for _, file := range script.Files(command.Read) {
+		l.readWhole.add(file, index)
+	}
+}
+
+func readsWholeFiles(script command.Script) bool {
+	return script.InShell && !slices.ContainsFunc(command.Invocations(script.Text), func(invocation command.Invocation) bool {
+		return !invocation.IsIncidental() && invocation.Name() != "cat" && invocation.Name() != "nl"
+	})
+}
+
+func (l *later) noteEdits(p Pair, index int) {
 	for _, match := range editedFile.FindAllStringSubmatch(p.Call.Arguments, -1) {
-		file := path.Base(match[2] + match[3])
-		l.edited[file] = max(l.edited[file], index)
-		l.outdated[file] = l.outdated[file] || l.read[file] > index
-		l.rewritten[file] = l.rewritten[file] || match[1] == "Add" || match[1] == "Delete" || strings.EqualFold(p.Call.Name, "write")
+		file := match[2] + match[3]
+		l.edited.add(file, index)
+		if at, _ := l.read.newest(file); at > index {
+			l.outdated.add(file, index)
+		}
+		if match[1] == "Add" || match[1] == "Delete" || strings.EqualFold(p.Call.Name, "write") {
+			l.rewritten.add(file, index)
+		}
 	}
 }
 

@@ -91,7 +91,11 @@ func (p *Policy) ShouldWeigh(gauge *Gauge, moment Moment) bool {
 
 // Weigh makes a plan, and reports whether carrying it out now would lower the bill.
 func (p *Policy) Weigh(ctx context.Context, history History, moment Moment) (plan Plan, pays bool, err error) {
-	plan, err = Choose(ctx, history, p.Scorer, p.Settings)
+	settings := p.Settings
+	if moment.CacheCold && settings.MinReductionRatio == nil {
+		settings.MinReductionRatio = new(leastColdReduction)
+	}
+	plan, err = Choose(ctx, history, p.Scorer, settings)
 	if err != nil {
 		return Plan{}, false, err
 	}

@@ -4,12 +4,15 @@
 package prune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/text/brief"
 )
@@ -55,6 +58,13 @@ type Plan struct {
 // ErrTooSmall comes with a plan that is not worth carrying out.
 var ErrTooSmall = errors.New("too little would be removed")
 
+// The least share of a history that a pruning must remove, unless the user has set one.
+const (
+	leastReduction = 0.25
+	// Once the cache has gone a pruning costs nothing, but for the risk that a result is wanted again.
+	leastColdReduction = 0.1
+)
+
 // stubOverhead is roughly what a stub adds to the head of its result.
 const stubOverhead = 200
 
@@ -95,9 +105,10 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 	}
 	plan.restore(history)
 	plan.Reduction = float64(plan.Removed) / float64(max(1, history.Bytes()))
-	if plan.Removed <= 0 || plan.Reduction < settings.MinReductionRatio {
+	least := *cmp.Or(settings.MinReductionRatio, new(leastReduction))
+	if plan.Removed <= 0 || plan.Reduction < least {
 		return plan, fmt.Errorf("%w: %.0f%%, where history.min_reduction_ratio asks for %.0f%%",
-			ErrTooSmall, 100*plan.Reduction, 100*settings.MinReductionRatio)
+			ErrTooSmall, 100*plan.Reduction, 100*least)
 	}
 	return plan, nil
 }
@@ -150,8 +161,9 @@ func (h History) pins(settings config.History) []string {
 	return pins
 }
 
-// Stub stands for a result: what was run, how it ended, where the original is, and how that starts.
-func (p Pair) Stub(original, originalPath string, headChars int) string {
+// Stub stands for a result: what was run, how it ended, where the original is, and how the output starts.
+// It takes the texts that the agent sent.
+func (p Pair) Stub(texts []string, originalPath string, headChars int) string {
 	ending := "finished"
 	switch code := p.exitStatus(); {
 	case code != "":
@@ -161,8 +173,10 @@ func (p Pair) Stub(original, originalPath string, headChars int) string {
 	case p.failed():
 		ending = "reported a failure"
 	}
+	// The agent's wrapping would fill most of the head.
+	output := compress.Original(unwrap.Outputs(unwrap.Result(p.Action, texts)))
 	return fmt.Sprintf("[everest: pruned as stale. `%s` %s. Only the start of its %d lines follows; see the original, %s]\n%s",
-		head(p.Command(), 50), ending, strings.Count(strings.TrimSuffix(original, "\n"), "\n")+1, originalPath, head(original, headChars))
+		head(p.Command(), 50), ending, strings.Count(strings.TrimSuffix(output, "\n"), "\n")+1, originalPath, head(output, headChars))
 }
 
 func head(text string, characters int) string {

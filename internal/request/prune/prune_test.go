@@ -99,7 +99,7 @@ func TestTooSmallAReductionIsRefused(t *testing.T) {
 }
 
 func TestStub(t *testing.T) {
-	got := shell("make  check", 2, "").Stub("één\ntwo\nthree\n", "/state/ctx/0123456789ab", 5)
+	got := shell("make  check", 2, "").Stub([]string{testkit.ExecHeader + "één\ntwo\nthree\n"}, "/state/ctx/0123456789ab", 5)
 	const want = "[everest: pruned as stale. `make check` exited with 2. " +
 		"Only the start of its 3 lines follows; see the original, /state/ctx/0123456789ab]\néén\nt…"
 	if got != want || !IsStub(got) {
@@ -174,7 +174,7 @@ func TestJevsFaultsGiveNoPlan(t *testing.T) {
 func choose(t *testing.T, h History) []Choice {
 	t.Helper()
 	anySize := settings
-	anySize.MinReductionRatio = 0
+	anySize.MinReductionRatio = new(0.0)
 	plan, err := Choose(t.Context(), h, Local{}, anySize)
 	if err != nil {
 		t.Fatal(err)
@@ -194,6 +194,70 @@ func TestAnOldVersionOfAFileIsSuperseded(t *testing.T) {
 	for i, choice := range choose(t, history("", 3, pairs...)) {
 		if superseded := strings.Contains(choice.Reason, "read again"); superseded != (i < 3 || i == 4) || superseded && choice.Outcome == Keep {
 			t.Errorf("pair %d: %+v", i, choice)
+		}
+	}
+}
+
+func TestOnlyTheSameLinesOfTheSameFileAreSuperseded(t *testing.T) {
+	top := testkit.Source("top", 40)
+	old := shell("sed -n 1,200p cart/mod.rs", 0, top)
+	for _, c := range []struct {
+		name       string
+		later      []Pair
+		superseded bool
+	}{
+		{"another range", []Pair{patch("Update", "cart/mod.rs", "x"), shell("sed -n '201,$p' cart/mod.rs", 0, prose("bottom"))}, false},
+		{"a namesake read", []Pair{patch("Update", "tax/mod.rs", "x"), shell("cat tax/mod.rs", 0, prose("tax"))}, false},
+		{"a namesake written", []Pair{patch("Add", "tax/mod.rs", "x")}, false},
+		{"most of the range", []Pair{patch("Update", "cart/mod.rs", "x"), shell("sed -n 1,150p cart/mod.rs", 0, top[:len(top)*3/4])}, true},
+		{"by its full path", []Pair{patch("Update", "/shop/cart/mod.rs", "x"), shell("cat ./cart/mod.rs", 0, prose("new"))}, true},
+	} {
+		choice := choose(t, history("", 3, append([]Pair{old}, c.later...)...))[0]
+		if superseded := strings.Contains(choice.Reason, "read again") || strings.Contains(choice.Reason, "rewritten"); superseded != c.superseded {
+			t.Errorf("%s: %+v", c.name, choice)
+		}
+	}
+}
+
+func TestTheNewestReadsStayUntilTheAgentHasUsedThem(t *testing.T) {
+	for _, c := range []struct {
+		name           string
+		inTask, edited bool
+		kept           int
+	}{
+		{"a plan that waits for the user", false, false, 5},
+		{"a task under way", true, true, 5},
+		{"a task that is done", false, true, 0},
+	} {
+		var pairs []Pair
+		for n := range 8 {
+			read := shell(fmt.Sprintf("cat part%d.go", n), 0, prose(fmt.Sprint("part ", n)))
+			read.InTask = c.inTask
+			pairs = append(pairs, read)
+		}
+		if c.edited {
+			pairs = append(pairs, patch("Update", "main.go", "x"))
+		}
+		for n, choice := range choose(t, history("", 40, pairs...))[:8] {
+			if kept := choice.Outcome == Keep; kept != (n >= 8-c.kept) {
+				t.Errorf("%s, read %d: %+v", c.name, n, choice)
+			}
+		}
+	}
+}
+
+func TestASmallPruningIsMadeOnlyOnAColdCacheAndOnlyIfTheUserAllows(t *testing.T) {
+	h := history("", 90, shell("./report", 0, prose("weather")))
+	h.OtherBytes = 40_000
+	for _, c := range []struct {
+		cold  bool
+		least *float64
+		want  error
+	}{{true, nil, nil}, {false, nil, ErrTooSmall}, {true, new(0.25), ErrTooSmall}} {
+		policy := Policy{Settings: settings, Scorer: Local{}}
+		policy.Settings.MinReductionRatio = c.least
+		if _, _, err := policy.Weigh(t.Context(), h, Moment{CacheCold: c.cold}); !errors.Is(err, c.want) {
+			t.Errorf("%+v: %v", c, err)
 		}
 	}
 }

@@ -123,15 +123,15 @@ func (w *walk) carryOut(plan prune.Plan) error {
 			continue
 		}
 		key := w.history.Results[i].Key
-		original := w.originalOf(i)
-		if err := w.options.Store.SaveOriginal(key.ID(), original); err != nil {
+		if err := w.options.Store.SaveOriginal(key.ID(), w.originalOf(i)); err != nil {
 			return err
 		}
 		if choice.Outcome == prune.Restore {
 			pruning.Restored[key] = w.withoutPointers(i)
 			continue
 		}
-		stub := pairs[i].Stub(original, w.options.Store.OriginalPath(key.ID()), w.options.Pruning.Settings.TruncateHeadChars)
+		texts, _ := conversation.SplitReminders(w.items[i].Decode(w.request.Body))
+		stub := pairs[i].Stub(texts, w.options.Store.OriginalPath(key.ID()), w.options.Pruning.Settings.TruncateHeadChars)
 		// Stubs are stored as JSON, which would alter any bytes that are not UTF-8.
 		pruning.Stubs[key] = strings.ToValidUTF8(stub, "\ufffd")
 	}

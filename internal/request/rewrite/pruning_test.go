@@ -156,6 +156,20 @@ func TestThreeRoundsKeepEveryUnfixedFailure(t *testing.T) {
 	}
 }
 
+func TestOnlyResultsAfterTheUsersLastMessageBelongToTheTask(t *testing.T) {
+	c := newLongChat(t, stale{})
+	c.work(2)
+	c.items = append(c.items, testkit.Message("user", "now the tax"))
+	c.work(1)
+	var inTask []bool
+	for _, pair := range c.History(c.thread).Pairs {
+		inTask = append(inTask, pair.InTask)
+	}
+	if !slices.Equal(inTask, []bool{false, false, true}) {
+		t.Error(inTask)
+	}
+}
+
 func TestAScorersErrorChangesNothing(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"answers":{}}`) }))
 	defer server.Close()

@@ -88,11 +88,12 @@ type History struct {
 	KeepThreshold          float64 `toml:"keep_threshold"`
 	PreserveRecentMessages int     `toml:"preserve_recent_messages"`
 	TruncateHeadChars      int     `toml:"truncate_head_chars"`
-	MinReductionRatio      float64 `toml:"min_reduction_ratio"`
 	MaxStateTokens         int     `toml:"max_state_tokens"`
 	ContextTokens          int     `toml:"context_tokens"` // 0 to go by the model
 	Scorer                 string  `toml:"scorer"`
 	JevURL                 string  `toml:"jev_url"`
+	// MinReductionRatio is the least share of the history that a pruning must remove. If the user has set none, the cache's state decides.
+	MinReductionRatio *float64 `toml:"min_reduction_ratio"`
 	// CacheLifetime is the pause after which the prompt cache counts as gone. If the user has set none, the provider decides.
 	CacheLifetime *Duration `toml:"cache_lifetime"`
 }
@@ -141,7 +142,7 @@ func Default() Config {
 		Context:    Context{AutoGateway: true, TTLMinutes: 30, Guidance: Guidance{MCPTools: true}},
 		Hooks:      Hooks{PostTool: true, PreCompact: true},
 		History: History{
-			CompactAtPercent: 60, KeepThreshold: 0.5, PreserveRecentMessages: 6, TruncateHeadChars: 300, MinReductionRatio: 0.25,
+			CompactAtPercent: 60, KeepThreshold: 0.5, PreserveRecentMessages: 6, TruncateHeadChars: 300,
 			MaxStateTokens: 25_000, Scorer: "local", JevURL: "https://api.typesafe.ai/v1/systemone",
 		},
 		Desktop: Desktop{Notifications: true},

@@ -31,7 +31,7 @@ var meanings = map[string]string{
 	"history.keep_threshold":           "the score, from 0 to 1, at which a result escapes pruning",
 	"history.preserve_recent_messages": "how many of the latest messages are never pruned",
 	"history.truncate_head_chars":      "how many characters of a pruned result stay",
-	"history.min_reduction_ratio":      "the least share of the history that a pruning must remove",
+	"history.min_reduction_ratio":      "the least share of the history that a pruning must remove; else 0.25, or 0.1 once the cache has gone",
 	"history.max_state_tokens":         "the size of each request to Jev",
 	"history.context_tokens":           "the size of the model's context; 0 to go by the model",
 	"history.scorer":                   "what chooses the results to prune: local or jev",

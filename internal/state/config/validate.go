@@ -36,7 +36,9 @@ func (c Config) validate() (key []string, problem error) {
 	check("history.keep_threshold", within(c.History.KeepThreshold, 0, 1))
 	check("history.preserve_recent_messages", within(c.History.PreserveRecentMessages, 0, 10_000))
 	check("history.truncate_head_chars", within(c.History.TruncateHeadChars, 0, 100_000))
-	check("history.min_reduction_ratio", within(c.History.MinReductionRatio, 0, 1))
+	if ratio := c.History.MinReductionRatio; ratio != nil {
+		check("history.min_reduction_ratio", within(*ratio, 0, 1))
+	}
 	check("history.max_state_tokens", within(c.History.MaxStateTokens, 1000, 31_000))
 	check("history.context_tokens", within(c.History.ContextTokens, 0, 100_000_000))
 	check("history.jev_url", address(c.History.JevURL))
