@@ -176,7 +176,7 @@ func choose(t *testing.T, h History) []Choice {
 	anySize := settings
 	anySize.MinReductionRatio = new(0.0)
 	plan, err := Choose(t.Context(), h, Local{}, anySize)
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrTooSmall) {
 		t.Fatal(err)
 	}
 	return plan.Choices
@@ -265,7 +265,8 @@ func TestASmallPruningIsMadeOnlyOnAColdCacheAndOnlyIfTheUserAllows(t *testing.T)
 func TestOnlyRealFailuresAndSideEffectsStay(t *testing.T) {
 	choices := choose(t, history("", 60,
 		shell("rg 'git push origin' docs", 0, prose("hit")), shell("cat a.go; rg nothing a.go", 1, prose("source")),
-		shell("make check", 2, prose("first failure")), shell("make check", 2, prose("second failure"))))
+		shell("make check", 2, prose("first failure")), shell("make check", 2, prose("second failure")),
+		patch("Update", "b.go", "x")))
 	for i, choice := range choices[:4] {
 		if kept := choice.Outcome == Keep; kept != (i == 3) {
 			t.Errorf("pair %d: %+v", i, choice)
