@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/notice"
@@ -101,33 +102,46 @@ func proveBreakJSON(s *Sheet, before []Line, reform Reform) bool {
 	return len(before) == 1 && strings.Join(reform.After, "") == before[0].text
 }
 
-// proveTabulateJSON puts the keys back into each row.
-func proveTabulateJSON(s *Sheet, before []Line, reform Reform) bool {
-	if len(reform.After) != len(before) {
-		return false
+// A Table is a reform that gives like objects as lists of their values. It drops nothing.
+type Table struct {
+	Span
+	Columns []notice.Column
+	Rows    []string
+}
+
+func (t Table) prove(s *Sheet, before []Line) error {
+	if err := haveRoles(before, JSON); err != nil {
+		return err
 	}
-	s.emit(noteFor(before[:1], notice.Columns(len(before), reform.Shared)))
-	var object []byte
-	for i, text := range reform.After {
-		bare := strings.TrimSuffix(text, ",")
-		row := []byte(bare)
-		object = object[:0]
-		values := 0
-		scanner := jsonspan.NewScanner(row)
-		scanner.Array(func() {
-			if values < len(reform.Shared) {
-				object = append(object, ","+reform.Shared[values]+":"...)
-				object = append(object, scanner.Value().In(row)...)
-			}
-			values++
-		})
-		if scanner.Finish() != nil || values != len(reform.Shared) || values == 0 {
-			return false
+	start := len(s.out)
+	s.emit(noteFor(before[:1], notice.Table(len(before), t.Columns)))
+	for i := range before {
+		if len(t.Rows) != len(before) || t.objectOf(t.Rows[i]) != before[i].text {
+			return errors.New("a table does not give its objects back")
 		}
-		if "{"+string(object[1:])+"}"+text[len(bare):] != before[i].text {
-			return false
-		}
-		s.emit(before[i].with(text))
+		s.emit(before[i].with(t.Rows[i]))
 	}
-	return true
+	s.seal(start)
+	return nil
+}
+
+// objectOf puts the keys and the constant values back into a row. It gives "" if the row does not fit.
+func (t Table) objectOf(row string) string {
+	bare := []byte(strings.TrimSuffix(row, ","))
+	var values []string
+	scanner := jsonspan.NewScanner(bare)
+	scanner.Array(func() { values = append(values, string(scanner.Value().In(bare))) })
+	members := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		value := column.Constant
+		if value == "" && len(values) > 0 {
+			value = values[0]
+			values = values[1:]
+		}
+		members[i] = column.Key + ":" + value
+	}
+	if scanner.Finish() != nil || len(values) > 0 {
+		return ""
+	}
+	return "{" + strings.Join(members, ",") + "}" + row[len(bare):]
 }

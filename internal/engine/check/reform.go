@@ -58,8 +58,6 @@ const (
 	CompactJSON
 	// BreakJSON ends a line before and after the objects of an array. It drops nothing.
 	BreakJSON
-	// TabulateJSON gives the keys of like objects, Shared, once. It drops nothing.
-	TabulateJSON
 )
 
 var rules = [...]struct {
@@ -85,13 +83,12 @@ var rules = [...]struct {
 	ShortenDiffHeader: {"shorten a diff's header", []Role{Diff}, 0, proveDiffHeader},
 	CompactJSON:       {"compact JSON", []Role{JSON}, 0, proveCompactJSON},
 	BreakJSON:         {"break JSON into lines", []Role{JSON}, 0, proveBreakJSON},
-	TabulateJSON:      {"tabulate JSON", []Role{JSON}, anyNumber, proveTabulateJSON},
 }
 
 const anyNumber = -1
 
 // sealingRules leave lines that mean what they do only under their note or heading.
-var sealingRules = []Rule{CountRepeats, ShareEnds, ShareFolder, ShareBlame, Renumber, GroupHits, TabulateJSON}
+var sealingRules = []Rule{CountRepeats, ShareEnds, ShareFolder, ShareBlame, Renumber, GroupHits}
 
 func (r Reform) prove(s *Sheet, before []Line) error {
 	if int(r.Rule) >= len(rules) {
@@ -106,9 +103,7 @@ func (r Reform) prove(s *Sheet, before []Line) error {
 		return fmt.Errorf("the rule %q does not give this text", rule.name)
 	}
 	if slices.Contains(sealingRules, r.Rule) {
-		for i := start; i < len(s.out); i++ {
-			s.out[i].sealed = true
-		}
+		s.seal(start)
 	}
 	return nil
 }

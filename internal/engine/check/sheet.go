@@ -197,13 +197,23 @@ func (s *Sheet) Apply(edits []Edit) error {
 }
 
 func expectedLines(edit Edit) int {
-	if reform, ok := edit.(Reform); ok {
-		return len(reform.After) + 1
+	switch edit := edit.(type) {
+	case Reform:
+		return len(edit.After) + 1
+	case Table:
+		return len(edit.Rows) + 1
 	}
 	return 1
 }
 
 func (s *Sheet) emit(lines ...Line) { s.out = append(s.out, lines...) }
+
+// seal marks the lines that have been emitted from an index on.
+func (s *Sheet) seal(from int) {
+	for i := from; i < len(s.out); i++ {
+		s.out[i].sealed = true
+	}
+}
 
 // inSightBefore reports whether a line stays in sight, and stands before another.
 func (s *Sheet) inSightBefore(index, other int) bool {

@@ -28,7 +28,7 @@ var (
 	emptyNote   = regexp.MustCompile(`^\[(\d+) empty lines\]$`)
 	sharedNote  = regexp.MustCompile(`^\[the next (\d+) lines (?:start with "(.*?)")?(?: and )?(?:end with "(.*)")?\]$`)
 	folderNote  = regexp.MustCompile(`^\[(\d+) in (.*):\]$`)
-	columnsNote = regexp.MustCompile(`^\[(\d+) objects, each as the values of (.*):\]$`)
+	columnsNote = regexp.MustCompile(`^\[(\d+) objects(?: with \{(.*)\})?, each as the values of (.*):\]$`)
 	aboveNote   = regexp.MustCompile(`^\[everest: (\d+) lines as shown above\]$`)
 	markLine    = regexp.MustCompile(`^@(\d+)$`)
 	tallyClause = regexp.MustCompile(`(\d+) like (?:"(.*?)"(?:, |$)|earlier lines)`)
@@ -83,8 +83,8 @@ func expand(t failer, sent string, original []string) string {
 			folder := match[2]
 			left, restore = count, func(line string) string { return folder + line }
 		case is(columnsNote):
-			keys := strings.Split(match[2], ",")
-			left, restore = count, func(line string) string { return objectOf(t, keys, line) }
+			constants, keys := match[2], strings.Split(match[3], ",")
+			left, restore = count, func(line string) string { return objectOf(t, constants, keys, line) }
 		default:
 			out = append(out, line)
 		}
@@ -127,7 +127,8 @@ func wantTrueNote(t failer, note string, hidden []string) {
 	}
 }
 
-func objectOf(t failer, keys []string, row string) string {
+// objectOf puts the constant members last, so the tests' inputs have them there.
+func objectOf(t failer, constants string, keys []string, row string) string {
 	bare := strings.TrimSuffix(row, ",")
 	var values []json.RawMessage
 	if err := json.Unmarshal([]byte(bare), &values); err != nil || len(values) != len(keys) {
@@ -136,6 +137,9 @@ func objectOf(t failer, keys []string, row string) string {
 	members := make([]string, len(keys))
 	for i, key := range keys {
 		members[i] = key + ":" + string(values[i])
+	}
+	if constants != "" {
+		members = append(members, constants)
 	}
 	return "{" + strings.Join(members, ",") + "}" + row[len(bare):]
 }
@@ -146,7 +150,7 @@ var families = [][2]string{
 	{"10:00:00 INFO served /item/#N with 200", "10:00:00 INFO served /item/#N with 503"},
 	{"web-#N    1/1   Running   0   up since the last deploy", "web-#N    0/1   Running   0   up since the last deploy"},
 	{"Проверка счёта 00#N прошла успешно", "Проверка счёта 00#N прошла частично"},
-	{`{"level":"info","msg":"order was paid","id":"00#N","card":"visa"}`, `{"level":"info","msg":"order was paid","id":"00#N"}`},
+	{`{"id":"00#N","level":"info","msg":"order was paid","card":"visa"}`, `{"id":"00#N","level":"info","msg":"order was paid"}`},
 	{"000#N,north,12%", "000#N,north,12%\r"},
 	{"src/shop/cart/file#N.go", "src/shop/cart/file #N.go"},
 	{"the same long line, again and again", "the same long line, again and again!"},

@@ -76,7 +76,7 @@ var recordBoundary = regexp.MustCompile(`(?:\},|":\[)(\{)"[A-Za-z_]|[^\\]"\}(\])
 
 // breakCutJSON gives each object a line of its own in a long line that the agent has cut, and that compactJSON must therefore leave.
 func breakCutJSON(p *page) (edits []check.Edit) {
-	const minLine = 1000
+	const minLine, minPieces = 1000, 8
 	lines := p.lines()
 	for i := range lines {
 		text := lines[i].Text()
@@ -90,7 +90,7 @@ func breakCutJSON(p *page) (edits []check.Edit) {
 			after = append(after, text[done:at])
 			done = at
 		}
-		if len(after) >= minTableRows {
+		if len(after) >= minPieces {
 			edits = append(edits, check.Reform{Span: oneLine(i), Rule: check.BreakJSON, After: append(after, text[done:])})
 		}
 	}

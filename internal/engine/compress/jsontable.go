@@ -5,53 +5,123 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
 const (
-	minTableRows = 5
+	minTableRows = 3
 	// The model should not have to look further up than this for a value's key.
 	maxTableRows = 100
 	// Nor count further along a row.
 	maxTableColumns = 12
+	// A table is harder to read than its objects, so it must save this many bytes.
+	minTableGain = 160
 )
 
-// tabulateJSON gives the keys of like objects once. One that must be kept stands out by keeping its own.
+// A record is a line with one object on it, which has no padding.
+type record struct {
+	keys, values []string // as JSON writes them
+	comma        string   // if one follows the object
+}
+
+// tabulateJSON gives the keys of like objects once, and so a value that all have. An object that must be kept stands out by keeping its own.
 func tabulateJSON(p *page) (edits []check.Edit) {
 	lines := p.lines()
 	isRecord := func(i int) bool {
 		return isOpen(&lines[i], check.JSON) && !lines[i].MustKeep() && strings.HasPrefix(lines[i].Text(), `{"`)
 	}
 	for span := range runs(len(lines), isRecord) {
-		table := check.Reform{Span: check.Span{From: span.From}, Rule: check.TabulateJSON}
-		flush := func(to int) {
-			if len(table.After) >= minTableRows {
-				table.To = to
-				edits = append(edits, table)
-			}
-			table = check.Reform{Span: check.Span{From: to}, Rule: check.TabulateJSON}
+		if span.To-span.From < minTableRows {
+			continue
 		}
-		for i := span.From; i < span.To && span.To-span.From >= minTableRows; i++ {
-			keys, row := splitRecord(lines[i].Text())
-			if !slices.Equal(keys, table.Shared) || len(table.After) == maxTableRows || keys == nil {
+		var records []record
+		flush := func(to int) {
+			first := to - len(records)
+			odd := oddRecords(records)
+			for usual := range runs(len(records), func(n int) bool { return !odd[n] }) {
+				rows := check.Span{From: first + usual.From, To: first + usual.To}
+				if table, pays := tableOf(records[usual.From:usual.To], lines[rows.From:rows.To]); pays {
+					table.Span = rows
+					edits = append(edits, table)
+				}
+			}
+			records = records[:0]
+		}
+		for i := span.From; i < span.To; i++ {
+			next := splitRecord(lines[i].Text())
+			if len(records) == maxTableRows || len(records) > 0 && !slices.Equal(next.keys, records[0].keys) {
 				flush(i)
 			}
-			table.Shared = keys
-			table.After = append(table.After, row)
+			records = append(records, next)
 		}
 		flush(span.To)
 	}
 	return edits
 }
 
-// splitRecord parts an object with no padding, perhaps followed by a comma, into its keys and a list of its values. The keys are nil if it is none.
-func splitRecord(text string) (keys []string, row string) {
+// oddRecords marks the few that differ in a column in which all the others agree. They stay objects, which stand out.
+func oddRecords(records []record) []bool {
+	const oneIn = 15
+	odd := make([]bool, len(records))
+	if len(records) < oneIn {
+		return odd
+	}
+	for at := range records[0].keys {
+		// Of three records, at least two are likely to be usual.
+		usual := records[0].values[at]
+		if middle := records[len(records)/2].values[at]; middle == records[len(records)-1].values[at] {
+			usual = middle
+		}
+		var differing []int
+		for n := 0; n < len(records) && len(differing)*oneIn <= len(records); n++ {
+			if records[n].values[at] != usual {
+				differing = append(differing, n)
+			}
+		}
+		for _, n := range differing {
+			odd[n] = odd[n] || len(differing)*oneIn <= len(records)
+		}
+	}
+	return odd
+}
+
+// tableOf takes records with the same keys, and the lines that they come from.
+func tableOf(records []record, lines []check.Line) (table check.Table, pays bool) {
+	if len(records) < minTableRows {
+		return table, false
+	}
+	var varying []int
+	noteBytes := 0
+	for at, key := range records[0].keys {
+		column := notice.Column{Key: key, Constant: records[0].values[at]}
+		if slices.ContainsFunc(records, func(r record) bool { return r.values[at] != column.Constant }) {
+			column.Constant = ""
+			varying = append(varying, at)
+		}
+		table.Columns = append(table.Columns, column)
+		noteBytes += len(column.Key) + len(column.Constant)
+	}
+	if len(varying) == 0 || len(varying) > maxTableColumns {
+		return table, false
+	}
+	values := make([]string, len(varying))
+	for _, r := range records {
+		for n, at := range varying {
+			values[n] = r.values[at]
+		}
+		table.Rows = append(table.Rows, "["+strings.Join(values, ",")+"]"+r.comma)
+	}
+	return table, sizeOf(lines)-sizeOfTexts(table.Rows)-noteBytes >= minTableGain
+}
+
+// splitRecord gives a record with no keys for a line that is none.
+func splitRecord(text string) record {
 	bare := strings.TrimSuffix(text, ",")
-	object := []byte(bare)
-	var values []string
+	found := record{comma: text[len(bare):]}
 	done := len("{")
 	tight := true
-	scanner := jsonspan.NewScanner(object)
+	scanner := jsonspan.NewScanner([]byte(bare))
 	scanner.Object(func([]byte) {
 		value := scanner.Value()
 		if value.Start <= done || value.End >= len(bare) {
@@ -60,12 +130,12 @@ func splitRecord(text string) (keys []string, row string) {
 		}
 		key := bare[done : value.Start-len(":")]
 		tight = tight && strings.HasPrefix(key, `"`) && strings.HasSuffix(key, `"`) && (bare[value.End] == ',' || bare[value.End] == '}')
-		keys = append(keys, key)
-		values = append(values, bare[value.Start:value.End])
+		found.keys = append(found.keys, key)
+		found.values = append(found.values, bare[value.Start:value.End])
 		done = value.End + len(",")
 	})
-	if scanner.Finish() != nil || !tight || done != len(bare) || len(keys) < 2 || len(keys) > maxTableColumns {
-		return nil, ""
+	if scanner.Finish() != nil || !tight || done != len(bare) {
+		return record{}
 	}
-	return keys, "[" + strings.Join(values, ",") + "]" + text[len(bare):]
+	return found
 }

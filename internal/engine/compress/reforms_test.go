@@ -177,7 +177,7 @@ func TestJSONThatTheAgentCutBecomesATable(t *testing.T) {
 	steps := strings.ReplaceAll(lines(40, `{"name":"step #N },{\"x","conclusion":"success"},`), "\n", "")
 	output := `{"steps":[` + steps + `{"name":"st…161 tokens truncated…ccess"},` + steps + `{"name":"last","conclusion":"failure"}],"id":7}` + "\n"
 	got := sent(t, input("gh run view 7 --json steps", output))
-	wantAll(t, got, `each as the values of "name","conclusion":]`, `{"name":"st…161 tokens truncated…ccess"},`, `"failure"`)
+	wantAll(t, got, `with {"conclusion":"success"}, each as the values of "name":]`, `{"name":"st…161 tokens truncated…ccess"},`, `"failure"`)
 	if joined := strings.ReplaceAll(expand(t, got, nil), "\n", ""); joined+"\n" != output {
 		t.Errorf("it expands to something else:\n%s", got)
 	}

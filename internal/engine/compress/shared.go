@@ -13,7 +13,7 @@ import (
 // shareFolders names a folder once for each run of its files in a list of paths.
 func shareFolders(p *page) (edits []check.Edit) {
 	const minPaths, minSaved = 4, 100
-	if !p.Script.Has(command.List) {
+	if !p.Script.Has(command.List) && !p.Script.Has(command.Search) {
 		return nil
 	}
 	lines := p.lines()
@@ -22,18 +22,29 @@ func shareFolders(p *page) (edits []check.Edit) {
 		if !isOpen(&lines[i], check.Plain) || strings.ContainsAny(text, " \t:") {
 			return ""
 		}
-		return text[:strings.LastIndexByte(strings.TrimSuffix(text, "/"), '/')+1]
+		return text[:strings.LastIndexAny(strings.TrimSuffix(text, "/"), `/\`)+1]
 	}
-	for from, to := 0, 0; from < len(lines); from = to {
-		folder := folderOf(from)
-		to = from + 1
-		for folder != "" && to < len(lines) && folderOf(to) == folder {
+	// Paths sorted by time change their folder at every line, but may still lie under one.
+	runUnder := func(from int, folder string) (to int) {
+		for to = from; to < min(len(lines), from+maxSharing) && folder != "" && strings.HasPrefix(folderOf(to), folder); {
 			to++
 		}
-		if count := to - from; count >= minPaths && (count-1)*len(folder) >= minSaved {
-			after := withoutEnds(lines[from:to], len(folder), 0)
-			edits = append(edits, check.Reform{Span: check.Span{From: from, To: to}, Rule: check.ShareFolder, After: after, Shared: []string{folder}})
+		return to
+	}
+	for from := 0; from < len(lines); {
+		best := check.Reform{Span: oneLine(from), Rule: check.ShareFolder}
+		bestSaved := minSaved - 1
+		for folder := folderOf(from); folder != ""; folder = folder[:strings.LastIndexAny(folder[:len(folder)-1], `/\`)+1] {
+			to := runUnder(from, folder)
+			if saved := (to - from - 1) * len(folder); to-from >= minPaths && saved > bestSaved {
+				best.To, best.Shared, bestSaved = to, []string{folder}, saved
+			}
 		}
+		if best.Shared != nil {
+			best.After = withoutEnds(lines[from:best.To], len(best.Shared[0]), 0)
+			edits = append(edits, best)
+		}
+		from = best.To
 	}
 	return edits
 }
@@ -58,15 +69,19 @@ const (
 // shareEnds gives once the first and last columns that many neighbouring rows have in common.
 func shareEnds(p *page) (edits []check.Edit) {
 	lines := p.lines()
-	if p.nature() != logfold.Answer {
-		return nil
+	isAnswer := p.nature() == logfold.Answer
+	minBytes := minSharedBytes
+	if !isAnswer {
+		minBytes = len("Checking")
 	}
 	mayShare := func(i int) bool {
-		return isOpen(&lines[i], check.Plain) && !lines[i].MustKeep() && !isBlank(lines[i].Text())
+		// A log's lines are searched for and quoted whole, but for those that only name a package that is being built.
+		text := lines[i].Text()
+		return isOpen(&lines[i], check.Plain) && !lines[i].MustKeep() && !isBlank(text) && (isAnswer || logfold.TellsOfBuild(text))
 	}
 	for span := range runs(len(lines), mayShare) {
 		for from := span.From; from+minSharing <= span.To; {
-			reform, found := sharingRun(lines[:min(span.To, from+maxSharing)], from)
+			reform, found := sharingRun(lines[:min(span.To, from+maxSharing)], from, minBytes)
 			if !found {
 				from++
 				continue
@@ -79,13 +94,13 @@ func shareEnds(p *page) (edits []check.Edit) {
 }
 
 // sharingRun finds the columns that the first few rows share, and takes all the further rows that have them too.
-func sharingRun(lines []check.Line, from int) (reform check.Reform, found bool) {
+func sharingRun(lines []check.Line, from, minBytes int) (reform check.Reform, found bool) {
 	start := lines[from].Text()
 	end := start
 	for i := from + 1; i < from+minSharing; i++ {
 		start = commonPrefix(start, lines[i].Text())
 		end = commonSuffix(end, lines[i].Text())
-		if len(start)+len(end) < minSharedBytes {
+		if len(start)+len(end) < minBytes {
 			return reform, false
 		}
 	}
@@ -98,7 +113,8 @@ func sharingRun(lines []check.Line, from int) (reform check.Reform, found bool) 
 	if isBlank(end) || strings.Contains(end, "\r") {
 		end = ""
 	}
-	if len(strings.TrimSpace(start))+len(strings.TrimSpace(end)) < minSharedBytes || logfold.MentionsFailure(start+end) {
+	sharedBytes := len(strings.TrimSpace(start)) + len(strings.TrimSpace(end))
+	if sharedBytes < minBytes || logfold.MentionsFailure(start+end) {
 		return reform, false
 	}
 	to := from
@@ -110,7 +126,7 @@ func sharingRun(lines []check.Line, from int) (reform check.Reform, found bool) 
 	}
 	after := withoutEnds(lines[from:to], len(start), len(end))
 	reform = check.Reform{Span: check.Span{From: from, To: to}, Rule: check.ShareEnds, After: after, Shared: []string{start, end}}
-	return reform, to-from >= minSharing
+	return reform, to-from >= minSharing && (to-from)*sharedBytes >= minSharing*minSharedBytes
 }
 
 func commonPrefix(a, b string) string {

@@ -202,3 +202,13 @@ func (shapes *routineShapes) add(form int, labelled bool, row int) {
 	}
 	s.rows = append(s.rows, int32(row))
 }
+
+// TellsOfBuild reports whether a line only says that a package is being built or fetched.
+func TellsOfBuild(text string) bool {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, " v") {
+		return false
+	}
+	index, _, found := labelledFormOf(text)
+	return found && syntax[index].versioned
+}

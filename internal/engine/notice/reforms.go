@@ -76,9 +76,24 @@ func SharedEnds(lines int, start, end string) string {
 // Folder heads paths whose folder is given only here.
 func Folder(paths int, folder string) string { return fmt.Sprintf("[%d in %s:]", paths, folder) }
 
-// Columns heads JSON objects that are written as lists of their values. Each key is as JSON writes it.
-func Columns(objects int, keys []string) string {
-	return fmt.Sprintf("[%d objects, each as the values of %s:]", objects, strings.Join(keys, ","))
+// A Column is a key of like objects, and its value if all have the same. Both are as JSON writes them.
+type Column struct{ Key, Constant string }
+
+// Table heads JSON objects that are written as lists of the values that differ.
+func Table(objects int, columns []Column) string {
+	var keys, constants []string
+	for _, column := range columns {
+		if column.Constant == "" {
+			keys = append(keys, column.Key)
+		} else {
+			constants = append(constants, column.Key+":"+column.Constant)
+		}
+	}
+	shared := ""
+	if len(constants) > 0 {
+		shared = " with {" + strings.Join(constants, ",") + "}"
+	}
+	return fmt.Sprintf("[%d objects%s, each as the values of %s:]", objects, shared, strings.Join(keys, ","))
 }
 
 // Stamps heads lines from which a CI service's label, if any, and time have been taken.

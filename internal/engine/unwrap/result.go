@@ -121,7 +121,7 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 	mayBeWrapped := level == 0 && (!u.action.Bare || isOldShellResult(text) || u.decodesShort && u.action.Continues() && dialect.IsWrapped(text))
 	var fields []field
 	if level < maxLevels && (mayBeWrapped || isLong && !script.Has(command.Read)) {
-		fields = findFields(text, !mayBeWrapped)
+		fields = findFields(text, !mayBeWrapped || u.decodesShort && !script.Has(command.Read))
 	}
 	from := 0
 	for _, f := range fields {

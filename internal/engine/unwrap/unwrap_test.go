@@ -72,7 +72,7 @@ func TestOutputsOfAResult(t *testing.T) {
 		"a short output":          {one, []string{testkit.ExecHeader + "é\n"}, []string{"pytest", "é\n"}},
 		"a short, escaped output": {one, []string{testkit.Envelope(strings.Repeat("ok\n", 9))}, []string{"pytest", strings.Repeat("ok\n", 9)}},
 		"an echoed command":       {one, []string{"Command: a\nb\n" + testkit.ExecHeader + log}, []string{"pytest", log}},
-		"an unknown name":         {one, []string{`{"other":` + testkit.JSON(log) + `}`}, []string{"pytest", `{"other":` + testkit.JSON(log) + `}`}},
+		"an unknown name":         {one, []string{`{"other":` + testkit.JSON(log) + `}`}, []string{"pytest", log}},
 	} {
 		var got []string
 		for _, section := range Outputs(Result(c.action, c.parts)) {
