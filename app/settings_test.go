@@ -71,7 +71,8 @@ func TestSettingsNeverDropAnEdit(t *testing.T) {
 
 	h.key(fyne.KeyEscape)
 	h.see("“Anthropic” must be an address")
-	if got := h.settings(); got.Store.RetentionDays != 7 || got.Compressor.Endpoint != h.model.URL || h.field("https://api.anthropic").Text != "nonsense" {
+	got := h.settings()
+	if got.Store.RetentionDays != 7 || got.Compressor.Endpoint != h.model.URL || h.field("https://api.anthropic").Text != "nonsense" {
 		t.Errorf("%+v", got)
 	}
 	h.press("Discard")

@@ -45,7 +45,9 @@ func fillHistory(t testing.TB, u *user, days int) {
 func fillLimits(t testing.TB, u *user) {
 	window := func(plan limits.Plan, hours int, percent float64, left time.Duration) limits.Window {
 		now := time.Now()
-		return limits.Window{Plan: plan, Key: fmt.Sprint(hours, "h"), Minutes: 60 * hours, UsedPercent: percent, ResetsAt: new(now.Add(left)), SeenAt: now}
+		return limits.Window{
+			Plan: plan, Key: fmt.Sprint(hours, "h"), Minutes: 60 * hours, UsedPercent: percent, ResetsAt: new(now.Add(left)), SeenAt: now,
+		}
 	}
 	must(t, limits.Save(paths.Under(u.home).State, []limits.Window{
 		window(limits.ChatGPT, 5, 12, 4*time.Hour), window(limits.ChatGPT, 168, 31, 90*time.Hour),

@@ -88,7 +88,8 @@ type Problem struct {
 	Action Action
 }
 
-// InUse reports whether anything goes through Everest. That can be so with no install: through "everest run", an editor, a hook or the standing proxy.
+// InUse reports whether anything goes through Everest. That can be so with no install:
+// through "everest run", an editor, a hook or the standing proxy.
 func (s State) InUse() bool {
 	isServed := func(a Agent) bool { return len(a.Projects) > 0 || len(a.Editors) > 0 }
 	return s.Installed || !s.LastClient.IsZero() || slices.ContainsFunc(s.Agents, isServed)

@@ -26,7 +26,8 @@ var appleTools = map[string]string{
 	"codesign": `[ -f "$last" ] || echo sealed >"$last/Contents/seal"`,
 	"hdiutil":  `ls "$5" >"$last"`,
 	"ditto":    `touch "$last"`,
-	"xcrun":    `if [ "$1" = notarytool ]; then echo "{\"id\":\"7\",\"status\":\"$VERDICT\"}"; elif [ -d "$last" ]; then touch "$last/Contents/ticket"; fi`,
+	"xcrun": `if [ "$1" = notarytool ]; then echo "{\"id\":\"7\",\"status\":\"$VERDICT\"}"
+		elif [ -d "$last" ]; then touch "$last/Contents/ticket"; fi`,
 }
 
 // onAMac gives a release, and a function that lists the calls of Apple's tools, with no folder in a path.
@@ -97,7 +98,8 @@ func TestBundleReplacesTheOneBefore(t *testing.T) {
 	must(t, run([]string{"bundle", "-version", "1.2.3", "-programs", r.out, "-out", r.out}))
 	program, err := os.ReadFile(filepath.Join(r.out, "Everest.app/Contents/MacOS/everest"))
 	must(t, err)
-	if _, err := os.Stat(filepath.Join(r.out, "Everest.app/stale")); err == nil || string(program) != "new" || !strings.HasSuffix(calls(), "--sign - Everest.app\n") {
+	_, err = os.Stat(filepath.Join(r.out, "Everest.app/stale"))
+	if err == nil || string(program) != "new" || !strings.HasSuffix(calls(), "--sign - Everest.app\n") {
 		t.Errorf("it holds %q, after:\n%s", program, calls())
 	}
 }

@@ -66,7 +66,8 @@ func pressPrimary(content fyne.CanvasObject) {
 func scrollDistance(key fyne.KeyName, view, content float32) (distance float32, scrolls bool) {
 	const step = 36
 	distance, scrolls = map[fyne.KeyName]float32{
-		fyne.KeyDown: step, fyne.KeyUp: -step, fyne.KeyPageDown: view - step, fyne.KeyPageUp: step - view, fyne.KeyEnd: content, fyne.KeyHome: -content,
+		fyne.KeyDown: step, fyne.KeyUp: -step, fyne.KeyPageDown: view - step, fyne.KeyPageUp: step - view,
+		fyne.KeyEnd: content, fyne.KeyHome: -content,
 	}[key]
 	return distance, scrolls
 }

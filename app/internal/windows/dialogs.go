@@ -21,7 +21,8 @@ func (s *Set) showQuit() {
 	s.open("Quit Everest", 460, 200, func(w *window) fyne.CanvasObject {
 		text := "An editor or another client used the proxy at " + s.state.LastClient.Format("15:04") + ". " +
 			"Once Everest has quit, it cannot reach its model until you start Everest again."
-		body := ui.Tight(ui.Heading("Quit Everest?"), ui.Paragraph(text), ui.Note("Open requests finish first. Agents in a terminal are not affected."))
+		body := ui.Tight(ui.Heading("Quit Everest?"), ui.Paragraph(text),
+			ui.Note("Open requests finish first. Agents in a terminal are not affected."))
 		return ui.Page(body, ui.NewButton("Cancel", w.Close), ui.Primary("Quit", func() {
 			s.Perform(desktop.Action{Verb: desktop.Quit})
 			w.Close()
@@ -42,7 +43,8 @@ func (s *Set) showUninstall() {
 			w.Close()
 		})
 		confirm.Importance = widget.DangerImportance
-		header := ui.Tight(ui.Heading("Uninstall Everest?"), ui.Paragraph(text), ui.Note(desktop.Sentence(savings.PriceOfLeaving(agents.All().Losses()...))))
+		price := desktop.Sentence(savings.PriceOfLeaving(agents.All().Losses()...))
+		header := ui.Tight(ui.Heading("Uninstall Everest?"), ui.Paragraph(text), ui.Note(price))
 		return ui.Page(container.NewVBox(header, purge), ui.NewButton("Cancel", w.Close), confirm)
 	})
 }

@@ -73,7 +73,7 @@ func (v *settingsView) editors() fyne.CanvasObject {
 	const title = "In editors"
 	found := v.findEditors()
 	if len(found) == 0 {
-		return section(title, "", ui.Note("No extension of Codex or Claude Code was found in VS Code, Cursor or their kin. The Proxy tab serves other editors."))
+		return section(title, "", ui.Note("No agent's extension was found in VS Code or its forks. The Proxy tab serves other editors."))
 	}
 	readAgain := func() {
 		for _, fresh := range editors.Find(v.Layout) {

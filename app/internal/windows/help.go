@@ -53,7 +53,8 @@ func (v *settingsView) help() fyne.CanvasObject {
 }
 
 func (v *settingsView) about() fyne.CanvasObject {
-	name := ui.Tight(ui.Figure("Everest"), &widget.Label{Text: "Version " + version.Number + ", under the MIT licence", Importance: widget.LowImportance})
+	name := ui.Tight(ui.Figure("Everest"),
+		&widget.Label{Text: "Version " + version.Number + ", under the MIT licence", Importance: widget.LowImportance})
 	header := ui.Row(ui.Logo(72), name, layout.NewSpacer(), v.button("Check for updates…", desktop.Opens(desktop.PageUpdates)))
 	place := func(title, path string) fyne.CanvasObject {
 		label := container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, widget.NewLabel(title)), nil, ui.Clipped(ui.Note(v.Layout.Display(path))))

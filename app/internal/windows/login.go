@@ -49,7 +49,8 @@ func (s *Set) logIn(w *window, failed func(error)) {
 			}
 			s.Perform(desktop.Action{Verb: desktop.Reread})
 			text := desktop.Sentence(cmp.Or(notice, "the token is in your system's keyring"))
-			body := ui.Tight(ui.Heading("You are logged in"), ui.Paragraph(text), ui.Note("Running agents use the new engine from their next request."))
+			body := ui.Tight(ui.Heading("You are logged in"), ui.Paragraph(text),
+				ui.Note("Running agents use the new engine from their next request."))
 			w.turnTo(ui.Page(body, ui.Primary("Done", w.Close)))
 		}
 	})

@@ -17,7 +17,8 @@ func (s *Set) showReport(id string) {
 	w := s.open("Report an output", 760, 560, func(*window) fyne.CanvasObject { return container.NewStack() })
 	pane, status, save := ui.NewTextPane(s.toolkit.Clipboard()), ui.Note(""), ui.Primary("Save the file", nil)
 	save.Disable()
-	purpose := ui.Paragraph("Attach this to a bug report. Everest sends nothing. It has masked what looks like a credential, but read it before you share it.")
+	purpose := ui.Paragraph("Attach this to a bug report. Everest sends nothing. " +
+		"It has masked what looks like a credential, but read it before you share it.")
 	w.turnTo(ui.Page(ui.Frame(ui.Tight(ui.Heading("Report this output"), purpose), pane.Container, status), ui.NewButton("Close", w.Close), save))
 	s.background(w, func(env *service.Env) func() {
 		found, err := outputs.Find(env.Store, id)

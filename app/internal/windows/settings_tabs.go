@@ -35,7 +35,9 @@ func (v *settingsView) general() fyne.CanvasObject {
 	if runtime.GOOS == "darwin" {
 		options.Add(v.option("Show a figure beside the icon", func() bool { return v.settings.Desktop.Figure }, v.stores("desktop.figure")))
 	}
-	retention := v.fields(&field{label: "Days to keep them", key: "store.retention_days"}, &field{label: "Megabytes at most", key: "store.max_megabytes"})
+	retention := v.fields(
+		&field{label: "Days to keep them", key: "store.retention_days"},
+		&field{label: "Megabytes at most", key: "store.max_megabytes"})
 	removal := ui.Beside(ui.Inset(4, 0, ui.Note("Your agents go back to working as they did before.")),
 		v.button("Uninstall…", desktop.Opens(desktop.PageUninstall)))
 	return container.NewVBox(section("Everest", "", options),
@@ -78,7 +80,8 @@ func (v *settingsView) shortening() fyne.CanvasObject {
 		&field{label: "Commands", key: config.ExcludedCommands, placeholder: "one a line, such as: pytest *"},
 		&field{label: "Projects", key: config.ExcludedProjects, placeholder: "one folder a line, such as: ~/code/shop", check: fullPaths},
 		&field{label: "Tools", key: config.ProtectedTools, placeholder: "one a line, such as: mcp__github__*"})
-	return container.NewVBox(section("Level", "", levels), section("Never shorten", "The output of these always reaches the model unchanged.", exclusions))
+	return container.NewVBox(section("Level", "", levels),
+		section("Never shorten", "The output of these always reaches the model unchanged.", exclusions))
 }
 
 func (v *settingsView) engine() fyne.CanvasObject {

@@ -75,7 +75,8 @@ func (s *Set) updatePage(w *window, outcome updater.Outcome, err error) fyne.Can
 	case err != nil:
 		return say("Everest was not updated", desktop.Sentence(err.Error()), nil)
 	case outcome.Installed:
-		return say("Version "+outcome.Latest+" is installed", "Agents use it from their next start, and the tray after a restart. No request is lost.",
+		return say("Version "+outcome.Latest+" is installed",
+			"Agents use it from their next start, and the tray after a restart. No request is lost.",
 			ui.Primary("Restart", func() {
 				s.Perform(desktop.Action{Verb: desktop.Restart})
 				w.Close()

@@ -53,7 +53,8 @@ type editorChoice struct {
 
 func (s *Set) showWelcome() {
 	s.open("Welcome to Everest", 780, tallest, func(w *window) fyne.CanvasObject {
-		v := &welcome{Set: s, window: w, level: s.state.Level, files: ui.Note(""), status: ui.Note(""), force: ui.NewCheck("Take its place", false, nil)}
+		v := &welcome{Set: s, window: w, level: s.state.Level, files: ui.Note(""), status: ui.Note("")}
+		v.force = ui.NewCheck("Take its place", false, nil)
 		v.options = installer.Options{Program: s.Programs.CLI(), Desktop: s.Programs.Desktop(), Copy: s.needsCopy()}
 		v.install = ui.Primary("Install", v.run)
 		v.force.Hide()
@@ -73,7 +74,8 @@ func (s *Set) showWelcome() {
 
 		var scroll *container.Scroll
 		files := ui.Disclosure("Which files this changes", v.files, func() *container.Scroll { return scroll })
-		header := container.NewBorder(nil, nil, container.NewCenter(ui.Logo(72)), nil, ui.Tight(ui.Heading("Welcome to Everest"), ui.Paragraph(introduction)))
+		greeting := ui.Tight(ui.Heading("Welcome to Everest"), ui.Paragraph(introduction))
+		header := container.NewBorder(nil, nil, container.NewCenter(ui.Logo(72)), nil, greeting)
 		scroll = ui.Scrolled(ui.Frame(header, v.newPreview(), container.NewVBox(ui.Card(form), files)))
 		return ui.Inset(12, 12, ui.Frame(nil, scroll, ui.Beside(ui.Inset(4, 0, v.status), v.force, v.install)))
 	})
@@ -132,7 +134,8 @@ func (v *welcome) editorChecks() fyne.CanvasObject {
 	isFree := func(extension editors.Extension) bool { return extension.Problem == "" }
 	checks := container.NewGridWithColumns(4)
 	for _, editor := range v.findEditors() {
-		check := ui.NewCheck(editor.Title, isCovered(editor) || isFirstInstall && slices.ContainsFunc(editor.Extensions, isFree), func(bool) { v.plan() })
+		isTicked := isCovered(editor) || isFirstInstall && slices.ContainsFunc(editor.Extensions, isFree)
+		check := ui.NewCheck(editor.Title, isTicked, func(bool) { v.plan() })
 		v.editors = append(v.editors, editorChoice{editor, check})
 		checks.Add(check)
 	}

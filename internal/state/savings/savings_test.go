@@ -73,7 +73,7 @@ func TestAnUnknownModelTakesTheDollarsOutOfATotal(t *testing.T) {
 			t.Errorf("the known model alone %s", got)
 		}
 	}
-	withNoTokens := append(known, store.Entry{Model: "claude-unheard-of", Line: store.LineUnmetered, Count: 1})
+	withNoTokens := append(slices.Clone(known), store.Entry{Model: "claude-unheard-of", Line: store.LineUnmetered, Count: 1})
 	if Summarise(withNoTokens, NewPrices(nil)).Totals.CostUSD == nil {
 		t.Error("a response with no tokens took the dollars out")
 	}
