@@ -21,6 +21,7 @@ import (
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // The doctor words its remedies for a terminal, as in "remove it, or run: everest install --force".
@@ -32,7 +33,6 @@ var (
 // commandButtons stand in for Everest's commands.
 var commandButtons = map[string]desktop.Line{
 	"install": {Label: "Set up Everest…", Action: desktop.Opens(desktop.PageWelcome)},
-	"on":      {Label: "Switch on", Action: desktop.Action{Verb: desktop.Switch, On: true}},
 	"login":   {Label: "Log in…", Action: desktop.Opens(desktop.PageLogin)},
 	"show":    {Label: "Recent outputs…", Action: desktop.Opens(desktop.PageOutputs)},
 	"update":  {Label: "Check for updates…", Action: desktop.Opens(desktop.PageUpdates)},
@@ -90,6 +90,7 @@ func (v *settingsView) checkRows(checks []doctor.Check) (rows []fyne.CanvasObjec
 func (v *settingsView) mendButton(label string, mend func() error) *ui.Button {
 	return ui.NewButton(label, func() {
 		ui.Report(v.status, "", mend())
+		v.Perform(desktop.Action{Verb: desktop.Reread})
 		v.checkAgain()
 	})
 }
@@ -111,6 +112,10 @@ func (v *settingsView) wireHooks() (err error) {
 // remedyOf puts a button in the place of a remedy's command.
 func (v *settingsView) remedyOf(check doctor.Check) (advice string, buttons []fyne.CanvasObject) {
 	switch {
+	case strings.HasSuffix(check.Remedy, "run: everest on"):
+		return "", []fyne.CanvasObject{v.mendButton("Switch on", func() error { return config.SetEnabled(v.Layout, true) })}
+	case strings.Contains(check.Remedy, "everest config set proxy.listen"):
+		return "Another program may have that port", []fyne.CanvasObject{v.button("Change the address…", desktop.Opens(desktop.PageProxy))}
 	case strings.HasPrefix(check.Remedy, "run: everest hooks wire"):
 		return "Hooks work inside the agent, with no proxy, and save less", []fyne.CanvasObject{v.mendButton("Use hooks", v.wireHooks)}
 	case strings.HasPrefix(check.Remedy, "run: everest config set hooks.post_tool"):
