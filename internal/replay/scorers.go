@@ -59,27 +59,12 @@ func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, h
 			results = append(results, i)
 		}
 	}
-	// For each piece of evidence that the model uses later, the pairs that hold it.
-	var holders [][]int
-	for _, e := range slices.Concat(th.evidence[len(sent):]...) {
-		var pairs []int
-		for pair := 0; e.source < len(sent) && pair < len(results); pair++ {
-			if sent[results[pair]].holds(e.text) {
-				pairs = append(pairs, pair)
-			}
-		}
-		if len(pairs) > 0 {
-			holders = append(holders, pairs)
-		}
-	}
+	stakes := findStakes(th, sent, results)
 	try := func(n int, scorer prune.Scorer, weight float64) prune.Plan {
 		plan, _ := prune.Choose(ctx, history, scorer, settings) // these scorers cannot fail, and an empty plan counts too
 		c.removed[n] += weight * float64(plan.Removed)
-		stays := func(pair int) bool {
-			return plan.Choices[pair].Outcome == prune.Keep || plan.Choices[pair].Outcome == prune.Restore
-		}
-		for _, pairs := range holders {
-			if !slices.ContainsFunc(pairs, stays) {
+		for _, stake := range stakes {
+			if !stake.survives(plan) {
 				c.Scorers[n].Lost += weight
 			}
 		}
@@ -94,11 +79,49 @@ func (c *Comparison) compare(ctx context.Context, th *thread, sent []sentItem, h
 		}
 	}
 	c.Conversations++
-	c.Evidence += len(holders)
+	c.Evidence += len(stakes)
 	c.bytes += history.Bytes()
 	for n := range c.Scorers {
 		s := &c.Scorers[n]
 		s.ReductionPercent = 100 * c.removed[n] / float64(c.bytes)
 		s.LostPercent = 100 * s.Lost / float64(max(1, c.Evidence))
 	}
+}
+
+// A stake is one piece of evidence that the model uses later, and that is in sight before the pruning.
+type stake struct {
+	// shownIn lists the pairs that show it, and restoredIn those that would, with the lines that they point at.
+	shownIn, restoredIn []int
+}
+
+func (s stake) survives(plan prune.Plan) bool {
+	isKept := func(pair int) bool { return plan.Choices[pair].Outcome == prune.Keep }
+	isRestored := func(pair int) bool { return plan.Choices[pair].Outcome == prune.Restore }
+	return slices.ContainsFunc(s.shownIn, isKept) || slices.ContainsFunc(s.restoredIn, isRestored)
+}
+
+// findStakes takes the item of each pair in results.
+func findStakes(th *thread, sent []sentItem, results []int) (stakes []stake) {
+	originals := make([]sentItem, len(results))
+	for pair, item := range results {
+		originals[pair].text = contentOf(th.items[item])
+	}
+	for _, e := range slices.Concat(th.evidence[len(sent):]...) {
+		if e.source >= len(sent) {
+			continue
+		}
+		var found stake
+		for pair, item := range results {
+			if sent[item].holds(e.text) {
+				found.shownIn = append(found.shownIn, pair)
+			}
+			if originals[pair].holds(e.text) {
+				found.restoredIn = append(found.restoredIn, pair)
+			}
+		}
+		if len(found.shownIn) > 0 {
+			stakes = append(stakes, found)
+		}
+	}
+	return stakes
 }

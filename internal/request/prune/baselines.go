@@ -48,17 +48,20 @@ func (b Baseline) Score(_ context.Context, history History, open []bool) ([]Scor
 	return scores, nil
 }
 
-// removed counts as Choose does: a result that a pointer needs stays.
+// removed counts as Choose does: a result that a pointer needs either stays, or gives its lines back.
 func (b Baseline) removed(history History, replaced []bool) (bytes int) {
+	plan := Plan{Choices: slices.Repeat([]Choice{{Outcome: Keep}}, len(replaced))}
 	needed := make([]bool, len(replaced))
 	for i, p := range slices.Backward(history.Pairs) {
 		if replaced[i] && !needed[i] {
-			bytes += p.savedByStub(b.Settings)
+			plan.Choices[i].Outcome = Replace
+			plan.Removed += p.savedByStub(b.Settings)
 			continue
 		}
 		for _, target := range p.PointsAt {
 			needed[target] = needed[target] || p.Standalone == nil
 		}
 	}
-	return bytes
+	plan.restore(history)
+	return plan.Removed
 }

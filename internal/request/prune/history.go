@@ -88,7 +88,8 @@ func (p Pair) failed() bool {
 	script := p.Action.Script()
 	code := p.exitStatus()
 	// grep and diff also exit with 1 when nothing went wrong, and so does a row of reads that ends with one.
-	mayFindNothing := script.Only(command.Read, command.List, command.Search, command.Diff) && (script.Has(command.Search) || script.Has(command.Diff))
+	onlyLooks := script.Only(command.Read, command.List, command.Search, command.Diff)
+	mayFindNothing := onlyLooks && (script.Has(command.Search) || script.Has(command.Diff))
 	badExit := code != "" && code != "0" && !mayFindNothing
 	if p.IsError || toolFailure.MatchString(p.Result) || badExit {
 		return true

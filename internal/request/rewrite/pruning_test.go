@@ -278,7 +278,10 @@ func TestTheLedgerTellsWhetherClaudesLongCachePays(t *testing.T) {
 		ttl   string
 		pause time.Duration
 		pays  bool
-	}{{"5m", time.Minute, false}, {"5m", 20 * time.Minute, true}, {"5m", 2 * time.Hour, false}, {"1h", time.Minute, false}, {"1h", 20 * time.Minute, true}} {
+	}{
+		{"5m", time.Minute, false}, {"5m", 20 * time.Minute, true}, {"5m", 2 * time.Hour, false},
+		{"1h", time.Minute, false}, {"1h", 20 * time.Minute, true},
+	} {
 		var elapsed atomic.Int64
 		c := newChat(t, func(o *Options) { o.Now = func() time.Time { return time.Now().Add(time.Duration(elapsed.Load())) } })
 		life, _ := time.ParseDuration(person.ttl)
