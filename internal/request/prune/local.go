@@ -140,7 +140,8 @@ func (l *later) score(p Pair, signs nameSigns, age, pairs int) Score {
 		}
 	}
 	// Signs are divided by size, so that a long result needs more of them to be kept.
-	size := math.Sqrt(float64(len(p.Result))/4000 + 0.25)
+	length := float64(len(p.Result))/4000 + 0.25 // 1 for a result of 3,000 bytes
+	size := math.Sqrt(length)
 	weigh(editing, "its file is being edited")
 	weigh(min(2.6, 2*signs.use/size), "later turns use it")
 	weigh(min(2.6, 2*signs.relevance/size), "it bears on the task")
@@ -149,8 +150,13 @@ func (l *later) score(p Pair, signs nameSigns, age, pairs int) Score {
 	if len(p.Result) < 2000 {
 		weigh(2, "cutting it would save little")
 	}
-	// Reading an original costs one more request, however long it is. So the longer a result, the more a stub is worth that risk.
-	odds -= max(0, math.Log(size))
+	// Reading an original costs one more request, however long it is, and a stub saves in step with the length.
+	// So a result twice as long needs twice the odds to stay. Source needs less, since the longer it is, the likelier it is quoted.
+	if script.Has(command.Read) {
+		odds -= max(0, math.Log(size))
+	} else {
+		odds -= max(0, math.Log(length))
+	}
 	if odds < 0 {
 		reason = "old, with too little sign of use for its size"
 	}
