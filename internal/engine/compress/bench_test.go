@@ -7,6 +7,9 @@ import (
 	"testing"
 )
 
+const function = "// The price includes the tax, and any coupon.\nfunc price%d(order Order, coupon Coupon) int {\n" +
+	"\treturn coupon.Apply(order.Total()) * %d\n}\n\n"
+
 // generate repeats a writer up to a size. The seed is fixed, so that runs compare.
 func generate(bytes int, write func(text *strings.Builder, r *rand.Rand)) string {
 	var text strings.Builder
@@ -34,7 +37,10 @@ func BenchmarkEngine(b *testing.B) {
 				r.IntN(60), r.IntN(60), r.IntN(8), nouns[r.IntN(8)], r.Uint64(), 10+r.IntN(90))
 		}},
 		{"source", "cat shop.go", func(text *strings.Builder, r *rand.Rand) {
-			fmt.Fprintf(text, "func price%d(order Order) int {\n\treturn order.Total() * %d\n}\n\n", r.Uint32(), r.Uint32())
+			fmt.Fprintf(text, function, r.Uint32(), r.Uint32())
+		}},
+		{"numbered source", "nl -ba shop.go", func(text *strings.Builder, r *rand.Rand) {
+			fmt.Fprintf(text, function, r.Uint32(), r.Uint32())
 		}},
 		{"hits", "rg -n total", func(text *strings.Builder, r *rand.Rand) {
 			fmt.Fprintf(text, "src/file%d.go:%d:\treturn total(%s, %d)\n", text.Len()/2000, r.IntN(999)+1, nouns[r.IntN(8)], r.IntN(999))
@@ -52,12 +58,17 @@ func BenchmarkEngine(b *testing.B) {
 				if c.name == "one line of JSON" {
 					text = "[" + text + "{}]"
 				}
+				if c.name == "numbered source" {
+					text = withNumbers(text, 1, "#N\t")
+				}
 				in := input(c.command, text)
 				in.Goal = "Why does the refund of order_1234 fail in checkout?"
 				b.SetBytes(int64(len(text)))
 				b.ReportAllocs()
 				for b.Loop() {
-					Shorten(in)
+					if result := Shorten(in); result.Err != nil {
+						b.Fatal(result.Err)
+					}
 				}
 			})
 		}

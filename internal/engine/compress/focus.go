@@ -132,16 +132,38 @@ func lowerASCII(text string) string {
 	return lower.String()
 }
 
+// occurrences finds a term by its end, from its rarest byte on. A search is fastest where its first byte seldom comes.
 func occurrences(text, term string, limit int) (offsets []int) {
-	for from := 0; len(offsets) < limit; {
-		at := strings.Index(text[from:], term)
+	skipped := rarestByte(term, text)
+	for from := skipped; len(offsets) < limit && from <= len(text); {
+		at := strings.Index(text[from:], term[skipped:])
 		if at < 0 {
 			break
 		}
-		offsets = append(offsets, from+at)
-		from += at + len(term)
+		start := from + at - skipped
+		from += at + 1
+		if strings.HasPrefix(text[start:], term) {
+			offsets = append(offsets, start)
+			from = start + len(term) + skipped
+		}
 	}
 	return offsets
+}
+
+// rarestByte gives the index in a term of the byte that a sample of the text has least of.
+func rarestByte(term, text string) (rarest int) {
+	const sampleBytes, minText = 2048, 16 << 10
+	if len(text) < minText {
+		return 0
+	}
+	sample := text[len(text)/2:][:sampleBytes]
+	fewest := len(sample) + 1
+	for i := range len(term) {
+		if count := strings.Count(sample, term[i:i+1]); count < fewest {
+			rarest, fewest = i, count
+		}
+	}
+	return rarest
 }
 
 var (

@@ -1,6 +1,7 @@
 package compress
 
 import (
+	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
@@ -19,10 +20,15 @@ func markTwins(p *page) {
 	}
 	lines := p.lines()
 	marks := make([]uint32, len(lines))
-	counts := map[uint32]int{}
 	for i := range lines {
 		marks[i] = hashOfCodes(lines[i].Text())
-		counts[marks[i]]++
+	}
+	if slices.Min(marks) == slices.Max(marks) {
+		return
+	}
+	counts := map[uint32]int{}
+	for _, mark := range marks {
+		counts[mark]++
 	}
 	for i := range lines {
 		for other := max(0, i-twinReach); other < i; other++ {

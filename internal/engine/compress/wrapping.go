@@ -39,12 +39,12 @@ func dropNoise(p *page) (edits []check.Edit) {
 
 // markTruncations keeps the marks that stand where the agent has cut the output.
 func markTruncations(p *page) {
-	if !strings.Contains(p.Text, " truncated") {
+	if occurrences(p.Text, " truncated", 1) == nil {
 		return
 	}
 	lines := p.lines()
 	for i := range lines {
-		if text := lines[i].Text(); strings.Contains(text, " truncated") && dialect.HasTruncationMark(text) {
+		if dialect.HasTruncationMark(lines[i].Text()) {
 			lines[i].KeepTruncation()
 			p.truncated = true
 		}

@@ -24,15 +24,13 @@ type form struct {
 	// versioned is set if a name and its version are all that follows starts.
 	versioned bool
 	ends      string
-	// trailer holds the characters of a time or a percentage that may follow ends.
-	trailer string
+	// timed is set if a time or a percentage may follow ends.
+	timed bool
 	// A line that holds unless is not of this form.
 	unless string
 	// example is one real line. The tests check that it has this form and no earlier one.
 	example string
 }
-
-const timing = " []()%/.:0123456789ms<"
 
 // syntax lists the forms that the structure of a log could not tell: their free text would
 // make each line look unfamiliar, and a test's name may hold any word.
@@ -41,8 +39,8 @@ var syntax = []form{
 	{meaning: routine, starts: "=== PAUSE ", example: "=== PAUSE TestTotal"},
 	{meaning: routine, starts: "=== CONT ", example: "=== CONT  TestTotal"},
 	{meaning: routine, starts: "--- PASS: ", ends: "s)", example: "    --- PASS: TestTotal/empty_cart (0.00s)"},
-	{meaning: routine, ends: " PASSED", trailer: timing, unless: "NOT PASSED", example: "tests/test_cart.py::test_error[0] PASSED  [ 51%]"},
-	{meaning: routine, ends: " ... ok", trailer: timing, example: "test cart::rejects_an_error ... ok"},
+	{meaning: routine, ends: " PASSED", timed: true, unless: "NOT PASSED", example: "tests/test_cart.py::test_error[0] PASSED  [ 51%]"},
+	{meaning: routine, ends: " ... ok", timed: true, example: "test cart::rejects_an_error ... ok"},
 	{meaning: routine, starts: "ok ", numbered: true, unless: " # ", example: "ok 12 - fails on an empty cart"},
 	{meaning: routine, starts: "ok - ", unless: " # ", example: "ok - fails on an empty cart"},
 	{meaning: routine, starts: "# Subtest: ", example: "# Subtest: fails on an empty cart"},
@@ -66,7 +64,7 @@ var syntax = []form{
 	{meaning: testFailed, starts: "FAIL: ", example: "FAIL: test_total (test_cart.Cart.test_total)"},
 	{meaning: testFailed, starts: "ERROR: test", example: "ERROR: test_total (test_cart.Cart.test_total)"},
 	{meaning: testFailed, starts: "___", ends: "___", example: "_______ test_total _______"},
-	{meaning: testFailed, ends: " FAILED", trailer: timing, example: "tests/test_cart.py::test_total FAILED  [ 51%]"},
+	{meaning: testFailed, ends: " FAILED", timed: true, example: "tests/test_cart.py::test_total FAILED  [ 51%]"},
 	{meaning: testFailed, starts: "---- ", ends: " stdout ----", example: "---- cart::total stdout ----"},
 	{meaning: testFailed, starts: "not ok ", example: "not ok 12 - adds up"},
 	{meaning: testFailed, starts: "● ", example: "  ● cart › adds up"},
@@ -131,15 +129,13 @@ func (f *form) fits(text string) bool {
 	if !ok || f.numbered && (rest == "" || !isDigit(rest[0])) {
 		return false
 	}
-	if _, version, _ := strings.Cut(rest, " "); f.versioned && !isVersion(version) {
+	if f.versioned && !endsWithVersion(rest) {
 		return false
 	}
-	if f.trailer != "" {
-		at := strings.LastIndex(rest[max(0, len(rest)-trailerReach):], f.ends)
-		if at < 0 || strings.Trim(rest[max(0, len(rest)-trailerReach)+at+len(f.ends):], f.trailer) != "" {
-			return false
-		}
-	} else if !strings.HasSuffix(rest, f.ends) {
+	if f.timed {
+		rest = withoutTiming(rest)
+	}
+	if !strings.HasSuffix(rest, f.ends) {
 		return false
 	}
 	if f.unless != "" && strings.Contains(text, f.unless) {
@@ -149,16 +145,29 @@ func (f *form) fits(text string) bool {
 	return f.meaning != routine || !strings.Contains(text, "FAIL") && !strings.Contains(text, "ERROR")
 }
 
-func isVersion(text string) bool {
-	return len(text) > 1 && text[0] == 'v' && isDigit(text[1]) && !strings.Contains(text, " ")
+func endsWithVersion(text string) bool {
+	_, version, _ := strings.Cut(text, " ")
+	return len(version) > 1 && version[0] == 'v' && isDigit(version[1]) && !strings.Contains(version, " ")
 }
 
-// trailerReach is how far from a line's end its ending is looked for. pytest pads to the terminal's width.
-const trailerReach = 160
+var isOfTiming = func() (table [256]bool) {
+	for _, c := range []byte(" []()%/.:0123456789ms<") {
+		table[c] = true
+	}
+	return table
+}()
+
+// withoutTiming takes a time or a percentage, and its padding, off a line's end.
+func withoutTiming(text string) string {
+	for text != "" && isOfTiming[text[len(text)-1]] {
+		text = text[:len(text)-1]
+	}
+	return text
+}
 
 func (f *form) pattern() string {
 	pattern := f.starts + notice.Wildcard + f.ends
-	if f.trailer != "" {
+	if f.timed {
 		pattern += notice.Wildcard
 	}
 	return collapseSpaces(pattern)
