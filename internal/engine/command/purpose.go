@@ -18,7 +18,12 @@ var (
 		"ps top env printenv df mount lsof lsblk netstat ss ip seq nm objdump readelf strings cmp comm sdiff colordiff getent sysctl cloc tokei")
 	// A subcommand or a flag that asks a question, whatever the program.
 	queryWords = strings.Fields("get list ls ps show describe status plan diff template config inspect query images tree outdated freeze " +
-		"history search info top stats report api env why explain --list -list --help --collect-only --listTests --print-config")
+		"history search info top stats report api env why explain --list -list --help --collect-only --listTests --print-config " +
+		"preview --dry-run --dryrun --simulate --noop --what-if --check")
+	// The letter by which a program is told only to say what it would do.
+	dryRunLetters = map[string]string{"rsync": "n", "make": "n", "ninja": "n", "apt": "s", "apt-get": "s"}
+	// A word in a script's or a target's name that asks a question.
+	queryNames = strings.Fields("list show print dump report query stats summary")
 
 	workPrograms = strings.Fields("make ninja cmake bazel gcc g++ clang javac rustc tox nox journalctl dmesg rsync")
 	// A word in a subcommand, a flag or a script's name that asks for work.
@@ -33,9 +38,18 @@ func runStep(name string, args []string) Step {
 	asksByFlag := func(arg string) bool { return strings.HasPrefix(arg, "-") && asks(arg) }
 	words := strings.FieldsFunc(name+" "+strings.Join(opening, " "), func(r rune) bool { return strings.ContainsRune(" -_.:", r) })
 	step.Answers = slices.Contains(queryPrograms, name) || slices.ContainsFunc(args, asksByFlag) || !step.Builds && slices.ContainsFunc(opening, asks)
+	namesQuery := slices.ContainsFunc(words, func(word string) bool { return slices.Contains(queryNames, word) })
+	step.Answers = step.Answers || isDryRun(name, args) || namesQuery && !step.Builds
 	step.Logs = step.Builds || slices.Contains(workPrograms, name) ||
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(workWords, word) })
 	return step
+}
+
+func isDryRun(name string, args []string) bool {
+	letter, known := dryRunLetters[name]
+	return known && slices.ContainsFunc(args, func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, letter)
+	})
 }
 
 func stemOf(name string, args []string) string {

@@ -23,6 +23,10 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 		"sqlite3 a.db 'select * from loads'": lines(900, "#N|#N0|loaded at the north dock"),
 		"helm template .":                    lines(300, "- name: service number #N\n  note: the same words each time"),
 		"sed -n 100,700p app.log":            lines(600, "10:00:00 INFO served item #N in time"),
+		"rsync -avn --delete a/ b/":          lines(900, "deleting data/the_file_#N.bin"),
+		"black --check .":                    lines(900, "would reformat src/module_#N.py"),
+		"make print-targets":                 lines(900, "the target t#N is built by hand"),
+		"node sums.js":                       lines(900, "customer c#N has spent #N euros so far"),
 		"make test | grep cart":              lines(600, "test cart::case_#N ... ok"),
 	} {
 		t.Run(cmd, func(t *testing.T) {
@@ -54,6 +58,7 @@ func TestMinoritiesStay(t *testing.T) {
 		"a huge number":    {"the job numbered #N took 12 ms", "the job numbered #N took 9000000 ms"},
 		"a count":          {"suite #N has ended: 0 failed", "suite #N has ended: 2 failed"},
 		"beside a pass":    {"test_case_#N PASSED", "batch #N: 288 PASSED, 12 FAILED"},
+		"a remark":         {"✓ the case numbered #N works (3 ms)", "✓ the case numbered #N works (on the third try)"},
 		"a silent failure": {"test case_#N ... ok", "test case_#N ... hung up"},
 	} {
 		for _, count := range []int{1, 6, 50} {

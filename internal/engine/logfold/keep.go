@@ -175,6 +175,9 @@ func (l *Log) chooseFrom(s *shape) {
 			}
 		}
 	}
+	if s.routine {
+		l.keepRemarks(s)
+	}
 	if l.polls {
 		l.showLatest(s)
 	}
@@ -185,6 +188,23 @@ func (l *Log) chooseFrom(s *shape) {
 	}
 	if !l.lines[last].Overwritten() && l.lines[s.rows[0]].Overwritten() {
 		l.rows[last].shown = true
+	}
+}
+
+// keepRemarks keeps the few passes that end with a remark, such as "(retried twice)".
+func (l *Log) keepRemarks(s *shape) {
+	const oneIn = 10
+	var remarked []int32
+	for _, row := range s.rows {
+		if endsWithRemark(l.textOf(row)) {
+			remarked = append(remarked, row)
+		}
+	}
+	if len(remarked)*oneIn > len(s.rows) {
+		return
+	}
+	for _, row := range remarked[:min(len(remarked), maxMinority)] {
+		l.keepInContext(int(row))
 	}
 }
 

@@ -157,6 +157,15 @@ var isOfTiming = func() (table [256]bool) {
 	return table
 }()
 
+// endsWithRemark reports whether a line ends with words in brackets, as against a time.
+func endsWithRemark(text string) bool {
+	if last := text[len(text)-1]; last != ')' && last != ']' {
+		return false
+	}
+	opening := strings.LastIndexAny(text, "([")
+	return opening > 0 && text[opening-1] == ' ' && withoutTiming(text[opening:]) != ""
+}
+
 // withoutTiming takes a time or a percentage, and its padding, off a line's end.
 func withoutTiming(text string) string {
 	for text != "" && isOfTiming[text[len(text)-1]] {

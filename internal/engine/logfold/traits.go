@@ -72,7 +72,9 @@ func (t traits) foldsIn(nature Nature) bool {
 		isTableOfFigures := t.figures > 0 && !t.narrates && !t.stamped && (t.tabular || mostlyFigures)
 		return readsLikeLog || t.identical || t.overwritten || !isTableOfFigures
 	case Unknown:
-		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular
+		// A sentence that ties one thing to another, such as a name to a sum, is a row of a report.
+		relates := t.names > 0 && t.names+t.figures > 1
+		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular && !relates
 	}
 	return false
 }
