@@ -30,11 +30,17 @@ func (l *Log) findMinorities() {
 			continue
 		}
 		s.majority = len(largest.rows)
-		if s.majority*2 <= l.written() {
+		if s.majority*2 <= l.written() || !largest.canOutnumber(s) {
 			s.majority = l.interrupted(s)
 		}
 		s.minority = s.majority > 0
 	}
+}
+
+// canOutnumber is false for what only shows progress, against a shape that is frequent in its own right.
+// Tools that run side by side mix their lines, and that makes none of them news.
+func (s *shape) canOutnumber(other *shape) bool {
+	return !s.isMeter && (!s.builds || len(other.rows) < minMajority)
 }
 
 // isProminent reports whether so many like lines are a real part of the log. In a long log of many tools, small groups
@@ -50,7 +56,7 @@ func (l *Log) interrupted(s *shape) (majority int) {
 			if !l.rows[at].blank {
 				left--
 			}
-			if other := l.rows[at].shape; other != nil && !other.isMeter && len(other.rows) >= max(minMajority, 3*len(s.rows)) {
+			if other := l.rows[at].shape; other != nil && other.canOutnumber(s) && len(other.rows) >= max(minMajority, 3*len(s.rows)) {
 				majority = max(majority, len(other.rows))
 				return true
 			}
@@ -175,7 +181,7 @@ func (l *Log) chooseFrom(s *shape) {
 			}
 		}
 	}
-	if s.routine {
+	if s.routine && !l.polls {
 		l.keepRemarks(s)
 	}
 	if l.polls {

@@ -80,6 +80,7 @@ type shape struct {
 	// folds is set for a log's routine, and repeats for any shape whose pattern says what its lines are like.
 	folds, repeats bool
 	isMeter        bool
+	builds         bool // each line names a package that is being built
 	routine        bool // by a tool's own syntax
 	// named is set if each of its lines says what it is about, as against being one field of a record.
 	named bool

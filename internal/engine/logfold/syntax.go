@@ -216,6 +216,7 @@ func (shapes *routineShapes) add(form int, labelled bool, row int) {
 	s := (*shapes)[place]
 	if s == nil {
 		s = &shape{pattern: check.Pattern{Text: lead + syntax[form].pattern(), Example: row}, routine: true, named: true}
+		s.builds = syntax[form].versioned
 		(*shapes)[place] = s
 	}
 	s.rows = append(s.rows, int32(row))

@@ -120,6 +120,10 @@ func toolScript(name string, argument func(key string) string) command.Script {
 		script.Steps = []command.Step{{Kind: command.Fetch}}
 	case file != "" || role == dialect.Reads:
 		script = command.ReadOf(cmp.Or(file, name))
+		// An editing tool's result may quote the file too, but a person should see it under the tool's own name.
+		if lower := strings.ToLower(name); strings.Contains(lower, "edit") || strings.Contains(lower, "write") {
+			script.Text = lower + " " + file
+		}
 	}
 	return script
 }

@@ -97,23 +97,27 @@ var (
 		`exit code:? [1-9]|exited with code [1-9]`)
 )
 
-// FollowsFailedEdit reports whether the last edit of a file that the script reads went wrong.
+// FollowsFailedEdit reports whether the last edit of a file that the script reads went wrong, and the agent is still at it.
 func (c *Conversation) FollowsFailedEdit(script command.Script) bool {
-	for _, file := range script.Files(command.Read) {
-		if edit := c.lastEditOf(path.Base(file)); edit != nil && edit.reportsFailedEdit() {
-			return true
+	return slices.ContainsFunc(script.Files(command.Read), func(file string) bool { return c.hasOpenFailure(path.Base(file)) })
+}
+
+// hasOpenFailure takes a failed edit to be settled once the agent has read the file, and then made another edit that worked.
+func (c *Conversation) hasOpenFailure(fileName string) bool {
+	movedOn := false
+	for position := len(c.Results) - 1; position >= max(0, len(c.Results)-lookBack); position-- {
+		earlier := c.Results[position]
+		namesFile := strings.Contains(earlier.Call.Arguments, fileName)
+		switch {
+		case earlier.edits() && namesFile:
+			return earlier.reportsFailedEdit()
+		case earlier.edits():
+			movedOn = movedOn || !earlier.reportsFailedEdit()
+		case namesFile && movedOn && c.ActionAt(position).Script().Has(command.Read):
+			return false
 		}
 	}
 	return false
-}
-
-func (c *Conversation) lastEditOf(fileName string) *Result {
-	for _, earlier := range slices.Backward(c.Results[max(0, len(c.Results)-lookBack):]) {
-		if strings.Contains(earlier.Call.Arguments, fileName) && earlier.edits() {
-			return earlier
-		}
-	}
-	return nil
 }
 
 func (r *Result) reportsFailedEdit() bool {

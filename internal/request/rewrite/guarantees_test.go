@@ -259,6 +259,21 @@ func TestReadAfterFailedEditPassesWhole(t *testing.T) {
 	wantPointer(t, c.run("sed -n 1,241p src/shop.go", source))
 }
 
+func TestAFailedEditIsSettledOnceTheAgentHasReadAndMovedOn(t *testing.T) {
+	patch := func(file string) object {
+		return object{"type": "custom_tool_call", "name": "apply_patch", "input": "*** Begin Patch\n*** Update File: " + file + "\n*** End Patch"}
+	}
+	const success = "Success. Updated the following files:\nM other.go\n"
+	c := newChat(t)
+	c.run("cat shop.go", source)
+	c.answer(patch("shop.go"), "apply_patch verification failed")
+	c.answer(patch("other.go"), success)
+	wantWhole(t, c.run("sed -n 1,240p shop.go", source), source)
+	wantWhole(t, c.run("sed -n 1,241p shop.go", source), source)
+	c.answer(patch("other.go"), success)
+	wantPointer(t, c.run("sed -n 1,242p shop.go", source))
+}
+
 func TestRunningAgainGivesTheRestOnce(t *testing.T) {
 	c := newChat(t)
 	wantShort(t, c.run("pytest", testLog))

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -36,7 +37,12 @@ type chat struct {
 }
 
 func newChat(t testing.TB, adjust ...func(*Options)) *chat {
-	c := &chat{t: t, dir: filepath.Join(t.TempDir(), "everest"), thread: "thread", header: http.Header{"Originator": {"codex_exec"}}}
+	// The store lies behind a link, which breakStore can replace in one step.
+	link := filepath.Join(t.TempDir(), "state")
+	if err := os.Symlink(t.TempDir(), link); err != nil {
+		t.Fatal(err)
+	}
+	c := &chat{t: t, dir: filepath.Join(link, "everest"), thread: "thread", header: http.Header{"Originator": {"codex_exec"}}}
 	c.items = []object{testkit.Message("user", "fix it")}
 	c.restart(adjust...)
 	t.Cleanup(c.stop)
@@ -106,14 +112,13 @@ func (c *chat) lastReason() string {
 	return recent[0].Reason
 }
 
-// breakStore puts a file where the store's folder was, which stops root too.
+// breakStore puts a file where the store's parent folder was, which stops root too.
 func (c *chat) breakStore() {
 	c.Flush()
-	// It is moved, since the housekeeper may be writing in it.
-	if err := os.Rename(c.dir, c.dir+".gone"); err != nil && !os.IsNotExist(err) {
-		c.t.Fatal(err)
-	}
-	if err := os.WriteFile(c.dir, nil, 0o600); err != nil {
+	// In two steps, the housekeeper could make the folder again in between.
+	link := filepath.Dir(c.dir)
+	err := errors.Join(os.WriteFile(link+".file", nil, 0o600), os.Rename(link+".file", link))
+	if err != nil {
 		c.t.Fatal(err)
 	}
 }
