@@ -22,7 +22,7 @@ func shareFolders(p *page) (edits []check.Edit) {
 		if !isOpen(&lines[i], check.Plain) || strings.ContainsAny(text, " \t:") {
 			return ""
 		}
-		return text[:strings.LastIndexAny(strings.TrimSuffix(text, "/"), `/\`)+1]
+		return text[:strings.LastIndexByte(strings.TrimSuffix(text, "/"), '/')+1]
 	}
 	// Paths sorted by time change their folder at every line, but may still lie under one.
 	runUnder := func(from int, folder string) (to int) {
@@ -34,7 +34,7 @@ func shareFolders(p *page) (edits []check.Edit) {
 	for from := 0; from < len(lines); {
 		best := check.Reform{Span: oneLine(from), Rule: check.ShareFolder}
 		bestSaved := minSaved - 1
-		for folder := folderOf(from); folder != ""; folder = folder[:strings.LastIndexAny(folder[:len(folder)-1], `/\`)+1] {
+		for folder := folderOf(from); folder != ""; folder = folder[:strings.LastIndexByte(folder[:len(folder)-1], '/')+1] {
 			to := runUnder(from, folder)
 			if saved := (to - from - 1) * len(folder); to-from >= minPaths && saved > bestSaved {
 				best.To, best.Shared, bestSaved = to, []string{folder}, saved
