@@ -207,7 +207,8 @@ func TestBinaryFilesAreSkipped(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(c.project, "clip.ts"), []byte(video), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := c.call("code_snippet", object{"symbol": "play"}); !strings.HasPrefix(got, "error: no declaration") || !strings.Contains(got, "clip.ts") {
+	if got := c.call("code_snippet", object{"symbol": "play"}); !strings.HasPrefix(got, "error: no declaration") ||
+		!strings.Contains(got, "clip.ts") {
 		t.Error(got)
 	}
 }

@@ -30,7 +30,9 @@ func TestFindTakesLastAndPrefixes(t *testing.T) {
 			t.Errorf("%s: %+v, %v", name, got, err)
 		}
 	}
-	for name, want := range map[string]string{"ab": "more than one", "ac": "no output", "abcd000000000": "no output", "": "not an id", "a-b": "not an id"} {
+	for name, want := range map[string]string{
+		"ab": "more than one", "ac": "no output", "abcd000000000": "no output", "": "not an id", "a-b": "not an id",
+	} {
 		if _, err := Find(s, name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", name, err)
 		}

@@ -92,7 +92,8 @@ func (s *Store) sweepTable(ctx context.Context, table string, cutoff time.Time) 
 		return r, err
 	}
 	for after := int64(0); ctx.Err() == nil; {
-		rows, err := selectAll(s, scan, `SELECT rowid, CAST(used AS INTEGER) FROM `+table+` WHERE rowid > ? ORDER BY rowid LIMIT ?`, after, rowsPerRead)
+		query := `SELECT rowid, CAST(used AS INTEGER) FROM ` + table + ` WHERE rowid > ? ORDER BY rowid LIMIT ?`
+		rows, err := selectAll(s, scan, query, after, rowsPerRead)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
