@@ -50,6 +50,10 @@ func (p *page) numberedRun(from int) check.Reform {
 		return isOpen(line, check.Source) || p.sheet.OfFile && isOpen(line, check.Plain)
 	}
 	for i := from; i < len(lines) && isOfFile(&lines[i]) && !lines[i].IsTruncated(); i++ {
+		// Append grows a long slice by a quarter at a time, which copies it too often.
+		if len(reform.After) == cap(reform.After) {
+			reform.After = slices.Grow(reform.After, min(3*len(reform.After), 2*(len(lines)-i)))
+		}
 		number := first.number + i - from
 		line := splitNumber(lines[i].Text())
 		if line.number != number || line.separator != first.separator || spaced && !strings.HasPrefix(line.content, " ") {

@@ -105,6 +105,11 @@ func (r *records) commit(history *conversation.Conversation) bool {
 	return true
 }
 
+// isFirstDraft reports whether the result has just been given its first decision.
+func (r *records) isFirstDraft(result *conversation.Result) bool {
+	return len(r.unstored) > 0 && r.unstored[len(r.unstored)-1].result == result && result.Decision.Variant == 0
+}
+
 // discard takes the decisions that have not been stored out of the history, with all that follows them.
 func (r *records) discard(history *conversation.Conversation) {
 	if len(r.unstored) > 0 {

@@ -115,7 +115,8 @@ func (w *walk) add(result *conversation.Result, isNew bool) {
 	}
 	w.history.Push(result)
 	// A pruning can be applied only to a request that holds the results which it replaces.
-	if w.offset > 0 {
+	// Nor can one be anchored at a result that no request has held before.
+	if w.offset > 0 || isNew && w.records.isFirstDraft(result) {
 		return
 	}
 	if pruning, found := w.records.pruningAt(result.Key); found {

@@ -200,23 +200,17 @@ func (s *Scanner) digits() {
 }
 
 func (s *Scanner) string() {
-	data := s.data
-	for i := nextSpecial(data, s.at+1); i < len(data); i = nextSpecial(data, i) {
-		switch {
-		case data[i] == '"':
-			s.at = i + 1
-			return
-		case data[i] != '\\' || i+1 == len(data):
-			i = len(data)
-		case unescaped[data[i+1]] != 0:
-			i += 2
-		case data[i+1] == 'u' && hex4(data[i+2:]) >= 0:
-			i += 6
-		default:
-			i = len(data)
-		}
+	special := nextSpecial(s.data, s.at+1)
+	if special < len(s.data) && s.data[special] == '"' {
+		s.at = special + 1
+		return
 	}
-	s.fail(ErrSyntax)
+	end := endOfString(s.data, special)
+	if end < 0 {
+		s.fail(ErrSyntax)
+		return
+	}
+	s.at = end
 }
 
 // nextSpecial finds the next quote, backslash or control byte, eight bytes at a time.
