@@ -42,6 +42,9 @@ func rewriteLines(lines []check.Line, rule check.Rule, change func(line *check.L
 	}
 	for i := range lines {
 		if changed := change(&lines[i]); changed != lines[i].Text() {
+			if after == nil {
+				after = make([]string, 0, len(lines)-i)
+			}
 			after = append(after, changed)
 		} else {
 			flush(i)
