@@ -14,6 +14,8 @@ const (
 	// MaxUnnumbered is the most lines that it stands for in a numbered read, if they were shown with no numbers.
 	// The lines between such pointers let the model tell any line's number.
 	MaxUnnumbered = 18
+	// MaxPatchReach is how far below a file's header a diff may point at the model's patch. It keeps the proof linear.
+	MaxPatchReach = 2000
 	// Lead is how many lines stay in sight before a pointer. By them the model finds the earlier run.
 	Lead = 2
 )
@@ -207,7 +209,7 @@ func (p Pointer) target(s *Sheet, run []Line, lead int) (lines []ShownLine, wher
 
 // diffedFile gives the file in whose diff all of some lines lie, or "".
 func (s *Sheet) diffedFile(span Span) string {
-	for i := span.To - 1; i >= 0 && s.lines[i].Role == Diff; i-- {
+	for i := span.To - 1; i >= max(0, span.To-MaxPatchReach) && s.lines[i].Role == Diff; i-- {
 		if file, isHeader := strings.CutPrefix(s.lines[i].text, "diff --git "); isHeader {
 			if i >= span.From {
 				return ""

@@ -2,7 +2,6 @@ package check
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"everestagi.com/everest/internal/engine/notice"
@@ -175,7 +174,7 @@ func withoutRules(text string) string {
 			repeats = 0
 		}
 		repeats++
-		draws := strings.ContainsRune("-=_*", r) || r > unicode.MaxASCII && r != utf8.RuneError && unicode.In(r, unicode.So, unicode.Pd)
+		draws := strings.ContainsRune("-=_*–—―⎯", r) || '─' <= r && r <= '╿'
 		if repeats <= 3 || !draws {
 			kept.WriteString(text[:size])
 		}

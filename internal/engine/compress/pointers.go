@@ -114,7 +114,9 @@ func (f *finder) relationTo(target earlierResult, at int) func(index int) bool {
 	case target.subject.Written:
 		diffed := diffedFileAt(f.diffed, int(f.own[at]))
 		isPatched := target.subject.HasFile(diffed.name)
-		return func(index int) bool { return isPatched && diffed.From < index && index < diffed.To }
+		return func(index int) bool {
+			return isPatched && diffed.From < index && index < min(diffed.To, diffed.From+check.MaxPatchReach)
+		}
 	}
 	return func(index int) bool {
 		role := f.lines[index].Role

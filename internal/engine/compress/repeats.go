@@ -50,7 +50,7 @@ func withShortRules(text string) string {
 		}
 		start := brief.RuneStart(text, at)
 		r, size := utf8.DecodeRuneInString(text[start:])
-		if !strings.ContainsRune("-=_*", r) && (r <= unicode.MaxASCII || r == utf8.RuneError || !unicode.In(r, unicode.So, unicode.Pd)) {
+		if !drawsRules(r) {
 			continue
 		}
 		character := text[start : start+size]
@@ -61,9 +61,8 @@ func withShortRules(text string) string {
 		for start > done && strings.HasSuffix(text[:start], character) {
 			start -= size
 		}
-		// The length of a bar in a chart is its value, so only a rule at a line's start, or between other rules, shrinks.
-		isBar := '▀' <= r && r <= '◿' || start > 0 && end == len(text) && done == 0 && strings.ContainsAny(text[:start], "0123456789|")
-		if !isBar && start >= done && (end-start >= minASCII || size > 1 && end-start >= minBytes) {
+		isLong := end-start >= minASCII || size > 1 && end-start >= minBytes
+		if isLong && start >= done && (done > 0 || !mayBeBar(text[:start], character, text[end:])) {
 			short.WriteString(text[done : start+kept*size])
 			done = end
 		}
@@ -73,4 +72,18 @@ func withShortRules(text string) string {
 		return text
 	}
 	return short.String() + text[done:]
+}
+
+// drawsRules is false for blocks, stars and emoji, which people count.
+func drawsRules(r rune) bool {
+	return strings.ContainsRune("-=_*–—―⎯", r) || '─' <= r && r <= '╿'
+}
+
+// mayBeBar tells a bar in a chart, whose length is its value, from a rule. A rule stands alone, or goes on after a heading.
+func mayBeBar(before, character, after string) bool {
+	const reach = 300
+	before = before[max(0, len(before)-reach):]
+	after = after[:min(len(after), reach)]
+	framesHeading := strings.Contains(before, character+character) || strings.Contains(after, character+character)
+	return !framesHeading && strings.ContainsFunc(before+after, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }

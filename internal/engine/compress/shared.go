@@ -19,7 +19,7 @@ func shareFolders(p *page) (edits []check.Edit) {
 	lines := p.lines()
 	folderOf := func(i int) string {
 		text := lines[i].Text()
-		if !isOpen(&lines[i], check.Plain) || strings.ContainsAny(text, " \t:") {
+		if !isOpen(&lines[i], check.Plain) || len(text) > maxFileBytes || strings.ContainsAny(text, " \t:") {
 			return ""
 		}
 		return text[:strings.LastIndexByte(strings.TrimSuffix(text, "/"), '/')+1]

@@ -220,3 +220,13 @@ func TestAKindThatWasFetchedIsFoldedLess(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestABarKeepsItsLength(t *testing.T) {
+	for _, character := range []string{"*", "=", "━", "█", "★", "🟩"} {
+		bar := strings.Repeat(character, 120)
+		chart := "north " + bar + "\n" + bar + " 120\nwest |" + bar + "| ok\n"
+		if got := sent(t, input("./chart", chart)); got != chart {
+			t.Errorf("%s", got)
+		}
+	}
+}
