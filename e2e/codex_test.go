@@ -44,7 +44,9 @@ func shortensAndRetrieves(t *testing.T, shell, login string, webSocket bool, mod
 	settings := u.read(".codex/config.toml")
 	u.everest("install", "--shell", shell)
 
-	terminal := u.succeed(u.shell(shell, "codex exec --json --sandbox workspace-write -m "+model+" 'fix the tests'"))
+	// The scratch home is under /tmp if the repository is, and the sandbox would let that be written.
+	const sandbox = "--sandbox workspace-write -c sandbox_workspace_write.exclude_slash_tmp=true"
+	terminal := u.succeed(u.shell(shell, "codex exec --json "+sandbox+" -m "+model+" 'fix the tests'"))
 
 	log, last := testkit.TestLog(700), u.model.LastTurn(t)
 	wantContains(t, terminal.stdout, strings.Trim(testkit.JSON(log), `"`))
