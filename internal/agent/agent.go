@@ -5,6 +5,7 @@ package agent
 
 import (
 	"net/http"
+	"os/exec"
 	"time"
 
 	"everestagi.com/everest/internal/agent/transcript"
@@ -54,6 +55,12 @@ func (a *Agent) Name() string { return a.Dialect.Name }
 
 // Loss gives LossOnLeaving with the agent's title.
 func (a *Agent) Loss() savings.Loss { return savings.Loss{Agent: a.Title, What: a.LossOnLeaving} }
+
+// IsOnPath reports whether the agent's command is on the PATH.
+func (a *Agent) IsOnPath() bool {
+	_, err := exec.LookPath(a.Name())
+	return err == nil
+}
 
 // Header gives the least HTTP header by which a request is recognised as this agent's.
 func (a *Agent) Header() http.Header {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -57,9 +56,8 @@ func agentsWithHooks(names []string) (chosen agents.List, err error) {
 
 func (a *app) installedAgentsWithHooks() (installed agents.List) {
 	for _, candidate := range agents.WithHooks() {
-		_, programErr := exec.LookPath(candidate.Name())
 		_, folderErr := os.Stat(candidate.Hooks.Folder(a.env.Layout.Home))
-		if programErr == nil || folderErr == nil {
+		if candidate.IsOnPath() || folderErr == nil {
 			installed = append(installed, candidate)
 		}
 	}

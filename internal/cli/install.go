@@ -236,7 +236,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 // sayHowToFreeBackgroundSessions is for sessions that still have the address of a proxy that has gone.
 func (a *app) sayHowToFreeBackgroundSessions() {
 	for _, each := range agents.All() {
-		if _, err := exec.LookPath(each.Name()); err == nil && each.StopBackground != "" {
+		if each.IsOnPath() && each.StopBackground != "" {
 			a.say("if %s has sessions in the background, run '%s', and then resume them", each.Title, each.StopBackground)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
 )
 
@@ -57,11 +58,7 @@ func (s scopeFlags) parse(home string) (since time.Time, filter store.Filter, er
 		return since, filter, nil
 	}
 	// A shell leaves the "~" in "--project=~/src" alone.
-	folder := s.project
-	if folder == "~" || strings.HasPrefix(folder, "~/") {
-		folder = home + folder[1:]
-	}
-	filter.Project, err = filepath.Abs(folder)
+	filter.Project, err = filepath.Abs(config.ExpandHome(s.project, home))
 	return since, filter, err
 }
 

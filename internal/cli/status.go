@@ -117,11 +117,11 @@ func (a *app) printField(name string, lines ...string) {
 
 // describeLimits gives a line for each window. Other devices may have used more since it was seen.
 func (a *app) describeLimits(windows []limits.Window) (lines []string) {
-	const nearlyUsed, stale = 90, 15 * time.Minute
+	const stale = 15 * time.Minute
 	now := time.Now()
 	for _, window := range windows {
 		line := string(window.Plan) + " " + window.Describe(now)
-		if window.UsedPercent >= nearlyUsed {
+		if window.UsedPercent >= limits.NearlyUsedPercent {
 			line = a.paint(yellow, line)
 		}
 		if now.Sub(window.SeenAt) > stale {

@@ -15,6 +15,7 @@ import (
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
@@ -26,9 +27,7 @@ const (
 	// A problem that comes and goes is told once in this time.
 	repeatProblemEvery = 24 * time.Hour
 	worthTelling       = 5_000 // tokens
-	// NearlyUsedPercent is the use of a limit that is worth a warning.
-	NearlyUsedPercent = 90
-	firstMilestone    = 100_000
+	firstMilestone     = 100_000
 )
 
 // A Notice is a popup. It holds figures and causes, never an output or a command.
@@ -96,11 +95,11 @@ func (n *notifier) problem(state State, now time.Time) *Notice {
 	return nil
 }
 
-// limit warns once as a limit passes NearlyUsedPercent, and again only after its use has fallen.
+// limit warns once as a limit passes limits.NearlyUsedPercent, and again only after its use has fallen.
 func (n *notifier) limit(state State, now time.Time) *Notice {
 	var nearlyUsed, news []string
 	for _, window := range state.Limits {
-		if window.UsedPercent < NearlyUsedPercent {
+		if window.UsedPercent < limits.NearlyUsedPercent {
 			continue
 		}
 		name := string(window.Plan) + " " + window.Key

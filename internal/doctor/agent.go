@@ -15,7 +15,7 @@ import (
 // checkAgents checks those that are installed. Lacking one is worth a warning only if the user has none.
 func checkAgents(ctx context.Context, env *service.Env) (checks []Check) {
 	for _, a := range agents.All() {
-		if isInstalled(a) {
+		if a.IsOnPath() {
 			checks = append(checks, checkAgent(ctx, env, a)...)
 		}
 	}
@@ -23,11 +23,6 @@ func checkAgents(ctx context.Context, env *service.Env) (checks []Check) {
 		return []Check{{first.Name(), Warning, first.Title + " is not installed, and nor is any other agent", "run: " + first.Install}}
 	}
 	return checks
-}
-
-func isInstalled(a *agent.Agent) bool {
-	_, err := exec.LookPath(a.Name())
-	return err == nil
 }
 
 // checkCoverage has a check for each place, under the name of its way.

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -46,7 +45,7 @@ func Coverage(env *service.Env) []Place {
 	places := []Place{}
 	for _, a := range agents.All() {
 		hooked := hasHooks(env, a)
-		if _, err := exec.LookPath(a.Name()); err == nil {
+		if a.IsOnPath() {
 			places = append(places, terminalPlace(env, a, wiring, hooked))
 		}
 		if hooked {

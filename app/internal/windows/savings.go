@@ -200,7 +200,7 @@ func limitsCard(windows []limits.Window, now time.Time) fyne.CanvasObject {
 	rows := ui.Stacked(-2)
 	for _, window := range windows {
 		meter, reset := ui.NewMeter(window.UsedPercent/100), ""
-		if window.UsedPercent >= desktop.NearlyUsedPercent {
+		if window.UsedPercent >= limits.NearlyUsedPercent {
 			meter.Warn()
 		}
 		if window.ResetsAt != nil {

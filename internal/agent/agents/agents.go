@@ -2,7 +2,6 @@
 package agents
 
 import (
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,8 +50,7 @@ func Find(name string) (found *agent.Agent, ok bool) {
 // Found gives the agents whose command is on the PATH.
 func Found() List {
 	return slices.DeleteFunc(All(), func(a *agent.Agent) bool {
-		_, err := exec.LookPath(a.Name())
-		return err != nil
+		return !a.IsOnPath()
 	})
 }
 

@@ -1,7 +1,6 @@
 package editors
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,11 +34,7 @@ func recordFile(layout paths.Layout) string { return filepath.Join(layout.Config
 func readRecord(layout paths.Layout) []wiring { return safefile.ReadJSON[[]wiring](recordFile(layout)) }
 
 func writeRecord(layout paths.Layout, wirings []wiring) error {
-	if len(wirings) == 0 {
-		return safefile.Remove(recordFile(layout))
-	}
-	data, _ := json.MarshalIndent(wirings, "", "  ") // strings always encode
-	return safefile.Write(recordFile(layout), append(data, '\n'), safefile.PrivateFile)
+	return safefile.WriteList(recordFile(layout), wirings)
 }
 
 // A plan is a wiring that has not been made yet, and the file's text after it.

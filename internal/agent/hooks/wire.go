@@ -4,7 +4,6 @@ package hooks
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,11 +53,7 @@ func readRecord(layout paths.Layout) []wiring {
 }
 
 func writeRecord(layout paths.Layout, wirings []wiring) error {
-	if len(wirings) == 0 {
-		return safefile.Remove(recordFile(layout))
-	}
-	data, _ := json.MarshalIndent(wirings, "", "  ") // strings always encode
-	return safefile.Write(recordFile(layout), append(data, '\n'), safefile.PrivateFile)
+	return safefile.WriteList(recordFile(layout), wirings)
 }
 
 // Wire installs an agent's hooks, or brings them up to date. It reports whether File changed.

@@ -22,9 +22,6 @@ import (
 // A script with an agent's name may be a wrapper that calls "everest run". One whose text shows that is passed
 // over. Any other is started with a trail in its environment, by which a second Everest knows that it was called back.
 
-// FindProgram gives an agent's own program on the PATH.
-func FindProgram(a *agent.Agent) (string, error) { return findProgram(a, nil) }
-
 // chooseProgram takes the path that the user gave, unless there is none or that would only call Everest again.
 func chooseProgram(a *agent.Agent, given string, knownWrappers []string) (string, error) {
 	if given == "" || slices.Contains(knownWrappers, given) || callsEverest(scriptOf(given)) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"everestagi.com/everest/internal/engine/check"
@@ -144,6 +145,8 @@ type job struct {
 	methods []string
 	// requiredGain is how many tokens the gaps must save, together.
 	requiredGain int
+	// hasLineLikeMark scans all the sections, once, when the first numbered read asks.
+	hasLineLikeMark func() bool
 	// gapsPay is set once the gaps that were proposed are known to save enough.
 	gapsPay bool
 }
@@ -179,6 +182,7 @@ func newJob(in Input) (*job, error) {
 		firstLine += len(p.lines())
 	}
 	j.requiredGain = requiredGainOf(j.pages)
+	j.hasLineLikeMark = sync.OnceValue(func() bool { return slices.ContainsFunc(j.pages, (*page).hasLineLikeMark) })
 	return j, nil
 }
 

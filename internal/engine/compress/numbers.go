@@ -14,7 +14,7 @@ const minRenumbered = 14
 
 // renumber takes the numbers off the lines of a read, and puts a mark before every tenth line.
 func renumber(p *page) (edits []check.Edit) {
-	if !p.Script.Numbers() || slices.ContainsFunc(p.job.pages, (*page).hasLineLikeMark) {
+	if !p.Script.Numbers() || p.job.hasLineLikeMark() {
 		return nil
 	}
 	lines := p.lines()

@@ -36,8 +36,9 @@ func (p *page) lines() []check.Line { return p.sheet.Lines() }
 
 // nature tells, from the command, how freely the section may be folded.
 func (p *page) nature() logfold.Nature {
-	logs := p.Script.Logs() || p.stamped && !p.Script.Answers()
-	switch answers := p.Script.Answers(); {
+	answers := p.Script.Answers()
+	logs := p.Script.Logs() || p.stamped && !answers
+	switch {
 	case answers && !logs:
 		return logfold.Answer
 	case logs && !answers:
@@ -48,6 +49,9 @@ func (p *page) nature() logfold.Nature {
 
 // kindOfOutput is for reports, and for folding less of what the agent has asked for again.
 func (p *page) kindOfOutput() Kind {
+	if p.kind != "" {
+		return p.kind
+	}
 	var bytes [check.Roles]int
 	total := 0
 	lines := p.lines()
@@ -56,8 +60,6 @@ func (p *page) kindOfOutput() Kind {
 		total += len(lines[i].Text())
 	}
 	switch half := total / 2; {
-	case p.kind != "":
-		return p.kind
 	case bytes[check.Hit] > half || p.Script.Only(command.Search):
 		return KindSearch
 	case bytes[check.Source] > half || p.Script.Has(command.Read):

@@ -26,7 +26,7 @@ func shareFolders(p *page) (edits []check.Edit) {
 	}
 	// Paths sorted by time change their folder at every line, but may still lie under one.
 	runUnder := func(from int, folder string) (to int) {
-		for to = from; to < min(len(lines), from+maxSharing) && folder != "" && strings.HasPrefix(folderOf(to), folder); {
+		for to = from; to < min(len(lines), from+maxSharing) && strings.HasPrefix(folderOf(to), folder); {
 			to++
 		}
 		return to

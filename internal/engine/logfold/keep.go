@@ -181,11 +181,10 @@ func (l *Log) chooseFrom(s *shape) {
 			}
 		}
 	}
-	if s.routine && !l.polls {
-		l.keepRemarks(s)
-	}
 	if l.polls {
 		l.showLatest(s)
+	} else if s.routine {
+		l.keepRemarks(s)
 	}
 	last := s.rows[len(s.rows)-1]
 	// The last of a tool's counts is its total, and the last state of a meter is what the terminal shows.

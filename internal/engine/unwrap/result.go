@@ -68,8 +68,7 @@ func (u unwrapper) result(parts []string) []compress.Section {
 		text := parts[u.part]
 		framing := len(dialect.Echo(text))
 		framing += len(dialect.ResultHeader(text[framing:]))
-		if !u.whole.InShell && isReceipt(text) {
-			receipt, _ := dialect.Receipt(text)
+		if receipt, _ := dialect.Receipt(text); receipt != "" && !u.whole.InShell {
 			framing = min(len(text), len(receipt)+1)
 		}
 		u.frame(text[:framing])
@@ -109,9 +108,11 @@ func (u *unwrapper) output(text string, script command.Script, level int) {
 		return
 	}
 	// A script may print the wrapper without the output, and then the output as it is.
-	if status, rest, found := strings.Cut(text, "}\n"); found && u.decodesShort && dialect.IsWrapped(text) && !strings.Contains(status, `"output":`) {
-		u.frame(status + "}\n")
-		text = rest
+	if u.decodesShort && dialect.IsWrapped(text) {
+		if status, rest, found := strings.Cut(text, "}\n"); found && !strings.Contains(status, `"output":`) {
+			u.frame(status + "}\n")
+			text = rest
+		}
 	}
 	warning := len(dialect.TruncationWarning(text))
 	u.frame(text[:warning])

@@ -96,3 +96,15 @@ func replace(path string, data []byte, mode fs.FileMode, sync bool) error {
 	}
 	return nil
 }
+
+// WriteList keeps a list in a private file, for ReadJSON. An empty list leaves no file.
+func WriteList[T any](path string, list []T) error {
+	if len(list) == 0 {
+		return Remove(path)
+	}
+	data, err := json.MarshalIndent(list, "", "  ")
+	if err != nil {
+		return err
+	}
+	return Write(path, append(data, '\n'), PrivateFile)
+}

@@ -74,11 +74,17 @@ func CommandPattern(text string) string {
 func (e Exclude) InHome(home string) Exclude {
 	e.Projects = slices.Clone(e.Projects)
 	for i, folder := range e.Projects {
-		if isInHome(folder) {
-			e.Projects[i] = home + folder[1:]
-		}
+		e.Projects[i] = ExpandHome(folder, home)
 	}
 	return e
+}
+
+// ExpandHome spells out the "~" with which a folder may start.
+func ExpandHome(folder, home string) string {
+	if isInHome(folder) {
+		return home + folder[1:]
+	}
+	return folder
 }
 
 func isInHome(folder string) bool { return folder == "~" || strings.HasPrefix(folder, "~/") }

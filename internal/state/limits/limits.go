@@ -26,6 +26,9 @@ const (
 	Claude  Plan = "Claude"
 )
 
+// NearlyUsedPercent is the use of a limit that is worth a warning.
+const NearlyUsedPercent = 90
+
 // A Window is a span of time in which a plan allows only so much use. Other devices draw on it too.
 type Window struct {
 	Plan Plan `json:"plan"`

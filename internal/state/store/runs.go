@@ -51,8 +51,11 @@ func (f Filter) folder() string { return strings.TrimSuffix(f.Project, "/") + "/
 // Run gives the run with an id.
 func (s *Store) Run(id string) (Run, error) { return s.oneRun(`WHERE id = ?`, id) }
 
-// LatestRun gives the last run that reached a model, or in which a hook shortened a result.
+// LatestRun gives the last run that reached a model, or in which a hook shortened a result. It creates no store.
 func (s *Store) LatestRun() (Run, error) {
+	if !s.Exists() {
+		return Run{}, ErrNotFound
+	}
 	return s.oneRun(`WHERE EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN (?, ?, ?)) ORDER BY active DESC LIMIT 1`,
 		LineUsage, LineUnmetered, LineHook)
 }

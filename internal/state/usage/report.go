@@ -68,9 +68,6 @@ func (r Report) Part(part Part) Item {
 
 // Latest reports on the last run that reached a model. With none, the report is empty.
 func Latest(s *store.Store, prices savings.Prices) (Report, error) {
-	if !s.Exists() {
-		return Summarise(nil, prices), nil
-	}
 	run, err := s.LatestRun()
 	if errors.Is(err, store.ErrNotFound) {
 		return Summarise(nil, prices), nil
