@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,7 +27,8 @@ type Compaction struct {
 	Obstacle error
 
 	document *transcript.Document
-	places   []place // one for each pair
+	places   []place           // one for each pair
+	written  [][]compress.Sent // what each pair's call wrote to files
 }
 
 // A place gives the indexes of a pair's two items in the document's current history.
@@ -66,6 +68,7 @@ func (c *Compaction) readHistory() {
 			c.places = append(c.places, place{call: at, result: i})
 			calls = append(calls, items[at].Call)
 			texts = append(texts, text)
+			c.written = append(c.written, unwrap.Written(items[at].Call))
 			resultsOf[item.Call.ID]++
 		case item.Kind == wire.UserText:
 			c.History.Goal = text
@@ -90,7 +93,7 @@ func (c *Compaction) readHistory() {
 }
 
 // pointedAt gives the earlier pairs that a result's pointers may refer to. A pointer names
-// only a file or a command, so every earlier result of that file or command counts.
+// only a file or a command, so every earlier result of that file or command counts, and every call that wrote to the file.
 func (c *Compaction) pointedAt(n int) (pairs []int) {
 	result := c.History.Pairs[n].Result
 	// The first release's pointers could lead to any result.
@@ -99,9 +102,13 @@ func (c *Compaction) pointedAt(n int) (pairs []int) {
 		return nil
 	}
 	subject := c.History.Pairs[n].Action.Subject()
+	mayBeMeant := func(written compress.Sent) bool {
+		// A diff's command does not name its files, but a pointer to a patch does.
+		isNamed := func(file string) bool { return strings.Contains(result, path.Base(file)) }
+		return subject.Overlaps(written.Subject) || slices.ContainsFunc(written.Subject.Files, isNamed)
+	}
 	for earlier, pair := range c.History.Pairs[:n] {
-		theirs := pair.Action.Subject()
-		if inFirstFormat || subject.SharesCommand(theirs) || len(subject.SharedFiles(theirs)) > 0 {
+		if inFirstFormat || subject.Overlaps(pair.Action.Subject()) || slices.ContainsFunc(c.written[earlier], mayBeMeant) {
 			pairs = append(pairs, earlier)
 		}
 	}

@@ -29,6 +29,12 @@ type Subject struct {
 	Numbered, Written bool
 }
 
+// Overlaps reports whether two subjects have a command, a stem or a file in common. But for a diff's pointer
+// to the model's own patch, every pointer leads to such a subject.
+func (s Subject) Overlaps(other Subject) bool {
+	return s.SharesCommand(other) || s.SharedStem(other) != "" || len(s.SharedFiles(other)) > 0
+}
+
 // SharesCommand reports whether two subjects have a command in common.
 func (s Subject) SharesCommand(other Subject) bool {
 	return slices.ContainsFunc(s.Commands, func(command string) bool { return command != "" && slices.Contains(other.Commands, command) })

@@ -30,15 +30,14 @@ func indexEarlier(subject check.Subject, diffed []diffedFile, earlier []Sent) *i
 	var results []earlierResult
 	lines := 0
 	for _, sent := range slices.Backward(earlier) {
-		result := earlierResult{
-			subject: sent.Subject, sameCommand: subject.SharesCommand(sent.Subject),
-			sameStem: subject.SharedStem(sent.Subject) != "", sameFile: len(subject.SharedFiles(sent.Subject)) > 0,
-		}
 		patched := sent.Subject.Written && slices.ContainsFunc(diffed, func(file diffedFile) bool { return sent.Subject.HasFile(file.name) })
-		if !result.sameCommand && !result.sameStem && !result.sameFile && !patched {
+		if !patched && !subject.Overlaps(sent.Subject) {
 			continue
 		}
-		result.Shown = check.ReadShown(sent.ID, sent.Subject, sent.Texts)
+		result := earlierResult{
+			Shown: check.ReadShown(sent.ID, sent.Subject, sent.Texts), subject: sent.Subject, sameCommand: subject.SharesCommand(sent.Subject),
+			sameStem: subject.SharedStem(sent.Subject) != "", sameFile: len(subject.SharedFiles(sent.Subject)) > 0,
+		}
 		results = append(results, result)
 		lines += len(result.Lines())
 		if len(results) == maxResults || lines > maxLines {
