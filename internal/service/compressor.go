@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -53,17 +52,14 @@ func (e *Env) userPath(path string) string {
 // logout reaches running agents. It costs two stat calls.
 func (e *Env) followCompressor() func() *remote.Client {
 	type stamp struct {
-		config, login time.Time
-		size          int64
+		config configStamp
+		login  time.Time
 	}
 	var mu sync.Mutex
 	var seen *stamp
 	var client *remote.Client
 	return func() *remote.Client {
-		now := stamp{login: auth.Stamp(e.Layout)}
-		if info, err := os.Stat(e.Layout.ConfigFile()); err == nil {
-			now.config, now.size = info.ModTime(), info.Size()
-		}
+		now := stamp{config: stampOf(e.Layout.ConfigFile()), login: auth.Stamp(e.Layout)}
 		mu.Lock()
 		defer mu.Unlock()
 		if seen == nil || *seen != now {

@@ -57,7 +57,11 @@ func (e *Env) Limits() []limits.Window { return limits.Read(e.Layout.State, time
 
 // Transport reaches the outside with the user's network settings.
 func (e *Env) Transport() *outbound.Transport {
-	return outbound.New(outbound.Settings{Proxy: e.Config.Proxy.OutboundProxy, ExtraCAFiles: e.Config.Proxy.ExtraCAFiles})
+	settings := outbound.Settings{Proxy: e.Config.Proxy.OutboundProxy}
+	for _, file := range e.Config.Proxy.ExtraCAFiles {
+		settings.ExtraCAFiles = append(settings.ExtraCAFiles, e.userPath(file))
+	}
+	return outbound.New(settings)
 }
 
 // A Proxy is a running proxy with its rewriter.

@@ -1,9 +1,11 @@
 package service
 
 import (
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,6 +84,24 @@ func TestARunningRewriterFollowsTheCompressor(t *testing.T) {
 	writeConfig(t, env.Layout, "[compressor]\nendpoint = 'http://127.0.0.1:1/v1'\nmodel = 'small'\n")
 	if client := compressor(); client == nil || client.Model != "small" {
 		t.Errorf("the new settings gave %+v", client)
+	}
+}
+
+func TestACAFileIsFoundFromTheHomeOrTheConfigFolder(t *testing.T) {
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	for _, spelling := range []string{"~/config/ca.pem", "ca.pem"} {
+		env := openWith(t, "[proxy]\nextra_ca_files = ['"+spelling+"']\n")
+		if err := os.WriteFile(filepath.Join(env.Layout.Config, "ca.pem"), certificate, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		client := http.Client{Transport: env.Transport()}
+		response, err := client.Get(server.URL)
+		if err != nil {
+			t.Fatalf("%s: %v", spelling, err)
+		}
+		_ = response.Body.Close()
 	}
 }
 
