@@ -42,7 +42,7 @@ func TestFindTakesLastAndPrefixes(t *testing.T) {
 func TestAReportHoldsNoCredential(t *testing.T) {
 	report := Output{
 		Shortened: true, Project: "/home/ann/secret-plan", Command: "curl -u ann:first-made-up https://example.com",
-		Before: "DB_PASSWORD=second-made-up\nkey sk-madeupmadeupmadeup00\nFAILED /home/ann/x.py\n",
+		Before: "HOME=/home/ann\nDB_PASSWORD=second-made-up\nkey sk-madeupmadeupmadeup00\nFAILED /home/ann/x.py\n",
 		After:  "[lines below began with DB_PASSWORD]\nsecond-made-up\nkey sk-madeupmadeupmadeup00\nFAILED /home/ann/x.py\n",
 	}.Report("/home/ann")
 	for _, private := range []string{"made-up", "madeup", "/home/ann", "secret-plan"} {

@@ -3,6 +3,7 @@ package outputs
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 	"time"
@@ -52,7 +53,8 @@ func (o Output) Report(home string) string {
 	if len(home) <= 1 {
 		return text.String()
 	}
-	return strings.ReplaceAll(text.String(), home+"/", "~/")
+	homeFolder := regexp.MustCompile(`(?m)` + regexp.QuoteMeta(strings.ToValidUTF8(home, "")) + `([^\w.-]|$)`)
+	return homeFolder.ReplaceAllString(text.String(), "~${1}")
 }
 
 // secretsIn masks the words that masking took out of the original. Shortening may have parted one from the label that gave it away.
