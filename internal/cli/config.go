@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,6 +71,9 @@ func (a *app) configSetCommand() *cobra.Command {
 				return a.sayValue(setting.Key, config.RemoveFrom(file, setting.Key, args[1:]...))
 			}
 			change, err := setting.Parse(args[1:]...)
+			if err == nil && setting.Key == config.ExcludedAgents {
+				err = checkExcludedAgents(change.Value.([]string))
+			}
 			if err != nil {
 				return usageError{err}
 			}
@@ -83,6 +87,16 @@ func (a *app) configSetCommand() *cobra.Command {
 	command.Flags().BoolVar(&remove, "remove", false, "take the values out of a list")
 	command.MarkFlagsMutuallyExclusive("add", "remove")
 	return command
+}
+
+// checkExcludedAgents is here since package config knows no agents.
+func checkExcludedAgents(names []string) error {
+	for _, name := range names {
+		if !slices.Contains(agentChoices(), name) {
+			return fmt.Errorf("%s takes %s, each as an argument of its own, not %q", config.ExcludedAgents, series(agentChoices(), "or"), name)
+		}
+	}
+	return nil
 }
 
 func (a *app) configUnsetCommand() *cobra.Command {
@@ -218,6 +232,8 @@ func completeValue(command *cobra.Command, args []string, typed string) ([]cobra
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	case setting.Key == config.ExcludedProjects:
 		return nil, cobra.ShellCompDirectiveFilterDirs
+	case setting.Key == config.ExcludedAgents:
+		return agentChoices(), cobra.ShellCompDirectiveNoFileComp
 	case setting.IsPath():
 		return nil, cobra.ShellCompDirectiveDefault
 	}

@@ -188,9 +188,14 @@ func parse(text string) (Config, error) {
 	if key, problem := config.validate(); problem != nil {
 		return config, fmt.Errorf("line %d: %s %w", lineOf(text, key), strings.Join(key, "."), problem)
 	}
-	if problem := checkTools(config.Context.Guidance.ProtectTools); problem != nil {
-		config.Warnings = append(config.Warnings, fmt.Sprintf("line %d: %s %v", lineOf(text, splitKey(ProtectedTools)), ProtectedTools, problem))
+	// Earlier versions took any value for these, and their files must still open.
+	warn := func(key string, problem error) {
+		if problem != nil {
+			config.Warnings = append(config.Warnings, fmt.Sprintf("line %d: %s %v", lineOf(text, splitKey(key)), key, problem))
+		}
 	}
+	warn(ProtectedTools, checkTools(config.Context.Guidance.ProtectTools))
+	warn(outboundProxy, checkOutboundProxy(config.Proxy.OutboundProxy))
 	return config, nil
 }
 

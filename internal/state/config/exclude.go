@@ -3,8 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -111,26 +109,6 @@ func resolved(folder string) string {
 	return folder
 }
 
-// Doubts point out values of one setting that are allowed, but may not do what was meant.
-func (c Config) Doubts(key, home string) (doubts []string) {
-	switch key {
-	case ExcludedProjects:
-		for _, folder := range c.Exclude.InHome(home).Projects {
-			if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-				doubts = append(doubts, fmt.Sprintf("there is no folder %s at present", folder))
-			}
-		}
-	case ProtectedTools:
-		for _, tool := range c.Context.Guidance.ProtectTools {
-			if _, err := exec.LookPath(tool); err == nil {
-				doubts = append(doubts, fmt.Sprintf("this protects only a tool named %[1]s; "+
-					"to leave the command alone, run: everest config set --add exclude.commands '%[1]s *'", tool))
-			}
-		}
-	}
-	return doubts
-}
-
 func checkCommands(globs []string) error {
 	for _, glob := range globs {
 		if _, err := compileCommand(glob); err != nil || strings.TrimSpace(glob) == "" {
@@ -157,7 +135,7 @@ func checkTools(patterns []string) error {
 	for _, tool := range patterns {
 		if _, err := path.Match(tool, ""); errors.Is(err, path.ErrBadPattern) || !toolPattern.MatchString(tool) {
 			return fmt.Errorf("takes tools' names, such as WebFetch or mcp__db__*, and %q can match none; "+
-				"to leave a command alone, run: everest config set exclude.commands 'pytest *'", tool)
+				"to leave a command alone, run: everest config set --add exclude.commands 'pytest *'", tool)
 		}
 	}
 	return nil

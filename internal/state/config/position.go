@@ -76,6 +76,10 @@ func describe(err error, text string) error {
 	}
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decoding.Position()
+		// The library would name only the first byte of such a space, as "Â".
+		if strings.Contains(text, "\u00a0") && strings.Contains(message, "U+00C2") {
+			message = "a no-break space, as text copied from a web page may have; type a plain space in its place"
+		}
 		return fmt.Errorf("line %d: %s", line, message)
 	}
 	return fmt.Errorf("line %d: %s", firstBadLine(text), message)

@@ -27,13 +27,13 @@ type Change struct {
 const lockTimeout = 10 * time.Second
 
 // Set edits a config file and keeps the user's other lines and comments. It writes nothing unless
-// the file is valid before and after. Edits from any number of processes take turns, so none is lost.
+// the file is valid afterwards. Edits from any number of processes take turns, so none is lost.
 func Set(path string, changes ...Change) error {
-	return update(path, func(Config) ([]Change, error) { return changes, nil })
+	return update(path, func(text string) (string, error) { return apply(text, changes) })
 }
 
-// A planner gives the changes to make to the settings as they stand. It may be called more than once.
-type planner func(current Config) ([]Change, error)
+// A planner gives the file's next text. It may be called more than once.
+type planner func(text string) (string, error)
 
 func update(path string, plan planner) error {
 	// An edit that changes nothing must not leave a folder and a lock file behind.
@@ -61,16 +61,15 @@ func edited(path string, plan planner) (text string, changed bool, err error) {
 		return "", false, err
 	}
 	before := safefile.Text(data)
-	current, err := parse(before)
-	if err != nil {
-		return "", false, fmt.Errorf("%s, %w; correct that first", path, err)
+	_, problem := parse(before)
+	// An edit may correct a wrong value, but cannot find its place in a file that is not TOML.
+	if isTOML(before) {
+		text, err = plan(before)
+		if err == nil || problem == nil {
+			return text, text != before, err
+		}
 	}
-	changes, err := plan(current)
-	if err != nil {
-		return "", false, err
-	}
-	text, err = apply(before, changes)
-	return text, text != before, err
+	return "", false, fmt.Errorf("%s, %w; correct that first, with: everest config edit", path, problem)
 }
 
 // apply fails unless the changed text is valid.

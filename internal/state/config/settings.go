@@ -187,6 +187,8 @@ func (s Setting) parseValue(texts []string) (any, error) {
 		return text, new(Duration).UnmarshalText([]byte(text))
 	case s.Key == "proxy.listen":
 		return text, checkListen(text)
+	case s.Key == outboundProxy:
+		return text, checkOutboundProxy(text)
 	case s.Choices() != nil:
 		return strings.ToLower(text), nil
 	}
@@ -248,19 +250,26 @@ func RemoveFrom(path, key string, members ...string) error {
 }
 
 func editList(path, key string, texts []string, change func(list, parsed []string) ([]string, error)) error {
-	return update(path, func(current Config) ([]Change, error) {
+	return update(path, func(text string) (string, error) {
+		current, err := parse(text)
+		if err != nil {
+			return "", err
+		}
 		setting, err := current.Setting(key)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		if !setting.IsList() {
-			return nil, fmt.Errorf("%s is no list", key)
+			return "", fmt.Errorf("%s is no list", key)
 		}
 		parsed, err := setting.parseList(texts)
 		if err != nil {
-			return nil, fmt.Errorf("%s %w", key, err)
+			return "", fmt.Errorf("%s %w", key, err)
 		}
 		list, err := change(setting.Lines(), parsed)
-		return []Change{{Key: key, Value: list}}, err
+		if err != nil {
+			return "", err
+		}
+		return apply(text, []Change{{Key: key, Value: list}})
 	})
 }

@@ -89,3 +89,17 @@ func TestAToolPatternThatMatchesNothingIsOnlyAWarningInAFile(t *testing.T) {
 		t.Errorf("%v: %q", err, got.Warnings)
 	}
 }
+
+func TestAnOutboundProxyThatWouldBeIgnoredIsAWarningInAFile(t *testing.T) {
+	for address, warnings := range map[string]int{"proxy.test:3128": 0, "socks5://[::1]:1080": 0, "http://proxy.test:31 28": 1} {
+		if got, err := parse("[proxy]\noutbound_proxy = '" + address + "'\n"); err != nil || len(got.Warnings) != warnings {
+			t.Errorf("%s: %v: %q", address, err, got.Warnings)
+		}
+	}
+}
+
+func TestANoBreakSpaceIsNamed(t *testing.T) {
+	if _, err := parse("\nlevel =\u00a0'max'\n"); err == nil || !strings.HasPrefix(err.Error(), "line 2: a no-break space") {
+		t.Error(err)
+	}
+}

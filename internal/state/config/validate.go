@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,6 +76,24 @@ func checkListen(address string) error {
 	host, port, err := net.SplitHostPort(address)
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || !outbound.IsLoopback(host) {
 		return errors.New("must be a loopback address such as 127.0.0.1:8848")
+	}
+	return nil
+}
+
+const outboundProxy = "proxy.outbound_proxy"
+
+// checkOutboundProxy follows Go's HTTP client, which takes "http://" for granted and goes direct if it cannot read the address.
+// The error never repeats the address, which may hold a password.
+func checkOutboundProxy(address string) error {
+	if address == "" {
+		return nil
+	}
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, parsed.Scheme) {
+		return errors.New("must be an address such as http://proxy.example.com:3128 or socks5://localhost:1080")
 	}
 	return nil
 }
