@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -63,6 +64,8 @@ func TestAShimAlwaysStartsTheRealAgentOnce(t *testing.T) {
 				t.Errorf("in a nested shell: %s", path)
 			}
 
+			must(t, os.Truncate(program, 0)) // as a full disk leaves it
+			want("codex exec", "<exec>")
 			must(t, os.Remove(program))
 			want("env codex exec --uncompressed -- --uncompressed", "<exec><--><--uncompressed>")
 			want("codex exec --no-compress -- --no-compress ''", "<exec><--><--no-compress><>")
@@ -71,6 +74,30 @@ func TestAShimAlwaysStartsTheRealAgentOnce(t *testing.T) {
 				wantContains(t, u.succeed(u.shell(shell, "env "+agent)).stdout, "real")
 			}
 		})
+	}
+}
+
+func TestALoginShellFindsTheShimThoughItsProfileAddsTheAgentsFolderLast(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("the block goes last in the profile there anyway")
+	}
+	const profile = "if [ -f \"$HOME/.bashrc\" ]; then\n\t. \"$HOME/.bashrc\"\nfi\nPATH=\"$HOME/.local/bin:$PATH\"\n"
+	u := newUser(t)
+	u.write(".bashrc", "")
+	u.write(".profile", profile)
+	u.everest("install", "--shell", "bash")
+	if u.read(".profile") != profile {
+		t.Error("the profile was edited, though that folder holds no agent")
+	}
+
+	u.fake("codex", printArguments)
+	u.write(".local/bin/other", "")
+	must(t, os.Rename(u.binPath("codex"), filepath.Join(u.home, ".local/bin/codex")))
+	wantContains(t, u.everest("install", "--shell", "bash").stderr, "~/.profile has that block too")
+	wantContains(t, u.succeed(u.shell("bash", "bash -l -i -c 'env codex exec'")).stdout, "openai_base_url")
+	u.everest("uninstall")
+	if got := u.read(".profile"); got != profile {
+		t.Errorf("after uninstall: %q", got)
 	}
 }
 

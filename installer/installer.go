@@ -52,10 +52,12 @@ type Result struct {
 	Desktop     string
 	Script      string
 	StartupFile string
+	// LoginFile is set if that file needs the block too, since it puts an agent's folder before the shims.
+	LoginFile string
 	// LoginItem is set when this install makes the tray start at login.
 	LoginItem string
 	Agents    []string
-	Changed   bool // the start-up file was edited
+	Changed   bool // a start-up file was edited
 }
 
 // Plan says where Install would put things. It writes nothing.
@@ -69,6 +71,7 @@ func (in *Installer) Plan(options Options) (result Result, err error) {
 	if len(result.Agents) == 0 {
 		result.Agents = record.defaultAgents()
 	}
+	result.LoginFile = in.machine.LoginFileThatHides(shell, result.Agents)
 	result.Program, result.Desktop = in.destinations(options)
 	// Only the first time: a login item that the user has switched off stays off.
 	if options.Desktop != "" && (record.Desktop == "" || in.StartsAtLogin()) {
@@ -98,13 +101,11 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 	if conflict := in.conflict(shell, record); conflict != nil {
 		return result, conflict
 	}
-	line := shell.SourceLine(result.Script, in.layout.Home)
-	before, after, err := withBlock(result.StartupFile, line)
+	record.noteMissing(in.layout.Config, in.layout.State, result.StartupFile)
+	edits, err := planBlocks(&record, result, shell.SourceLine(result.Script, in.layout.Home))
 	if err != nil {
 		return result, err
 	}
-	record.noteMissing(in.layout.Config, in.layout.State, result.StartupFile)
-	record.StartupFiles = appendOnce(record.StartupFiles, result.StartupFile)
 	writes, err := in.planCopies(&record, options, result)
 	if err != nil {
 		return result, err
@@ -123,13 +124,37 @@ func (in *Installer) Install(options Options) (result Result, err error) {
 	if err := in.writeScripts(record); err != nil {
 		return result, err
 	}
-	result.Changed = after != before
-	if result.Changed {
-		if err := safefile.Edit(result.StartupFile, []byte(after), 0o644); err != nil {
-			return result, fmt.Errorf("%w; add this line to your shell's start-up file yourself: %s", err, line)
+	result.Changed = len(edits) > 0
+	for _, edit := range edits {
+		if err := edit(); err != nil {
+			return result, err
 		}
 	}
 	return result, nil
+}
+
+// planBlocks gives an edit for each start-up file that lacks a block with line.
+func planBlocks(record *manifest, result Result, line string) (edits []plannedWrite, err error) {
+	for _, file := range []string{result.StartupFile, result.LoginFile} {
+		if file == "" {
+			continue
+		}
+		before, after, err := withBlock(file, line)
+		if err != nil {
+			return nil, err
+		}
+		record.StartupFiles = appendOnce(record.StartupFiles, file)
+		if after == before {
+			continue
+		}
+		edits = append(edits, func() error {
+			if err := safefile.Edit(file, []byte(after), 0o644); err != nil {
+				return fmt.Errorf("%w; add this line to your shell's start-up file yourself: %s", err, line)
+			}
+			return nil
+		})
+	}
+	return edits, nil
 }
 
 // A plannedWrite is one change to the user's files. It runs only after all of the install's checks have passed.
@@ -191,6 +216,8 @@ type Status struct {
 	// StartupFiles hold Everest's block.
 	StartupFiles []string
 	HasScript    bool
+	// Script is the one that the user's login shell reads.
+	Script string
 	// HasShims is false for an install from before there were shims, which covers typed commands alone.
 	HasShims bool
 	// Program is the executable that shell.sh calls.
@@ -216,7 +243,9 @@ func (in *Installer) Status() Status {
 			status.StartupFiles = append(status.StartupFiles, file)
 		}
 	}
-	if shell, err := in.machine.DefaultShell(); err == nil {
+	shell, err := in.machine.DefaultShell()
+	status.Script = in.script(shell)
+	if err == nil {
 		status.Conflict = in.conflict(shell, record)
 	}
 	return status

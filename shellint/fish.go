@@ -11,7 +11,7 @@ if not command -q everest
 end
 
 function _everest_run
-    if test -x %[1]s
+    if test -x %[1]s; and test -s %[1]s
         %[1]s run $argv
         return
     end

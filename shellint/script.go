@@ -68,11 +68,11 @@ if ! command -v everest >/dev/null 2>&1; then
 fi
 
 function _everest_run {
-  if [ -x %[1]s ]; then
+  if [ -x %[1]s ] && [ -s %[1]s ] && [ -n "${HOME:-}" ]; then
     %[1]s run "$@"
     return
   fi
-  # Everest is gone: start the agent itself, without Everest's own flags.
+  # Everest is gone, or has no home to work in: start the agent itself, without Everest's own flags.
   local arg rest=
   for arg in "$@"; do
     shift

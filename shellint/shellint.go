@@ -58,7 +58,11 @@ func (m Machine) StartupFile(shell Shell) string {
 	if m.OS != "darwin" {
 		return filepath.Join(m.Home, ".bashrc")
 	}
-	// Terminals on macOS start login shells, and those read only the first of these that exists.
+	return m.bashLoginFile() // terminals on macOS start login shells
+}
+
+// bashLoginFile gives the first of bashLoginFiles that exists, since a login shell reads no other.
+func (m Machine) bashLoginFile() string {
 	for _, name := range bashLoginFiles {
 		if _, err := os.Stat(filepath.Join(m.Home, name)); err == nil {
 			return filepath.Join(m.Home, name)

@@ -107,6 +107,9 @@ func (a *app) install(command *cobra.Command, options installer.Options, withDes
 	} else {
 		a.say("wrote %s; %s reads it already", display(result.Script), display(result.StartupFile))
 	}
+	if result.LoginFile != "" {
+		a.say("%s has that block too, since it changes the PATH later in a login shell", display(result.LoginFile))
+	}
 	test, check := doctor.RunSelfTest(command.Context())
 	a.printSelfTest(test)
 	a.printChecks([]doctor.Check{check})

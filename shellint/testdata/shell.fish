@@ -5,7 +5,7 @@ if not command -q everest
 end
 
 function _everest_run
-    if test -x '/home/dev/.local/bin/everest'
+    if test -x '/home/dev/.local/bin/everest'; and test -s '/home/dev/.local/bin/everest'
         '/home/dev/.local/bin/everest' run $argv
         return
     end

@@ -9,11 +9,11 @@ if ! command -v everest >/dev/null 2>&1; then
 fi
 
 function _everest_run {
-  if [ -x '/home/dev/.local/bin/everest' ]; then
+  if [ -x '/home/dev/.local/bin/everest' ] && [ -s '/home/dev/.local/bin/everest' ] && [ -n "${HOME:-}" ]; then
     '/home/dev/.local/bin/everest' run "$@"
     return
   fi
-  # Everest is gone: start the agent itself, without Everest's own flags.
+  # Everest is gone, or has no home to work in: start the agent itself, without Everest's own flags.
   local arg rest=
   for arg in "$@"; do
     shift
