@@ -21,7 +21,7 @@ func (a *app) usageCommand() *cobra.Command {
 		Use:   "usage [PATH...]",
 		Short: "Say where the tokens went, and what you could do about it",
 		Long: "Say where the tokens of the latest run, or of a span of time, went. With a PATH or --transcripts it reads\n" +
-			"the agents' own transcripts instead, as it also does until Everest has a history. It sends nothing.",
+			"the agents' own transcripts instead, as it also does if Everest has relayed no such request. It sends nothing.",
 		RunE: a.action(func(command *cobra.Command, paths []string) error {
 			var report usage.Report
 			var err error
@@ -49,21 +49,22 @@ func (a *app) usageCommand() *cobra.Command {
 	return command
 }
 
-// usageSoFar turns to the transcripts if Everest has relayed no request yet.
+// usageSoFar turns to the transcripts if the history has no request to show: before the install, and for an agent with hooks alone.
 func (a *app) usageSoFar(ctx context.Context, scope scopeFlags) (usage.Report, error) {
 	since, filter, err := scope.parse(a.env.Layout.Home)
 	if err != nil {
 		return usage.Report{}, err
 	}
-	report, err := usage.Latest(a.env.Store, a.env.Prices())
-	hasHistory := report.Run != nil
-	if err == nil && !scope.isLatestRun() {
+	var report usage.Report
+	if scope.isLatestRun() {
+		report, err = usage.Latest(a.env.Store, a.env.Prices())
+	} else {
 		report, err = usage.Since(a.env.Store, a.env.Prices(), since, filter)
 	}
 	if err != nil {
 		return report, fmt.Errorf("%w; run: everest doctor", err)
 	}
-	if hasHistory {
+	if report.Total.Count > 0 {
 		return report, nil
 	}
 	if !scope.all && scope.since == "" {
@@ -139,6 +140,10 @@ func (a *app) printUsage(report usage.Report) {
 		a.printf("  %d. %s\n", n+1, advice.Text)
 	}
 	a.printf("\n%s\n", a.paint(faint, "An estimate. Shares are of the cost, in which a result counts on every request that carries it."))
+	if report.Guessed > 0 {
+		a.printf("%s\n", a.paint(faint, "No usage was recorded for "+brief.Counted(report.Guessed, "request")+
+			". There, the size of the instructions is a guess, and the model's output is left out."))
+	}
 }
 
 func (a *app) printDearest(title string, items []usage.Item, report usage.Report) {

@@ -45,6 +45,8 @@ type Report struct {
 
 	// Total counts requests.
 	Total Item `json:"total"`
+	// Guessed counts those of them for which a transcript recorded no usage, and so neither a model nor any output.
+	Guessed int64 `json:"requests_with_guessed_usage"`
 	// Weight is the total that the shares are of: dollars, at typical prices for a model that has none.
 	Weight float64 `json:"bill_weight"`
 	// Parts add up to Total.
@@ -113,6 +115,9 @@ func Summarise(rows []store.Spending, prices savings.Prices) Report {
 		switch row.Line {
 		case store.LineUsage:
 			report.Total.add(row, cost)
+			if row.Model == "" && row.Tokens.Output == 0 {
+				report.Guessed += row.Count
+			}
 			report.Subscription = report.Subscription || row.Subscription
 			allPriced = allPriced && priced
 			extras.add(row.Entry, prices)
