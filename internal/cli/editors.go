@@ -59,8 +59,11 @@ func (a *app) printEditors(report editorsReport) {
 		}
 		for _, extension := range editor.Extensions {
 			state := "wired"
+			remedy := "run: everest editors wire " + editor.Name
 			if !extension.Wired {
-				state = "not wired; " + cmp.Or(extension.Problem, "run: everest editors wire "+editor.Name)
+				state = "not wired; " + cmp.Or(extension.Problem, remedy)
+			} else if extension.MissingProgram != "" {
+				state = "wired to " + a.env.Layout.Display(extension.MissingProgram) + ", which is gone; " + remedy
 			}
 			rows = append(rows, []string{editor.Title, extension.Title, state})
 		}
@@ -123,7 +126,7 @@ func (a *app) wireEditors(_ *cobra.Command, names []string) error {
 		changed, failure := editors.Wire(a.env.Layout, editor, program)
 		err = errors.Join(err, failure)
 		if len(changed) == 0 && failure == nil {
-			a.say("%s is wired already", editor.Title)
+			a.say("%s is wired, to %s; its settings needed no change", editor.Title, a.env.Layout.Display(program))
 		}
 		for _, file := range changed {
 			a.say("wired %s in %s; reload its windows", editor.Title, a.env.Layout.Display(file))

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -23,9 +24,6 @@ type scopeFlags struct {
 
 const sinceForms = "today, yesterday, 12h, 7d, 4w or 2026-12-01"
 
-// otherAgent is the name under which the requests of any client that Everest does not know are filed.
-const otherAgent = "other"
-
 func (s *scopeFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&s.all, "all", false, "cover every run, not only the latest")
@@ -34,10 +32,11 @@ func (s *scopeFlags) register(command *cobra.Command) {
 	flags.StringVar(&s.project, "project", "", "cover the runs in this `FOLDER` and below it")
 	// These fail only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(agentChoices(), cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("since", cobra.FixedCompletions([]string{"today", "yesterday", "7d"}, cobra.ShellCompDirectiveNoFileComp))
 	_ = command.MarkFlagDirname("project")
 }
 
-func agentChoices() []string { return append(agents.All().Names(), otherAgent) }
+func agentChoices() []string { return append(agents.All().Names(), doctor.OtherAgent) }
 
 // isLatestRun reports whether no flag asks for more than that.
 func (s scopeFlags) isLatestRun() bool { return s == scopeFlags{} }

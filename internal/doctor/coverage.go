@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"everestagi.com/everest/internal/agent/editors"
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/agent/launch"
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
 )
 
@@ -57,6 +60,12 @@ func Coverage(env *service.Env) []Place {
 			places = append(places, editorPlace(env, editor, extension))
 		}
 	}
+	for i, place := range places {
+		if place.Covered && slices.Contains(env.Config.Exclude.Agents, place.Agent) {
+			places[i].Detail = "exclude.agents names it, so nothing is shortened"
+			places[i].Remedy = "to undo that, run: everest config set --remove exclude.agents " + place.Agent
+		}
+	}
 	return places
 }
 
@@ -64,12 +73,15 @@ func editorPlace(env *service.Env, editor editors.Editor, extension editors.Exte
 	place := Place{Agent: extension.Agent, Way: Editor, Title: extension.Title + " in " + editor.Title}
 	a, _ := agents.Find(extension.Agent)
 	switch obstacle := launch.Check(a, env); {
-	case extension.Wired && obstacle == nil:
+	case extension.Wired && extension.MissingProgram == "" && obstacle == nil:
 		place.Covered = true
 		place.Detail = "its extension goes through Everest"
 	case hasHooks(env, a) && env.Config.Hooks.PostTool:
 		place.Covered = true
 		place.Detail = "its hooks cover it"
+	case extension.MissingProgram != "":
+		place.Detail = "its extension calls " + env.Layout.Display(extension.MissingProgram) + ", which is gone"
+		place.Remedy = "run: everest editors wire " + editor.Name
 	case extension.Wired:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
 	case extension.Problem != "":
@@ -92,6 +104,7 @@ func hasHooks(env *service.Env, a *agent.Agent) bool {
 func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, hooked bool) Place {
 	place := Place{Agent: a.Name(), Way: Terminal, Title: a.Title + " in a terminal"}
 	_, programErr := os.Stat(wiring.Program)
+	early := aheadOfShims(env.Layout, a.Name())
 	switch obstacle := launch.Check(a, env); {
 	case !wiring.Wired() || !slices.Contains(wiring.Agents, a.Name()):
 		place.Detail = "typing " + a.Name() + " starts it without Everest"
@@ -111,6 +124,10 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 		place.Covered = true
 		place.Detail = "typing " + a.Name() + " goes through Everest, but a script that starts it does not"
 		place.Remedy = "run: everest install"
+	case early != "":
+		place.Covered = true
+		place.Detail = "typing " + a.Name() + " goes through Everest, but a script finds " + env.Layout.Display(early) + " first"
+		place.Remedy = "in the start-up file that adds that folder to the PATH, end with: source " + env.Layout.Display(wiring.Script)
 	default:
 		place.Covered = true
 		place.Detail = "typing " + a.Name() + " goes through Everest"
@@ -119,6 +136,21 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 		return Place{Agent: a.Name(), Way: Terminal, Title: place.Title, Covered: true, Detail: "its hooks cover it"}
 	}
 	return place
+}
+
+// startingPath is the PATH as the shell has it. Every command takes the shims off its own.
+var startingPath = os.Getenv("PATH")
+
+// aheadOfShims gives a program that hides its shim, or "". A PATH without the shims, such as the tray's, tells nothing.
+func aheadOfShims(layout paths.Layout, command string) string {
+	folders := filepath.SplitList(startingPath)
+	shims := max(0, slices.IndexFunc(folders, layout.IsShims))
+	for _, folder := range folders[:shims] {
+		if program, err := exec.LookPath(filepath.Join(folder, command)); err == nil && filepath.IsAbs(folder) {
+			return program
+		}
+	}
+	return ""
 }
 
 // installCommand names the other agents too, since the list replaces the earlier one.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
@@ -57,14 +58,23 @@ func Run(ctx context.Context, env *service.Env) Report {
 	return report
 }
 
+// OtherAgent is the name under which the requests of any client that Everest does not know are filed.
+const OtherAgent = "other"
+
 func checkConfig(env *service.Env) Check {
 	file := env.Layout.Display(env.Layout.ConfigFile())
 	_, err := os.Stat(env.Layout.ConfigFile())
+	unknownAgent := slices.IndexFunc(env.Config.Exclude.Agents, func(name string) bool {
+		return !slices.Contains(agents.All().Names(), name) && name != OtherAgent
+	})
 	switch state := config.ReadSwitch(env.Layout, time.Now()); {
 	case env.ConfigError != nil:
 		return Check{"config", Failure, env.ConfigError.Error(), "correct that line; until then no proxy starts, and agents run without Everest"}
 	case len(env.Config.Warnings) > 0:
 		return Check{"config", Warning, strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored"}
+	case unknownAgent >= 0:
+		return Check{"config", Warning, fmt.Sprintf("exclude.agents holds %q, which is no agent's command", env.Config.Exclude.Agents[unknownAgent]),
+			"choose from " + strings.Join(agents.All().Names(), ", ")}
 	case state.PausedUntil != nil:
 		end := limits.Clock(*state.PausedUntil, time.Now())
 		return Check{"config", Warning, "Everest is paused until " + end, "to end the pause, run: everest on"}

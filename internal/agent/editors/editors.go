@@ -7,11 +7,11 @@ package editors
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
@@ -27,7 +27,8 @@ type Editor struct {
 	// Extensions are those that are installed or wired.
 	Extensions []Extension `json:"extensions"`
 
-	folder string // holds its extensions, and the wrappers
+	folder   string // holds its extensions, and the wrappers
+	isRemote bool   // it is the server of a window on another machine
 }
 
 // An Extension is one agent's, in one editor.
@@ -37,6 +38,8 @@ type Extension struct {
 	Wired bool   `json:"wired"`
 	// Problem is why it cannot be wired as things stand, if it cannot.
 	Problem string `json:"problem,omitempty"`
+	// MissingProgram is the everest executable that its wrapper calls, if that has gone. The agent then starts without Everest.
+	MissingProgram string `json:"missing_program,omitempty"`
 	// Notice tells what else changes when it is wired.
 	Notice string `json:"-"`
 
@@ -84,10 +87,10 @@ func Find(layout paths.Layout) []Editor {
 		}
 		editor := Editor{
 			Name: p.name, Title: p.title, Settings: append([]string{settings}, profileSettings(data)...),
-			Extensions: []Extension{}, folder: filepath.Join(layout.Home, p.folder),
+			Extensions: []Extension{}, folder: filepath.Join(layout.Home, p.folder), isRemote: p.data == "",
 		}
 		for _, a := range withExtensions() {
-			if extension := editor.examine(a); extension.Wired || editor.hasInstalled(a) {
+			if extension := editor.examine(a); extension.Wired || len(editor.installed(a)) > 0 {
 				editor.Extensions = append(editor.Extensions, extension)
 			}
 		}
@@ -125,19 +128,19 @@ func profileSettings(data string) (files []string) {
 	return files
 }
 
-func (e Editor) extensionsFolder() string { return filepath.Join(e.folder, "extensions") }
-
-func (e Editor) hasInstalled(a *agent.Agent) bool {
-	entries, _ := os.ReadDir(e.extensionsFolder()) // without the folder it has none
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		version, isIts := strings.CutPrefix(strings.ToLower(entry.Name()), a.Extension.ID+"-")
-		return isIts && strings.IndexAny(version, "0123456789") == 0
-	})
-}
-
 func (e Editor) examine(a *agent.Agent) Extension {
-	_, wrapperErr := os.Stat(e.wrapper(a))
-	extension := Extension{Agent: a.Name(), Title: a.Title, Wired: wrapperErr == nil, Notice: a.Extension.Notice, agent: a}
+	program := e.programOfWrapper(a)
+	extension := Extension{Agent: a.Name(), Title: a.Title, Wired: program != "", Notice: a.Extension.Notice, agent: a}
+	if e.isSharedByAllWindows(a) {
+		if e.isRemote {
+			extension.Wired = false
+			extension.Problem = fmt.Sprintf("its extension ignores %s on a remote machine; give %s an address from: everest editors",
+				a.Extension.Setting, a.Title)
+			return extension
+		}
+		extension.Notice = fmt.Sprintf("%s cannot start in a remote window (SSH or a container) until you unwire the editor; and %s",
+			a.Title, extension.Notice)
+	}
 	for _, file := range e.Settings {
 		planned, err := planWiring(file, a, e.wrapper(a))
 		if err != nil && extension.Problem == "" {
@@ -146,6 +149,9 @@ func (e Editor) examine(a *agent.Agent) Extension {
 		if err != nil || planned.changes() {
 			extension.Wired = false
 		}
+	}
+	if _, err := os.Stat(program); err != nil && extension.Wired {
+		extension.MissingProgram = program
 	}
 	return extension
 }

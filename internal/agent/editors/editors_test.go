@@ -243,3 +243,21 @@ func TestEditorsAndProfilesAreWiredAndUnwiredApart(t *testing.T) {
 		t.Errorf("%+v: %v", found, err)
 	}
 }
+
+func TestASettingOfAllWindowsIsNotWiredOnARemoteMachine(t *testing.T) {
+	const section = `{"properties": {"chatgpt.cliExecutable": {"scope": "application"}}}`
+	u := newUser(t)
+	u.check(os.MkdirAll(filepath.Join(u.layout.Home, ".vscode-server", "data"), 0o700))
+	for editor, sections := range map[string]string{".vscode": section, ".vscode-server": "[{}, " + section + "]"} {
+		folder := filepath.Join(u.layout.Home, editor, "extensions", "openai.chatgpt-26.1.0-linux-x64")
+		u.check(os.MkdirAll(folder, 0o700))
+		u.check(os.WriteFile(filepath.Join(folder, "package.json"), []byte(`{"contributes": {"configuration": `+sections+`}}`), 0o600))
+	}
+	local, remote := Find(u.layout)[0], Find(u.layout)[1]
+	if codex := local.Extensions[0]; codex.Problem != "" || !strings.Contains(codex.Notice, "remote window") {
+		t.Errorf("on this machine: %+v", codex)
+	}
+	if changed, err := Wire(u.layout, remote, "/bin/everest"); len(changed) > 0 || err == nil || !strings.Contains(err.Error(), "ignores") {
+		t.Errorf("on a remote one: %v, %v", changed, err)
+	}
+}

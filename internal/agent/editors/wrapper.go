@@ -2,7 +2,10 @@ package editors
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/text/shellword"
@@ -11,6 +14,19 @@ import (
 func wrapperName(a *agent.Agent) string { return "everest-" + a.Name() }
 
 func (e Editor) wrapper(a *agent.Agent) string { return filepath.Join(e.folder, wrapperName(a)) }
+
+// As in: everest='/home/ann/.local/bin/everest'
+var programLine = regexp.MustCompile(`(?ms)^everest='(.*?)'$`)
+
+// programOfWrapper gives the program that a wrapper calls, or "" if there is no wrapper.
+func (e Editor) programOfWrapper(a *agent.Agent) string {
+	script, _ := os.ReadFile(e.wrapper(a)) // what cannot be read calls nothing
+	match := programLine.FindStringSubmatch(string(script))
+	if match == nil {
+		return ""
+	}
+	return strings.ReplaceAll(match[1], `'\''`, "'")
+}
 
 // wrapperScript gives the text of the wrapper, which calls program.
 func (e Editor) wrapperScript(a *agent.Agent, program string) string {
