@@ -64,7 +64,8 @@ func TestAShimAlwaysStartsTheRealAgentOnce(t *testing.T) {
 				t.Errorf("in a nested shell: %s", path)
 			}
 
-			must(t, os.Truncate(program, 0)) // as a full disk leaves it
+			must(t, os.Remove(program))
+			must(t, os.WriteFile(program, nil, 0o700)) // as a full disk leaves it
 			want("codex exec", "<exec>")
 			must(t, os.Remove(program))
 			want("env codex exec --uncompressed -- --uncompressed", "<exec><--><--uncompressed>")
