@@ -11,6 +11,7 @@ import (
 func TestTheCheckerTellsRightFromWrong(t *testing.T) {
 	one, two := Span{To: 1}, Span{To: 2}
 	columns := []notice.Column{{Key: `"id"`}, {Key: `"paid"`, Constant: "true"}}
+	unused := []notice.Diagnostic{{File: "a.c", Place: "1:2", Message: "unused"}}
 	long := strings.Repeat("a", 50)
 	for name, c := range map[string]struct {
 		text         string
@@ -61,6 +62,21 @@ func TestTheCheckerTellsRightFromWrong(t *testing.T) {
 			long + "…9 tokens truncated…", Hit,
 			Clip{Span: one, Bytes: []Span{{From: 1, To: len(long)}}},
 			Clip{Span: one, Bytes: []Span{{From: 1, To: len(long) + len("…9 tokens")}}},
+		},
+		"a block with one more change": {
+			"job 1\nboom\njob 2\nboom\njob 3\nbang", Plain,
+			Blocks{Span: Span{To: 4}, Changing: []bool{true, false}},
+			Blocks{Span: Span{To: 6}, Changing: []bool{true, false}},
+		},
+		"a block cut short": {
+			"job 1\nboom\njob 2\nboom\njob 3", Plain,
+			Blocks{Span: Span{To: 4}, Changing: []bool{true, false}},
+			Blocks{Span: Span{To: 5}, Changing: []bool{true, false}},
+		},
+		"a message taken for a heading": {
+			"a.c: In function 'f':\na.c:1:2: unused\na.c: error: cannot open:\na.c:1:2: unused", Diagnostic,
+			Listed{Span: two, Diagnostics: unused},
+			Listed{Span: Span{From: 2, To: 4}, Diagnostics: unused},
 		},
 		"a clip inside a URL": {
 			long + " https://a.test/" + long, Plain,

@@ -32,7 +32,7 @@ func (s *Sheet) leaveOut(lines []Line, what string, roles ...Role) error {
 	return nil
 }
 
-// Listed is a gap that lists the diagnostics in it. Their quotes of the source go,
+// Listed is a gap that lists the diagnostics in it. Their headings and their quotes of the source go,
 // as do further lines that are in sight above, word for word.
 type Listed struct {
 	Span
@@ -54,7 +54,7 @@ func (l Listed) prove(s *Sheet, before []Line) error {
 		case length > 0:
 			rest = rest[1:]
 			i += length - 1
-		case len(rest) > 0 && text == rest[0].File, isQuote(text):
+		case len(rest) > 0 && isHeadingIn(rest[0].File, text), isQuote(text):
 		case i+1 < len(before) && isUnderline(before[i+1].text):
 		case repeats && s.inSightBefore(twin, index) && trimBlanks(s.lines[twin].text) == trimBlanks(text):
 		default:
@@ -89,6 +89,11 @@ func (s *Sheet) states(index, end int, d notice.Diagnostic) int {
 		return 1
 	}
 	return 0
+}
+
+// isHeadingIn recognises a file's name alone, or with the function that the next messages are about.
+func isHeadingIn(file, text string) bool {
+	return text == file || strings.HasPrefix(text, file+": ") && strings.Count(text, ": ") == 1 && strings.HasSuffix(text, ":")
 }
 
 // isQuote recognises "12 | source", its underline, and the blank line after a message.

@@ -27,7 +27,7 @@ var (
 
 	workPrograms = strings.Fields("make ninja cmake bazel gcc g++ clang javac rustc tox nox journalctl dmesg rsync")
 	// A word in a subcommand, a flag or a script's name that asks for work.
-	workWords = strings.Fields("build test tests check ci install update upgrade compile deploy sync pull push lint log logs serve")
+	workWords = strings.Fields("build test tests check ci install update upgrade compile deploy apply destroy sync pull push lint log logs serve")
 )
 
 func runStep(name string, args []string) Step {

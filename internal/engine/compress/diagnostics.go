@@ -12,7 +12,7 @@ import (
 type diagnostic struct {
 	check.Span
 	notice.Diagnostic
-	// headed is set if the first line is the file's name, which the next diagnostics stand under too.
+	// headed is set if the first line names the file or the function, which the next diagnostics may stand under too.
 	headed bool
 	// rest are the indexes of the lines that go on with the message.
 	rest []int
@@ -70,7 +70,12 @@ func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic,
 	}
 	if match := placedMessage.FindStringSubmatch(text); match != nil {
 		d.Diagnostic = notice.Diagnostic{File: match[1], Place: match[2] + strings.ReplaceAll(match[3], ",", ":"), Message: match[4]}
-		return d.withBody(lines), true
+		d = d.withBody(lines)
+		d.headed = isFreeAbove(lines, i, before) && namesFunction(lines[i-1].Text(), d.File)
+		if d.headed {
+			d.From--
+		}
+		return d, true
 	}
 	match := headedMessage.FindStringSubmatch(text)
 	if match == nil || i == 0 {
@@ -82,7 +87,7 @@ func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic,
 	switch {
 	case len(before) > 0 && before[len(before)-1].To == i && strings.HasPrefix(above, " ") && headedMessage.MatchString(above):
 		d.File = before[len(before)-1].File
-	case lines[i-1].Role == check.Plain && above != "" && above[0] != ' ' && (len(before) == 0 || before[len(before)-1].To < i):
+	case isFreeAbove(lines, i, before) && above != "" && above[0] != ' ':
 		d.File = above
 		d.headed = true
 		d.From--
@@ -93,6 +98,17 @@ func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic,
 		d.To++
 	}
 	return d, true
+}
+
+// isFreeAbove reports whether the line above one is plain, and no part of an earlier diagnostic.
+func isFreeAbove(lines []check.Line, i int, before []diagnostic) bool {
+	return i > 0 && lines[i-1].Role == check.Plain && (len(before) == 0 || before[len(before)-1].To < i)
+}
+
+// namesFunction recognises GCC's "cart.c: In function 'total':", in any language.
+func namesFunction(text, file string) bool {
+	rest, inFile := strings.CutPrefix(text, file+": ")
+	return inFile && strings.HasSuffix(rest, ":") && !strings.Contains(rest, ": ")
 }
 
 // withBody takes in the lines that quote source, the indented rest of the message, and an empty line after them.
@@ -168,7 +184,7 @@ func proposeDiagnostics(p *page, found []diagnostic, proposal *proposal) {
 }
 
 func keepsHeading(under []diagnostic, listed []bool) bool {
-	for i := 0; i < len(under) && under[i].File == under[0].File; i++ {
+	for i := 0; i < len(under) && (i == 0 || !under[i].headed); i++ {
 		if !listed[i] {
 			return true
 		}

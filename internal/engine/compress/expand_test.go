@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,6 +31,7 @@ var (
 	folderNote  = regexp.MustCompile(`^\[(\d+) in (.*):\]$`)
 	columnsNote = regexp.MustCompile(`^\[(\d+) objects(?: with \{(.*)\})?, each as the values of (.*):\]$`)
 	aboveNote   = regexp.MustCompile(`^\[everest: (\d+) lines as shown above\]$`)
+	blocksNote  = regexp.MustCompile(`^\[the (\d+) lines above come (\d+) more times(?: with (\w+) lines? changed; only \w+ follows?)?\]$`)
 	markLine    = regexp.MustCompile(`^@(\d+)$`)
 	tallyClause = regexp.MustCompile(`(\d+) like (?:"(.*?)"(?:, |$)|earlier lines)`)
 )
@@ -41,7 +43,7 @@ func expand(t failer, sent string, original []string) string {
 	var out []string
 	left, number := 0, 0 // the lines that restore still applies to, and the next line's number
 	var restore func(line string) string
-	for line := range strings.SplitSeq(strings.TrimSuffix(notice.Trim(sent), "\n"), "\n") {
+	for _, line := range withBlocksWrittenOut(t, strings.Split(strings.TrimSuffix(notice.Trim(sent), "\n"), "\n")) {
 		var match []string
 		count := 0
 		is := func(note *regexp.Regexp) bool {
@@ -92,6 +94,49 @@ func expand(t failer, sent string, original []string) string {
 	return strings.Join(out, "\n") + "\n"
 }
 
+// withBlocksWrittenOut puts each changed line in the place of the first block's line that is most like it.
+func withBlocksWrittenOut(t failer, sent []string) (out []string) {
+	for i := 0; i < len(sent); i++ {
+		match := blocksNote.FindStringSubmatch(sent[i])
+		if match == nil {
+			out = append(out, sent[i])
+			continue
+		}
+		size, _ := strconv.Atoi(match[1])
+		repeats, _ := strconv.Atoi(match[2])
+		changing, _ := strconv.Atoi(strings.Replace(match[3], "one", "1", 1))
+		first := slices.Clone(out[len(out)-size:])
+		for range repeats {
+			block := slices.Clone(first)
+			for range changing {
+				i++
+				closest := slices.MaxFunc(first, func(a, b string) int { return sharedBytes(a, sent[i]) - sharedBytes(b, sent[i]) })
+				block[slices.Index(first, closest)] = sent[i]
+			}
+			out = append(out, block...)
+		}
+		if changing > 0 {
+			i++
+			if sent[i] != notice.EndOfBlocks {
+				t.Fatalf("%s is not followed by that many lines", match[0])
+			}
+		}
+	}
+	return out
+}
+
+// sharedBytes counts what two lines have in common at their starts and at their ends.
+func sharedBytes(a, b string) int {
+	start, end := 0, 0
+	for start < min(len(a), len(b)) && a[start] == b[start] {
+		start++
+	}
+	for end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return start + end
+}
+
 // linesAfterLead makes sure that the lines of a pointer have followed the same two lines before.
 func linesAfterLead(t failer, out, pointed []string) []string {
 	run := strings.Join(append(out[len(out)-2:len(out):len(out)], pointed...), "\n")
@@ -102,6 +147,9 @@ func linesAfterLead(t failer, out, pointed []string) []string {
 }
 
 func wantTrueNote(t failer, note string, hidden []string) {
+	if note == notice.Early {
+		return // it claims nothing
+	}
 	counted := 0
 	for _, clause := range tallyClause.FindAllStringSubmatch(note, -1) {
 		count, _ := strconv.Atoi(clause[1])

@@ -51,6 +51,10 @@ var passes = slices.Concat(
 	[]pass{
 		{method: "JSON compacted", onPage: compactJSON},
 
+		// A block that is counted keeps all its names, which a gap would not.
+		{method: "long rules shortened", onPage: shrinkRules},
+		{method: "repeated blocks counted", onPage: countBlocks},
+
 		// Gaps come before the other reforms, so that those work on what is left.
 		marking(proposeGaps),
 		{onJob: weighGaps},
@@ -59,7 +63,6 @@ var passes = slices.Concat(
 		{method: "line numbers thinned out", onPage: renumber},
 		{method: "hits grouped by file", onPage: groupHits},
 		{method: "diff headers shortened", onPage: shortenDiffHeaders},
-		{method: "long rules shortened", onPage: shrinkRules},
 		{method: "equal lines counted", onPage: countRepeats},
 		{method: "JSON keys given once", onPage: tabulateJSON},
 		{method: "folders named once", onPage: shareFolders},

@@ -85,5 +85,6 @@ func mayBeBar(before, character, after string) bool {
 	before = before[max(0, len(before)-reach):]
 	after = after[:min(len(after), reach)]
 	framesHeading := strings.Contains(before, character+character) || strings.Contains(after, character+character)
+	framesHeading = framesHeading || isBlank(before) && strings.HasSuffix(after, character)
 	return !framesHeading && strings.ContainsFunc(before+after, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }

@@ -27,6 +27,8 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 		"black --check .":                    lines(900, "would reformat src/module_#N.py"),
 		"make print-targets":                 lines(900, "the target t#N is built by hand"),
 		"node sums.js":                       lines(900, "customer c#N has spent #N euros so far"),
+		"./files":                            lines(600, "-a----   2026/09/12   14:22   #N0 the yearly report_#N.xlsx"),
+		"./uploads":                          lines(300, "14:22:07  4#N owned by staff a_#N.png\n09:10:55  7#N owned by staff b_#N.png"),
 		"make test | grep cart":              lines(600, "test cart::case_#N ... ok"),
 	} {
 		t.Run(cmd, func(t *testing.T) {
@@ -56,6 +58,8 @@ func TestMinoritiesStay(t *testing.T) {
 		"a missing key": {`{"time":"10:00:00","level":"info","msg":"order was paid","id":#N,"card":"visa"}`,
 			`{"time":"10:00:00","level":"info","msg":"order was paid","id":#N}`},
 		"a huge number":    {"the job numbered #N took 12 ms", "the job numbered #N took 9000000 ms"},
+		"another unit":     {"the job numbered #N took 1.#Nms", "the job numbered #N took 1.#Ns"},
+		"a larger unit":    {"the job numbered #N wrote #NK in all", "the job numbered #N wrote 2G in all"},
 		"a count":          {"suite #N has ended: 0 failed", "suite #N has ended: 2 failed"},
 		"beside a pass":    {"test_case_#N PASSED", "batch #N: 288 PASSED, 12 FAILED"},
 		"a remark":         {"✓ the case numbered #N works (3 ms)", "✓ the case numbered #N works (on the third try)"},

@@ -27,6 +27,9 @@ func isMeter(text string) bool {
 // drawsBar recognises a bar such as "[====>     ]", which a tool prints line after line where it has no terminal to write over.
 func drawsBar(text string) bool {
 	const minWidth = 10
+	if strings.Contains(text, "K .......... .......... ") { // wget's
+		return true
+	}
 	end := strings.LastIndexByte(text, ']')
 	if end < minWidth {
 		return false

@@ -1,5 +1,7 @@
 package logfold
 
+import "strings"
+
 // A line is split into fields, such as names and numbers, and the separators between them.
 // Its skeleton is the separators alone. Lines with one skeleton can be compared column by column.
 
@@ -72,7 +74,9 @@ func split(text string, fields []field) ([]field, layout) {
 			for at < len(text) && (text[at] == ' ' || text[at] == '\t') {
 				at++
 			}
-			result.aligned = result.aligned || at-start > 1 || c == '\t'
+			// The padding in "[  5%]" is no column.
+			padsBracket := text[start-1] == '[' || text[start-1] == '('
+			result.aligned = result.aligned || (at-start > 1 || c == '\t') && !padsBracket
 			skeleton = (skeleton ^ ' ') * skeletonPrime
 			continue
 		}
@@ -147,4 +151,42 @@ func isTime(f field, text string) bool {
 	value := text[f.start:f.end]
 	isDate := len(value) >= len("2026-03-11") && (value[4] == '-' || value[4] == '/' || value[2] == '/')
 	return f.class&clock != 0 || isDate || value[len(value)-1] == 's'
+}
+
+// splitLine is split for a line that is no part of a Log.
+func splitLine(line string) (text string, fields []field) {
+	text = strings.TrimSpace(line[:min(len(line), maxLineBytes)])
+	fields, _ = split(text, nil)
+	return text, fields
+}
+
+// stampOf finds the time of day with which a logger starts a line. A listing's times have no seconds.
+func stampOf(text string, fields []field) (stamp field, found bool) {
+	const reach = 4 // fields
+	for _, f := range fields[:min(len(fields), reach)] {
+		if f.class&clock != 0 && strings.Count(text[f.start:f.end], ":") > 1 {
+			return f, true
+		}
+	}
+	return field{}, false
+}
+
+// IsSameEntry reports whether two lines of a logger differ only in their times, ids and numbers.
+func IsSameEntry(line, other string) bool {
+	text, fields := splitLine(line)
+	_, otherFields := splitLine(other)
+	_, stamped := stampOf(text, fields)
+	// "ERROR" also stands before the names of failed tests.
+	hasLevel := text != "" && signalsOf(text, fields)&(saysLevel|saysFailure) == saysLevel
+	return (stamped || hasLevel) && signatureOfWords(fields) == signatureOfWords(otherFields)
+}
+
+// signatureOfWords hashes the fields that have no digit.
+func signatureOfWords(fields []field) (signature uint64) {
+	for _, f := range fields {
+		if f.class&digits == 0 {
+			signature = (signature ^ uint64(f.hash)) * skeletonPrime
+		}
+	}
+	return signature
 }

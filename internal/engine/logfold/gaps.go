@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/notice"
 )
 
 // Gaps proposes a gap for each run of lines that only repeat a shape. It leaves alone the lines
@@ -73,33 +74,37 @@ func (l *Log) gapFor(from, to int) (gap check.Alike, pays bool) {
 			s.inGap++
 		}
 	}
-	gap.Listed = listed(shapes, to-from, bytes/3-noteBytes)
+	gap.Listed = l.listed(shapes, to-from, bytes/3-noteBytes)
 	for _, s := range shapes {
 		s.inGap = 0
 	}
 	return gap, true
 }
 
-// listed chooses the patterns that a note spells out: a minority's, whose count matters,
-// and then, while there is room, those that much of the gap has.
-func listed(shapes []*shape, lines, room int) (patterns []*check.Pattern) {
+// listed chooses the patterns that a note spells out: a minority's and a failure's, whose counts
+// matter, and then, while there is room, those that much of the gap has.
+func (l *Log) listed(shapes []*shape, lines, room int) (patterns []*check.Pattern) {
 	const maxCommon, maxMinorities, maxPattern = 3, 8, 300
+	// A long pattern that earlier notes have given would cost more in each further note than the lines kept between them.
+	const shortPattern, maxSpellings = 24, 3
 	slices.SortStableFunc(shapes, func(a, b *shape) int { return b.inGap - a.inGap })
 	common, minorities := 0, 0
 	for _, s := range shapes {
 		length := len(s.pattern.Text)
+		fails := l.rows[s.rows[0]].signals&saysFailure != 0
 		switch {
-		case length > maxPattern:
+		case length > maxPattern, s.pattern.Text == notice.Wildcard, length > shortPattern && s.spelt >= maxSpellings && !s.minority:
 			continue
 		case s.minority && minorities < maxMinorities && length <= 3*room:
 			minorities++
-		case s.inGap*4 >= lines && common < maxCommon && length <= room:
+		case (s.inGap*4 >= lines || fails && s.inGap > maxMinority) && common < maxCommon && length <= room:
 			common++
 		default:
 			continue
 		}
 		patterns = append(patterns, &s.pattern)
 		room -= length
+		s.spelt++
 	}
 	return patterns
 }

@@ -69,7 +69,8 @@ func isHeading(text string) bool {
 	if last == ':' || text[0] == '[' && strings.IndexByte(text, ']') == len(text)-1 {
 		return true
 	}
-	if classOf[text[0]]&(letters|digits) != 0 {
+	// A bare rule names nothing.
+	if classOf[text[0]]&(letters|digits) != 0 || !strings.ContainsFunc(text, isTelling) {
 		return false
 	}
 	if index, known := formOf(text); known && syntax[index].meaning == routine {

@@ -30,7 +30,7 @@ func (l *Log) findMinorities() {
 			continue
 		}
 		s.majority = len(largest.rows)
-		if s.majority*2 <= l.written() || !largest.canOutnumber(s) {
+		if s.majority*2 <= l.written() || !l.canOutnumber(largest, s) {
 			s.majority = l.interrupted(s)
 		}
 		s.minority = s.majority > 0
@@ -39,8 +39,12 @@ func (l *Log) findMinorities() {
 
 // canOutnumber is false for what only shows progress, against a shape that is frequent in its own right.
 // Tools that run side by side mix their lines, and that makes none of them news.
-func (s *shape) canOutnumber(other *shape) bool {
-	return !s.isMeter && (!s.builds || len(other.rows) < minMajority)
+// Nor are a traceback's calls any rival to the message above them.
+func (l *Log) canOutnumber(s, other *shape) bool {
+	if s.isMeter {
+		return false
+	}
+	return !s.builds && !l.isOfFrames(s) || len(other.rows) < minMajority || l.isOfFrames(s) && len(other.rows) <= maxMinority
 }
 
 // isProminent reports whether so many like lines are a real part of the log. In a long log of many tools, small groups
@@ -56,7 +60,7 @@ func (l *Log) interrupted(s *shape) (majority int) {
 			if !l.rows[at].blank {
 				left--
 			}
-			if other := l.rows[at].shape; other != nil && other.canOutnumber(s) && len(other.rows) >= max(minMajority, 3*len(s.rows)) {
+			if other := l.rows[at].shape; other != nil && l.canOutnumber(other, s) && len(other.rows) >= max(minMajority, 3*len(s.rows)) {
 				majority = max(majority, len(other.rows))
 				return true
 			}
@@ -148,7 +152,11 @@ var lineSeed = maphash.MakeSeed()
 func (l *Log) chooseFrom(s *shape) {
 	l.rows[s.rows[0]].shown = true
 	// Where one error fills the log, lines that differ only in their ids and numbers are the same error.
-	fillsLog := len(s.rows) > maxMinority && !s.minority && len(s.rows)*4 > l.written()
+	headsReports := l.headsReports(s)
+	fillsLog := len(s.rows) > maxMinority && !s.minority && (headsReports || len(s.rows)*4 > l.written())
+	if headsReports {
+		l.keepNames(s)
+	}
 	seen := map[uint64]bool{}
 	isNew := func(row int32, ignoreNumbers bool) bool {
 		signature := l.signature(row, ignoreNumbers)
@@ -229,13 +237,7 @@ func (l *Log) signature(row int32, ignoreNumbers bool) uint64 {
 	if !ignoreNumbers {
 		return maphash.String(lineSeed, l.textOf(row))
 	}
-	var signature uint64
-	for _, f := range l.fieldsOf(row) {
-		if f.class&digits == 0 {
-			signature = (signature ^ uint64(f.hash)) * skeletonPrime
-		}
-	}
-	return signature
+	return signatureOfWords(l.fieldsOf(row))
 }
 
 // Want keeps a line that the agent is looking for, and its headings, out of this log's gaps.

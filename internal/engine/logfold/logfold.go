@@ -86,6 +86,8 @@ type shape struct {
 	named bool
 	// inGap counts its lines in the gap that is being described.
 	inGap int
+	// spelt counts the notes that have given its pattern.
+	spelt int
 }
 
 // Read analyses lines, and marks those that must be kept. It looks only at plain lines and JSON.
@@ -189,7 +191,7 @@ func (l *Log) group() (groups []part) {
 }
 
 func isOurs(line *check.Line) bool {
-	return (line.Role == check.Plain || line.Role == check.JSON) && len(line.Text()) <= maxLineBytes
+	return (line.Role == check.Plain || line.Role == check.JSON) && !line.Sealed() && len(line.Text()) <= maxLineBytes
 }
 
 // trim gives a line without the blanks around it, and reports whether it is to be analysed.

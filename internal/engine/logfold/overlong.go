@@ -15,6 +15,8 @@ const endBytes, minEndLines = 12_000, 40
 // EarlyPart proposes gaps for the part of such a log that lies well before its end. Call it before Gaps.
 func (l *Log) EarlyPart(taken []bool) (gaps []check.Early) {
 	const minCost = 120
+	// Where little of the early part would stay anyway, gaps that say what they hold will do.
+	const minUnread = 2000 // bytes
 	end := l.startOfEnd(taken)
 	if end == 0 {
 		return nil
@@ -23,15 +25,24 @@ func (l *Log) EarlyPart(taken []bool) (gaps []check.Early) {
 	goes := func(i int) bool {
 		return i < end && !taken[i] && !near[i] && !l.lines[i].MustKeep() && l.lines[i].Role == check.Plain && !l.rows[i].wanted && !l.interrupts(i)
 	}
+	folds := l.foldable(taken)
+	unread := 0
 	for from := 0; from < end; from++ {
-		to, cost := from, 0
+		to, cost, unfolded := from, 0, 0
 		for ; goes(to); to++ {
 			cost += len(l.lines[to].Text()) + 1
+			if !folds[to] {
+				unfolded += len(l.lines[to].Text())
+			}
 		}
 		if cost >= minCost {
 			gaps = append(gaps, check.Early{Span: check.Span{From: from, To: to}})
+			unread += unfolded
 		}
 		from = to
+	}
+	if unread < minUnread {
+		return nil
 	}
 	// A later gap needs an example that is in sight.
 	for _, s := range l.shapes {

@@ -1,6 +1,7 @@
 package logfold
 
 import (
+	"regexp"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
@@ -23,11 +24,15 @@ type form struct {
 	numbered bool
 	// versioned is set if a name and its version are all that follows starts.
 	versioned bool
-	ends      string
+	// holds stands somewhere between starts and ends.
+	holds string
+	ends  string
 	// timed is set if a time or a percentage may follow ends.
 	timed bool
 	// A line that holds unless is not of this form.
 	unless string
+	// matches, if not nil, describes a line whose few fixed words would not tell it.
+	matches *regexp.Regexp
 	// example is one real line. The tests check that it has this form and no earlier one.
 	example string
 }
@@ -53,6 +58,8 @@ var syntax = []form{
 	{meaning: routine, starts: "PASS [", example: "        PASS [   0.011s] shop cart::shows_an_error"},
 	{meaning: routine, starts: "[ RUN ", example: "[ RUN      ] Cart.ShowsAnError"},
 	{meaning: routine, starts: "[       OK ] ", example: "[       OK ] Cart.ShowsAnError (0 ms)"},
+	{meaning: routine, starts: "Start ", matches: regexp.MustCompile(`^Start +\d+: \S+$`), example: "      Start  7: cart_shows_an_error"},
+	{meaning: routine, holds: " Passed ", ends: " sec", example: " 7/40 Test  #7: cart_shows_an_error ......   Passed    0.01 sec"},
 	{meaning: routine, starts: "Compiling ", versioned: true, example: "   Compiling thiserror v2.0.12"},
 	{meaning: routine, starts: "Checking ", versioned: true, example: "    Checking thiserror v2.0.12"},
 	{meaning: routine, starts: "Downloaded ", versioned: true, example: "  Downloaded thiserror v2.0.12"},
@@ -135,10 +142,11 @@ func (f *form) fits(text string) bool {
 	if f.timed {
 		rest = withoutTiming(rest)
 	}
-	if !strings.HasSuffix(rest, f.ends) {
+	between, ok := strings.CutSuffix(rest, f.ends)
+	if !ok || !strings.Contains(between, f.holds) {
 		return false
 	}
-	if f.unless != "" && strings.Contains(text, f.unless) {
+	if f.unless != "" && strings.Contains(text, f.unless) || f.matches != nil && !f.matches.MatchString(text) {
 		return false
 	}
 	// "✓ 288 PASSED, 12 FAILED" is no passing test.
@@ -175,7 +183,11 @@ func withoutTiming(text string) string {
 }
 
 func (f *form) pattern() string {
-	pattern := f.starts + notice.Wildcard + f.ends
+	pattern := f.starts + notice.Wildcard
+	if f.holds != "" {
+		pattern += f.holds + notice.Wildcard
+	}
+	pattern += f.ends
 	if f.timed {
 		pattern += notice.Wildcard
 	}

@@ -31,9 +31,8 @@ func (l *Log) traitsOf(p part) traits {
 		overwritten: l.lines[first].Overwritten() || l.lines[middle].Overwritten(),
 		identical:   true,
 	}
-	const stampReach = 4 // fields
+	t.stamped = t.stamped || l.runsOnInTime(p.rows)
 	for index, f := range l.fieldsOf(first) {
-		t.stamped = t.stamped || index < stampReach && f.class&clock != 0
 		t.identical = t.identical && p.columns[index] == constant
 		switch {
 		case p.columns[index] == constant && f.class == unspaced:
@@ -56,6 +55,26 @@ func (l *Log) traitsOf(p part) traits {
 		}
 	}
 	return t
+}
+
+// runsOnInTime reports whether some lines start with times in the order in which a logger writes them. A listing's are in any order.
+func (l *Log) runsOnInTime(rows []int32) bool {
+	// A log may pass midnight, and its threads may write a little out of turn.
+	const samples, maxStepsBack = 24, 3
+	stepsBack := 0
+	last := ""
+	for _, row := range rows[:min(samples, len(rows))] {
+		stamp, found := stampOf(l.textOf(row), l.fieldsOf(row))
+		if !found {
+			return false
+		}
+		time := l.textOf(row)[stamp.start:stamp.end]
+		if time < last {
+			stepsBack++
+		}
+		last = time
+	}
+	return stepsBack <= maxStepsBack
 }
 
 // repeats is false for sentences that only have their length in common.

@@ -93,15 +93,16 @@ func signalsOf(text string, fields []field) (signals signal) {
 
 // startsFrame recognises a call in a stack trace of JavaScript, Java, .NET, Python, Ruby, Go or a debugger.
 func startsFrame(text string) bool {
+	if text[len(text)-1] == '\'' && strings.Contains(text, ":in ") {
+		return true
+	}
 	switch text[0] {
 	case 'a':
 		return strings.HasPrefix(text, "at ")
 	case 'F':
 		return strings.HasPrefix(text, `File "`)
 	case '#':
-		return len(text) > 2 && (isDigit(text[1]) || strings.Contains(text, ":in "))
-	case 'f':
-		return strings.HasPrefix(text, "from ") && strings.Contains(text, ":in ")
+		return len(text) > 2 && isDigit(text[1])
 	case '/':
 		return strings.Contains(text, ".go:")
 	}
@@ -137,11 +138,15 @@ func ReportsFailure(output string) bool {
 }
 
 // MentionsFailure reports whether one line has a word for a failure, or is a tool's own summary.
-func MentionsFailure(line string) bool {
-	text := strings.TrimSpace(line[:min(len(line), maxLineBytes)])
+func MentionsFailure(line string) bool { return signalsOfLine(line)&(saysFailure|isSummary) != 0 }
+
+// ShowsFailure reports whether one line has a word for a failure, or is a call in a stack trace.
+func ShowsFailure(line string) bool { return signalsOfLine(line)&(saysFailure|isFrame) != 0 }
+
+func signalsOfLine(line string) signal {
+	text, fields := splitLine(line)
 	if text == "" {
-		return false
+		return 0
 	}
-	fields, _ := split(text, nil)
-	return signalsOf(text, fields)&(saysFailure|isSummary) != 0
+	return signalsOf(text, fields)
 }

@@ -58,6 +58,21 @@ func ParseLineMark(line string) (number int, ok bool) {
 // Repeated follows a line that came several times in a row.
 func Repeated(times int) string { return fmt.Sprintf("[the line above, %d times in all]", times) }
 
+// Blocks follows a block of lines that came again. If some of its lines changed each time, those follow, and then EndOfBlocks.
+func Blocks(size, repeats, changing int) string {
+	opening := fmt.Sprintf("[the %d lines above come %d more times", size, repeats)
+	switch changing {
+	case 0:
+		return opening + "]"
+	case 1:
+		return opening + " with one line changed; only that follows]"
+	}
+	return fmt.Sprintf("%s with %d lines changed; only those follow]", opening, changing)
+}
+
+// EndOfBlocks shows where the changed lines end.
+const EndOfBlocks = "[end of the repeats]"
+
 // Blank stands for a run of empty lines.
 func Blank(lines int) string { return fmt.Sprintf("[%d empty lines]", lines) }
 
