@@ -15,7 +15,11 @@ var (
 		`(go|cargo|dotnet|npm|pnpm|yarn|bun|make|swift)( run)? (test|build|check|clippy|vet|install|ci|lint)\S*) `)
 
 	queryPrograms = strings.Fields("psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client mongosh redis-cli bq jq yq xq xmllint " +
-		"ps top env printenv df mount lsof lsblk netstat ss ip seq nm objdump readelf strings cmp comm sdiff colordiff getent sysctl cloc tokei")
+		"ps top env printenv df mount lsof lsblk netstat ss ip seq nm objdump readelf strings cmp comm sdiff colordiff getent sysctl cloc tokei " +
+		"iptables ip6tables iptables-save nft svn hg jj fossil p4")
+	// These take the names of tasks, of which a few only print something, as "dependency:tree" does.
+	taskRunners = strings.Fields("mvn mvnw gradle gradlew sbt mix rake rails")
+	queryTasks  = strings.Fields("dependencies dependencyInsight dependencyTree deps effective-pom projects properties routes tasks")
 	// A subcommand or a flag that asks a question, whatever the program.
 	queryWords = strings.Fields("get list ls ps show describe status plan diff template config inspect query images tree outdated freeze " +
 		"history search info top stats report api env why explain --list -list --help --collect-only --listTests --print-config " +
@@ -40,9 +44,16 @@ func runStep(name string, args []string) Step {
 	step.Answers = slices.Contains(queryPrograms, name) || slices.ContainsFunc(args, asksByFlag) || !step.Builds && slices.ContainsFunc(opening, asks)
 	namesQuery := slices.ContainsFunc(words, func(word string) bool { return slices.Contains(queryNames, word) })
 	step.Answers = step.Answers || isDryRun(name, args) || namesQuery && !step.Builds
+	step.Answers = step.Answers || slices.Contains(taskRunners, name) && slices.ContainsFunc(args, isQueryTask)
 	step.Logs = step.Builds || slices.Contains(workPrograms, name) ||
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(workWords, word) })
 	return step
+}
+
+// isQueryTask goes by the last part of a task's name. The others may name a module.
+func isQueryTask(task string) bool {
+	last := task[strings.LastIndexAny(task, ":.")+1:]
+	return slices.Contains(queryTasks, last) || slices.Contains(queryWords, last) || strings.HasPrefix(last, "display-")
 }
 
 func isDryRun(name string, args []string) bool {

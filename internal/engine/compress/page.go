@@ -1,6 +1,8 @@
 package compress
 
 import (
+	"strings"
+
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/logfold"
@@ -39,12 +41,36 @@ func (p *page) nature() logfold.Nature {
 	answers := p.Script.Answers()
 	logs := p.Script.Logs() || p.stamped && !answers
 	switch {
-	case answers && !logs:
+	case answers && !logs, isYAML(p.Text):
 		return logfold.Answer
 	case logs && !answers:
 		return logfold.KnownLog
 	}
 	return logfold.Unknown
+}
+
+// isYAML recognises a rendered config by its first lines, whatever the command is called.
+func isYAML(text string) bool {
+	const sample = 100 // lines
+	written, parents, others := 0, 0, 0
+	for line := range strings.Lines(text) {
+		content := strings.TrimSpace(line)
+		if content == "" || content == "---" || content[0] == '#' {
+			continue
+		}
+		written++
+		key, value, _ := strings.Cut(content, " ")
+		switch {
+		case key != "-" && !strings.HasSuffix(key, ":"):
+			others++
+		case value == "":
+			parents++
+		}
+		if written == sample || others*10 > sample {
+			break
+		}
+	}
+	return others*10 <= written && parents*10 > written
 }
 
 // kindOfOutput is for reports, and for folding less of what the agent has asked for again.

@@ -29,6 +29,11 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 		"node sums.js":                       lines(900, "customer c#N has spent #N euros so far"),
 		"./files":                            lines(600, "-a----   2026/09/12   14:22   #N0 the yearly report_#N.xlsx"),
 		"./uploads":                          lines(300, "14:22:07  4#N owned by staff a_#N.png\n09:10:55  7#N owned by staff b_#N.png"),
+		"./firewall":                         lines(400, "-A INPUT -s 10.0.#N.1/32 -p tcp -m tcp --dport 4#N -j ACCEPT"),
+		"./prices":                           lines(600, "the parcel 7#N weighs #N kilos and costs 1#N euros"),
+		"svn log":                            lines(300, "r#N | ada | 1 line\n\nmended the module m#N"),
+		"./mvnw dependency:tree":             lines(500, "[INFO] +- org.shop:part-#N:jar:1.#N:compile"),
+		"kustomize build prod":               lines(300, "---\nkind: Service\nmetadata:\n  name: shop-#N\nspec:\n  type: ClusterIP"),
 		"make test | grep cart":              lines(600, "test cart::case_#N ... ok"),
 	} {
 		t.Run(cmd, func(t *testing.T) {
@@ -60,6 +65,8 @@ func TestMinoritiesStay(t *testing.T) {
 		"a huge number":    {"the job numbered #N took 12 ms", "the job numbered #N took 9000000 ms"},
 		"another unit":     {"the job numbered #N took 1.#Nms", "the job numbered #N took 1.#Ns"},
 		"a larger unit":    {"the job numbered #N wrote #NK in all", "the job numbered #N wrote 2G in all"},
+		"an uneven ratio":  {"batch 7#N copied #N/#N rows in all", "batch 7#N copied 3/#N rows in all"},
+		"unequal counts":   {"batch b#N copied #N of #N rows", "batch b#N copied 12 of #N rows"},
 		"a count":          {"suite #N has ended: 0 failed", "suite #N has ended: 2 failed"},
 		"beside a pass":    {"test_case_#N PASSED", "batch #N: 288 PASSED, 12 FAILED"},
 		"a remark":         {"✓ the case numbered #N works (3 ms)", "✓ the case numbered #N works (on the third try)"},
@@ -79,6 +86,23 @@ func TestMinoritiesStay(t *testing.T) {
 				wantAtMost(t, got, output.Len()/3)
 			})
 		}
+	}
+}
+
+func TestAnOddRecordStaysWithItsName(t *testing.T) {
+	const service = "---\nmetadata:\n  name: shop-#N\nspec:\n  image: shop:1.#N\n  secure: true\n  limits:\n    memory: 512Mi\n  port: 8#N"
+	const backup = "06:00:00 begin with shop-#N\n06:00:00 dumped #N0 rows\n06:00:00 all is committed"
+	for name, c := range map[string]struct{ command, usual, odd, oddLines string }{
+		"a missing key":  {"./render", service, strings.Replace(service, "  limits:\n    memory: 512Mi\n", "", 1), "secure: true\n  port: 89001"},
+		"another value":  {"./render", service, strings.Replace(service, "true", "false", 1), "secure: false"},
+		"a missing step": {"cat backup.log", backup, strings.Replace(backup, "\n06:00:00 all is committed", "", 1), "90010 rows\n06:00:00 begin"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			output := lines(2000, c.usual) + linesFrom(9001, 1, c.odd) + linesFrom(2001, 1000, c.usual)
+			got := sent(t, input(c.command, output))
+			wantAll(t, got[max(0, len(got)-2000):], "shop-9001\n", c.oddLines)
+			wantAtMost(t, got, len(output)/4)
+		})
 	}
 }
 

@@ -21,6 +21,9 @@ const (
 	magnitudes = 24 // how many are told apart
 )
 
+// wholeRatio stands for the unit of "431/431", and so tells it from "401/431".
+const wholeRatio = "whole"
+
 // readFigure gives a value's magnitude, and the unit after its first number, such as the "ms" of "12.5ms".
 func readFigure(value string) (size magnitude, unit string) {
 	end := 0
@@ -36,6 +39,9 @@ func readFigure(value string) (size magnitude, unit string) {
 		return notNumber, ""
 	}
 	size = min(zero+magnitude(end), magnitudes-1)
+	if end < len(value) && value[end] == '/' && value[end+1:] == value[:end] {
+		return size, wholeRatio
+	}
 	for end < len(value) && (isDigit(value[end]) || value[end] == '.') {
 		end++
 	}
@@ -116,6 +122,20 @@ func (l *Log) oddRows(rows []int32, index int) (odd []int32) {
 		}
 	}
 	return odd
+}
+
+// unequalRows finds the few lines in which two columns differ that are equal elsewhere, as in "copied 401 of 431".
+func (l *Log) unequalRows(rows []int32, first, second int) (unequal []int32) {
+	for _, row := range rows {
+		if l.fieldAt(row, first).hash == l.fieldAt(row, second).hash {
+			continue
+		}
+		unequal = append(unequal, row)
+		if len(unequal)*rareFigure > len(rows) {
+			return nil
+		}
+	}
+	return unequal[:min(len(unequal), maxMinority)]
 }
 
 func withUnitCounted(units []unitCount, unit string) []unitCount {

@@ -36,6 +36,9 @@ func (l *Log) showHeadings() {
 			} else if !r.shape.named {
 				l.showAbove(named, i, recordReach)
 			}
+			if r.shape == nil && r.indent > 0 || r.shape != nil && !r.shape.named {
+				l.showNamesOfRecord(i)
+			}
 		}
 		const maxDepth = 16 // keeps the work linear
 		if len(parents) < maxDepth {

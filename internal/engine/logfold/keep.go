@@ -111,6 +111,7 @@ func (l *Log) chooseLines() {
 	}
 	for _, s := range l.shapes {
 		l.chooseFrom(s)
+		l.showIncompleteRecords(s)
 	}
 	left := closingLines
 	for i := len(l.rows) - 1; i >= 0 && left > 0; i-- {

@@ -267,11 +267,17 @@ func (l *Log) addShape(p part) {
 		pattern: check.Pattern{Text: patternOf(l.textOf(first), l.fieldsOf(first), p.columns), Example: int(first)},
 	}
 	l.register(s)
+	lastFree := -1
 	for index, known := range p.columns {
 		if known != free {
 			continue
 		}
-		for _, row := range l.oddRows(p.rows, index) {
+		odd := l.oddRows(p.rows, index)
+		if lastFree >= 0 {
+			odd = append(odd, l.unequalRows(p.rows, lastFree, index)...)
+		}
+		lastFree = index
+		for _, row := range odd {
 			if l.isProminent(len(p.rows)) {
 				l.keepInContext(int(row))
 			}

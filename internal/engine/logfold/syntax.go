@@ -60,6 +60,7 @@ var syntax = []form{
 	{meaning: routine, starts: "[       OK ] ", example: "[       OK ] Cart.ShowsAnError (0 ms)"},
 	{meaning: routine, starts: "Start ", matches: regexp.MustCompile(`^Start +\d+: \S+$`), example: "      Start  7: cart_shows_an_error"},
 	{meaning: routine, holds: " Passed ", ends: " sec", example: " 7/40 Test  #7: cart_shows_an_error ......   Passed    0.01 sec"},
+	{meaning: routine, starts: "//", holds: " PASSED in ", ends: "s", example: "//shop:cart_test      (cached) PASSED in 0.4s"},
 	{meaning: routine, starts: "Compiling ", versioned: true, example: "   Compiling thiserror v2.0.12"},
 	{meaning: routine, starts: "Checking ", versioned: true, example: "    Checking thiserror v2.0.12"},
 	{meaning: routine, starts: "Downloaded ", versioned: true, example: "  Downloaded thiserror v2.0.12"},

@@ -1,6 +1,10 @@
 package logfold
 
-import "strings"
+import (
+	"strings"
+
+	"everestagi.com/everest/internal/engine/check"
+)
 
 // traits tell a shape that is a log's routine from one that is the rows of an answer.
 type traits struct {
@@ -8,6 +12,11 @@ type traits struct {
 	freeWords int // columns of words that differ
 	names     int // columns of names, words included, that differ
 	figures   int // columns of numbers that differ
+	durations int // those of the figures that are times taken
+	// hasOptions is set if all the lines have a word such as "--port".
+	hasOptions bool
+	// overLimit is set if the lines come to more than agents let through.
+	overLimit bool
 	// freeText is set if a column differs in a script with no spaces. A state could hide anywhere inside it.
 	freeText bool
 	// stamped is set if the lines start with a time, or have a logger's level.
@@ -30,6 +39,7 @@ func (l *Log) traitsOf(p part) traits {
 		tabular:     l.rows[first].aligned || l.rows[middle].aligned || strings.Count(text, ",") > strings.Count(text, " ")+1,
 		overwritten: l.lines[first].Overwritten() || l.lines[middle].Overwritten(),
 		identical:   true,
+		overLimit:   len(text)*len(p.rows) > check.AgentLimit,
 	}
 	t.stamped = t.stamped || l.runsOnInTime(p.rows)
 	for index, f := range l.fieldsOf(first) {
@@ -43,9 +53,13 @@ func (l *Log) traitsOf(p part) traits {
 			t.narrates = t.narrates || t.names+t.figures == 0 && len(word) > 4 && (strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed"))
 		case p.columns[index] == constant:
 			t.labelled = t.labelled || f.class&letters != 0
+			t.hasOptions = t.hasOptions || f.class&letters != 0 && text[f.start] == '-'
 		case f.class&clock != 0:
 		case isDigit(text[f.start]):
 			t.figures++
+			if isTime(f, text) {
+				t.durations++
+			}
 		case p.columns[index] == free:
 			t.names++
 			t.freeText = t.freeText || f.class == unspaced
@@ -93,7 +107,9 @@ func (t traits) foldsIn(nature Nature) bool {
 	case Unknown:
 		// A sentence that ties one thing to another, such as a name to a sum, is a row of a report.
 		relates := t.names > 0 && t.names+t.figures > 1
-		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular && !relates
+		// One with several figures, or with a command's options, may be either. It is kept while an agent would let it through.
+		doubtful := t.figures-t.durations > 1 || t.hasOptions
+		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular && !relates && (!doubtful || t.overLimit)
 	}
 	return false
 }
