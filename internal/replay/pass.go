@@ -33,8 +33,6 @@ type pass struct {
 	rewriter *rewrite.Rewriter
 	clock    clock
 	totals   Totals
-	// Requests before since are sent, because later ones carry their results, but are not counted.
-	since time.Time
 	// afterRequest, if set, sees what each counted request held.
 	afterRequest func(th *thread, sent []sentItem)
 }
@@ -75,7 +73,7 @@ func (p *pass) run(ctx context.Context, th *thread) error {
 		if outcome.Observer != nil {
 			outcome.Observer.Event(completed(r, size, sent[:cachedItems]))
 		}
-		if r.at.Before(p.since) {
+		if !r.counts {
 			continue
 		}
 		p.totals.charge(th, r, sent, cachedItems, fetched.tokensByKind)

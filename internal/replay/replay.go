@@ -82,6 +82,7 @@ func newReplayer(options Options) *replayer {
 		Options:  options,
 		report:   Report{Unreadable: []string{}, Pruning: PruningReport{Comparison: newComparison()}},
 		projects: map[string]*tally{},
+		counted:  map[responseKey]bool{},
 	}
 }
 
@@ -104,6 +105,7 @@ type replayer struct {
 	Options
 	report   Report
 	projects map[string]*tally
+	counted  map[responseKey]bool // in the threads so far
 }
 
 func (r *replayer) readFile(file string, number int, each func(transcript.Transcript) error) error {
@@ -165,11 +167,27 @@ func (r *replayer) threadsOf(t transcript.Transcript) (threads []*thread) {
 			continue // spared the tokenizer
 		}
 		th := newThread(t, items, fmt.Sprint("thread", n), r.Prices)
-		if slices.ContainsFunc(th.requests, func(sent request) bool { return !sent.at.Before(r.Since) }) {
+		r.chooseRequests(th)
+		if slices.ContainsFunc(th.requests, func(sent request) bool { return sent.counts }) {
 			threads = append(threads, th)
 		}
 	}
 	return threads
+}
+
+// chooseRequests marks those that count. A fork's transcript starts with a copy of its parent's, which was paid for only once.
+func (r *replayer) chooseRequests(th *thread) {
+	var keys []responseKey
+	for i, sent := range th.requests {
+		key, recorded := th.keyOf(sent)
+		th.requests[i].counts = !sent.at.Before(r.Since) && !r.counted[key]
+		if recorded && th.requests[i].counts {
+			keys = append(keys, key)
+		}
+	}
+	for _, key := range keys {
+		r.counted[key] = true
+	}
 }
 
 func (r *replayer) hasChanceToPrune(th *thread) bool {
@@ -183,7 +201,7 @@ func (r *replayer) measure(ctx context.Context, threads []*thread, options rewri
 		return Totals{}, err
 	}
 	defer os.RemoveAll(dir)
-	p := &pass{since: r.Since}
+	p := &pass{}
 	options.Log = slog.New(slog.DiscardHandler)
 	// The path is about as long as a real store's, because each notice holds one and it costs tokens.
 	options.Store = store.New(filepath.Join(dir, "state", "everest"), options.Log)

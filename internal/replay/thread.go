@@ -2,6 +2,8 @@ package replay
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"everestagi.com/everest/internal/agent/transcript"
@@ -28,6 +30,8 @@ type request struct {
 	answer, answerEnd int // the indexes of the model's items in reply
 	at                time.Time
 	pause             time.Duration // since the last answer
+	// counts is false for a request that is too early, or that another file has had. It is sent all the same, since later ones carry its results.
+	counts bool
 	tariff
 }
 
@@ -76,6 +80,23 @@ func (th *thread) findRequests() {
 		}
 		th.requests = append(th.requests, next)
 	}
+}
+
+// A responseKey tells a recorded response from all others, and is the same in each copy of it.
+type responseKey [sha256.Size]byte
+
+// keyOf needs more than the response's id, which some agents do not record and some servers repeat.
+func (th *thread) keyOf(r request) (key responseKey, recorded bool) {
+	hash := sha256.New()
+	fmt.Fprintln(hash, th.project)
+	for _, item := range th.items[r.answer-1 : r.answerEnd] {
+		fmt.Fprintln(hash, item.Call.ID, contentOf(item))
+		for _, reply := range item.Replies {
+			recorded = true
+			fmt.Fprintln(hash, reply.ID, *reply.Usage)
+		}
+	}
+	return responseKey(hash.Sum(nil)), recorded
 }
 
 // tokensOf adds up the tokens of some items, as the agent sent them.

@@ -28,7 +28,7 @@ func Usage(ctx context.Context, options Options) (report usage.Report, skipped S
 	err = r.eachTranscript(ctx, func(t transcript.Transcript) error {
 		threads := r.threadsOf(t)
 		for _, th := range threads {
-			th.addUsage(sums, options)
+			th.addUsage(sums)
 		}
 		r.report.Conversations += min(1, len(threads))
 		return ctx.Err()
@@ -39,7 +39,7 @@ func Usage(ctx context.Context, options Options) (report usage.Report, skipped S
 	return report, Skipped{r.report.Unreadable, r.report.SkippedLines}, err
 }
 
-func (th *thread) addUsage(sums usage.Sums, options Options) {
+func (th *thread) addUsage(sums usage.Sums) {
 	// A transcript holds neither the instructions nor the tools. They are what the first request had beyond its items.
 	pieces := []usage.Piece{{Part: usage.Opening, Tokens: float64(th.requests[0].otherTokens), IsExact: true}}
 	resultPieces := th.resultPieces()
@@ -53,7 +53,7 @@ func (th *thread) addUsage(sums usage.Sums, options Options) {
 			}
 		}
 		seen = r.answer
-		if r.at.Before(options.Since) {
+		if !r.counts {
 			continue
 		}
 		response := usage.Response{Entry: r.charges[0], Pieces: slices.Clone(pieces), MessageTokens: float64(messageTokens), Pause: r.pause}

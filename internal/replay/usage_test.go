@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -100,6 +101,21 @@ func TestSinceCountsLaterRequestsWithTheirEarlierResults(t *testing.T) {
 	if report := run(t, options); report.Requests != 1 || report.NetPercent <= 0 {
 		t.Errorf("%+v", report.Totals)
 	}
+}
+
+func TestAForkCountsOnlyWhatItAdded(t *testing.T) {
+	r := newRollout("/shop", "gpt-6.1-sol")
+	r.turn(0, "pytest", testkit.TestLog(300))
+	r.turn(40_000, "true", "")
+	options := optionsFor(t, r.String())
+	copied := optionsFor(t, r.String())
+	r.turn(40_000, "ls", "")
+	options.Files = slices.Concat(options.Files, copied.Files, optionsFor(t, r.String()).Files)
+	report := run(t, options)
+	if report.Requests != 3 || report.Conversations != 2 {
+		t.Errorf("%d requests in %d conversations, want 3 in 2", report.Requests, report.Conversations)
+	}
+	wantDollars(t, report.BillUSD, *run(t, optionsFor(t, r.String())).BillUSD)
 }
 
 func TestAModelWithNoPriceGivesNoDollars(t *testing.T) {
