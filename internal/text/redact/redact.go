@@ -44,6 +44,10 @@ var (
 		{[]string{"</"}, regexp.MustCompile(`(?i)(<[\w.-]*` + secretName + `>)[^<\n]{4,}(</)`)},
 		// STRIPE_KEY=SECRET. In code, a name with this ending mostly holds something shorter, such as SORT_KEY = "name".
 		{[]string{"_key"}, regexp.MustCompile(`([A-Z\d]_KEY(?:=|: )["']?)[\w:+/=-]{16,}()`)},
+		// Kubernetes' "name: DB_PASSWORD", and then "value: SECRET", in YAML or JSON
+		{[]string{"value"}, regexp.MustCompile(`(?i)(name"?: *"?[\w.-]*` + secretName + `"?,?\s+"?value"?: *)[^\r\n]+()`)},
+		// A line of an .env file ends only at its end, whatever the password holds.
+		{secretWords, regexp.MustCompile(`(?m)(^(?:export )?[A-Z\d_]*(?:PASSWORD|PASSWD|PASSPHRASE|_PASS)=)[^\s"']\S{3,}()`)},
 		{[]string{"cookie"}, regexp.MustCompile(`(?i)(\b(?:set-)?cookie: *)[^\r\n]+()`)},
 		{[]string{"curl"}, regexp.MustCompile(`(\bcurl\b[^\n]*? (?:-u|--user)[ =]["']?[^\s:]*:)[^\s"']+()`)},
 		{secretWords, regexp.MustCompile(`(?i)(--[\w-]{0,40}` + secretName + ` +)[^\s-]\S{3,}()`)},

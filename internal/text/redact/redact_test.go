@@ -34,7 +34,10 @@ func TestMask(t *testing.T) {
 		"docker login -u dev -p hunter22 a.test":         "docker login -u dev -p [masked] a.test",
 		"machine a.test login dev password hunter22":     "machine a.test login dev password [masked]",
 		"<db.password>hunter22</db.password>":            "<db.password>[masked]</db.password>",
+		"- name: DB_PASSWORD\n  value: hunter22\n":       "- name: DB_PASSWORD\n  value: [masked]\n",
+		"A=1\nDB_PASSWORD=hunter22;x&y,z\n":              "A=1\nDB_PASSWORD=[masked]\n",
 
+		"- name: DB_HOST\n  value: db.test":                         "",
 		`SORT_KEY="name" PWD=/src ssh://git@a.test`:                 "",
 		"mysql -p shop && mkdir -pv a":                              "",
 		"input_tokens: 12345, commit " + strings.Repeat("ab12", 10): "",
