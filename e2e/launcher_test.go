@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -267,7 +268,11 @@ func TestInputAndExitCodePassThrough(t *testing.T) {
 }
 
 func TestSignalsPassThrough(t *testing.T) {
-	for signal, script := range map[syscall.Signal]string{
+	// Under nohup, or in the background, children inherit that a signal is ignored. One that is caught here has its default in them.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP, syscall.SIGINT)
+	defer signal.Stop(caught)
+	for sent, script := range map[syscall.Signal]string{
 		syscall.SIGTERM: "trap 'exit 7' TERM", syscall.SIGINT: "trap 'exit 7' INT", syscall.SIGHUP: ":",
 	} {
 		u := newUser(t)
@@ -278,10 +283,10 @@ func TestSignalsPassThrough(t *testing.T) {
 		must(t, err)
 		must(t, command.Start())
 		_, _ = bufio.NewReader(stdout).ReadString('\n')
-		must(t, command.Process.Signal(signal))
+		must(t, command.Process.Signal(sent))
 		_ = command.Wait()
 		if got, want := command.ProcessState.String(), map[bool]string{true: "signal: hangup", false: "exit status 7"}[script == ":"]; got != want {
-			t.Errorf("%v: %s, want %s", signal, got, want)
+			t.Errorf("%v: %s, want %s", sent, got, want)
 		}
 	}
 }
