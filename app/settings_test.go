@@ -79,7 +79,7 @@ func TestSettingsNeverDropAnEdit(t *testing.T) {
 
 	before := h.read(".config/everest/config.toml")
 	for _, c := range [][3]string{
-		{"127.0.0.1:8848", "127.0.0.1", "“Listen on” is not a loopback address with a port"},
+		{"127.0.0.1:8848", "127.0.0.1", "“Listen on” must be a loopback address"},
 		{"none; one PEM", "~/missing.pem", h.Layout.Home + "/missing.pem"},
 	} {
 		h.field(c[0]).SetText(c[1])

@@ -3,11 +3,9 @@ package windows
 import (
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -16,9 +14,9 @@ import (
 
 	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/internal/desktop"
-	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/remote"
+	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/updater"
 )
@@ -108,7 +106,7 @@ func (v *settingsView) proxy() fyne.CanvasObject {
 	failure := ui.Note("")
 	v.followers = append(v.followers, func() { ui.Report(failure, "", v.proxyFailure()) })
 	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Claude Code", ""), v.baseURL("ChatGPT login", proxy.CodexMount))
-	listen := v.fields(&field{label: "Listen on", key: "proxy.listen", check: listenAddress})
+	listen := v.fields(&field{label: "Listen on", key: "proxy.listen"})
 	upstreams := v.fields(
 		&field{label: "OpenAI", key: "proxy.upstreams.openai"},
 		&field{label: "ChatGPT login", key: "proxy.upstreams.chatgpt"},
@@ -138,14 +136,6 @@ func (v *settingsView) baseURL(client, path string) fyne.CanvasObject {
 	return container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, widget.NewLabel(client)), button, v.live(ui.Clipped(widget.NewLabel("")), address))
 }
 
-func listenAddress(lines []string) error {
-	host, port, _ := net.SplitHostPort(lines[0])
-	if number, _ := strconv.ParseUint(port, 10, 32); !outbound.IsLoopback(host) || number == 0 || number > 65535 {
-		return fmt.Errorf("is %w", proxy.ErrNotLoopback)
-	}
-	return nil
-}
-
 // fullPaths refuses a relative path, since a window has no folder of its own for it to start from.
 func fullPaths(lines []string) error {
 	for _, line := range lines {
@@ -156,17 +146,15 @@ func fullPaths(lines []string) error {
 	return nil
 }
 
-// authorities spells out each "~" in place, and tries the files.
+// authorities tries the files as the proxy would.
 func (v *settingsView) authorities(files []string) error {
 	if err := fullPaths(files); err != nil {
 		return err
 	}
-	for n, file := range files {
-		if strings.HasPrefix(file, "~/") {
-			files[n] = v.Layout.Home + file[1:]
-		}
-	}
-	if err := outbound.New(outbound.Settings{ExtraCAFiles: files}).Check(); err != nil {
+	trial := service.Open(v.Layout)
+	defer trial.Close()
+	trial.Config.Proxy = config.Proxy{ExtraCAFiles: files}
+	if err := trial.Transport().Check(); err != nil {
 		return fmt.Errorf("cannot be used: %w", err)
 	}
 	return nil
