@@ -16,6 +16,9 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/host/appfiles"
 	"everestagi.com/everest/internal/service"
@@ -115,6 +118,45 @@ func TestAnAgentBehindAnAliasIsNotCalledReady(t *testing.T) {
 	h.write(".bashrc", h.read(".bashrc")+"alias codex=mine\n")
 	h.monitor.Poke()
 	h.item("Codex: starts without Everest; see")
+}
+
+func TestAnAgentWithOnlyHooksIsCovered(t *testing.T) {
+	h := start(t, "claude")
+	claude, _ := agents.Find("claude")
+	_, err := hooks.Wire(h.Layout, claude, agent.HookTarget{Program: h.Programs.CLI(), Originals: h.Layout.State})
+	must(t, err)
+	h.monitor.Poke()
+	h.item("Everest is on")
+
+	_, err = h.Installer.Install(installer.Options{Program: h.Programs.CLI(), Agents: []string{"codex"}})
+	must(t, err)
+	h.until("the install shows", func() bool { return h.state.Installed })
+	if !h.item("Claude Code: ready, through its hooks").Checked || len(h.state.Problems) > 0 {
+		t.Error(h.menu())
+	}
+	h.item("Claude Code: ready").Action()
+	h.item("Claude Code: off").Action()
+	h.item("Claude Code: ready")
+	if wrapped := h.Installer.Status().Agents; !slices.Equal(wrapped, []string{"codex"}) {
+		t.Errorf("off and on again made the shell wrap %q", wrapped)
+	}
+}
+
+func TestAHookIsNoClientOfTheProxy(t *testing.T) {
+	h := startInstalled(t)
+	env := service.Open(h.Layout)
+	defer env.Close()
+	now := time.Now().Add(time.Second) // clearly after the tray's start, though the store rounds it
+	must(t, env.Store.Write(store.Batch{
+		Runs:    []store.Run{{ID: "hook", Agent: "claude", Started: now, Active: now, Ended: &now}},
+		Entries: []store.Entry{{Run: "hook", At: time.Now(), Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 1000}}},
+	}, now))
+	h.item("Today: saved")
+	if strings.Contains(h.menu(), "Proxy last used") {
+		t.Fatal(h.menu())
+	}
+	h.item("Quit").Action()
+	h.item("Everest is quitting")
 }
 
 func TestAnAgentsSwitchReachesARunningProxy(t *testing.T) {

@@ -87,7 +87,10 @@ func (a *App) switchAgent(name string, on bool) error {
 	if !on {
 		return config.AddTo(file, config.ExcludedAgents, name)
 	}
-	if wrapped := a.Installer.Status().Agents; a.state.Installed && !slices.Contains(wrapped, name) {
+	// An agent that the user has kept to an editor or to hooks stays out of the shell.
+	isLeftOut := func(agent desktop.Agent) bool { return agent.Name == name && !agent.GoesThroughEverest() }
+	wrapped := a.Installer.Status().Agents
+	if a.state.Installed && slices.ContainsFunc(a.state.Agents, isLeftOut) && !slices.Contains(wrapped, name) {
 		if err := a.Installer.Wrap(append(wrapped, name)); err != nil {
 			return err
 		}

@@ -134,7 +134,7 @@ func (s State) agentLines() (lines []Line) {
 	for _, agent := range s.Agents {
 		label := brief.OneLine(agent.Title+": "+s.StandingOf(agent), maxLabel)
 		switch {
-		case s.Installed && agent.Found || agent.goesThroughEverest():
+		case s.Installed && agent.Found || agent.GoesThroughEverest():
 			action := Action{Verb: SwitchAgent, Agent: agent.Name, On: !agent.IsCovered()}
 			lines = append(lines, Line{Kind: Toggle, Label: label, Checked: agent.IsCovered(), Action: action})
 		case len(agent.Projects) > 0:
@@ -164,6 +164,8 @@ func (s State) StandingOf(a Agent) string {
 		return "ready"
 	case len(a.Editors) > 0:
 		return "ready in " + strings.Join(a.Editors, " and ")
+	case a.Hooked:
+		return "ready, through its hooks"
 	case !a.Found:
 		return "not found on this machine"
 	}

@@ -197,7 +197,9 @@ func (m *Monitor) LastClient(env *service.Env) time.Time {
 
 func (m *Monitor) lastClient(runs []store.Run) time.Time {
 	for _, run := range slices.Backward(runs) {
-		if run.PID == 0 && run.Active.After(m.started) && time.Since(run.Active) < lately {
+		// A hook's run has no launcher either, but it ends with each call.
+		isClient := run.PID == 0 && run.Ended == nil
+		if isClient && run.Active.After(m.started) && time.Since(run.Active) < lately {
 			return run.Active
 		}
 	}

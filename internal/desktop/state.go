@@ -69,6 +69,8 @@ type Agent struct {
 	Found, Wrapped, SwitchedOff bool
 	// Hindered is set if it was set up, and yet starts without Everest: by an alias, a rule of its own, or broken settings.
 	Hindered bool
+	// Hooked is set if Everest's hooks are at work in its own settings, however it is started.
+	Hooked bool
 	// Editors names those in which its extension goes through Everest.
 	Editors []string
 	// Projects has the folder of each launch that is running, as it is displayed.
@@ -76,9 +78,12 @@ type Agent struct {
 }
 
 // IsCovered reports whether the agent's switch is on.
-func (a Agent) IsCovered() bool { return a.goesThroughEverest() && !a.SwitchedOff }
+func (a Agent) IsCovered() bool { return a.GoesThroughEverest() && !a.SwitchedOff }
 
-func (a Agent) goesThroughEverest() bool { return a.Wrapped || len(a.Editors) > 0 }
+// GoesThroughEverest reports whether the agent is set up in any way, even if its switch is off.
+func (a Agent) GoesThroughEverest() bool { return a.Wrapped || a.needsNoShell() }
+
+func (a Agent) needsNoShell() bool { return a.Hooked || len(a.Editors) > 0 }
 
 // A Problem is something that needs the user.
 type Problem struct {
@@ -91,7 +96,7 @@ type Problem struct {
 // InUse reports whether anything goes through Everest. That can be so with no install:
 // through "everest run", an editor, a hook or the standing proxy.
 func (s State) InUse() bool {
-	isServed := func(a Agent) bool { return len(a.Projects) > 0 || len(a.Editors) > 0 }
+	isServed := func(a Agent) bool { return len(a.Projects) > 0 || a.needsNoShell() }
 	return s.Installed || !s.LastClient.IsZero() || slices.ContainsFunc(s.Agents, isServed)
 }
 
@@ -170,10 +175,12 @@ func (m *Monitor) readAgents(state *State, status installer.Status) {
 	for n, agent := range state.Agents {
 		isIts := func(place doctor.Place) bool { return place.Agent == agent.Name }
 		coversIt := func(place doctor.Place) bool { return isIts(place) && place.Covered }
-		state.Agents[n].Hindered = agent.goesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
+		hooksIt := func(place doctor.Place) bool { return coversIt(place) && place.Way == doctor.Hooks }
+		state.Agents[n].Hooked = slices.ContainsFunc(places, hooksIt)
+		state.Agents[n].Hindered = agent.GoesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
 	}
 	missed := slices.IndexFunc(state.Agents, func(a Agent) bool { return a.Found })
-	coversOne := slices.ContainsFunc(state.Agents, func(a Agent) bool { return a.Found && a.Wrapped || len(a.Editors) > 0 })
+	coversOne := slices.ContainsFunc(state.Agents, func(a Agent) bool { return a.Found && a.Wrapped || a.needsNoShell() })
 	if state.Installed && missed >= 0 && !coversOne {
 		agent := state.Agents[missed]
 		state.report(agent.Title+" starts without Everest", "Everest was set up only for agents that are not on this machine",
