@@ -49,6 +49,16 @@ func TestSavingsFromEmptyToAComparison(t *testing.T) {
 	h.see("The original has expired")
 }
 
+func TestAnEmptyPageFollowsTheSwitch(t *testing.T) {
+	h := startInstalled(t)
+	h.item("Shorten tool output").Action()
+	h.item("Everest is off")
+	h.item("Savings").Action()
+	h.see("Everest is off")
+	h.press("Switch it on")
+	h.see("Open a new terminal")
+}
+
 func TestRecentOutputsStayInPlaceWhileAnAgentRuns(t *testing.T) {
 	h := start(t)
 	for n := range 20 {

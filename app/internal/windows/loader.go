@@ -3,6 +3,7 @@ package windows
 import (
 	"time"
 
+	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
 )
 
@@ -15,6 +16,17 @@ const (
 // A reading runs off the main goroutine, and gives the function that shows what it found.
 type reading func(env *service.Env) (show func())
 
+// A backdrop is what a page shows of the tray's state. It seldom changes, so a page follows it with no rest.
+type backdrop struct {
+	installed, on, paused bool
+	// limits falls when one of them is reset.
+	limits int
+}
+
+func backdropOf(state desktop.State) backdrop {
+	return backdrop{installed: state.Installed, on: state.On, paused: state.PausedUntil != nil, limits: len(state.Limits)}
+}
+
 // A loader reads a page's part of the history, and again as that changes. One read runs at a time.
 type loader struct {
 	set    *Set
@@ -22,7 +34,8 @@ type loader struct {
 	// plan runs on the main goroutine, and so may look at the page's controls.
 	plan func() reading
 
-	stamp            string // of the history that was last read
+	stamp            string   // of the history that was last read
+	backdrop         backdrop // at that time
 	loaded, loading  bool
 	stale, scheduled bool
 	restsUntil       time.Time
@@ -37,6 +50,7 @@ func (l *loader) load() {
 	l.loading = true
 	l.stale = false
 	l.stamp = l.set.state.HistoryStamp
+	l.backdrop = backdropOf(l.set.state)
 	read, began := l.plan(), time.Now()
 	l.set.background(l.window, func(env *service.Env) func() {
 		show := read(env)
@@ -56,13 +70,17 @@ func (l *loader) load() {
 
 // visit is for a page that comes into view.
 func (l *loader) visit() {
-	if !l.loaded || l.stamp != l.set.state.HistoryStamp {
+	if !l.loaded || l.stamp != l.set.state.HistoryStamp || l.backdrop != backdropOf(l.set.state) {
 		l.load()
 	}
 }
 
 // follow reads again after the rest, if the history has changed.
 func (l *loader) follow() {
+	if l.backdrop != backdropOf(l.set.state) {
+		l.load()
+		return
+	}
 	if l.scheduled || l.loading || l.stamp == l.set.state.HistoryStamp {
 		return
 	}
