@@ -2,6 +2,7 @@ package desktop
 
 import (
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
@@ -89,6 +91,8 @@ func TestWhatIsTold(t *testing.T) {
 	want("a limit with room", 201)
 	use(90)
 	want("a limit that passes 90%", 202, nearlyUsed)
+	use(89)
+	want("an earlier response that arrives late", 202)
 	n = newNotifier(env.Layout, start.Add(203*time.Minute))
 	state.Problems = nil
 	use(97)
@@ -152,6 +156,38 @@ func TestAMilestoneCountsEarlierDays(t *testing.T) {
 		state := State{Today: savings.Summary{Saved: tokens.Usage{Cached: c.today}}}
 		if got := n.milestone(env, state, now); got == nil || got.Title != c.want {
 			t.Errorf("got %v, want %s", got, c.want)
+		}
+	}
+}
+
+func TestAgentsAreFoundWithoutTheShellsPath(t *testing.T) {
+	for _, folder := range []string{".nvm/versions/node/v22.1.0/bin", ".local/share/fnm/aliases/default/bin", "Library/pnpm", ".claude/local"} {
+		layout := paths.Under(t.TempDir())
+		folder = filepath.Join(layout.Home, folder)
+		must(t, os.MkdirAll(folder, 0o700))
+		t.Setenv("PATH", "/bin")
+		WidenPath(layout)
+		if dirs := filepath.SplitList(os.Getenv("PATH")); dirs[0] != "/bin" || !slices.Contains(dirs, folder) {
+			t.Errorf("%s is not added to %q", folder, dirs)
+		}
+	}
+}
+
+func TestALinkedSettingsFileIsWatched(t *testing.T) {
+	layout, target := paths.Under(t.TempDir()), filepath.Join(t.TempDir(), "everest.toml")
+	must(t, os.MkdirAll(layout.Config, 0o700))
+	must(t, os.Symlink(target, layout.ConfigFile()))
+	must(t, os.WriteFile(target, nil, 0o600))
+	w := newWatch(layout, slog.New(slog.DiscardHandler))
+	defer w.close()
+	// The first change replaces the file, and the watch must move on to the new one.
+	for _, level := range []string{"max", "lossless"} {
+		w.renew()
+		must(t, safefile.Edit(layout.ConfigFile(), []byte("level = '"+level+"'"), 0o600))
+		select {
+		case <-w.settings:
+		case <-time.After(time.Minute):
+			t.Fatalf("the change to %s went unseen", level)
 		}
 	}
 }

@@ -28,6 +28,8 @@ const (
 	repeatProblemEvery = 24 * time.Hour
 	worthTelling       = 5_000 // tokens
 	firstMilestone     = 100_000
+	// Parallel responses arrive out of order, so a limit's use can seem to dip. Only a fall below this counts as one.
+	relievedPercent = 80
 )
 
 // A Notice is a popup. It holds figures and causes, never an output or a command.
@@ -99,12 +101,13 @@ func (n *notifier) problem(state State, now time.Time) *Notice {
 func (n *notifier) limit(state State, now time.Time) *Notice {
 	var nearlyUsed, news []string
 	for _, window := range state.Limits {
-		if window.UsedPercent < limits.NearlyUsedPercent {
-			continue
-		}
 		name := string(window.Plan) + " " + window.Key
-		nearlyUsed = append(nearlyUsed, name)
-		if !slices.Contains(n.told.NearlyUsed, name) {
+		wasTold := slices.Contains(n.told.NearlyUsed, name)
+		switch {
+		case wasTold && window.UsedPercent >= relievedPercent:
+			nearlyUsed = append(nearlyUsed, name)
+		case window.UsedPercent >= limits.NearlyUsedPercent:
+			nearlyUsed = append(nearlyUsed, name)
 			news = append(news, string(window.Plan)+": "+window.Describe(now)+".")
 		}
 	}

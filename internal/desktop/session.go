@@ -2,7 +2,6 @@ package desktop
 
 import (
 	"context"
-	"html"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +47,9 @@ func (b *Bus) HasTrayHost() (has bool) {
 	return b.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.NameHasOwner", 0, "org.kde.StatusNotifierWatcher").Store(&has) == nil && has
 }
 
+// A popup's body is markup. Quotes stay as they are, since GNOME would show "&#39;" letter by letter.
+var markupEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
 // Notify shows a popup that goes away by itself, which Fyne's do not.
 func (b *Bus) Notify(notice Notice) {
 	if b == nil {
@@ -57,7 +59,7 @@ func (b *Bus) Notify(notice Notice) {
 	ctx, cancel := context.WithTimeout(context.Background(), busTimeout)
 	defer cancel()
 	b.conn.Object(service, "/org/freedesktop/Notifications").CallWithContext(ctx, service+".Notify", 0, "Everest", uint32(0), paths.AppID,
-		notice.Title, html.EscapeString(notice.Body), []string{}, map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)},
+		notice.Title, markupEscapes.Replace(notice.Body), []string{}, map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)},
 		defaultExpiry)
 }
 
@@ -65,10 +67,11 @@ func (b *Bus) Notify(notice Notice) {
 // item does not get the shell's PATH.
 func WidenPath(layout paths.Layout) {
 	dirs := filepath.SplitList(os.Getenv("PATH"))
-	candidates := []string{layout.Bin, "/usr/local/bin", "/opt/homebrew/bin"}
+	candidates := []string{layout.Bin, "/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin"}
 	for _, pattern := range []string{
 		".local/bin", ".npm-global/bin", ".nvm/versions/node/*/bin", ".volta/bin", ".bun/bin", ".opencode/bin",
-		".local/share/pnpm", ".local/share/mise/shims", ".asdf/shims",
+		".local/share/pnpm", "Library/pnpm", ".local/share/mise/shims", ".asdf/shims", ".claude/local", ".nix-profile/bin",
+		".local/share/fnm/aliases/default/bin", "Library/Application Support/fnm/aliases/default/bin",
 	} {
 		found, _ := filepath.Glob(filepath.Join(layout.Home, pattern))
 		slices.Reverse(found) // the newest Node.js first

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -41,10 +43,10 @@ func newWatch(layout paths.Layout, log *slog.Logger) *watch {
 		for event := range watcher.Events {
 			switch {
 			case event.Op == fsnotify.Chmod || event.Name == layout.LogFile():
-			case filepath.Dir(event.Name) == layout.Config:
-				nudge(w.settings)
-			default:
+			case strings.HasPrefix(event.Name, layout.State):
 				nudge(w.history)
+			default:
+				nudge(w.settings)
 			}
 		}
 	}()
@@ -68,6 +70,18 @@ func (w *watch) renew() {
 			w.blind = true
 		}
 	}
+	// A dotfiles manager makes the settings a link, and a change at its other end does not show in the folder.
+	if target, isLink := linkTarget(w.layout.ConfigFile()); isLink && w.watcher.Add(target) != nil {
+		w.blind = true
+	}
+}
+
+func linkTarget(file string) (target string, isLink bool) {
+	if _, err := os.Readlink(file); err != nil {
+		return "", false
+	}
+	target, err := filepath.EvalSymlinks(file)
+	return target, err == nil
 }
 
 // close must come after the store's. On macOS it closes a descriptor of each file, which drops this process's locks on them.
