@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"fyne.io/fyne/v2"
 
@@ -84,6 +85,8 @@ func connectDesktop(options *app.Options) {
 		toolkit := sync.OnceValue(newToolkit)
 		options.Notify = func(notice desktop.Notice) {
 			toolkit().SendNotification(fyne.NewNotification(notice.Title, notice.Body))
+			// Fyne posts it from a callback of the system's. The one after an uninstall would be lost as the process ends.
+			time.Sleep(time.Second)
 		}
 		// The first release's login item did not start the tray again after a crash.
 		if options.Installer.StartsAtLogin() {
