@@ -105,3 +105,19 @@ func (h *harness) ticked() (labels []string) {
 	}
 	return labels
 }
+
+func TestTheWindowAfterAnInstallFitsWithManyEditors(t *testing.T) {
+	h := startInstalled(t, "claude")
+	for product, folder := range map[string]string{
+		"Code": ".vscode", "Code - Insiders": ".vscode-insiders", "VSCodium": ".vscode-oss",
+		"Cursor": ".cursor", "Windsurf": ".windsurf", "Kiro": ".kiro",
+	} {
+		h.addEditor(product, folder, `{"claudeCode.claudeProcessWrapper": "/my/own", "chatgpt.cliExecutable": "/my/own"}`)
+		h.write(folder+"/extensions/openai.chatgpt-0.5.0/package.json", "{}")
+	}
+	h.open(desktop.PageReady)
+	h.see("In Kiro", "Before: ")
+	if canvas := h.window().Canvas(); max(canvas.Size().Height, canvas.Content().MinSize().Height) > 640 {
+		t.Errorf("it is %v, and needs %v", canvas.Size(), canvas.Content().MinSize())
+	}
+}

@@ -311,6 +311,9 @@ func TestTrayWithNoHostOpensAWindowOnlyWhenAsked(t *testing.T) {
 
 	s.startTray(u.user, u.desktop())
 	s.pressIn("Everest", "shift+Tab", "Return")
+	if _, height := s.size(s.window("Quit Everest")); height > 200 {
+		t.Errorf("a window with three lines of text is %d high", height)
+	}
 	s.leave("Quit Everest", "Return")
 	eventually(t, "the tray ends", tray.hasEnded)
 	s.startTray(u.user, u.desktop())

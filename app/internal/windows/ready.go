@@ -14,8 +14,8 @@ import (
 
 // showReady follows an install, and says what to do next.
 func (s *Set) showReady() {
-	s.open("Everest is set up", 780, 500, func(w *window) fyne.CanvasObject {
-		next := ui.Paragraph("Open a new terminal and type " + s.commands() + " as always. Those that are open now lack Everest.")
+	s.open("Everest is set up", 780, 560, func(w *window) fyne.CanvasObject {
+		next := ui.Paragraph("Open a new terminal and type " + s.commands() + " as always. Terminals that are open already do not have Everest.")
 		lines := ui.Tight(ui.Heading("Everest is set up"), next)
 		for _, editor := range s.findEditors() {
 			text := "In " + editor.Title + ", " + s.extensionsOf(editor) + "."
@@ -26,7 +26,8 @@ func (s *Set) showReady() {
 		}
 		lines.Add(ui.Note("Everest's menu shows your limits and savings, and switches it off."))
 		header := container.NewBorder(nil, nil, container.NewCenter(ui.Logo(72)), nil, lines)
-		return ui.Page(ui.Frame(header, ui.Inset(6, 0, s.newSelfTest(w, "")), nil), ui.Primary("Done", w.Close))
+		selfTest := ui.AtLeast(0, previewHeight, s.newSelfTest(w, ""))
+		return ui.Page(ui.Scrolled(ui.Frame(header, ui.Inset(6, 0, selfTest), nil)), ui.Primary("Done", w.Close))
 	})
 }
 

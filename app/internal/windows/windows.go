@@ -175,7 +175,15 @@ func (w *window) dismiss() {
 // turnTo replaces all that the window shows.
 func (w *window) turnTo(content fyne.CanvasObject) {
 	w.Canvas().Unfocus()
+	w.fill(content, w.Canvas().Size())
+}
+
+// fill gives the window its content and a size, or more if the content needs it.
+func (w *window) fill(content fyne.CanvasObject, size fyne.Size) {
 	w.SetContent(content)
+	// Fyne has just wrapped the text at the least width that it can have, and would make the window tall enough for that.
+	content.Resize(size)
+	w.Resize(size)
 }
 
 // open raises the window with this title, or has build fill a new one.
@@ -184,8 +192,7 @@ func (s *Set) open(title string, width, height float32, build func(w *window) fy
 	if w == nil {
 		defer s.redirectCaches()()
 		w = s.newWindow(title)
-		w.SetContent(build(w))
-		w.Resize(fyne.NewSize(width, height))
+		w.fill(build(w), fyne.NewSize(width, height))
 		w.CenterOnScreen()
 	}
 	w.Show()
