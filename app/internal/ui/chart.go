@@ -53,7 +53,7 @@ func (c *Chart) Plot(title, resting string, bars []Bar) {
 	c.Bars = bars
 	c.resting = resting
 	c.heading.SetText(title)
-	ticks := axisTicks(bars)
+	lowest, ticks := axisOf(bars)
 	var lines, values, columns, labels []fyne.CanvasObject
 	for _, tick := range ticks {
 		lines = append(lines, newFill(colorTrack, 0))
@@ -71,7 +71,7 @@ func (c *Chart) Plot(title, resting string, bars []Bar) {
 		}
 	}
 	c.plot.Layout = placement{fyne.NewSize(300, 90), func(size fyne.Size) {
-		low, high := float32(ticks[0]), float32(ticks[len(ticks)-1])
+		low, high := float32(lowest), float32(ticks[len(ticks)-1])
 		heightOf := func(value int64) float32 { return (size.Height - axisHeight) * (high - float32(value)) / (high - low) }
 		for n, tick := range ticks {
 			Put(lines[n], axisWidth, heightOf(tick), size.Width-axisWidth, 1)
@@ -93,10 +93,11 @@ func (c *Chart) Plot(title, resting string, bars []Bar) {
 	c.point(min(c.pointed, len(bars)-1))
 }
 
-// axisTicks gives round values that span the bars and zero, the lowest first.
-func axisTicks(bars []Bar) (ticks []int64) {
+// axisOf gives the axis's low end, and round values from there up past the highest bar.
+// The low end is not rounded, or one day's small loss would take a third of the chart.
+func axisOf(bars []Bar) (low int64, ticks []int64) {
 	const mostSteps = 4
-	var low, high int64 = 0, 1
+	high := int64(1)
 	for _, bar := range bars {
 		low = min(low, bar.Value)
 		high = max(high, bar.Value)
@@ -109,10 +110,10 @@ func axisTicks(bars []Bar) (ticks []int64) {
 			step = int64(multiple * power)
 		}
 	}
-	for tick := -((step - 1 - low) / step) * step; tick < high+step; tick += step {
+	for tick := low / step * step; tick < high+step; tick += step {
 		ticks = append(ticks, tick)
 	}
-	return ticks
+	return low, ticks
 }
 
 func (c *Chart) point(n int) {

@@ -26,14 +26,15 @@ func TestTheAxisIsRoundAndSpansTheBars(t *testing.T) {
 		{[]int64{0}, []int64{0, 1}},
 		{[]int64{2_300_000, 5}, []int64{0, 1_000_000, 2_000_000, 3_000_000}},
 		{[]int64{400}, []int64{0, 100, 200, 300, 400}},
-		{[]int64{-30, 120}, []int64{-50, 0, 50, 100, 150}},
+		{[]int64{-30, 120}, []int64{0, 50, 100, 150}},
+		{[]int64{-250, 20}, []int64{-200, -100, 0, 100}},
 	} {
 		var bars []Bar
 		for _, value := range c.values {
 			bars = append(bars, Bar{Value: value})
 		}
-		if got := axisTicks(bars); !slices.Equal(got, c.want) {
-			t.Errorf("%v: got %v, want %v", c.values, got, c.want)
+		if low, got := axisOf(bars); !slices.Equal(got, c.want) || low != min(0, slices.Min(c.values)) {
+			t.Errorf("%v: got %v from %d, want %v", c.values, got, low, c.want)
 		}
 	}
 }
