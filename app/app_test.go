@@ -39,7 +39,7 @@ func TestTheMenuSaysTheTrueState(t *testing.T) {
 	must(t, err)
 	h.item("Everest is on")
 	const on = "Everest is on|Shorten tool output||Today: no requests yet||Claude Code: ready||Level: Standard|Pause for an hour||" +
-		"Output leaves only for your agent's model|Log in…||Savings…|Recent outputs…|Settings…||Quit Everest"
+		"Output is shortened on this machine|Log in…||Savings…|Recent outputs…|Settings…||Quit Everest"
 	if h.menu() != on || h.icon != appfiles.On {
 		t.Errorf("%s, icon %d", h.menu(), h.icon)
 	}
@@ -67,7 +67,7 @@ func TestTheMenuSaysTheTrueState(t *testing.T) {
 	h.set("compressor.endpoint", "https://shortener.example/v1")
 	h.item("Long outputs are sent to shortener.example")
 	h.set("compressor.endpoint", h.model.URL)
-	h.item("Output leaves only for your agent's model")
+	h.item("Output is shortened on this machine")
 
 	h.set("compressor.endpoint", "https://shortener.example/v1")
 	h.item("Long outputs are sent to")
@@ -75,6 +75,7 @@ func TestTheMenuSaysTheTrueState(t *testing.T) {
 	h.item("⚠ The settings file")
 	h.item("Claude Code: starts without Everest; see")
 	h.item("Long outputs are sent to")
+	h.item("Level: Lossless")
 	h.item("See how to mend it").Action()
 	h.see("line 2")
 	if h.icon != appfiles.Attention || h.items[0].Label != "Everest needs attention" {
@@ -118,6 +119,11 @@ func TestAnAgentBehindAnAliasIsNotCalledReady(t *testing.T) {
 	h.write(".bashrc", h.read(".bashrc")+"alias codex=mine\n")
 	h.monitor.Poke()
 	h.item("Codex: starts without Everest; see")
+	if h.icon != appfiles.Attention || !strings.Contains(h.menu(), "⚠ Codex starts without Everest") {
+		t.Errorf("no agent goes through Everest, and yet: %s, icon %d", h.menu(), h.icon)
+	}
+	h.item("Codex: starts").Action()
+	h.item("Everest is on") // an agent that is switched off is no problem
 }
 
 func TestAnAgentWithOnlyHooksIsCovered(t *testing.T) {

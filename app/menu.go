@@ -107,6 +107,6 @@ func (a *App) changed(failure string, err error) {
 	a.monitor.Poke()
 	if err != nil {
 		a.render()
-		a.windows.Show(desktop.Update{State: a.state, Tell: &desktop.Notice{Title: failure, Body: desktop.Sentence(err.Error())}})
+		a.windows.Show(desktop.Update{State: a.state, Tell: &desktop.Notice{Title: failure, Body: desktop.Sentence(a.Layout.Display(err.Error()))}})
 	}
 }

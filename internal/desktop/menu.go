@@ -202,7 +202,7 @@ func (s State) controlLines() []Line {
 // Privacy says whether output leaves the machine to be shortened.
 func (s State) Privacy() string {
 	if len(s.Recipients) == 0 {
-		return "Output leaves only for your agent's model"
+		return "Output is shortened on this machine"
 	}
 	return "Long outputs are sent to " + strings.Join(s.Recipients, " and ")
 }

@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"slices"
@@ -112,9 +113,14 @@ func (m *Monitor) read(now time.Time) (state State, runs []store.Run) {
 	// A proxy that is running keeps the settings from before the error.
 	if m.env.ConfigError != nil {
 		state.Recipients = m.state.Recipients
+		state.Level = cmp.Or(m.state.Level, state.Level)
 	}
 	m.checkSetup(&state, status)
 	m.readAgents(&state, status)
+	// Broken settings hinder every agent, which is no second problem.
+	if state.Installed && m.env.ConfigError == nil {
+		state.checkCoverage()
+	}
 	runs, err := m.readStore(&state, now)
 	if err != nil {
 		state.report("The history cannot be read", err.Error(), "See how to mend it…", Opens(PageHealth))
@@ -179,11 +185,24 @@ func (m *Monitor) readAgents(state *State, status installer.Status) {
 		state.Agents[n].Hooked = slices.ContainsFunc(places, hooksIt)
 		state.Agents[n].Hindered = agent.GoesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
 	}
-	missed := slices.IndexFunc(state.Agents, func(a Agent) bool { return a.Found })
-	coversOne := slices.ContainsFunc(state.Agents, func(a Agent) bool { return a.Found && a.Wrapped || a.needsNoShell() })
-	if state.Installed && missed >= 0 && !coversOne {
-		agent := state.Agents[missed]
-		state.report(agent.Title+" starts without Everest", "Everest was set up only for agents that are not on this machine",
+}
+
+// checkCoverage reports an install through which none of the agents on this machine goes.
+func (s *State) checkCoverage() {
+	isReached := func(a Agent) bool { return (a.Found && a.Wrapped || a.needsNoShell()) && !a.Hindered }
+	if slices.ContainsFunc(s.Agents, isReached) {
+		return
+	}
+	wanted := slices.DeleteFunc(slices.Clone(s.Agents), func(a Agent) bool { return a.SwitchedOff })
+	hindered := slices.IndexFunc(wanted, func(a Agent) bool { return a.Hindered })
+	leftOut := slices.IndexFunc(wanted, func(a Agent) bool { return a.Found })
+	switch {
+	case hindered >= 0:
+		s.report(wanted[hindered].Title+" starts without Everest", "it was set up, but an alias or a setting is in the way",
+			"See how to mend it…", Opens(PageHealth))
+	case leftOut >= 0:
+		agent := wanted[leftOut]
+		s.report(agent.Title+" starts without Everest", "Everest was set up only for agents that are not on this machine",
 			"Use Everest with "+agent.Title, Action{Verb: SwitchAgent, Agent: agent.Name, On: true})
 	}
 }
