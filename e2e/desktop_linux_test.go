@@ -295,6 +295,18 @@ func TestWindowsByKeyboardAlone(t *testing.T) {
 	s.leave("Everest", "Escape")
 }
 
+func TestAnEditIsSavedWhenTheTrayQuits(t *testing.T) {
+	u, s := newTrayUser(t), newSession(t).withPanel()
+	tray := s.startTray(u.user, u.desktop(), "--background")
+	s.choose("Settings")
+	// The tick shows when the window has taken in the keys before it.
+	s.pressIn("Everest settings", "Tab", "Tab", "Tab", "Tab", "Tab", "ctrl+a", "7", "shift+Tab", "shift+Tab", "space")
+	eventually(t, "the tick is stored", func() bool { return strings.Contains(u.read(".config/everest/config.toml"), "notifications = false") })
+	s.choose("Quit")
+	eventually(t, "the tray ends", tray.hasEnded)
+	wantContains(t, u.read(".config/everest/config.toml"), "retention_days = 7")
+}
+
 func TestTrayWithNoHostOpensAWindowOnlyWhenAsked(t *testing.T) {
 	u, s := newTrayUser(t), newSession(t)
 	tray := s.startTray(u.user, u.desktop(), "--background")

@@ -162,7 +162,7 @@ type window struct {
 	fyne.Window
 	ctx     context.Context // ends when it closes
 	onState func()
-	// mayClose is asked when the user closes the window.
+	// mayClose saves the edits, and says whether all could be. It is asked when the user closes the window.
 	mayClose func() bool
 }
 
@@ -211,6 +211,7 @@ func (s *Set) newWindow(title string) *window {
 	s.windows = append(s.windows, w)
 	w.SetCloseIntercept(w.dismiss)
 	w.SetOnClosed(func() {
+		w.mayClose() // as Fyne quits it closes each window without asking, and the edits must still be saved
 		cancel()
 		s.windows = slices.DeleteFunc(slices.Clone(s.windows), func(other *window) bool { return other == w })
 		if len(s.windows) == 0 {
