@@ -15,7 +15,7 @@ import (
 // showReady follows an install, and says what to do next.
 func (s *Set) showReady() {
 	s.open("Everest is set up", 780, 560, func(w *window) fyne.CanvasObject {
-		next := ui.Paragraph("Open a new terminal and type " + s.commands() + " as always. Terminals that are open already do not have Everest.")
+		next := ui.Paragraph("Open a new terminal and type " + s.commands() + " as always. Older terminals work without Everest.")
 		lines := ui.Tight(ui.Heading("Everest is set up"), next)
 		for _, editor := range s.findEditors() {
 			text := "In " + editor.Title + ", " + s.extensionsOf(editor) + "."
