@@ -146,3 +146,12 @@ func TestHealthSwitchesHooksOn(t *testing.T) {
 	h.press("Switch hooks on")
 	h.see("its hooks cover it")
 }
+
+func TestHealthLeadsToAnAgentsSwitch(t *testing.T) {
+	h := startInstalled(t)
+	h.item("Codex: ready").Action()
+	h.open(desktop.PageHealth)
+	h.see("nothing is shortened")
+	h.press("Choose agents")
+	h.see("those that are ticked")
+}

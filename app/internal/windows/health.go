@@ -116,6 +116,8 @@ func (v *settingsView) remedyOf(check doctor.Check) (advice string, buttons []fy
 		return "", []fyne.CanvasObject{v.mendButton("Switch on", func() error { return config.SetEnabled(v.Layout, true) })}
 	case strings.Contains(check.Remedy, "everest config set proxy.listen"):
 		return "Another program may have that port", []fyne.CanvasObject{v.button("Change the address…", desktop.Opens(desktop.PageProxy))}
+	case strings.Contains(check.Remedy, config.ExcludedAgents):
+		return "", []fyne.CanvasObject{v.button("Choose agents…", desktop.Opens(desktop.PageAgents))}
 	case strings.HasPrefix(check.Remedy, "run: everest hooks wire"):
 		return "Hooks work inside the agent, with no proxy, and save less", []fyne.CanvasObject{v.mendButton("Use hooks", v.wireHooks)}
 	case strings.HasPrefix(check.Remedy, "run: everest config set hooks.post_tool"):
