@@ -121,8 +121,11 @@ func TestSettingsCoverAnEditor(t *testing.T) {
 	file := h.addEditor("Code", ".vscode", settings)
 	h.addEditor("Cursor", ".cursor", "{oops")
 	h.open(desktop.PageAgents)
+	if strings.Contains(h.text(), "Manual mode") {
+		t.Error("it tells of a change that has not been made")
+	}
 	h.tick("VS Code")
-	h.see("Claude Code goes through Everest", "Claude Code cannot be covered")
+	h.see("Claude Code goes through Everest", "Claude Code cannot be covered", "Manual mode")
 	if !h.item("Claude Code: ready in VS Code").Checked {
 		t.Errorf("the menu is %s", h.menu())
 	}

@@ -92,6 +92,9 @@ func (v *settingsView) editors() fyne.CanvasObject {
 		standing := v.live(ui.Footnote(""), func() string { return v.extensionsOf(found[n]) })
 		rows.Add(container.NewBorder(nil, nil, container.NewVBox(ui.AtLeast(labelWidth, 0, check)), nil, ui.Inset(1, 0, standing)))
 	}
+	sideEffects := v.live(ui.Footnote(""), func() string {
+		return sideEffectsOf(slices.DeleteFunc(slices.Clone(found), func(editor editors.Editor) bool { return !isCovered(editor) }))
+	})
 	return section(title, "A tick adds one line for each extension to the editor's settings. Reload its windows afterwards.",
-		rows, ui.Footnote(sideEffectsOf(found)))
+		rows, sideEffects)
 }
