@@ -2,6 +2,7 @@ package lasting
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,23 @@ import (
 // With this word and a time to linger as its arguments, the test program is a proxy.
 const serveWord = "serve"
 
+// With this word as its argument, it is a proxy that has started and then hangs.
+const hangWord = "hang"
+
+func hang() {
+	var job assignment
+	_ = json.NewDecoder(os.Stdin).Decode(&job)
+	membership, _ := job.Slot.processes().Enter()
+	defer membership.Close()
+	fmt.Print(readyWord)
+	time.Sleep(5 * time.Minute)
+}
+
 func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == hangWord {
+		hang()
+		return
+	}
 	if len(os.Args) != 3 || os.Args[1] != serveWord {
 		os.Exit(m.Run())
 	}
@@ -228,6 +245,46 @@ func TestALaunchKeepsItsAddressServed(t *testing.T) {
 	must(t, err)
 	if relays(session.Origin()) || m.process() != nil || *run.ExitCode != 7 {
 		t.Errorf("something is left, or the run is %+v", run)
+	}
+}
+
+func TestASuspendedProxyIsResumed(t *testing.T) {
+	m := newMachine(t)
+	origin := m.launchAndEnd()
+	first := m.process()
+	must(t, first.Signal(syscall.SIGSTOP))
+	session := m.join()
+	if session.Origin() != origin || m.process().Pid != first.Pid {
+		t.Errorf("the launch got %s from process %d", session.Origin(), m.process().Pid)
+	}
+
+	must(t, first.Signal(syscall.SIGSTOP))
+	if !relays(origin) {
+		t.Error("the open launch was not served")
+	}
+
+	must(t, first.Signal(syscall.SIGSTOP))
+	session.End(7)
+	run, err := m.env.Store.Run(session.Launch.Run.ID)
+	must(t, err)
+	if run.ExitCode == nil || *run.ExitCode != 7 {
+		t.Errorf("the launch's end is not recorded: %+v", run)
+	}
+}
+
+func TestAProxyThatHangsIsReplacedAtItsAddress(t *testing.T) {
+	m := newMachine(t)
+	starter := newSession(m.options())
+	listener, stored, err := starter.bindAnyPort()
+	must(t, err)
+	must(t, spawn([]string{m.command[0], hangWord}, nil, listener, starter.assignment()))
+	must(t, listener.Close())
+	hung := m.process()
+
+	origin := m.launchAndEnd()
+
+	if origin != "http://"+stored.Address || !relays(origin) || m.process().Pid == hung.Pid {
+		t.Errorf("the launch got %s from process %d", origin, m.process().Pid)
 	}
 }
 

@@ -103,8 +103,16 @@ func (s *Session) connect(bind func() (net.Listener, record, error)) (*link, err
 		return nil, err
 	}
 	defer unlock()
-	if connected, err := s.dialRunning(); err == nil { // another launcher was quicker
+	connected, err := s.dialRunning()
+	if err == nil { // another launcher was quicker
 		return connected, nil
+	}
+	// A proxy that hangs strands its agents, and would hold up every later launch too.
+	if errors.Is(err, context.DeadlineExceeded) {
+		s.Env.Log.Warn("a proxy that did not answer is replaced")
+		if err := s.slot.processes().Kill(); err != nil {
+			return nil, err
+		}
 	}
 	listener, stored, err := bind()
 	if err != nil {
@@ -131,7 +139,7 @@ var errNotRunning = errors.New("the proxy is not running")
 
 func (s *Session) dialRunning() (*link, error) {
 	stored, found := s.slot.read()
-	if !found || s.slot.processes().Member() == nil {
+	if !found || !s.slot.processes().Resume() {
 		return nil, errNotRunning
 	}
 	return dial(stored)
@@ -202,18 +210,29 @@ func (s *Session) stayLinked(connected *link) (lost bool) {
 		_, _, _ = connected.Read(context.Background())
 		close(answered)
 	}()
-	select {
-	case <-answered: // a proxy says nothing unasked
-		return true
-	case exitCode := <-s.exitCode:
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		_ = wsjson.Write(ctx, connected.Conn, farewell{ExitCode: exitCode}) // the read fails too if this does
+	ticker := time.NewTicker(checkEvery)
+	defer ticker.Stop()
+	for {
 		select {
-		case <-answered:
-		case <-ctx.Done():
+		case <-answered: // a proxy says nothing unasked
+			return true
+		case <-ticker.C: // a suspended proxy keeps its link, and the agent would wait for it without end
+			s.slot.processes().Resume()
+		case exitCode := <-s.exitCode:
+			s.sayFarewell(connected, exitCode, answered)
+			return false
 		}
-		return false
+	}
+}
+
+func (s *Session) sayFarewell(connected *link, exitCode int, answered <-chan struct{}) {
+	s.slot.processes().Resume()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	_ = wsjson.Write(ctx, connected.Conn, farewell{ExitCode: exitCode}) // the read fails too if this does
+	select {
+	case <-answered:
+	case <-ctx.Done():
 	}
 }
 

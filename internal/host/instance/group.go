@@ -29,14 +29,33 @@ func (g Group) Enter() (*os.File, error) {
 // Member gives one of the members, or nil if there is none.
 func (g Group) Member() *os.Process { return lockHolder(string(g)) }
 
+// Resume lets a member go on if it has been suspended, as by SIGSTOP. It reports whether there is a member.
+func (g Group) Resume() (found bool) {
+	member := g.Member()
+	if member == nil {
+		return false
+	}
+	defer member.Release()             //nolint:errcheck // it cannot fail on Unix
+	_ = member.Signal(syscall.SIGCONT) // it may have just ended
+	return true
+}
+
 // Stop ends every member, and waits for that. It reports whether there was one.
-func (g Group) Stop() (stopped bool, err error) {
+func (g Group) Stop() (stopped bool, err error) { return g.endAll(syscall.SIGTERM, syscall.SIGKILL) }
+
+// Kill is Stop for members that hang, and so would not end when asked.
+func (g Group) Kill() error {
+	_, err := g.endAll(syscall.SIGKILL)
+	return err
+}
+
+func (g Group) endAll(signals ...os.Signal) (stopped bool, err error) {
 	for member := g.Member(); member != nil; member = g.Member() {
 		hasLeft := func() bool {
 			next := g.Member()
 			return next == nil || next.Pid != member.Pid
 		}
-		if err := end(member, hasLeft); err != nil {
+		if err := end(member, hasLeft, signals...); err != nil {
 			return stopped, err
 		}
 		stopped = true
@@ -58,10 +77,11 @@ func lockHolder(path string) *os.Process {
 	return process
 }
 
-// end asks a process to stop, and kills it if it does not.
-func end(process *os.Process, hasEnded func() bool) error {
-	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		_ = process.Signal(signal) // it may have just ended
+// end sends a process one signal after another, until it has ended.
+func end(process *os.Process, hasEnded func() bool, signals ...os.Signal) error {
+	for _, signal := range signals {
+		_ = process.Signal(signal)          // it may have just ended
+		_ = process.Signal(syscall.SIGCONT) // a suspended process handles no signal
 		for deadline := time.Now().Add(15 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 			if hasEnded() {
 				return nil

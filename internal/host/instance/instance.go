@@ -66,7 +66,7 @@ func Stop(layout paths.Layout) (stopped bool, err error) {
 	if tray == nil {
 		return false, nil
 	}
-	if err := end(tray, func() bool { return Find(layout) == nil }); err != nil {
+	if err := end(tray, func() bool { return Find(layout) == nil }, syscall.SIGTERM, syscall.SIGKILL); err != nil {
 		return false, fmt.Errorf("the tray: %w; quit it from its menu", err)
 	}
 	return true, nil
