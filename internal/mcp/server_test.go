@@ -218,12 +218,16 @@ func TestAFileThatWouldTakeMinutesIsSkipped(t *testing.T) {
 		t.Skip(symbols.ErrAbsent)
 	}
 	c := connect(t, true)
-	nested := "function deep() { return " + strings.Repeat("f([", 40_000) + strings.Repeat("])", 40_000) + " }"
-	if err := os.WriteFile(filepath.Join(c.project, "deep.js"), []byte(nested), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if got := c.call("code_snippet", object{"symbol": "deep"}); !strings.Contains(got, "too long to parse, such as deep.js") {
-		t.Error(got)
+	for name, value := range map[string]string{
+		"nested":       strings.Repeat("f([", 40_000) + strings.Repeat("])", 40_000),
+		"never closed": strings.Repeat("[", 60_000),
+	} {
+		if err := os.WriteFile(filepath.Join(c.project, "deep.js"), []byte("function deep() { return "+value+" }"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := c.call("code_snippet", object{"symbol": "deep"}); !strings.Contains(got, "too long to parse, such as deep.js") {
+			t.Errorf("%s: %s", name, got)
+		}
 	}
 }
 

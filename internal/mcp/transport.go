@@ -82,7 +82,7 @@ func (t *lineTransport) deliver(line []byte) error {
 		return t.refuse(nil, jsonrpc.CodeParseError, "the line is not JSON; send each message on one line")
 	}
 	message, err := jsonrpc.DecodeMessage(line)
-	if err != nil {
+	if err != nil || isEmptyResponse(message) {
 		return t.refuse(idOf(line), jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC 2.0 message")
 	}
 	select {
@@ -90,6 +90,12 @@ func (t *lineTransport) deliver(line []byte) error {
 	case <-t.ended.Done():
 	}
 	return nil
+}
+
+// The SDK takes a request that lacks its method for a response, and would leave the client waiting.
+func isEmptyResponse(message jsonrpc.Message) bool {
+	response, isResponse := message.(*jsonrpc.Response)
+	return isResponse && response.Result == nil && response.Error == nil
 }
 
 // idOf gives nil for a line with no valid id.

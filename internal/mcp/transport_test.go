@@ -35,6 +35,7 @@ func TestABadLineGetsAnErrorAndTheServerGoesOn(t *testing.T) {
 		"\xff\xfe\x00":                           "[null,-32700]",
 		"7":                                      "[null,-32600]",
 		"null":                                   "[null,-32600]",
+		`{"jsonrpc":"2.0","id":7,"params":{}}`:   "[7,-32600]",
 		"[]":                                     "[null,-32600]",
 		`{"id":"a","method":"ping"}`:             `["a",-32600]`,
 		`{"jsonrpc":"2.0","id":{},"method":"x"}`: "[null,-32600]",

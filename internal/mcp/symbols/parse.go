@@ -119,7 +119,7 @@ func (g grammar) parsePiece(parser *sitter.Parser, f *file, source []byte, withU
 		return o
 	}
 	defer tree.Close()
-	if isTooDeep(tree) {
+	if defeatsQueries(tree) {
 		f.tooSlow = true
 		return o
 	}
@@ -154,14 +154,22 @@ func (g grammar) parsePiece(parser *sitter.Parser, f *file, source []byte, withU
 	return o
 }
 
-// isTooDeep spares the queries, which take minutes on a tree with more levels than 16 bits can count.
-// A small node cannot hold many levels, so only the large ones are entered.
-func isTooDeep(tree *sitter.Tree) bool {
-	const maxLevels, smallNodeBytes = 10_000, 10_000
+// defeatsQueries is true of a tree on which a query, which cannot be interrupted, would take minutes: one with more
+// levels than 16 bits can count, or with a long row of punctuation, as brackets that are never closed leave.
+// A small node cannot hold either, so only the large ones are entered.
+func defeatsQueries(tree *sitter.Tree) bool {
+	const maxLevels, maxPunctuation, smallNodeBytes = 10_000, 10_000, 10_000
 	cursor := sitter.NewTreeCursor(tree.RootNode())
 	defer cursor.Close()
-	for level := 0; level < maxLevels; {
-		if node := cursor.CurrentNode(); node.EndByte()-node.StartByte() > smallNodeBytes && cursor.GoToFirstChild() {
+	level := 0
+	punctuation := 0 // nodes in a row
+	for level < maxLevels && punctuation < maxPunctuation {
+		node := cursor.CurrentNode()
+		punctuation++
+		if node.IsNamed() {
+			punctuation = 0
+		}
+		if node.EndByte()-node.StartByte() > smallNodeBytes && cursor.GoToFirstChild() {
 			level++
 			continue
 		}
