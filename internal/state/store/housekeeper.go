@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/paths"
 )
 
@@ -151,11 +150,5 @@ func startSweeper() error {
 	if err != nil || filepath.Base(program) != paths.CLIName {
 		return err
 	}
-	command := exec.Command(program, SweepCommand)
-	command.Dir = "/"
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := command.Start(); err != nil {
-		return err
-	}
-	return command.Process.Release()
+	return instance.Detach(program, SweepCommand)
 }
