@@ -223,19 +223,37 @@ func TestOpenCodeKeepsTheUsersPermissions(t *testing.T) {
 	}
 }
 
+// newWrapperUser has a wrapper named codex, which gives up after five rounds, and behind it an agent that prints its arguments.
+func newWrapperUser(t *testing.T, wrapper string) *user {
+	u := newUser(t)
+	u.fake("codex", printArguments+`; [ "$1" != login ] || { "$PROGRAM" run codex logout; exit; }`)
+	behind := filepath.Join(u.home, "real")
+	must(t, os.Mkdir(behind, 0o700))
+	must(t, os.Rename(u.binPath("codex"), filepath.Join(behind, "codex")))
+	u.fake("codex", `[ ${#DEPTH} -lt 5 ] || exit 9; export DEPTH=x$DEPTH; `+wrapper)
+	u.env = append(u.env, "PROGRAM="+everest, "PATH="+u.binPath("")+":"+behind)
+	return u
+}
+
+func TestAWrapperThatIsHardToRecogniseStillReachesTheAgent(t *testing.T) {
+	for _, wrapper := range []string{
+		`"$PROGRAM" run codex "$@" --search; exit $?`,
+		`/bin/sh -c '/bin/sh -c "\"\$@\"; exit" sh "$@"; exit' sh "$PROGRAM" run codex "$@"; exit $?`,
+	} {
+		u := newWrapperUser(t, wrapper)
+		for args, want := range map[string]string{"--version": "<--version>", "exec go": "<exec><go>"} {
+			wantContains(t, u.succeed(u.command(u.binPath("codex"), strings.Fields(args)...)).stdout, want)
+		}
+	}
+}
+
 func TestAWrapperScriptDoesNotCallItself(t *testing.T) {
 	for name, wrapper := range map[string]string{
 		"plain":        `exec '` + everest + `' run codex "$@"`,
 		"hidden":       `exec "$PROGRAM" run codex "$@"`,
 		"without exec": `"$PROGRAM" run codex "$@"; exit $?`,
 	} {
-		u := newUser(t)
-		u.fake("codex", printArguments+`; [ "$1" != login ] || { "$PROGRAM" run codex logout; exit; }`)
-		behind := filepath.Join(u.home, "real")
-		must(t, os.Mkdir(behind, 0o700))
-		must(t, os.Rename(u.binPath("codex"), filepath.Join(behind, "codex")))
-		u.fake("codex", `[ ${#DEPTH} -lt 5 ] || exit 9; export DEPTH=x$DEPTH; `+wrapper)
-		u.env = append(u.env, "PROGRAM="+everest, "PATH="+u.binPath("")+":"+behind)
+		u := newWrapperUser(t, wrapper)
 		for args, want := range map[string]string{
 			"--version":              "<--version>",
 			"exec go":                `<-c><openai_base_url="PROXY/backend-api/codex"><-c><SERVER><exec><go>`,

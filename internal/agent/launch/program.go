@@ -76,6 +76,8 @@ type trail struct {
 	Launcher int      `json:"launcher"`
 	ArgCount int      `json:"arg_count"`
 	ArgsHash string   `json:"args_hash"`
+	// Echoed is set if this launch was given all the arguments of the one that it descends from.
+	Echoed bool `json:"echoed"`
 }
 
 // entryFor gives the variable with which to start a program, if it needs one.
@@ -83,7 +85,10 @@ func (t trail) entryFor(program string, args []string) (entries []string) {
 	if scriptOf(program) == "" {
 		return nil
 	}
-	next := trail{Scripts: append(slices.Clone(t.Scripts), program), Launcher: os.Getpid(), ArgCount: len(args), ArgsHash: hashOf(args...)}
+	next := trail{
+		Scripts: append(slices.Clone(t.Scripts), program), Launcher: os.Getpid(),
+		ArgCount: len(args), ArgsHash: hashOf(args...), Echoed: t.Echoed,
+	}
 	encoded, _ := json.Marshal(next)
 	return []string{trailVariable + "=" + string(encoded)}
 }
@@ -103,7 +108,23 @@ func trailTo(args []string) (t trail, calledBack bool) {
 	if t.Launcher == os.Getpid() || isNear && hashOf(passedOn...) == t.ArgsHash {
 		return t, true
 	}
-	return trail{}, false
+	// A wrapper may also add arguments at the end, or call Everest through further programs.
+	// An agent could do that once by chance, so only the second time in a row counts.
+	echoed := t.isWithin(args)
+	if echoed && t.Echoed {
+		return t, true
+	}
+	return trail{Echoed: echoed}, false
+}
+
+// isWithin reports whether some stretch of args is what the last script was started with.
+func (t trail) isWithin(args []string) bool {
+	for from := 0; t.ArgCount >= 0 && from+t.ArgCount <= len(args); from++ {
+		if hashOf(args[from:from+t.ArgCount]...) == t.ArgsHash {
+			return true
+		}
+	}
+	return false
 }
 
 func hashOf(words ...string) string {
