@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -127,6 +128,57 @@ func TestRestrictedClaudeCodeGetsNoGaps(t *testing.T) {
 	wantContains(t, u.results(1)[0], "test_parse[57]", "test_parse[158]", testkit.Failure)
 	if gjson.Get(u.everest("savings", "--json").stdout, "totals.tokens_used.input_cached").Int() == 0 {
 		t.Error("the run did not pass the proxy")
+	}
+}
+
+func TestNoGapIsLeftWhereARuleKeepsTheOriginalOutOfReach(t *testing.T) {
+	for name, c := range map[string]struct {
+		variable, permissions string
+		args                  []string
+		inHome, readable      bool
+	}{
+		"restricted by a variable": {variable: "CLAUDE_CODE_RESTRICTED=1", args: []string{"--tools", "Bash,Read"}},
+		"a path in a flag":         {args: []string{"--disallowedTools", "Edit,Read(~/.local/**)"}},
+		"a pattern for the tool":   {permissions: `{"deny":["Re*"]}`},
+		"a path from the settings": {permissions: `{"deny":["Read(/../.local/**)"]}`},
+		"a path from the project":  {permissions: `{"deny":["Read(./.local/**)"]}`, inHome: true},
+		"nobody to ask":            {permissions: `{"ask":["Read(~/**)"]}`},
+		"rules for other files":    {permissions: `{"deny":["Read(**/.local/**)","Read(/secrets/**)","Read(~/.ssh/**)"]}`, readable: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newClaudeUser(t)
+			u.env = append(u.env, strings.Fields(c.variable)...)
+			u.write(".claude/settings.json", `{"permissions":`+cmp.Or(c.permissions, "{}")+`}`)
+			if c.inHome {
+				u.project = u.home
+				u.write("tests.out", testkit.TestLog(testsInLog))
+			}
+			probe := filepath.Join(u.home, ".local/state/everest/ctx/probe")
+			u.write(probe, routineLine)
+			u.plays(bash("pytest -v"), calls("Read", testkit.Object{"file_path": probe}))
+
+			u.claude(c.args...)
+
+			results := u.results(2)
+			hasGap := !strings.Contains(results[0], "test_parse[57]")
+			if wasRead := strings.Contains(results[1], routineLine); wasRead != c.readable || hasGap != c.readable {
+				t.Errorf("the model got %.300q", results)
+			}
+		})
+	}
+}
+
+func TestAWiredHookLeavesNoGapThatTheLaunchsRulesHide(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t)
+	u.everest("hooks", "wire", "claude")
+	u.write(filepath.Join(u.project, "long.out"), testkit.TestLog(700))
+	u.fake("pytest", "cat long.out")
+	u.plays(bash("pytest -v"))
+	u.claude("--settings", `{"permissions":{"deny":["Read(~/.local/**)"]}}`)
+	if result := u.results(1)[0]; testkit.OriginalPath(result) != "" {
+		t.Errorf("the model got %.300q", result)
 	}
 }
 

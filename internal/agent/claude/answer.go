@@ -55,7 +55,7 @@ func answerAfterTool(event gjson.Result, host agent.HookHost) ([]byte, error) {
 	}
 	result.MayRead = func(home, original string) bool {
 		config, err := loadConfig(home, result.Project, agent.CommandLine{})
-		return err != nil || config.mayRead(original)
+		return err == nil && config.mayRead(original)
 	}
 	changed := false
 	for _, field := range textFields(result.Call.Name, response) {

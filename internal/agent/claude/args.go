@@ -1,11 +1,12 @@
 package claude
 
 import (
-	"regexp"
+	"os"
 	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/settings"
 )
 
 var (
@@ -60,28 +61,9 @@ func isAgentView(line agent.CommandLine) bool {
 	return len(line.Args) > 0 && line.Args[0] == "agents" && !line.Has("--json")
 }
 
-// leavesReading reports whether a command line leaves Claude Code a tool that reads outside its project.
-func leavesReading(line agent.CommandLine) bool {
-	if line.Has("--restricted") {
-		return false
-	}
-	if line.Has("--tools") && !slices.ContainsFunc(toolsNamed(line, "--tools"), readingTool.MatchString) {
-		return false
-	}
-	return !slices.Contains(toolsNamed(line, "--disallowedTools", "--disallowed-tools"), "Read")
-}
-
-var readingTool = regexp.MustCompile(`^(Read|Bash|default)$`)
-
-// toolsNamed reads "--tools A,B" and "--tools A B".
-func toolsNamed(line agent.CommandLine, names ...string) (tools []string) {
-	for _, flag := range line.Flags {
-		if slices.Contains(names, flag.Name) {
-			list := strings.Join(append(wordsAfter(line, flag), flag.Value), ",")
-			tools = append(tools, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
-		}
-	}
-	return tools
+// isRestricted is true of a run that ignores the user's and the project's settings, and reads only within its project.
+func isRestricted(line agent.CommandLine) bool {
+	return line.Has("--restricted") || settings.IsOn(os.Getenv("CLAUDE_CODE_RESTRICTED"))
 }
 
 // wordsAfter gives the words between a flag and the next one.

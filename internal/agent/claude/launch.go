@@ -51,7 +51,7 @@ func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, erro
 		return agent.Plan{}, err
 	}
 	l := launch{line: line, config: config, env: env, project: project}
-	l.readsOriginals = leavesReading(line) && config.mayRead(env.Store.OriginalPath("id"))
+	l.readsOriginals = config.mayRead(env.Store.OriginalPath("id"))
 	if err := config.checkProxyAllowed(); err != nil {
 		return agent.Plan{}, l.withoutProxy(err)
 	}
@@ -78,7 +78,7 @@ func (l launch) plan() (agent.Plan, error) {
 		}
 	}
 	// A user who has fixed the list of MCP servers, or switched them off, does not get ours.
-	wantsNone := l.line.Has("--strict-mcp-config", "--safe-mode", "--bare", "--restricted")
+	wantsNone := l.line.Has("--strict-mcp-config", "--safe-mode", "--bare") || isRestricted(l.line)
 	plan.WantsServer = takesFlags(l.line) && !wantsNone && l.config.policy.allowsOurServer()
 	// Our tools stay deferred where they can: a change to the declared tools would void a resumed conversation's thinking.
 	plan.ServerCost = agent.DeferredTools
@@ -99,6 +99,10 @@ func (l launch) routing(origin string) map[string]string {
 // sessionVariables are those that a session must keep when it moves to the background, where it has the daemon's environment.
 func (l launch) sessionVariables() map[string]string {
 	variables := map[string]string{agent.SkipHooksVariable: agent.ProviderEntry(dialect.Claude.Name, soleProvider)}
+	// A wired hook would still shorten a long output, since it sees none of the rules on the command line.
+	if !l.readsOriginals {
+		variables[agent.SkipHooksVariable] = dialect.Claude.Name
+	}
 	offer := func(name, value string) { variables[name] = cmp.Or(l.config.getenv(name), value) }
 	// Claude Code switches these off for any base URL. A gateway of the user's may not support them.
 	if l.config.getenv(baseURLVariable) == "" {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/git-pkgs/gitignore"
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/agent"
@@ -150,43 +149,4 @@ func (p policy) locks(kind string) bool {
 		locked := source.settings.Get("strictPluginOnlyCustomization")
 		return locked.Type == gjson.True || slices.ContainsFunc(locked.Array(), func(each gjson.Result) bool { return each.Str == kind })
 	})
-}
-
-// mayRead reports whether Claude Code can read a file outside its project, once it has Everest's rule for that.
-func (c config) mayRead(file string) bool {
-	return !slices.ContainsFunc(settings.Spellings(file), func(spelling string) bool { return !c.rulesAllow(spelling) })
-}
-
-func (c config) rulesAllow(file string) bool {
-	covers := func(rule gjson.Result) bool { return c.ruleCovers(rule.Str, file) }
-	for _, layer := range c.layers {
-		permissions := layer.Get("permissions")
-		if permissions.Get("blockReadsOutsideWorkingDirectories").Bool() || slices.ContainsFunc(permissions.Get("deny").Array(), covers) {
-			return false
-		}
-	}
-	if !c.policy.has("allowManagedPermissionRulesOnly") {
-		return true
-	}
-	return slices.ContainsFunc(c.policy.sources, func(source policySource) bool {
-		return slices.ContainsFunc(source.settings.Get("permissions.allow").Array(), covers)
-	})
-}
-
-// ruleCovers understands "Read", "Read(//from/the/root/**)" and "Read(~/from/home/**)". Other paths lie within a project.
-func (c config) ruleCovers(rule, file string) bool {
-	pattern, isRead := strings.CutPrefix(strings.TrimSuffix(rule, ")"), "Read(")
-	switch {
-	case rule == "Read" || rule == "Read(*)":
-		return true
-	case isRead && strings.HasPrefix(pattern, "//"):
-		pattern = pattern[1:]
-	case isRead && strings.HasPrefix(pattern, "~/"):
-		pattern = c.home + pattern[1:]
-	default:
-		return false
-	}
-	matcher := gitignore.New("")
-	matcher.AddPatterns([]byte(pattern), "")
-	return matcher.Match(file[1:])
 }

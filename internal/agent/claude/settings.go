@@ -19,6 +19,8 @@ import (
 // config is what Claude Code's settings files add up to, as far as a launch depends on them.
 type config struct {
 	home    string
+	project string
+	line    agent.CommandLine
 	state   gjson.Result      // .claude.json
 	layers  []gjson.Result    // every file that applies
 	env     map[string]string // these beat the process's own variables
@@ -32,7 +34,7 @@ type config struct {
 var networkVariables = slices.Concat(outbound.ProxyVariables, []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"})
 
 func loadConfig(home, project string, line agent.CommandLine) (c config, err error) {
-	c = config{home: home, env: map[string]string{}, flagDir: project}
+	c = config{home: home, project: project, line: line, env: map[string]string{}, flagDir: project}
 	c.state = settings.PeekJSON(filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"))
 	c.merge(c.state)
 	if err := c.readFiles(project, line); err != nil {
@@ -51,8 +53,11 @@ func loadConfig(home, project string, line agent.CommandLine) (c config, err err
 // readFiles reads the user's and the project's settings, the weakest first.
 func (c *config) readFiles(project string, line agent.CommandLine) error {
 	sources := "user,project,local"
-	if flag, found := line.Last("--setting-sources", "--restricted"); found {
+	if flag, found := line.Last("--setting-sources"); found {
 		sources = flag.Value
+	}
+	if isRestricted(line) {
+		sources = ""
 	}
 	dir := folder(c.home)
 	interactive := launcher{}.Purpose(line).Interactive
