@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/host/process"
+	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -58,20 +59,83 @@ func TestClaudeCodeGoesOnInTheBackground(t *testing.T) {
 
 var daemonsID = regexp.MustCompile(`pid:? +\d+`)
 
-func goesOnInTheBackground(t *testing.T, toBackground func(*testing.T, *terminal)) {
+func (u *agentUser) launchOfClaude(args ...string) *exec.Cmd {
+	return u.command(everest, append([]string{"run", "claude"}, args...)...)
+}
+
+// newBackgroundUser stops Claude Code's daemon when the test ends.
+func newBackgroundUser(t *testing.T) *agentUser {
 	u := newClaudeUser(t)
 	u.useDefaultUpstream()
 	u.skipClaudesQuestions()
 	u.write(".claude/settings.json", `{"permissions":{"allow":["Bash(pytest:*)"]}}`)
-	claude := func(args ...string) *exec.Cmd {
-		return u.command(everest, append([]string{"run", "claude"}, args...)...)
-	}
 	t.Cleanup(func() {
-		u.try(claude("daemon", "stop", "--any"))
+		u.try(u.launchOfClaude("daemon", "stop", "--any"))
 		for _, spare := range u.processes("--bg-pty-host") { // these would stay a little longer
 			_ = syscall.Kill(spare, syscall.SIGTERM)
 		}
 	})
+	return u
+}
+
+// resultsOfTask waits until the model has so many results of the session that was started with a prompt.
+func (u *agentUser) resultsOfTask(prompt string, count int) (results []string) {
+	u.t.Helper()
+	eventually(u.t, fmt.Sprint(prompt, " has ", count, " results"), func() bool {
+		for _, each := range u.model.Prompts() {
+			if len(each.Results) == count && strings.Contains(each.Body.Get("messages").Raw, prompt) {
+				results = each.Results
+			}
+		}
+		return results != nil
+	})
+	return results
+}
+
+// A level once had an address of its own, and the daemon stopped every session whose address was not the first one's.
+func TestBackgroundSessionsAtDifferentLevelsShareADaemon(t *testing.T) {
+	t.Parallel()
+	u := newBackgroundUser(t)
+	u.plays(bash("pytest -v"))
+	hasGap := func(result string) bool { return !strings.Contains(result, "test_parse[57]") }
+	start := func(prompt string, variables []string, flags ...string) (hasAGap bool) {
+		launch := u.launchOfClaude(slices.Concat(flags, []string{"--bg", "--permission-mode", "default", prompt})...)
+		launch.Env = slices.Concat(launch.Env, variables)
+		u.succeed(launch)
+		return hasGap(u.resultsOfTask(prompt, 1)[0])
+	}
+	if start("the lossless task", []string{"COMPRESS_LEVEL=lossless"}) {
+		t.Error("the level in the variable was not followed")
+	}
+	lossless := gjson.Get(u.succeed(u.launchOfClaude("agents", "--json")).stdout, `#(kind=="background").id`).Str
+	if !start("the usual task", nil) {
+		t.Error("the daemon passed the first session's level on")
+	}
+	if start("the confined task", nil, "--disallowedTools=Read(~/.local/**)") {
+		t.Error("a session that cannot read originals got a gap")
+	}
+	u.onlyProxy(everest)
+
+	u.succeed(u.launchOfClaude("daemon", "stop", "--any"))
+	u.plays(bash("pytest -v"), bash("pytest -v tests"))
+	u.write(filepath.Join(u.project, "tests.out"), testkit.TestLog(testsInLog-20))
+	window := u.inTerminal(u.launchOfClaude("attach", lossless))
+	defer window.close()
+	eventually(t, "the session is shown", func() bool { return window.hasShown("done") })
+	window.say(t, "again")
+	if hasGap(u.resultsOfTask("the lossless task", 2)[1]) {
+		t.Error("the session lost its level with its daemon")
+	}
+	for _, prompt := range u.model.Prompts() {
+		if level := prompt.Header.Get(proxy.LevelHeader); level != "" {
+			t.Fatalf("the upstream was told the level %s", level)
+		}
+	}
+}
+
+func goesOnInTheBackground(t *testing.T, toBackground func(*testing.T, *terminal)) {
+	u := newBackgroundUser(t)
+	claude := u.launchOfClaude
 	moves := []move{bash("pytest -v"), fetches("Read", "file_path", "%s"), bash("pytest -v tests"), bash("pytest -v .")}
 	turn := func(window *terminal, results int) {
 		t.Helper()

@@ -154,6 +154,28 @@ func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
 	}
 }
 
+func TestOnlyALaunchsOwnLevelIsSentInAHeader(t *testing.T) {
+	const inherited = "ANTHROPIC_CUSTOM_HEADERS=Everest-Level: max"
+	for _, c := range []struct {
+		variables []string
+		want      string
+	}{
+		{nil, ""},
+		{[]string{"COMPRESS_LEVEL=MAX"}, "Everest-Level: max"},
+		{[]string{"COMPRESS_LEVEL=max", "CLAUDE_CODE_RESTRICTED=1"}, "Everest-Level: lossless"},
+		{[]string{"COMPRESS_LEVEL=max", "ANTHROPIC_CUSTOM_HEADERS=Team: shop"}, "Team: shop"},
+		{[]string{inherited}, ""},
+		{[]string{inherited, "COMPRESS_LEVEL=lossless"}, "Everest-Level: lossless"},
+	} {
+		u := newUser(t)
+		u.env = append(u.env, c.variables...)
+		u.fake("claude", `printf %s "$ANTHROPIC_CUSTOM_HEADERS"`)
+		if got := u.everest("run", "claude").stdout; got != c.want {
+			t.Errorf("%q: got %q", c.variables, got)
+		}
+	}
+}
+
 func TestClaudeCodeKeepsItsProxyWhenNothingCanBeWritten(t *testing.T) {
 	c := launchCase{args: "--continue", file: ".local/state/everest", text: "not a folder"}
 	wantContains(t, c.run(t, "claude", `echo "$ANTHROPIC_BASE_URL"; `+printArguments), "PROXY", `<--settings={"env":`)

@@ -7,6 +7,7 @@ import (
 
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // A Launcher works out how to start one agent through a proxy. It edits none of the agent's files.
@@ -56,6 +57,8 @@ type Plan struct {
 	ServerCost  ServerCost
 	// Lossless is set if the agent could not read an original, so that nothing may be left out.
 	Lossless bool
+	// SendsLevel is set if Redirect has the agent send Site.Level in proxy.LevelHeader. Launches then share an address whatever their levels.
+	SendsLevel bool
 	// ManyProjects is set for a server whose conversations each have a folder of their own.
 	ManyProjects bool
 	// Warning is shown before the agent starts.
@@ -72,6 +75,8 @@ type Site struct {
 	Originals string
 	// Program is Everest's own.
 	Program string
+	// Level is the one that this run has in place of the config file's, if any.
+	Level config.Level
 	// Server is the command line of the MCP server, if there is one to register.
 	Server []string
 	// Keep stores a private settings file that lasts as long as the address, and gives its path.

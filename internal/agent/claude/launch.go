@@ -12,6 +12,7 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
 	everest "everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
@@ -19,6 +20,7 @@ import (
 
 const (
 	baseURLVariable    = "ANTHROPIC_BASE_URL"
+	headersVariable    = "ANTHROPIC_CUSTOM_HEADERS"
 	toolSearchVariable = "ENABLE_TOOL_SEARCH"
 	// Of the ways to choose the cache's lifetime this is the weakest, so the user's own choice wins.
 	longCacheVariable = "ENABLE_PROMPT_CACHING_1H"
@@ -85,8 +87,22 @@ func (l launch) plan() (agent.Plan, error) {
 	if toolSearch := l.config.getenv(toolSearchVariable); toolSearch != "" && !settings.IsOn(toolSearch) {
 		plan.ServerCost = agent.DeclaredTools
 	}
+	plan.SendsLevel = l.sendsLevel()
 	plan.Redirect = l.redirect
 	return plan, nil
+}
+
+// sendsLevel spares a level an address of its own: the daemon stops a session whose address is not its first one's.
+// The user's own headers may hold a key, which must not be copied into a file, or come from a policy, which would beat ours.
+func (l launch) sendsLevel() bool {
+	_, isInFile := l.config.env[headersVariable]
+	return !isInFile && (os.Getenv(headersVariable) == "" || inheritsLevel())
+}
+
+// inheritsLevel is true of a launch by a background session, whose commands have that session's header.
+func inheritsLevel() bool {
+	headers := os.Getenv(headersVariable)
+	return strings.HasPrefix(headers, proxy.LevelHeader+": ") && !strings.Contains(headers, "\n")
 }
 
 // routing gives the variables that bring the requests to a proxy.
@@ -129,6 +145,11 @@ func (l launch) longCachePays() bool {
 func (l launch) redirect(site agent.Site) (agent.Start, error) {
 	routing := l.routing(site.Origin)
 	added := additions{variables: l.sessionVariables(), statusLine: l.statusLine(site.Program)}
+	if site.Level != "" {
+		added.variables[headersVariable] = proxy.LevelHeader + ": " + string(site.Level)
+	} else if l.sendsLevel() && inheritsLevel() {
+		added.variables[headersVariable] = ""
+	}
 	start := agent.Start{Args: l.line.Args, Variables: maps.Clone(added.variables)}
 	maps.Copy(start.Variables, routing)
 	if isAgentView(l.line) { // it has no --allowedTools

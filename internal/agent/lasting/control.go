@@ -17,6 +17,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/version"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
 )
 
@@ -54,6 +55,8 @@ type Launch struct {
 	// ManyProjects files each conversation as a run of its own, under the project that it names.
 	ManyProjects bool             `json:"many_projects"`
 	ServerCost   agent.ServerCost `json:"server_cost"`
+	// Level is what its requests have in proxy.LevelHeader.
+	Level config.Level `json:"level,omitempty"`
 }
 
 // proof covers the address, so that a stranger cannot pass a challenge on to a real proxy elsewhere.

@@ -13,30 +13,40 @@ import (
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // launches gives each request to the rewriter of the launch that it comes from, which files it under that run.
 type launches struct {
-	settings   *service.Follower
-	serverSize agent.ServerSize
-	// detached serves the sessions that have left their launch. Each conversation is a run of its own.
-	detached *service.FollowingRewriter
+	settings     *service.Follower
+	serverSize   agent.ServerSize
+	detachedCost agent.ServerCost
 
 	mu     sync.Mutex
 	active []*activeLaunch // oldest first
+	// detached serves the sessions that have left their launch. Each conversation is a run of its own.
+	detached map[config.Level]*levelRewriter
 }
 
 type activeLaunch struct {
 	pid      int
-	rewriter *service.FollowingRewriter
+	rewriter *levelRewriter
 	// end writes the launch's ledger, and marks its run as finished.
 	end func(exitCode int)
 }
 
 func newLaunches(settings *service.Follower, size agent.ServerSize, detachedCost agent.ServerCost) *launches {
-	l := &launches{settings: settings, serverSize: size}
-	l.detached = settings.NewRewriter(func(options *rewrite.Options) { options.Ledger.Overhead = l.overhead(detachedCost) })
-	return l
+	return &launches{settings: settings, serverSize: size, detachedCost: detachedCost, detached: map[config.Level]*levelRewriter{}}
+}
+
+func (l *launches) detachedAt(level config.Level) *levelRewriter {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.detached[level] == nil {
+		addOverhead := func(options *rewrite.Options) { options.Ledger.Overhead = l.overhead(l.detachedCost) }
+		l.detached[level] = newLevelRewriter(l.settings, level, addOverhead)
+	}
+	return l.detached[level]
 }
 
 func (l *launches) overhead(cost agent.ServerCost) func() int {
@@ -45,7 +55,7 @@ func (l *launches) overhead(cost agent.ServerCost) func() int {
 
 func (l *launches) add(launch Launch) *activeLaunch {
 	added := &activeLaunch{pid: launch.Run.PID}
-	added.rewriter = l.settings.NewRewriter(func(options *rewrite.Options) {
+	added.rewriter = newLevelRewriter(l.settings, launch.Level, func(options *rewrite.Options) {
 		options.Ledger.Overhead = l.overhead(launch.ServerCost)
 		if !launch.ManyProjects {
 			options.Ledger.Run = &launch.Run
@@ -85,28 +95,36 @@ func (l *launches) flush() {
 	for _, launch := range l.list() {
 		launch.rewriter.Flush()
 	}
-	l.detached.Close(0)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, rewriter := range l.detached {
+		rewriter.Close(0)
+	}
 }
 
 // Rewrite implements proxy.Rewriter.
 func (l *launches) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome {
-	return l.rewriterFor(ctx).Rewrite(ctx, api, header, body)
+	level := levelOf(header)
+	if launch := l.launchBehind(ctx); launch != nil && launch.rewriter.level == level {
+		return launch.rewriter.Rewrite(ctx, api, header, body)
+	}
+	return l.detachedAt(level).Rewrite(ctx, api, header, body)
 }
 
-// rewriterFor goes by the process that calls, since every launch has the same address and Codex can add no header.
-func (l *launches) rewriterFor(ctx context.Context) *service.FollowingRewriter {
+// launchBehind goes by the process that calls, since every launch has the same address and Codex can add no header. It may give nil.
+func (l *launches) launchBehind(ctx context.Context) *activeLaunch {
 	active := l.list()
 	if len(active) == 0 {
-		return l.detached
+		return nil
 	}
 	lineage, err := proxy.Caller(ctx)
 	if err != nil { // the system does not tell, so the latest launch is the best guess
-		return active[len(active)-1].rewriter
+		return active[len(active)-1]
 	}
 	for _, pid := range lineage {
 		if at := slices.IndexFunc(active, func(launch *activeLaunch) bool { return launch.pid == pid }); at >= 0 {
-			return active[at].rewriter
+			return active[at]
 		}
 	}
-	return l.detached
+	return nil
 }

@@ -147,6 +147,7 @@ func (r run) proxied(plan agent.Plan) (Exit, error) {
 	}
 	site := r.site()
 	site.Origin = session.Origin()
+	site.Level = session.Launch.Level
 	if plan.WantsServer {
 		site.Server = lasting.ServerCommand(site.Program, plan.Project, id)
 	}
@@ -181,8 +182,11 @@ func (r run) joinProxy(plan agent.Plan, runID string) (*lasting.Session, error) 
 			ManyProjects: plan.ManyProjects,
 		},
 	}
-	if plan.Lossless {
-		options.Profile.Variables["COMPRESS_LEVEL"] = string(config.Lossless)
+	delete(options.Profile.Variables, levelVariable)
+	if level := r.ownLevel(plan); plan.SendsLevel {
+		options.Launch.Level = level
+	} else if level != "" {
+		options.Profile.Variables[levelVariable] = string(level)
 	}
 	if plan.WantsServer {
 		options.Launch.ServerCost = plan.ServerCost
@@ -199,6 +203,19 @@ func (r run) joinProxy(plan agent.Plan, runID string) (*lasting.Session, error) 
 		r.say("%v; this run's proxy ends with it, so do not move the session to the background", err)
 	}
 	return lasting.InProcess(options)
+}
+
+const levelVariable = "COMPRESS_LEVEL"
+
+// ownLevel gives the level that this run has in place of the config file's, or "".
+func (r run) ownLevel(plan agent.Plan) config.Level {
+	switch {
+	case plan.Lossless:
+		return config.Lossless
+	case os.Getenv(levelVariable) != "":
+		return r.Env.Config.Level
+	}
+	return ""
 }
 
 // site gives what every run is offered, with or without a proxy.

@@ -29,6 +29,9 @@ type Rewriter interface {
 	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome
 }
 
+// LevelHeader is for the Rewriter, and goes no further. It names the level that a launch wants for its requests.
+const LevelHeader = "Everest-Level"
+
 // Upstreams say where requests go, and how they get there.
 type Upstreams struct {
 	Routes    Routes
@@ -100,6 +103,7 @@ func (h *Handler) relay(w http.ResponseWriter, request *http.Request, transport 
 		ErrorHandler:  h.reportFailure,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL, r.Out.Host = target, ""
+			r.Out.Header.Del(LevelHeader)
 			// ReverseProxy wraps a body, which hides from the transport that it is in memory and can go out in one write.
 			if r.In.GetBody != nil && r.Out.Body != nil {
 				r.Out.Body, _ = r.In.GetBody()
