@@ -238,7 +238,7 @@ func TestAConversationKeepsItsWayOfStreamingTools(t *testing.T) {
 	for _, step := range []struct {
 		args string
 		want bool
-	}{{"--continue", false}, {"", true}, {"--continue", true}, {"--resume " + older, false}} {
+	}{{"--continue", false}, {"", true}, {"--continue", true}, {"--resume " + older, false}, {"-pr " + older, false}} {
 		u.claude(strings.Fields(step.args)...)
 		if streams() != step.want {
 			t.Errorf("with %q, streaming is not %v", step.args, step.want)

@@ -121,7 +121,8 @@ func TestBackgroundSessionsAtDifferentLevelsShareADaemon(t *testing.T) {
 	u.write(filepath.Join(u.project, "tests.out"), testkit.TestLog(testsInLog-20))
 	window := u.inTerminal(u.launchOfClaude("attach", lossless))
 	defer window.close()
-	eventually(t, "the session is shown", func() bool { return window.hasShown("done") })
+	// Until the session has started, a copy of its transcript is shown, and keys are lost.
+	eventually(t, "the session has started", func() bool { return window.hasShown("Billing") })
 	window.say(t, "again")
 	if hasGap(u.resultsOfTask("the lossless task", 2)[1]) {
 		t.Error("the session lost its level with its daemon")

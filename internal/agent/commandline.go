@@ -10,6 +10,10 @@ import (
 type Syntax struct {
 	// ValuedFlags take the next word as their value, unless one is attached with "=".
 	ValuedFlags []string
+	// OptionallyValuedFlags take the next word unless it is a flag. ListFlags take all the words up to the next flag.
+	OptionallyValuedFlags, ListFlags []string
+	// GroupedSwitches are the letters for which "-cp" means "-c -p".
+	GroupedSwitches string
 	// JoinsShortValues is set if "-mgpt" means "-m gpt".
 	JoinsShortValues bool
 	// HelpFlags make the agent print something and end, as --help and --version do.
@@ -29,7 +33,7 @@ type CommandLine struct {
 	Local bool
 }
 
-// A Flag is one flag with its value. Its words are Args[From:To].
+// A Flag is one flag with its value, which for a list has spaces between the items. Its words are Args[From:To].
 type Flag struct {
 	Name, Value string
 	From, To    int
@@ -55,10 +59,14 @@ func (s Syntax) Parse(args []string) CommandLine {
 		case len(arg) < 2 || arg[0] != '-':
 			line.Operands = append(line.Operands, arg)
 		default:
+			for len(arg) > 2 && strings.Contains(s.GroupedSwitches, arg[1:2]) {
+				line.Flags = append(line.Flags, Flag{Name: arg[:2], From: len(line.Args), To: len(line.Args) + 1})
+				arg = "-" + arg[2:]
+			}
 			name, value, attached := s.splitFlag(arg)
-			if !attached && slices.Contains(s.ValuedFlags, name) && len(args) > 1 {
-				value = args[1]
-				words = 2
+			if !attached {
+				words += s.countValues(name, args[1:])
+				value = strings.Join(args[1:words], " ")
 			}
 			line.Flags = append(line.Flags, Flag{Name: name, Value: value, From: len(line.Args), To: len(line.Args) + words})
 		}
@@ -67,6 +75,23 @@ func (s Syntax) Parse(args []string) CommandLine {
 	}
 	line.Local = line.Has(s.HelpFlags...) || slices.Contains(s.LocalCommands, line.Operand(0))
 	return line
+}
+
+// countValues gives how many of the words after a flag belong to it.
+func (s Syntax) countValues(name string, after []string) int {
+	beforeNextFlag := slices.IndexFunc(after, func(word string) bool { return strings.HasPrefix(word, "-") })
+	if beforeNextFlag < 0 {
+		beforeNextFlag = len(after)
+	}
+	switch {
+	case slices.Contains(s.ValuedFlags, name):
+		return min(1, len(after))
+	case slices.Contains(s.OptionallyValuedFlags, name):
+		return min(1, beforeNextFlag)
+	case slices.Contains(s.ListFlags, name):
+		return beforeNextFlag
+	}
+	return 0
 }
 
 func (s Syntax) splitFlag(arg string) (name, value string, attached bool) {

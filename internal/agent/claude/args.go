@@ -3,7 +3,6 @@ package claude
 import (
 	"os"
 	"slices"
-	"strings"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
@@ -20,15 +19,26 @@ var (
 	elsewhere     = []string{"ultrareview", "--cloud", "--remote", "--environment", "--desktop", "--teleport"}
 	remoteControl = []string{"remote-control", "rc", "--remote-control", "--rc"}
 	valuedFlags   = []string{
-		"--add-dir", "--agent", "--agents", "--allowedTools", "--allowed-tools", "--append-system-prompt", "--append-system-prompt-file",
-		"--autocompact", "--betas", "--debug-file", "--disallowedTools", "--disallowed-tools", "--effort", "--environment", "--fallback-model",
-		"--file", "--input-format", "--json-schema", "--max-budget-usd", "--max-turns", "--mcp-config", "--model", "-n", "--name",
+		"--agent", "--agents", "--append-system-prompt", "--append-system-prompt-file", "--autocompact", "--debug-file", "--effort",
+		"--environment", "--fallback-model", "--input-format", "--json-schema", "--max-budget-usd", "--max-turns", "--model", "-n", "--name",
 		"--output-format", "--permission-mode", "--permission-prompts", "--permission-prompt-tool", "--plugin-dir", "--plugin-url",
-		"--session-id", "--setting-sources", "--settings", "--system-prompt", "--system-prompt-file", "--system-prompt-snapshot", "--tools",
+		"--remote-control-session-name-prefix", "--session-id", "--setting-sources", "--settings", "--system-prompt", "--system-prompt-file",
+		"--system-prompt-snapshot",
+	}
+	optionallyValuedFlags = []string{"-d", "--debug", "--from-pr", "--prompt-suggestions", "-r", "--resume", "-w", "--worktree"}
+	listFlags             = []string{
+		"--add-dir", "--allowedTools", "--allowed-tools", "--betas", "--disallowedTools", "--disallowed-tools", "--file", "--mcp-config", "--tools",
 	}
 )
 
-var syntax = agent.Syntax{ValuedFlags: valuedFlags, HelpFlags: []string{"-h", "--help", "-v", "--version"}, LocalCommands: localCommands}
+var syntax = agent.Syntax{
+	ValuedFlags:           valuedFlags,
+	OptionallyValuedFlags: optionallyValuedFlags,
+	ListFlags:             listFlags,
+	GroupedSwitches:       "cp",
+	HelpFlags:             []string{"-h", "--help", "-v", "--version"},
+	LocalCommands:         localCommands,
+}
 
 func (launcher) Purpose(line agent.CommandLine) agent.Purpose {
 	runsDaemon := len(line.Args) > 1 && line.Args[0] == "daemon" && line.Args[1] == "run"
@@ -64,15 +74,4 @@ func isAgentView(line agent.CommandLine) bool {
 // isRestricted is true of a run that ignores the user's and the project's settings, and reads only within its project.
 func isRestricted(line agent.CommandLine) bool {
 	return line.Has("--restricted") || settings.IsOn(os.Getenv("CLAUDE_CODE_RESTRICTED"))
-}
-
-// wordsAfter gives the words between a flag and the next one.
-func wordsAfter(line agent.CommandLine, flag agent.Flag) (words []string) {
-	for _, word := range line.Args[flag.To:] {
-		if strings.HasPrefix(word, "-") {
-			break
-		}
-		words = append(words, word)
-	}
-	return words
 }

@@ -37,8 +37,7 @@ var ruleInList = regexp.MustCompile(`[^, (]+(?:\([^)]*\))?`)
 func rulesNamed(line agent.CommandLine, names ...string) (rules []string) {
 	for _, flag := range line.Flags {
 		if slices.Contains(names, flag.Name) {
-			list := strings.Join(append(wordsAfter(line, flag), flag.Value), ",")
-			rules = append(rules, ruleInList.FindAllString(list, -1)...)
+			rules = append(rules, ruleInList.FindAllString(flag.Value, -1)...)
 		}
 	}
 	return rules

@@ -3,7 +3,6 @@ package claude
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,11 +29,7 @@ var notInFolderName = regexp.MustCompile(`[^a-zA-Z0-9]`)
 // resumedTranscript gives the project's latest one, unless the command line has a session's id or file.
 func resumedTranscript(home, project string, line agent.CommandLine) (file string, found bool) {
 	projects := filepath.Join(folder(home), "projects")
-	if flag, isNamed := line.Last("-r", "--resume"); isNamed {
-		name := flag.Value
-		if words := wordsAfter(line, flag); len(words) > 0 {
-			name = cmp.Or(name, words[0])
-		}
+	if name := line.Value("-r", "--resume"); name != "" {
 		if filepath.Ext(name) == ".jsonl" {
 			return name, true
 		}
