@@ -148,6 +148,16 @@ func TestAnAgentWithOnlyHooksIsCovered(t *testing.T) {
 	}
 }
 
+func TestAnAgentThatIsLaunchedWithHooksIsReady(t *testing.T) {
+	h := start(t, "claude")
+	h.write(".claude.json", `{"oauthAccount":{"organizationType":"claude_team"}}`)
+	_, err := h.Installer.Install(installer.Options{Program: h.Programs.CLI()})
+	must(t, err)
+	if line := h.item("Claude Code: ").Label; line != "Claude Code: ready" || len(h.state.Problems) > 0 {
+		t.Error(h.menu())
+	}
+}
+
 func TestAHookIsNoClientOfTheProxy(t *testing.T) {
 	h := startInstalled(t)
 	env := service.Open(h.Layout)

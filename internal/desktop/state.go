@@ -2,6 +2,7 @@ package desktop
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"os"
 	"slices"
@@ -9,8 +10,10 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/account"
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/editors"
+	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
@@ -183,8 +186,16 @@ func (m *Monitor) readAgents(state *State, status installer.Status) {
 		coversIt := func(place doctor.Place) bool { return isIts(place) && place.Covered }
 		hooksIt := func(place doctor.Place) bool { return coversIt(place) && place.Way == doctor.Hooks }
 		state.Agents[n].Hooked = slices.ContainsFunc(places, hooksIt)
-		state.Agents[n].Hindered = agent.GoesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
+		isMissed := agent.GoesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
+		state.Agents[n].Hindered = isMissed && !m.launchesWithHooks(agent.Name)
 	}
+}
+
+// launchesWithHooks reports whether a launch gives an agent hooks in place of a proxy, as it does for a team's login.
+func (m *Monitor) launchesWithHooks(name string) bool {
+	found, _ := agents.Find(name)
+	_, hasHooks := errors.AsType[*agent.HooksOnly](launch.Check(found, m.env))
+	return hasHooks
 }
 
 // checkCoverage reports an install through which none of the agents on this machine goes.
