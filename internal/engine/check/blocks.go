@@ -41,9 +41,9 @@ func (b Blocks) prove(s *Sheet, before []Line) error {
 		s.emit(changed...)
 		s.emit(noteFor(before[len(before)-1:], notice.EndOfBlocks))
 	}
-	// The note means nothing without these lines, so not even a pointer may stand for them.
 	s.seal(start)
-	for i := start; i < len(s.out); i++ {
+	// The changed lines can be told only by the first block's, so not even a pointer may stand for either.
+	for i := start; i < len(s.out) && len(changed) > 0; i++ {
 		s.out[i].Keep()
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // This file tells what a program that is no printer or searcher is run for: to get an answer, or to get work done.
@@ -29,7 +30,8 @@ var (
 	// A word in a script's or a target's name that asks a question.
 	queryNames = strings.Fields("list show print dump report query stats summary")
 
-	workPrograms = strings.Fields("make ninja cmake bazel gcc g++ clang javac rustc tox nox journalctl dmesg rsync")
+	workPrograms = strings.Fields("ninja cmake bazel gcc g++ clang javac rustc tox nox journalctl dmesg rsync")
+	usualTargets = strings.Fields("all clean debug dist doc docs release")
 	// A word in a subcommand, a flag or a script's name that asks for work.
 	workWords = strings.Fields("build test tests check ci install update upgrade compile deploy apply destroy sync pull push lint log logs serve")
 )
@@ -45,9 +47,15 @@ func runStep(name string, args []string) Step {
 	namesQuery := slices.ContainsFunc(words, func(word string) bool { return slices.Contains(queryNames, word) })
 	step.Answers = step.Answers || isDryRun(name, args) || namesQuery && !step.Builds
 	step.Answers = step.Answers || slices.Contains(taskRunners, name) && slices.ContainsFunc(args, isQueryTask)
-	step.Logs = step.Builds || slices.Contains(workPrograms, name) ||
+	step.Logs = step.Builds || name == "make" && !slices.ContainsFunc(args, isOwnTarget) || slices.Contains(workPrograms, name) ||
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(workWords, word) })
 	return step
+}
+
+// isOwnTarget reports whether an argument of make names a target of the project's own, which may print anything.
+func isOwnTarget(arg string) bool {
+	isName := arg != "" && unicode.IsLetter(rune(arg[0])) && !strings.ContainsAny(arg, "=/")
+	return isName && !slices.Contains(usualTargets, arg)
 }
 
 // isQueryTask goes by the last part of a task's name. The others may name a module.

@@ -10,23 +10,30 @@ import (
 // This file finds a block of lines that comes again and again: the rounds of a retry, or one traceback under many names.
 
 const (
-	minBlocks = 3
-	// A few failures that differ in several lines are easier to read whole.
-	minChangingBlocks = 6
-	maxBlockSize      = 300 // lines
+	minBlocks    = 3
+	maxBlockSize = 300 // lines
 	// The repeats must save this many bytes, since they are harder to read than the blocks themselves.
 	minBlockGain = 600
 	// A block's name stands at most this many lines before its first telling line that never changes.
 	nameReach = 5
 )
 
-// countBlocks gives the first of some like blocks whole, and of the others only the lines that change.
-func countBlocks(p *page) (edits []check.Edit) {
-	// The agent's question, or the model's answer, may let more go than this would leave them.
-	if p.answer != nil || p.Script.Question != "" || p.nature() == logfold.Answer {
+// countReports gives one failure whole, and of its repeats under other names only the lines that change.
+func countReports(p *page) []check.Edit {
+	// The agent's question, the model's answer or a poll may let more go than this would leave to them.
+	if p.answer != nil || p.Script.Question != "" || p.Script.Polls || p.nature() == logfold.Answer {
 		return nil
 	}
-	lines := p.lines()
+	return findBlocks(p.lines(), areReports)
+}
+
+// countRounds gives a block that repeats exactly once, with its count.
+func countRounds(p *page) []check.Edit {
+	return findBlocks(p.lines(), func(_ []check.Line, blocks check.Blocks) bool { return !slices.Contains(blocks.Changing, true) })
+}
+
+// findBlocks gives the runs of like blocks that pay, and that a test accepts.
+func findBlocks(lines []check.Line, accepts func([]check.Line, check.Blocks) bool) (edits []check.Edit) {
 	var recent recentLines
 	free := 0     // no edit covers the lines from here on
 	var tried int // the size of the blocks that were last looked for in vain
@@ -37,7 +44,7 @@ func countBlocks(p *page) (edits []check.Edit) {
 			continue
 		}
 		blocks := blocksAround(lines, free, i, size)
-		if !paysAsBlocks(lines, blocks) {
+		if !paysAsBlocks(lines, blocks) || !accepts(lines, blocks) {
 			tried = size
 			nextTry = max(i+1, blocks.To)
 			continue
@@ -82,10 +89,9 @@ func blocksAround(lines []check.Line, free, inSecond, size int) check.Blocks {
 			from = at
 		}
 	}
-	isFree := func(index int) bool { return isOpen(&lines[index], check.Plain) && !lines[index].MustKeep() }
 	for index := from; index < from+size; index++ {
 		// A line that changes only once makes its block an odd one, which should be shown whole.
-		if !isFree(index) || differs(index) != differs(index+size) {
+		if !isOpen(&lines[index], check.Plain) || differs(index) != differs(index+size) {
 			return check.Blocks{}
 		}
 	}
@@ -93,7 +99,7 @@ func blocksAround(lines []check.Line, free, inSecond, size int) check.Blocks {
 	for place := range blocks.Changing {
 		blocks.Changing[place] = differs(from + place)
 	}
-	for index := blocks.To; index < len(lines) && isFree(index); index++ {
+	for index := blocks.To; index < len(lines) && isOpen(&lines[index], check.Plain) && !lines[index].MustKeep(); index++ {
 		place := (index - from) % size
 		text, first := lines[index].Text(), lines[from+place].Text()
 		if text != first && (!blocks.Changing[place] || !resembles(text, first)) {
@@ -115,33 +121,39 @@ func resembles(text, other string) bool {
 	return first == otherFirst || isDigit(first) && isDigit(otherFirst) || text[len(text)-1] == other[len(other)-1]
 }
 
-// paysAsBlocks takes exact repeats, and the reports of one failure. Other records are better folded, or left in their rows.
+// paysAsBlocks reports whether there are enough blocks, and most of each stays the same.
 func paysAsBlocks(lines []check.Line, blocks check.Blocks) bool {
 	size := len(blocks.Changing)
 	if size == 0 || blocks.To-blocks.From < minBlocks*size {
 		return false
 	}
-	var constant, changing, changedTo []check.Line
-	for place, changes := range blocks.Changing {
-		if changes {
-			changing = append(changing, lines[blocks.From+place])
-			changedTo = append(changedTo, lines[blocks.From+size+place])
-		} else {
-			constant = append(constant, lines[blocks.From+place])
-		}
-	}
+	constant, changing := linesOfBlock(lines, blocks, 0)
 	repeats := (blocks.To-blocks.From)/size - 1
-	if repeats*sizeOf(constant) < minBlockGain || sizeOf(constant) < sizeOf(changing) {
-		return false
-	}
-	if len(changing) == 0 {
-		return true
-	}
-	if repeats+1 < minChangingBlocks {
-		return false
-	}
+	return repeats*sizeOf(constant) >= minBlockGain && sizeOf(constant) >= sizeOf(changing)
+}
+
+// areReports takes the reports of one failure under many names. Other records are better folded, or left in their rows.
+func areReports(lines []check.Line, blocks check.Blocks) bool {
+	// A few failures are easier to read whole.
+	const minReports = 6
+	constant, names := linesOfBlock(lines, blocks, 0)
+	_, nextNames := linesOfBlock(lines, blocks, 1)
+	showsFailure := func(line check.Line) bool { return logfold.ShowsFailure(line.Text()) }
 	// Where only a log's times and ids change, there are no names to keep, and a gap saves more.
 	isSameEntry := func(a, b check.Line) bool { return logfold.IsSameEntry(a.Text(), b.Text()) }
-	showsFailure := func(line check.Line) bool { return logfold.ShowsFailure(line.Text()) }
-	return slices.ContainsFunc(constant, showsFailure) && !slices.EqualFunc(changing, changedTo, isSameEntry)
+	return blocks.To-blocks.From >= minReports*len(blocks.Changing) &&
+		!slices.EqualFunc(names, nextNames, isSameEntry) && slices.ContainsFunc(constant, showsFailure)
+}
+
+// linesOfBlock parts the lines of one block, counted from 0.
+func linesOfBlock(lines []check.Line, blocks check.Blocks, n int) (constant, changing []check.Line) {
+	for place, changes := range blocks.Changing {
+		line := lines[blocks.From+n*len(blocks.Changing)+place]
+		if changes {
+			changing = append(changing, line)
+		} else {
+			constant = append(constant, line)
+		}
+	}
+	return constant, changing
 }

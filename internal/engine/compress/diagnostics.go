@@ -19,8 +19,8 @@ type diagnostic struct {
 }
 
 var (
-	// file:12:3: message, and file(12,3): message.
-	placedMessage = regexp.MustCompile(`^([^\s:(]+\.\w+)(?::(\d+(?::\d+)?):?|\((\d+(?:,\d+)?)\):) +(\S.*)`)
+	// file:12:3: message, and file(12,3): message. The file may be on a drive of Windows.
+	placedMessage = regexp.MustCompile(`^((?:[./]*[A-Z]:)?[^\s:(]+\.\w+)(?::(\d+(?::\d+)?):?|\((\d+(?:,\d+)?)\):) +(\S.*)`)
 	// rustc and ruff give the place on the next line.
 	arrowPlace = regexp.MustCompile(`^ *--> ([^\s:]+):(\d+:\d+)$`)
 	// ESLint's default format gives the file as a heading.
@@ -138,6 +138,9 @@ func mayHoldPlace(text string) bool {
 		digits := leadingDigits(text[indent:])
 		return digits > 0 && strings.HasPrefix(text[indent+digits:], ":")
 	}
+	if drive := strings.TrimLeft(text, "./"); len(drive) > len("C:") && drive[1] == ':' {
+		text = drive[len("C:"):]
+	}
 	at := strings.IndexByte(text, ':')
 	if at < 3 || at+1 == len(text) || strings.IndexByte(text[:at], ' ') >= 0 {
 		return false
@@ -209,7 +212,10 @@ func chooseListed(p *page, found []diagnostic) (listed []bool, twins map[int]int
 			shown = 1
 		}
 		seen[sort]++
-		listed[i] = seen[sort] > shown
+		// One that quotes no source loses nothing in a list, which also spares the name of its file.
+		namesFile := strings.HasPrefix(lines[d.From].Text(), d.File)
+		onlyRepeats := d.To-d.From == 1 && namesFile && seen[sort] > 1 && found[i-1].File == d.File
+		listed[i] = seen[sort] > shown || onlyRepeats
 		for n := d.From; n < d.To; n++ {
 			listed[i] = listed[i] && !lines[n].MustKeep() && !p.focus().holds(&lines[n])
 		}

@@ -1,11 +1,8 @@
 package compress
 
 import (
-	"strings"
-
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
-	"everestagi.com/everest/internal/engine/logfold"
 )
 
 // A page is one section on its way through the passes.
@@ -35,43 +32,6 @@ func newPage(j *job, section Section, firstLine int) *page {
 }
 
 func (p *page) lines() []check.Line { return p.sheet.Lines() }
-
-// nature tells, from the command, how freely the section may be folded.
-func (p *page) nature() logfold.Nature {
-	answers := p.Script.Answers()
-	logs := p.Script.Logs() || p.stamped && !answers
-	switch {
-	case answers && !logs, isYAML(p.Text):
-		return logfold.Answer
-	case logs && !answers:
-		return logfold.KnownLog
-	}
-	return logfold.Unknown
-}
-
-// isYAML recognises a rendered config by its first lines, whatever the command is called.
-func isYAML(text string) bool {
-	const sample = 100 // lines
-	written, parents, others := 0, 0, 0
-	for line := range strings.Lines(text) {
-		content := strings.TrimSpace(line)
-		if content == "" || content == "---" || content[0] == '#' {
-			continue
-		}
-		written++
-		key, value, _ := strings.Cut(content, " ")
-		switch {
-		case key != "-" && !strings.HasSuffix(key, ":"):
-			others++
-		case value == "":
-			parents++
-		}
-		if written == sample || others*10 > sample {
-			break
-		}
-	}
-	return others*10 <= written && parents*10 > written
-}
 
 // kindOfOutput is for reports, and for folding less of what the agent has asked for again.
 func (p *page) kindOfOutput() Kind {

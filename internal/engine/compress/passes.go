@@ -51,9 +51,9 @@ var passes = slices.Concat(
 	[]pass{
 		{method: "JSON compacted", onPage: compactJSON},
 
-		// A block that is counted keeps all its names, which a gap would not.
+		// These hide nothing, and so are tried before a gap is.
 		{method: "long rules shortened", onPage: shrinkRules},
-		{method: "repeated blocks counted", onPage: countBlocks},
+		{method: "repeated failures given once", onPage: countReports},
 
 		// Gaps come before the other reforms, so that those work on what is left.
 		marking(proposeGaps),
@@ -64,6 +64,7 @@ var passes = slices.Concat(
 		{method: "hits grouped by file", onPage: groupHits},
 		{method: "diff headers shortened", onPage: shortenDiffHeaders},
 		{method: "equal lines counted", onPage: countRepeats},
+		{method: "equal lines counted", onPage: countRounds},
 		{method: "JSON keys given once", onPage: tabulateJSON},
 		{method: "folders named once", onPage: shareFolders},
 		{method: "shared text given once", onPage: shareBlame},

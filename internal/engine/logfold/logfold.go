@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/notice"
@@ -148,6 +149,8 @@ func (l *Log) group() (groups []part) {
 		}
 		r := &l.rows[i]
 		index, labelled, known := labelledFormOf(text)
+		// A tick may also be the first column of a table.
+		known = known && (l.nature == KnownLog || text[0] < utf8.RuneSelf || !hasColumns(text))
 		if known && syntax[index].meaning == routine {
 			routines.add(index, labelled, i)
 			if !syntax[index].versioned {
@@ -182,12 +185,19 @@ func (l *Log) group() (groups []part) {
 	}
 	for _, s := range routines {
 		if s != nil && len(s.rows) >= minRepeats {
-			s.folds = l.nature != Answer
+			s.folds = s.folds || l.nature != Answer
 			s.repeats = true
 			l.register(s)
 		}
 	}
 	return groups
+}
+
+// hasColumns reports whether padding parts the rest of a line, after its first word.
+func hasColumns(text string) bool {
+	_, rest, _ := strings.Cut(text, " ")
+	rest = strings.TrimLeft(rest, " ")
+	return strings.Contains(rest, "  ") || strings.Contains(rest, "\t")
 }
 
 func isOurs(line *check.Line) bool {

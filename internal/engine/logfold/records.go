@@ -22,7 +22,7 @@ func (l *Log) showNamesOfRecord(field int) {
 			break
 		}
 		shapes = append(shapes, s)
-		if s.named && !l.isOfFrames(s) {
+		if s.named && !l.isOfFrames(s) && l.isInItsPlace(at) {
 			names = append(names, at)
 		}
 	}
@@ -32,6 +32,13 @@ func (l *Log) showNamesOfRecord(field int) {
 	for _, name := range names {
 		l.showAbove(name, field, maxRecordLines)
 	}
+}
+
+// isInItsPlace tells a record's line, which one other always follows, from those of tools that write side by side.
+func (l *Log) isInItsPlace(row int) bool {
+	s := l.rows[row].shape
+	usual := l.usualSuccessor(s)
+	return usual != nil && usual != s && len(usual.rows) < 2*len(s.rows) && len(s.rows) >= minMajority
 }
 
 // showIncompleteRecords shows the records that lack a line. They have no odd line to keep: what

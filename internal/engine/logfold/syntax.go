@@ -33,6 +33,8 @@ type form struct {
 	unless string
 	// matches, if not nil, describes a line whose few fixed words would not tell it.
 	matches *regexp.Regexp
+	// inAnswers is set if the line is no row even of an answer.
+	inAnswers bool
 	// example is one real line. The tests check that it has this form and no earlier one.
 	example string
 }
@@ -64,6 +66,7 @@ var syntax = []form{
 	{meaning: routine, starts: "Compiling ", versioned: true, example: "   Compiling thiserror v2.0.12"},
 	{meaning: routine, starts: "Checking ", versioned: true, example: "    Checking thiserror v2.0.12"},
 	{meaning: routine, starts: "Downloaded ", versioned: true, example: "  Downloaded thiserror v2.0.12"},
+	{meaning: routine, holds: ": Refreshing state... ", ends: "]", inAnswers: true, example: "aws_s3_bucket.logs: Refreshing state... [id=logs]"},
 	{meaning: routine, starts: "travis_time:", example: "travis_time:end:0a1b:start=1,finish=2,duration=1"},
 	{meaning: routine, starts: "travis_fold:", example: "travis_fold:start:install.1"},
 
@@ -230,6 +233,7 @@ func (shapes *routineShapes) add(form int, labelled bool, row int) {
 	if s == nil {
 		s = &shape{pattern: check.Pattern{Text: lead + syntax[form].pattern(), Example: row}, routine: true, named: true}
 		s.builds = syntax[form].versioned
+		s.folds = syntax[form].inAnswers
 		(*shapes)[place] = s
 	}
 	s.rows = append(s.rows, int32(row))

@@ -13,8 +13,8 @@ type traits struct {
 	names     int // columns of names, words included, that differ
 	figures   int // columns of numbers that differ
 	durations int // those of the figures that are times taken
-	// hasOptions is set if all the lines have a word such as "--port".
-	hasOptions bool
+	// opensWithOption is set for lines such as "-A INPUT …".
+	opensWithOption bool
 	// overLimit is set if the lines come to more than agents let through.
 	overLimit bool
 	// freeText is set if a column differs in a script with no spaces. A state could hide anywhere inside it.
@@ -23,6 +23,8 @@ type traits struct {
 	stamped bool
 	// narrates is set if a verb comes before anything that differs, as in "Compiling serde".
 	narrates bool
+	// plans is set if the lines say what would be done.
+	plans bool
 	// labelled is set if all the lines have one name, as in "duration_ms: 12".
 	labelled    bool
 	tabular     bool
@@ -35,11 +37,12 @@ func (l *Log) traitsOf(p part) traits {
 	text := l.textOf(first)
 	middle := p.rows[len(p.rows)/2]
 	t := traits{
-		stamped:     l.rows[first].signals&saysLevel != 0,
-		tabular:     l.rows[first].aligned || l.rows[middle].aligned || strings.Count(text, ",") > strings.Count(text, " ")+1,
-		overwritten: l.lines[first].Overwritten() || l.lines[middle].Overwritten(),
-		identical:   true,
-		overLimit:   len(text)*len(p.rows) > check.AgentLimit,
+		stamped:         l.rows[first].signals&saysLevel != 0,
+		tabular:         l.rows[first].aligned || l.rows[middle].aligned || strings.Count(text, ",") > strings.Count(text, " ")+1,
+		overwritten:     l.lines[first].Overwritten() || l.lines[middle].Overwritten(),
+		identical:       true,
+		opensWithOption: len(text) > 1 && text[0] == '-' && classOf[text[1]] == letters,
+		overLimit:       len(text)*len(p.rows) > check.AgentLimit,
 	}
 	t.stamped = t.stamped || l.runsOnInTime(p.rows)
 	for index, f := range l.fieldsOf(first) {
@@ -50,10 +53,10 @@ func (l *Log) traitsOf(p part) traits {
 		case p.columns[index] == constant && f.isWord():
 			word := text[f.start:f.end]
 			t.words++
+			t.plans = t.plans || strings.EqualFold(word, "would")
 			t.narrates = t.narrates || t.names+t.figures == 0 && len(word) > 4 && (strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed"))
 		case p.columns[index] == constant:
 			t.labelled = t.labelled || f.class&letters != 0
-			t.hasOptions = t.hasOptions || f.class&letters != 0 && text[f.start] == '-'
 		case f.class&clock != 0:
 		case isDigit(text[f.start]):
 			t.figures++
@@ -95,7 +98,7 @@ func (l *Log) runsOnInTime(rows []int32) bool {
 func (t traits) repeats() bool { return !t.freeText && t.freeWords <= max(2, t.words) }
 
 func (t traits) foldsIn(nature Nature) bool {
-	if !t.repeats() {
+	if !t.repeats() || t.plans {
 		return false
 	}
 	readsLikeLog := t.stamped && t.words >= 2 || t.overwritten && t.words > 0 && t.names == 0
@@ -107,8 +110,8 @@ func (t traits) foldsIn(nature Nature) bool {
 	case Unknown:
 		// A sentence that ties one thing to another, such as a name to a sum, is a row of a report.
 		relates := t.names > 0 && t.names+t.figures > 1
-		// One with several figures, or with a command's options, may be either. It is kept while an agent would let it through.
-		doubtful := t.figures-t.durations > 1 || t.hasOptions
+		// One with several figures, or a rule, may be either. It is kept while an agent would let it through.
+		doubtful := t.figures-t.durations > 1 || t.opensWithOption
 		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular && !relates && (!doubtful || t.overLimit)
 	}
 	return false
