@@ -4,17 +4,16 @@ package desktop
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"reflect"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/updater"
@@ -50,7 +49,7 @@ type Monitor struct {
 	started time.Time
 
 	state         State
-	settingsStamp string
+	settingsStamp safefile.Stamp
 	updateAskedAt time.Time
 	hasWorked     bool // since the last rest
 
@@ -158,7 +157,7 @@ func (m *Monitor) patience() time.Duration {
 
 func (m *Monitor) look(ctx context.Context) {
 	now := time.Now().Round(0) // by the wall clock, which runs on while the machine sleeps
-	if current := stamp(m.Layout.ConfigFile()); current != m.settingsStamp {
+	if current := safefile.StampOf(m.Layout.ConfigFile()); current != m.settingsStamp {
 		m.env.Close()
 		m.env = service.Open(m.Layout)
 		m.settingsStamp = current
@@ -173,17 +172,6 @@ func (m *Monitor) look(ctx context.Context) {
 		m.Notify(notice)
 	}
 	m.updateIfDue(ctx, now)
-}
-
-func stamp(files ...string) string {
-	var text strings.Builder
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil {
-			fmt.Fprint(&text, info.ModTime().UnixNano(), info.Size())
-		}
-		text.WriteByte(';')
-	}
-	return text.String()
 }
 
 // LastClient reads State.LastClient afresh. Any goroutine may call it, with an Env of its own.

@@ -2,7 +2,6 @@ package desktop
 
 import (
 	"cmp"
-	"errors"
 	"net/url"
 	"os"
 	"slices"
@@ -10,13 +9,11 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/account"
-	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
-	"everestagi.com/everest/internal/agent/editors"
-	"everestagi.com/everest/internal/agent/launch"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
@@ -38,8 +35,9 @@ type State struct {
 	Limits []limits.Window
 	Today  savings.Summary
 	Agents []Agent
-	// These change when the store has, and when config.toml has.
-	HistoryStamp, SettingsStamp string
+	// These are of the database with its journal, and of config.toml.
+	HistoryStamp  [2]safefile.Stamp
+	SettingsStamp safefile.Stamp
 
 	LoggedIn, LoginExpired bool
 	// Recipients are the other machines that Everest sends tool output to, apart from an agent's own model.
@@ -129,7 +127,7 @@ func (m *Monitor) read(now time.Time) (state State, runs []store.Run) {
 		state.report("The history cannot be read", err.Error(), "See how to mend it…", Opens(PageHealth))
 	}
 	// Taken last, since the first read makes SQLite's own files.
-	state.HistoryStamp = stamp(m.env.Store.Path(), m.env.Store.Path()+"-wal")
+	state.HistoryStamp = [2]safefile.Stamp{safefile.StampOf(m.env.Store.Path()), safefile.StampOf(m.env.Store.Path() + "-wal")}
 	m.readUpdates(&state)
 	return state, runs
 }
@@ -165,12 +163,11 @@ func (m *Monitor) checkSetup(state *State, status installer.Status) {
 
 func (m *Monitor) readAgents(state *State, status installer.Status) {
 	found := agents.Found().Names()
+	places := doctor.Coverage(m.env)
 	wiredIn := map[string][]string{}
-	for _, editor := range editors.Find(m.Layout) {
-		for _, extension := range editor.Extensions {
-			if extension.Wired {
-				wiredIn[extension.Agent] = append(wiredIn[extension.Agent], editor.Title)
-			}
+	for _, place := range places {
+		if place.WiredIn != "" {
+			wiredIn[place.Agent] = append(wiredIn[place.Agent], place.WiredIn)
 		}
 	}
 	for _, agent := range agents.All() {
@@ -180,22 +177,13 @@ func (m *Monitor) readAgents(state *State, status installer.Status) {
 			SwitchedOff: slices.Contains(m.env.Config.Exclude.Agents, agent.Name()),
 		})
 	}
-	places := doctor.Coverage(m.env)
 	for n, agent := range state.Agents {
 		isIts := func(place doctor.Place) bool { return place.Agent == agent.Name }
 		coversIt := func(place doctor.Place) bool { return isIts(place) && place.Covered }
 		hooksIt := func(place doctor.Place) bool { return coversIt(place) && place.Way == doctor.Hooks }
 		state.Agents[n].Hooked = slices.ContainsFunc(places, hooksIt)
-		isMissed := agent.GoesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
-		state.Agents[n].Hindered = isMissed && !m.launchesWithHooks(agent.Name)
+		state.Agents[n].Hindered = agent.GoesThroughEverest() && slices.ContainsFunc(places, isIts) && !slices.ContainsFunc(places, coversIt)
 	}
-}
-
-// launchesWithHooks reports whether a launch gives an agent hooks in place of a proxy, as it does for a team's login.
-func (m *Monitor) launchesWithHooks(name string) bool {
-	found, _ := agents.Find(name)
-	_, hasHooks := errors.AsType[*agent.HooksOnly](launch.Check(found, m.env))
-	return hasHooks
 }
 
 // checkCoverage reports an install through which none of the agents on this machine goes.

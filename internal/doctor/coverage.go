@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +38,8 @@ type Place struct {
 	Detail  string `json:"detail"`
 	// Remedy says how to cover it, if anything can.
 	Remedy string `json:"remedy,omitempty"`
+	// WiredIn is the editor's title, if its settings start the agent through Everest.
+	WiredIn string `json:"-"`
 }
 
 // Coverage lists the places of each agent that is installed. It reads files, and starts no program.
@@ -71,6 +74,9 @@ func Coverage(env *service.Env) []Place {
 
 func editorPlace(env *service.Env, editor editors.Editor, extension editors.Extension) Place {
 	place := Place{Agent: extension.Agent, Way: Editor, Title: extension.Title + " in " + editor.Title}
+	if extension.Wired {
+		place.WiredIn = editor.Title
+	}
 	a, _ := agents.Find(extension.Agent)
 	switch obstacle := launch.Check(a, env); {
 	case extension.Wired && extension.MissingProgram == "" && obstacle == nil:
@@ -82,6 +88,9 @@ func editorPlace(env *service.Env, editor editors.Editor, extension editors.Exte
 	case extension.MissingProgram != "":
 		place.Detail = "its extension calls " + env.Layout.Display(extension.MissingProgram) + ", which is gone"
 		place.Remedy = "run: everest editors wire " + editor.Name
+	case extension.Wired && isHooksOnly(obstacle):
+		place.Covered = true
+		place.Detail = "its extension starts it with Everest's hooks, and no proxy: " + obstacle.Error()
 	case extension.Wired:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
 	case extension.Problem != "":
@@ -91,6 +100,11 @@ func editorPlace(env *service.Env, editor editors.Editor, extension editors.Exte
 		place.Remedy = "run: everest editors wire " + editor.Name
 	}
 	return place
+}
+
+func isHooksOnly(obstacle error) bool {
+	_, is := errors.AsType[*agent.HooksOnly](obstacle)
+	return is
 }
 
 func hasHooks(env *service.Env, a *agent.Agent) bool {
@@ -115,6 +129,9 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 	case wiring.Conflict != nil && wiring.Conflict.Command == a.Name():
 		place.Detail = "your own " + wiring.Conflict.Kind + " in " + env.Layout.Display(wiring.Conflict.File) + " comes first"
 		place.Remedy = "remove it, or run: everest install --force"
+	case isHooksOnly(obstacle):
+		place.Covered = true
+		place.Detail = "typing " + a.Name() + " starts it with Everest's hooks, and no proxy: " + obstacle.Error()
 	case obstacle != nil:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
 		if a.Hooks != nil && env.ConfigError == nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/state/auth"
 	"everestagi.com/everest/internal/state/config"
@@ -52,14 +53,14 @@ func (e *Env) userPath(path string) string {
 // logout reaches running agents. It costs two stat calls.
 func (e *Env) followCompressor() func() *remote.Client {
 	type stamp struct {
-		config configStamp
+		config safefile.Stamp
 		login  time.Time
 	}
 	var mu sync.Mutex
 	var seen *stamp
 	var client *remote.Client
 	return func() *remote.Client {
-		now := stamp{config: stampOf(e.Layout.ConfigFile()), login: auth.Stamp(e.Layout)}
+		now := stamp{config: safefile.StampOf(e.Layout.ConfigFile()), login: auth.Stamp(e.Layout)}
 		mu.Lock()
 		defer mu.Unlock()
 		if seen == nil || *seen != now {

@@ -3,11 +3,11 @@ package service
 import (
 	"context"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
 	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
@@ -24,29 +24,18 @@ type Follower struct {
 // Follow starts from an Env whose config is not broken. Later ones share its store.
 func (e *Env) Follow() *Follower { return &Follower{env: e, transport: e.Transport()} }
 
-// A configStamp changes with the config file. A missing file has the zero stamp.
-type configStamp struct{ modified, size int64 }
-
-func stampOf(file string) configStamp {
-	info, err := os.Stat(file)
-	if err != nil {
-		return configStamp{}
-	}
-	return configStamp{modified: info.ModTime().UnixNano(), size: info.Size()}
-}
-
 const savingTime = 250 * time.Millisecond
 
 // Current costs one stat call. It gives the same Env until the file changes.
 func (f *Follower) Current() (*Env, *outbound.Transport) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	stamp := stampOf(f.env.Layout.ConfigFile())
+	stamp := safefile.StampOf(f.env.Layout.ConfigFile())
 	if stamp == f.env.stamp {
 		return f.env, f.transport
 	}
 	// An editor empties or moves the file before it writes it, and the default upstreams must not apply in between.
-	if stamp.size == 0 {
+	if stamp.Size == 0 {
 		time.Sleep(savingTime)
 	}
 	next := Open(f.env.Layout)

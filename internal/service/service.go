@@ -13,6 +13,7 @@ import (
 	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/config"
@@ -30,12 +31,12 @@ type Env struct {
 	Log         *slog.Logger
 	Store       *store.Store
 
-	stamp configStamp // of the file that Config was read from
+	stamp safefile.Stamp // of the file that Config was read from
 }
 
 // Open reads a user's settings.
 func Open(layout paths.Layout) *Env {
-	env := &Env{Layout: layout, Log: newLog(layout.LogFile()), stamp: stampOf(layout.ConfigFile())}
+	env := &Env{Layout: layout, Log: newLog(layout.LogFile()), stamp: safefile.StampOf(layout.ConfigFile())}
 	env.Config, env.ConfigError = config.Load(layout.ConfigFile())
 	env.Config.ApplyEnvironment()
 	env.Store = store.New(layout.State, env.Log)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
 )
 
@@ -34,8 +35,8 @@ type loader struct {
 	// plan runs on the main goroutine, and so may look at the page's controls.
 	plan func() reading
 
-	stamp            string   // of the history that was last read
-	backdrop         backdrop // at that time
+	stamp            [2]safefile.Stamp // of the history that was last read
+	backdrop         backdrop          // at that time
 	loaded, loading  bool
 	stale, scheduled bool
 	restsUntil       time.Time
