@@ -21,7 +21,7 @@ func (b Blocks) prove(s *Sheet, before []Line) error {
 	if !slices.Contains(b.Changing, false) || len(before)%size != 0 || len(before) < 2*size {
 		return errors.New("some lines are no whole number of like blocks")
 	}
-	if err := haveRoles(before, Plain); err != nil {
+	if err := haveRoles(before, Plain, Diagnostic); err != nil {
 		return err
 	}
 	var changed []Line

@@ -56,13 +56,17 @@ func findBlocks(lines []check.Line, accepts func([]check.Line, check.Blocks) boo
 	return edits
 }
 
+func mayBeInBlock(line *check.Line) bool {
+	return isOpen(line, check.Plain) || isOpen(line, check.Diagnostic)
+}
+
 // recentLines remembers where some lines were last seen, by a few of their bytes. A map would slow every log down.
 type recentLines [1024]int32
 
 // distanceToEqual notes a line, and tells how far back its equal stands. It gives 0 if it knows of none.
 func (r *recentLines) distanceToEqual(lines []check.Line, index int) int {
 	text := lines[index].Text()
-	if lines[index].Role != check.Plain || !isTelling(text) {
+	if !mayBeInBlock(&lines[index]) || !isTelling(text) {
 		return 0
 	}
 	end := len(text)
@@ -91,7 +95,7 @@ func blocksAround(lines []check.Line, free, inSecond, size int) check.Blocks {
 	}
 	for index := from; index < from+size; index++ {
 		// A line that changes only once makes its block an odd one, which should be shown whole.
-		if !isOpen(&lines[index], check.Plain) || differs(index) != differs(index+size) {
+		if !mayBeInBlock(&lines[index]) || differs(index) != differs(index+size) {
 			return check.Blocks{}
 		}
 	}
@@ -99,7 +103,7 @@ func blocksAround(lines []check.Line, free, inSecond, size int) check.Blocks {
 	for place := range blocks.Changing {
 		blocks.Changing[place] = differs(from + place)
 	}
-	for index := blocks.To; index < len(lines) && isOpen(&lines[index], check.Plain) && !lines[index].MustKeep(); index++ {
+	for index := blocks.To; index < len(lines) && mayBeInBlock(&lines[index]) && !lines[index].MustKeep(); index++ {
 		place := (index - from) % size
 		text, first := lines[index].Text(), lines[from+place].Text()
 		if text != first && (!blocks.Changing[place] || !resembles(text, first)) {

@@ -82,6 +82,14 @@ func TestTheRoundsOfARetryAreCounted(t *testing.T) {
 	}
 }
 
+func TestAWarningThatComesForEachRowIsCounted(t *testing.T) {
+	const warning = "/app/etl.py:88: CopyWarning: \nA value is being set on a copy.\n\n  part[\"day\"] = day\n"
+	got := sent(t, input("python etl.py", strings.Repeat(warning, 600)+"done\n"))
+	if want := warning + "[the 4 lines above come 599 more times]\ndone\n"; got != want {
+		t.Errorf("got\n%.600s", got)
+	}
+}
+
 func TestALoggedTracebackFoldsWithItsRequestIDs(t *testing.T) {
 	output := lines(600, "2026-09-14 06:00:00 ERROR [exec-#N] request 7f#Na failed\njava.sql.SQLException: no connection is free\n"+
 		"\tat shop.Db.open(Db.java:9)\n\tat shop.Cart.add(Cart.java:12)\n\tat shop.Shop.run(Shop.java:40)")

@@ -49,10 +49,10 @@ func isYAML(text string) bool {
 	return others*10 <= written && children*10 > written
 }
 
-// isDryRun reports whether a program's first or last line says that it has only shown what it would do.
+// isDryRun reports whether a program's opening or last line says that it has only shown what it would do.
 func isDryRun(text string) bool {
 	const reach = 200 // bytes
-	first, _, _ := strings.Cut(text[:min(len(text), reach)], "\n")
+	first := text[:min(len(text), reach)]
 	end := strings.TrimSpace(text[max(0, len(text)-reach):])
 	last := end[strings.LastIndexByte(end, '\n')+1:]
 	words := strings.Fields(strings.ToLower(strings.Map(spaceForPunctuation, first+" "+last)))

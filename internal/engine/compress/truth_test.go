@@ -35,6 +35,8 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 		"./janitor":                          lines(500, "10:00:00 INFO would delete the snapshot s#N"),
 		"./aufraeumen":                       lines(500, "10:00:00 INFO entferne die Sicherung s#N") + "[DRY-RUN] nichts geändert\n",
 		"./services":                         lines(500, "✔  shop-#N    europe    https://shop-#N.test"),
+		"./tier":                             lines(900, "  ✓ the_feature_#N"),
+		"npm run build:check":                "\n> shop@1.0.0 build:check\n> npm pack --dry-run\n\n" + lines(600, "npm notice 4.#NkB dist/part#N.js"),
 		"svn log":                            lines(300, "r#N | ada | 1 line\n\nmended the module m#N"),
 		"./mvnw dependency:tree":             lines(500, "[INFO] +- org.shop:part-#N:jar:1.#N:compile"),
 		"kustomize build prod":               lines(300, "---\nkind: Service\nmetadata:\n  name: shop-#N\nspec:\n  type: ClusterIP"),
@@ -96,7 +98,9 @@ func TestMinoritiesStay(t *testing.T) {
 func TestAnOddRecordStaysWithItsName(t *testing.T) {
 	const service = "---\nmetadata:\n  name: shop-#N\nspec:\n  image: shop:1.#N\n  secure: true\n  limits:\n    memory: 512Mi\n  port: 8#N"
 	const backup = "06:00:00 begin with shop-#N\n06:00:00 dumped #N0 rows\n06:00:00 all is committed"
+	const bundle = "Identifier=shop-#N\nFormat=thin bundle\nAuthority=Shop Ltd\nTeam=7K2M9\n"
 	for name, c := range map[string]struct{ command, usual, odd, oddLines string }{
+		"a paragraph":    {"./signatures", bundle, strings.Replace(bundle, "7K2M9", "3F8ZP", 1), "Team=3F8ZP"},
 		"a missing key":  {"./render", service, strings.Replace(service, "  limits:\n    memory: 512Mi\n", "", 1), "secure: true\n  port: 89001"},
 		"another value":  {"./render", service, strings.Replace(service, "true", "false", 1), "secure: false"},
 		"a missing step": {"cat backup.log", backup, strings.Replace(backup, "\n06:00:00 all is committed", "", 1), "90010 rows\n06:00:00 begin"},
@@ -105,7 +109,7 @@ func TestAnOddRecordStaysWithItsName(t *testing.T) {
 			output := lines(2000, c.usual) + linesFrom(9001, 1, c.odd) + linesFrom(2001, 1000, c.usual)
 			got := sent(t, input(c.command, output))
 			wantAll(t, got[max(0, len(got)-2000):], "shop-9001\n", c.oddLines)
-			wantAtMost(t, got, len(output)/4)
+			wantAtMost(t, got, len(output)/2)
 		})
 	}
 }

@@ -9,14 +9,17 @@ const (
 )
 
 // showHeadings shows what tells the model which thing a shown line is about: the lines that it is
-// indented under, the last heading, and, for a line with no name in it, the last line that has one.
+// indented under, the last heading, the first line of its record, and, for a line with no name in it, the last line that has one.
 func (l *Log) showHeadings() {
 	var parents []int
-	heading, outerHeading, named := -1, -1, -1
+	heading, outerHeading, named, opening := -1, -1, -1, -1
 	for i := range l.rows {
 		r := &l.rows[i]
 		if r.blank || !isOurs(&l.lines[i]) {
 			continue
+		}
+		if i > 0 && l.rows[i-1].blank {
+			opening = i
 		}
 		for depth := len(parents); len(parents) > 0 && l.rows[parents[len(parents)-1]].indent >= r.indent; {
 			closed := parents[len(parents)-1]
@@ -31,6 +34,9 @@ func (l *Log) showHeadings() {
 				l.showAbove(parent, i, headingReach)
 			}
 			l.showAbove(heading, i, headingReach)
+			if opening >= 0 && l.opensRecords(l.rows[opening].shape) {
+				l.showAbove(opening, i, maxRecordLines)
+			}
 			if r.shape == nil {
 				l.showAbove(named, i, 1)
 			} else if !r.shape.named {

@@ -150,12 +150,9 @@ func (l *Log) group() (groups []part) {
 		r := &l.rows[i]
 		index, labelled, known := labelledFormOf(text)
 		// A tick may also be the first column of a table.
-		known = known && (l.nature == KnownLog || text[0] < utf8.RuneSelf || !hasColumns(text))
+		known = known && (l.nature == KnownLog || !isTicked(text) || !hasColumns(text))
 		if known && syntax[index].meaning == routine {
 			routines.add(index, labelled, i)
-			if !syntax[index].versioned {
-				l.passes++
-			}
 			continue
 		}
 		if known {
@@ -183,20 +180,36 @@ func (l *Log) group() (groups []part) {
 			groups[last].rows = append(groups[last].rows, int32(i))
 		}
 	}
+	l.addRoutines(routines)
+	return groups
+}
+
+func (l *Log) addRoutines(routines routineShapes) {
+	sumsUp := slices.ContainsFunc(l.rows, func(r row) bool { return r.signals&isSummary != 0 })
 	for _, s := range routines {
-		if s != nil && len(s.rows) >= minRepeats {
-			s.folds = s.folds || l.nature != Answer
+		if s == nil {
+			continue
+		}
+		// Ticks that no runner sums up may be any checklist.
+		isChecklist := l.nature == Unknown && !sumsUp && isTicked(l.textOf(s.rows[0]))
+		if !s.builds && !isChecklist {
+			l.passes += len(s.rows)
+		}
+		if len(s.rows) >= minRepeats {
+			s.folds = s.folds || l.nature != Answer && !isChecklist
 			s.repeats = true
 			l.register(s)
 		}
 	}
-	return groups
 }
 
-// hasColumns reports whether padding parts the rest of a line, after its first word.
+// isTicked goes by the first byte, since a line of a runner's syntax starts with no other symbol.
+func isTicked(text string) bool { return text[0] >= utf8.RuneSelf }
+
+// hasColumns reports whether padding parts the rest of a line, after its first word and before any time.
 func hasColumns(text string) bool {
 	_, rest, _ := strings.Cut(text, " ")
-	rest = strings.TrimLeft(rest, " ")
+	rest = withoutTiming(strings.TrimLeft(rest, " "))
 	return strings.Contains(rest, "  ") || strings.Contains(rest, "\t")
 }
 

@@ -11,6 +11,14 @@ const (
 	rareSuccessor = 10
 )
 
+// opensRecords reports whether a shape's lines follow blank ones, as the first lines of paragraphs do. It goes by two samples.
+func (l *Log) opensRecords(s *shape) bool {
+	if s == nil || s.routine || len(s.rows) < minMajority {
+		return false
+	}
+	return l.rows[s.rows[len(s.rows)/3]-1].blank && l.rows[s.rows[len(s.rows)*2/3]-1].blank
+}
+
 // showNamesOfRecord shows the lines above a field that could tell whose it is. The record reaches back to where a shape comes again.
 func (l *Log) showNamesOfRecord(field int) {
 	const minShapes = 3 // with fewer, the lines above are only a log's routine
