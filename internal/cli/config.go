@@ -114,6 +114,9 @@ func (a *app) configUnsetCommand() *cobra.Command {
 
 // sayValue tells how an edit ended, and warns if a variable hides it.
 func (a *app) sayValue(key string, editErr error) error {
+	if errors.Is(editErr, config.ErrBrokenFile) {
+		return fmt.Errorf("%w, with: everest config edit", editErr)
+	}
 	if editErr != nil {
 		return editErr
 	}

@@ -29,7 +29,7 @@ func (s *Set) showLogin() {
 			})
 		}
 		notice := account.LoginNotice(env, cmp.Or(env.Config.Compressor.Endpoint, account.HostedEndpoint))
-		purpose := ui.Paragraph("Logging in is optional. It adds a hosted model that can shorten more kinds of output.")
+		purpose := ui.Paragraph("Logging in is optional. It adds a model, on another server, that can shorten more kinds of output.")
 		body := container.NewVBox(ui.Tight(ui.Heading("Log in"), purpose), ui.Tight(ui.Paragraph(desktop.Sentence(notice)), status))
 		return ui.Page(body, ui.NewButton("Cancel", w.Close), start)
 	})

@@ -179,6 +179,9 @@ func (v *welcome) changesOf(plan installer.Result) []string {
 		show(v.Layout.Config) + " holds the settings",
 		show(v.Layout.State) + " holds the history and originals",
 	}
+	if plan.LoginFile != "" {
+		lines = slices.Insert(lines, 1, show(plan.LoginFile)+" gets that block too")
+	}
 	if v.options.Copy && plan.Desktop != v.options.Desktop {
 		lines = append(lines, show(filepath.Dir(plan.Program))+" gets the programs")
 	}

@@ -23,6 +23,9 @@ type Change struct {
 	Value any
 }
 
+// ErrBrokenFile ends the error for a file that has a mistake which the edit would not correct.
+var ErrBrokenFile = errors.New("correct that first")
+
 // How long an edit waits for those of other processes.
 const lockTimeout = 10 * time.Second
 
@@ -69,7 +72,7 @@ func edited(path string, plan planner) (text string, changed bool, err error) {
 			return text, text != before, err
 		}
 	}
-	return "", false, fmt.Errorf("%s, %w; correct that first, with: everest config edit", path, problem)
+	return "", false, fmt.Errorf("%s, %w; %w", path, problem, ErrBrokenFile)
 }
 
 // apply fails unless the changed text is valid.
