@@ -56,6 +56,8 @@ func TestWhatCodexIsStartedWith(t *testing.T) {
 		{args: "not-yet-known sh -c ls", want: ours + "<-c><features.daemon_auto_start=false><not-yet-known><sh><-c><ls>"},
 		{args: "exec", file: ".codex/.env", text: "http_proxy=127.0.0.1:9\nNO_PROXY=corp.test", want: "<exec>", notes: "NO_PROXY without"},
 		{args: "exec", file: ".codex/.env", text: "KEY='sk-made-up", want: "<exec>", notes: "not NAME=VALUE, so"},
+		{args: "exec", file: ".codex/.env", text: "# work\nexport http_proxy=\"${CORP}\"", want: "<exec>", notes: "http_proxy from another variable"},
+		{args: "exec", file: ".codex/.env", text: "KEY=${OTHER}\nhttp_proxy='http://me:pa$s@127.0.0.1:9' # $5", want: ours + "<exec>"},
 		{args: "--remote ws://x", want: "<--remote><ws://x>", notes: "did not start"},
 		{args: "exec", file: ".codex/config.toml", text: "\ufeffopenai_base_url = 'https://gateway.test/a/v1/'\r\n",
 			want: `<-c><openai_base_url="PROXY/a/v1"><-c><SERVER><exec>`},

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ type dotenv struct {
 	variables map[string]string
 }
 
+// As in: http_proxy=${CORP_PROXY}. Within single quotes a dollar sign is only that.
+var substitutedLine = regexp.MustCompile(`(?m)^\s*(?:export\s+)?(\w+)\s*=[^'#\n]*\$`)
+
 func readDotenv(dir string) (dotenv, error) {
 	file := filepath.Join(dir, ".env")
 	text, err := settings.ReadText(file)
@@ -33,6 +37,13 @@ func readDotenv(dir string) (dotenv, error) {
 	}
 	// Codex ignores its own variables there.
 	maps.DeleteFunc(variables, func(name, _ string) bool { return strings.HasPrefix(strings.ToUpper(name), "CODEX_") })
+	// Codex substitutes by other rules than the parser here, which would take a proxy from the shell for none.
+	for _, match := range substitutedLine.FindAllStringSubmatch(text, -1) {
+		name := match[1]
+		if _, applies := variables[name]; applies && slices.Contains(outbound.Variables, name) {
+			return dotenv{}, fmt.Errorf("%s makes %s from another variable", file, name)
+		}
+	}
 	return dotenv{file: file, variables: variables}, nil
 }
 
