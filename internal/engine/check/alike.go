@@ -83,6 +83,9 @@ func (p *Pattern) fits(text string) bool {
 
 // cutSegment takes a segment off the start of a text.
 func cutSegment(text, segment string) (rest string, ok bool) {
+	if rest, ok := strings.CutPrefix(text, segment); ok {
+		return rest, true
+	}
 	at := 0
 	for i := range len(segment) {
 		switch {
@@ -110,6 +113,10 @@ func findSegment(text, segment string) (rest string, ok bool) {
 	for at := range len(text) {
 		startsRun := text[at] == '\t' && segment[0] == ' '
 		if text[at] != segment[0] && !startsRun || segment[0] == ' ' && at > 0 && isSpace(text[at-1]) {
+			continue
+		}
+		// Most tries fail at the second byte, and are spared the call.
+		if len(segment) > 1 && at+1 < len(text) && text[at+1] != segment[1] && !isSpace(text[at+1]) {
 			continue
 		}
 		if rest, ok := cutSegment(text[at:], segment); ok {

@@ -57,13 +57,15 @@ func proveStripCodes(s *Sheet, before []Line, reform Reform) bool {
 
 // equalButForCodes reports whether after is text with some terminal codes left out.
 func equalButForCodes(text, after string) bool {
+	maySpell := strings.IndexByte(text, '^') >= 0
 	for text != "" {
 		plain := strings.IndexByte(text, '\x1b')
 		if plain < 0 {
 			plain = len(text)
 		}
-		if spelt := strings.Index(text[:plain], "^[["); spelt >= 0 {
-			plain = spelt
+		if maySpell {
+			before, _, _ := strings.Cut(text[:plain], "^[[")
+			plain = len(before)
 		}
 		if !strings.HasPrefix(after, text[:plain]) {
 			return false

@@ -34,6 +34,9 @@ func markDiagnostics(p *page) (found []diagnostic) {
 	const many = 6
 	lines := p.lines()
 	for i := 0; i < len(lines); i++ {
+		if !mayHoldPlace(lines[i].Text()) && (i+1 == len(lines) || !isArrow(lines[i+1].Text())) {
+			continue
+		}
 		d, ok := diagnosticAt(lines, i, found)
 		if ok {
 			found = append(found, d)
@@ -57,7 +60,7 @@ func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic,
 	}
 	d.Span = oneLine(i)
 	if i+1 < len(lines) && lines[i+1].Role == check.Plain {
-		if next := lines[i+1].Text(); strings.HasPrefix(next[indentOf(next):], "--> ") {
+		if next := lines[i+1].Text(); isArrow(next) {
 			if match := arrowPlace.FindStringSubmatch(next); match != nil {
 				d.Diagnostic = notice.Diagnostic{File: match[1], Place: match[2], Message: text}
 				d.To++
@@ -100,6 +103,8 @@ func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic,
 	return d, true
 }
 
+func isArrow(text string) bool { return strings.HasPrefix(text[indentOf(text):], "--> ") }
+
 // isFreeAbove reports whether the line above one is plain, and no part of an earlier diagnostic.
 func isFreeAbove(lines []check.Line, i int, before []diagnostic) bool {
 	return i > 0 && lines[i-1].Role == check.Plain && (len(before) == 0 || before[len(before)-1].To < i)
@@ -138,10 +143,11 @@ func mayHoldPlace(text string) bool {
 		digits := leadingDigits(text[indent:])
 		return digits > 0 && strings.HasPrefix(text[indent+digits:], ":")
 	}
-	if drive := strings.TrimLeft(text, "./"); len(drive) > len("C:") && drive[1] == ':' {
-		text = drive[len("C:"):]
-	}
 	at := strings.IndexByte(text, ':')
+	if isDrive := at > 0 && isLetter(text[at-1]) && (at == 1 || text[at-2] == '/'); isDrive {
+		text = text[at+1:]
+		at = strings.IndexByte(text, ':')
+	}
 	if at < 3 || at+1 == len(text) || strings.IndexByte(text[:at], ' ') >= 0 {
 		return false
 	}

@@ -61,6 +61,8 @@ type layout struct {
 	skeleton uint64
 	// aligned is set if its fields stand in columns: a tab, a bar or several spaces part two of them.
 	aligned bool
+	// mayDrawBar is set if it has a closing bracket or a row of dots.
+	mayDrawBar bool
 }
 
 // split appends the fields of a line that has been trimmed.
@@ -82,6 +84,7 @@ func split(text string, fields []field) ([]field, layout) {
 		}
 		if classOf[c] == 0 && !startsUnspaced(c) && !joins(text, at, 0) {
 			result.aligned = result.aligned || c == '|'
+			result.mayDrawBar = result.mayDrawBar || c == ']' || c == '.' && at+1 < len(text) && text[at+1] == '.'
 			skeleton = (skeleton ^ uint64(c)) * skeletonPrime
 			at++
 			continue

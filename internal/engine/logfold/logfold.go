@@ -162,7 +162,7 @@ func (l *Log) group() (groups []part) {
 		if !comparable {
 			continue
 		}
-		if l.nature != Answer && (l.lines[i].Overwritten() || drawsBar(text)) && isMeter(text) {
+		if l.nature != Answer && (l.lines[i].Overwritten() || found.mayDrawBar && drawsBar(text)) && isMeter(text) {
 			l.meters = append(l.meters, int32(i))
 			continue
 		}
@@ -172,16 +172,27 @@ func (l *Log) group() (groups []part) {
 			if !seen {
 				index = len(groups)
 				bySkeleton[found.skeleton] = index
-				groups = append(groups, part{columns: make([]column, r.fields)})
+				groups = append(groups, part{columns: slices.Repeat([]column{constant}, int(r.fields))})
 			}
 			last = index
 		}
 		if len(groups[last].columns) == int(r.fields) { // or else two skeletons have one hash
-			groups[last].rows = append(groups[last].rows, int32(i))
+			l.join(&groups[last], int32(i))
 		}
 	}
 	l.addRoutines(routines)
 	return groups
+}
+
+// join adds a line to a group. Telling the constant columns now, while its fields are in the cache, spares each a pass of its own.
+func (l *Log) join(group *part, row int32) {
+	group.rows = append(group.rows, row)
+	first := l.fieldsOf(group.rows[0])
+	for index, f := range l.fieldsOf(row) {
+		if f.hash != first[index].hash {
+			group.columns[index] = unread
+		}
+	}
 }
 
 func (l *Log) addRoutines(routines routineShapes) {

@@ -99,8 +99,10 @@ var formsByFirstByte = func() (index [256][]int) {
 
 // formOf finds the form of a line that has been trimmed and is not empty.
 func formOf(text string) (index int, found bool) {
+	last := text[len(text)-1]
+	untimed := withoutTiming(text)
 	for _, index := range formsByFirstByte[text[0]] {
-		if syntax[index].fits(text) {
+		if f := &syntax[index]; f.mayEndWith(last, untimed) && f.fits(text) {
 			return index, true
 		}
 	}
@@ -133,6 +135,14 @@ func withoutLabels(text string) string {
 		text = rest
 	}
 	return text
+}
+
+// mayEndWith spares most lines the work of fits.
+func (f *form) mayEndWith(last byte, untimed string) bool {
+	if f.timed {
+		return untimed != "" && untimed[len(untimed)-1] == f.ends[len(f.ends)-1]
+	}
+	return f.ends == "" || last == f.ends[len(f.ends)-1]
 }
 
 func (f *form) fits(text string) bool {
