@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // A Follower gives a running proxy the settings as they stand. While the config
@@ -62,17 +64,30 @@ func (f *Follower) Upstreams(routes func(*Env) proxy.Routes) func() proxy.Upstre
 type FollowingRewriter struct {
 	*rewrite.Rewriter
 	follower *Follower
+	level    config.Level // "" for that of the settings
 
 	mu  sync.Mutex
 	env *Env // whose options are in force
 }
 
-// NewRewriter starts a rewriter. Its first options, which alone set up the ledger, pass through adjust.
-func (f *Follower) NewRewriter(adjust func(*rewrite.Options)) *FollowingRewriter {
-	env, _ := f.Current()
-	options := env.RewriteOptions()
+// NewRewriter starts a rewriter. A level that is not "" takes the place of the settings' own.
+// The first options, which alone set up the ledger, pass through adjust.
+func (f *Follower) NewRewriter(level config.Level, adjust func(*rewrite.Options)) *FollowingRewriter {
+	r := &FollowingRewriter{follower: f, level: level}
+	r.env, _ = f.Current()
+	options := r.options()
 	adjust(&options)
-	return &FollowingRewriter{Rewriter: rewrite.New(options), follower: f, env: env}
+	r.Rewriter = rewrite.New(options)
+	return r
+}
+
+// Level is the one that NewRewriter was given.
+func (r *FollowingRewriter) Level() config.Level { return r.level }
+
+func (r *FollowingRewriter) options() rewrite.Options {
+	env := *r.env
+	env.Config.Level = cmp.Or(r.level, env.Config.Level)
+	return env.RewriteOptions()
 }
 
 // Rewrite implements proxy.Rewriter.
@@ -86,6 +101,6 @@ func (r *FollowingRewriter) takeUpSettings() {
 	defer r.mu.Unlock()
 	if env, _ := r.follower.Current(); env != r.env {
 		r.env = env
-		r.Reconfigure(env.RewriteOptions())
+		r.Reconfigure(r.options())
 	}
 }

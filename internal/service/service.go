@@ -94,7 +94,7 @@ func (e *Env) ServeFollowingProxy(listener net.Listener, routes func(*Env) proxy
 
 func (e *Env) followingHandler(routes func(*Env) proxy.Routes) (*proxy.Handler, *rewrite.Rewriter) {
 	settings := e.Follow()
-	rewriter := settings.NewRewriter(func(*rewrite.Options) {})
+	rewriter := settings.NewRewriter("", func(*rewrite.Options) {})
 	return &proxy.Handler{Upstreams: settings.Upstreams(routes), Rewriter: rewriter, Log: e.Log}, rewriter.Rewriter
 }
 

@@ -25,26 +25,26 @@ type launches struct {
 	mu     sync.Mutex
 	active []*activeLaunch // oldest first
 	// detached serves the sessions that have left their launch. Each conversation is a run of its own.
-	detached map[config.Level]*levelRewriter
+	detached map[config.Level]*service.FollowingRewriter
 }
 
 type activeLaunch struct {
 	pid      int
-	rewriter *levelRewriter
+	rewriter *service.FollowingRewriter
 	// end writes the launch's ledger, and marks its run as finished.
 	end func(exitCode int)
 }
 
 func newLaunches(settings *service.Follower, size agent.ServerSize, detachedCost agent.ServerCost) *launches {
-	return &launches{settings: settings, serverSize: size, detachedCost: detachedCost, detached: map[config.Level]*levelRewriter{}}
+	return &launches{settings: settings, serverSize: size, detachedCost: detachedCost, detached: map[config.Level]*service.FollowingRewriter{}}
 }
 
-func (l *launches) detachedAt(level config.Level) *levelRewriter {
+func (l *launches) detachedAt(level config.Level) *service.FollowingRewriter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.detached[level] == nil {
 		addOverhead := func(options *rewrite.Options) { options.Ledger.Overhead = l.overhead(l.detachedCost) }
-		l.detached[level] = newLevelRewriter(l.settings, level, addOverhead)
+		l.detached[level] = l.settings.NewRewriter(level, addOverhead)
 	}
 	return l.detached[level]
 }
@@ -55,7 +55,7 @@ func (l *launches) overhead(cost agent.ServerCost) func() int {
 
 func (l *launches) add(launch Launch) *activeLaunch {
 	added := &activeLaunch{pid: launch.Run.PID}
-	added.rewriter = newLevelRewriter(l.settings, launch.Level, func(options *rewrite.Options) {
+	added.rewriter = l.settings.NewRewriter(launch.Level, func(options *rewrite.Options) {
 		options.Ledger.Overhead = l.overhead(launch.ServerCost)
 		if !launch.ManyProjects {
 			options.Ledger.Run = &launch.Run
@@ -105,7 +105,7 @@ func (l *launches) flush() {
 // Rewrite implements proxy.Rewriter.
 func (l *launches) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome {
 	level := levelOf(header)
-	if launch := l.launchBehind(ctx); launch != nil && launch.rewriter.level == level {
+	if launch := l.launchBehind(ctx); launch != nil && launch.rewriter.Level() == level {
 		return launch.rewriter.Rewrite(ctx, api, header, body)
 	}
 	return l.detachedAt(level).Rewrite(ctx, api, header, body)
