@@ -138,10 +138,13 @@ func printSteps(name string, args []string, upstream []Step) []Step {
 	var files []string
 	limit := 0
 	numbers := name == "nl"
+	// "head -500 | tail -100" takes a range from the middle too.
+	choosesRange := name == "tail" && len(upstream) == 1 && upstream[0].Kind == Data && upstream[0].MaxLines > 0
 	switch name {
 	case "head", "tail":
 		flags := split(args, "nc")
 		files, limit = flags.operands, headLimit(flags)
+		choosesRange = choosesRange || slices.ContainsFunc(flags.values["n"], func(count string) bool { return strings.HasPrefix(count, "+") })
 	case "sed", "gsed", "awk", "gawk":
 		flags := split(args, "efFv")
 		programs := flags.values["e"]
@@ -155,6 +158,7 @@ func printSteps(name string, args []string, upstream []Step) []Step {
 		if flags.has("n") {
 			limit = sedLimit(programs)
 		}
+		choosesRange = flags.has("n") || strings.HasSuffix(name, "awk")
 	case "tr", "tee":
 	case "nl":
 		files = split(args, "bwsvn").operands
@@ -173,7 +177,7 @@ func printSteps(name string, args []string, upstream []Step) []Step {
 		steps[0].MaxLines = limit
 	}
 	// The last lines of a log are still a log, but a range from its middle was chosen.
-	choosesRange := limit > 0 && name != "head" && name != "tail"
+	choosesRange = choosesRange || limit > 0 && name != "head" && name != "tail"
 	for i := range steps {
 		steps[i].Numbered = steps[i].Numbered || numbers
 		steps[i].Answers = steps[i].Answers || choosesRange || name == "sort" || name == "uniq"

@@ -12,7 +12,8 @@ import (
 
 const (
 	// Lines are hidden only where that saves this many tokens of the result. Fetching the original once costs more than a smaller saving.
-	minGain = 1500
+	// It is counted by roughTokens, which gives about 14 for every 15 of the tokenizer's.
+	minGain = 1400
 	// The agent's question, or the user's choice of a model, asks for less, so there less is enough.
 	minAskedGain = 200
 	// No text has fewer bytes than this for each token, bar the odd row of figures.

@@ -122,11 +122,18 @@ func documentEnd(lines []check.Line, from int) int {
 type layout struct {
 	text strings.Builder
 	// ends are the offsets at which lines end.
-	ends []int
-	// open has the open arrays and objects. An array is true once its objects stand on lines of their own.
-	open   []bool
-	broken int // how many are
+	ends   []int
+	open   []nesting
+	broken int // how many of those are
 	last   byte
+}
+
+// A nesting is an array or an object that has not been closed yet.
+type nesting struct {
+	// broken is set once an array's objects stand on lines of their own.
+	broken bool
+	// starts are the offsets of its objects until then.
+	starts []int
 }
 
 func layOut(document []check.Line, size int) []string {
@@ -182,14 +189,18 @@ func (l *layout) before(c byte) {
 	const longRecord, longLine = 600, 2000
 	top := len(l.open) - 1
 	switch {
-	case c == '{' && (l.last == '[' || l.last == ',' && top >= 0) && (l.broken == 0 || l.open[top] || l.lineLength() > longRecord):
-		if !l.open[top] {
-			l.open[top] = true
-			l.broken++
+	case c == '{' && (l.last == '[' || l.last == ',' && top >= 0):
+		array := &l.open[top]
+		if !array.broken && l.broken > 0 && l.lineLength() <= longRecord {
+			array.starts = append(array.starts, l.text.Len())
+			break
+		}
+		if !array.broken {
+			l.breakArray(array)
 		}
 		l.endLine()
 	case (c == ']' || c == '}') && top >= 0:
-		if l.open[top] {
+		if l.open[top].broken {
 			l.broken--
 			l.endLine()
 		}
@@ -200,7 +211,19 @@ func (l *layout) before(c byte) {
 		l.endLine() // two values with nothing between them must not run together
 	}
 	if c == '{' || c == '[' {
-		l.open = append(l.open, false)
+		l.open = append(l.open, nesting{})
+	}
+}
+
+// breakArray gives lines of their own also to the objects that the current line holds already, so that all can form one table.
+func (l *layout) breakArray(array *nesting) {
+	array.broken = true
+	l.broken++
+	lineStart := l.text.Len() - l.lineLength()
+	for _, start := range array.starts {
+		if start > lineStart {
+			l.ends = append(l.ends, start)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/logfold"
 	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
@@ -25,11 +26,11 @@ type record struct {
 	comma        string   // if one follows the object
 }
 
-// tabulateJSON gives the keys of like objects once, and so a value that all have. An object that must be kept stands out by keeping its own.
+// tabulateJSON gives the keys of like objects once, and so a value that all have. An odd object stands out by keeping its own.
 func tabulateJSON(p *page) (edits []check.Edit) {
 	lines := p.lines()
 	isRecord := func(i int) bool {
-		return isOpen(&lines[i], check.JSON) && !lines[i].MustKeep() && strings.HasPrefix(lines[i].Text(), `{"`)
+		return isOpen(&lines[i], check.JSON) && !lines[i].IsTruncated() && strings.HasPrefix(lines[i].Text(), `{"`)
 	}
 	for span := range runs(len(lines), isRecord) {
 		if span.To-span.From < minTableRows {
@@ -38,7 +39,7 @@ func tabulateJSON(p *page) (edits []check.Edit) {
 		var records []record
 		flush := func(to int) {
 			first := to - len(records)
-			odd := oddRecords(records)
+			odd := oddRecords(records, lines[first:to], p.sheet.Facts.Hides)
 			for usual := range runs(len(records), func(n int) bool { return !odd[n] }) {
 				rows := check.Span{From: first + usual.From, To: first + usual.To}
 				if table, pays := tableOf(records[usual.From:usual.To], lines[rows.From:rows.To]); pays {
@@ -60,12 +61,20 @@ func tabulateJSON(p *page) (edits []check.Edit) {
 	return edits
 }
 
-// oddRecords marks the few that differ in a column in which all the others agree. They stay objects, which stand out.
-func oddRecords(records []record) []bool {
+// oddRecords marks those that differ in a column in which most agree, if they are few or must be kept. They stay objects, which stand out.
+func oddRecords(records []record, lines []check.Line, hasGaps bool) []bool {
 	const oneIn = 15
 	odd := make([]bool, len(records))
-	if len(records) < oneIn {
-		return odd
+	kept := 0
+	for n := range records {
+		if lines[n].MustKeep() {
+			kept++
+		}
+	}
+	// Between gaps, a minority's records may be all that is left, and so agree with each other.
+	areMinority := hasGaps && kept*2 > len(records)
+	for n := range records {
+		odd[n] = lines[n].MustKeep() && (areMinority || logfold.MentionsFailure(lines[n].Text()))
 	}
 	for at := range records[0].keys {
 		// Of three records, at least two are likely to be usual.
@@ -74,13 +83,13 @@ func oddRecords(records []record) []bool {
 			usual = middle
 		}
 		var differing []int
-		for n := 0; n < len(records) && len(differing)*oneIn <= len(records); n++ {
+		for n := 0; n < len(records) && len(differing)*2 <= len(records); n++ {
 			if records[n].values[at] != usual {
 				differing = append(differing, n)
 			}
 		}
 		for _, n := range differing {
-			odd[n] = odd[n] || len(differing)*oneIn <= len(records)
+			odd[n] = odd[n] || len(differing)*oneIn <= len(records) || lines[n].MustKeep() && len(differing)*2 <= len(records)
 		}
 	}
 	return odd

@@ -196,3 +196,15 @@ func TestBuildsAndBarsFoldAroundWhatIsNews(t *testing.T) {
 	wantAll(t, got, news)
 	wantAtMost(t, got, 900)
 }
+
+func TestALongNestedArrayIsOneTable(t *testing.T) {
+	steps := strings.TrimSuffix(lines(12, `{"name":"the step numbered #N","started":"2026-03-11T09:00:#NZ","state":"done"},`), ",\n")
+	job := `{"job":"build","steps":[` + strings.ReplaceAll(steps, "\n", "") + `]}`
+	wantAll(t, sent(t, input("gh run view --json jobs", `{"jobs":[`+job+","+job+"]}\n")), `"steps":[`+"\n[12 objects with")
+}
+
+func TestAMinorityOfObjectsStaysWholeBetweenGaps(t *testing.T) {
+	const entry = `{"time":"10:00:00","level":"info","msg":"the order is in hand","id":#N,"state":"paid"}`
+	stuck := linesFrom(5001, 10, strings.Replace(entry, "paid", "stuck", 1))
+	wantAll(t, sent(t, input("cat shop.log", lines(900, entry)+stuck+linesFrom(901, 900, entry))), stuck)
+}

@@ -64,7 +64,12 @@ func roughTokens(text string) (tokens int) {
 		if end == start+1 && end < len(text) && (text[start] == ' ' || class == symbolByte) && classOfByte[text[end]] == letterByte {
 			continue
 		}
-		tokens += 1 + (end-start-1)/bytesPerToken[class]
+		perToken := bytesPerToken[class]
+		// A rule, like a run of spaces, takes few tokens.
+		if class == symbolByte && end-start > perToken && text[start+1] == text[start+2] && text[start+1] == text[end-2] {
+			perToken = bytesPerToken[spaceByte]
+		}
+		tokens += 1 + (end-start-1)/perToken
 	}
 	return tokens
 }

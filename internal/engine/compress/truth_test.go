@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 func TestAnswersKeepEveryRow(t *testing.T) {
@@ -37,6 +38,11 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 		"./services":                         lines(500, "✔  shop-#N    europe    https://shop-#N.test"),
 		"./tier":                             lines(900, "  ✓ the_feature_#N"),
 		"npm run build:check":                "\n> shop@1.0.0 build:check\n> npm pack --dry-run\n\n" + lines(600, "npm notice 4.#NkB dist/part#N.js"),
+		"awk 'NR>=5000 && NR<5600' app.log":  lines(600, "10:00:00 INFO served item #N in time"),
+		"sed -n '/10:00/,/10:05/p' app.log":  lines(600, "10:00:00 INFO served item #N in time"),
+		"tail -n +5000 app.log | head -600":  lines(600, "10:00:00 INFO served item #N in time"),
+		"head -5600 app.log | tail -600":     lines(600, "10:00:00 INFO served item #N in time"),
+		"python manage.py balances":          lines(600, "10:00:00 INFO customer c#N has the balance #N0"),
 		"svn log":                            lines(300, "r#N | ada | 1 line\n\nmended the module m#N"),
 		"./mvnw dependency:tree":             lines(500, "[INFO] +- org.shop:part-#N:jar:1.#N:compile"),
 		"kustomize build prod":               lines(300, "---\nkind: Service\nmetadata:\n  name: shop-#N\nspec:\n  type: ClusterIP"),
@@ -98,12 +104,14 @@ func TestMinoritiesStay(t *testing.T) {
 func TestAnOddRecordStaysWithItsName(t *testing.T) {
 	const service = "---\nmetadata:\n  name: shop-#N\nspec:\n  image: shop:1.#N\n  secure: true\n  limits:\n    memory: 512Mi\n  port: 8#N"
 	const backup = "06:00:00 begin with shop-#N\n06:00:00 dumped #N0 rows\n06:00:00 all is committed"
+	const replica = "*** row ***\n Channel_Name: shop-#N\n  Source_Host: 10.0.#N.1\n  Source_Port: 3306\n  SQL_Running: Yes"
 	const bundle = "Identifier=shop-#N\nFormat=thin bundle\nAuthority=Shop Ltd\nTeam=7K2M9\n"
 	for name, c := range map[string]struct{ command, usual, odd, oddLines string }{
-		"a paragraph":    {"./signatures", bundle, strings.Replace(bundle, "7K2M9", "3F8ZP", 1), "Team=3F8ZP"},
-		"a missing key":  {"./render", service, strings.Replace(service, "  limits:\n    memory: 512Mi\n", "", 1), "secure: true\n  port: 89001"},
-		"another value":  {"./render", service, strings.Replace(service, "true", "false", 1), "secure: false"},
-		"a missing step": {"cat backup.log", backup, strings.Replace(backup, "\n06:00:00 all is committed", "", 1), "90010 rows\n06:00:00 begin"},
+		"keys with underscores": {"./replicas", replica, strings.Replace(replica, "Yes", "No", 1), "SQL_Running: No"},
+		"a paragraph":           {"./signatures", bundle, strings.Replace(bundle, "7K2M9", "3F8ZP", 1), "Team=3F8ZP"},
+		"a missing key":         {"./render", service, strings.Replace(service, "  limits:\n    memory: 512Mi\n", "", 1), "secure: true\n  port: 89001"},
+		"another value":         {"./render", service, strings.Replace(service, "true", "false", 1), "secure: false"},
+		"a missing step":        {"cat backup.log", backup, strings.Replace(backup, "\n06:00:00 all is committed", "", 1), "90010 rows\n06:00:00 begin"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			output := lines(2000, c.usual) + linesFrom(9001, 1, c.odd) + linesFrom(2001, 1000, c.usual)
@@ -145,6 +153,20 @@ func TestHidingMustPay(t *testing.T) {
 		t.Errorf("a small saving hid lines:\n%s", got)
 	}
 	wantAtMost(t, sent(t, input("cargo test", lines(300, "test cart::case_#N ... ok"))), 400)
+}
+
+func TestAGapNeverCostsMoreThanARule(t *testing.T) {
+	rule := strings.Repeat("-", 79)
+	output := lines(400, rule+"\nadds up\n"+rule+"\nt.cpp:#N: PASSED:\n  REQUIRE( sum() == #N );\n")
+	if got := sent(t, input("./tests", output)); tokens.Count(got) > tokens.Count(output) {
+		t.Errorf("%d tokens became %d:\n%.600s", tokens.Count(output), tokens.Count(got), got)
+	}
+}
+
+func TestStepsThatAreCountedFold(t *testing.T) {
+	got := sent(t, input("apk add", lines(600, "(#N/600) Installing part-#N (3.#N-r1)")+"OK: 600 packages\n"))
+	wantAll(t, got, "(1/600) Installing", "OK: 600 packages")
+	wantAtMost(t, got, 400)
 }
 
 func TestRepeatedErrorsFold(t *testing.T) {

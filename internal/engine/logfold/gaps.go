@@ -109,11 +109,19 @@ func (l *Log) listed(shapes []*shape, lines, room int) (patterns []*check.Patter
 	return patterns
 }
 
-// costOf measures a line in bytes, with each digit twice, as digits make more tokens.
+// costOf measures a line in bytes, with each digit twice, as digits make more tokens. A rule or padding makes few.
 func costOf(text string) int {
-	cost := len(text) + 1
+	const longRun = 8 // equal bytes
+	cost, run := 1, 0
 	for i := range len(text) {
-		if isDigit(text[i]) {
+		run++
+		if i > 0 && text[i] != text[i-1] {
+			run = 1
+		}
+		switch {
+		case isDigit(text[i]):
+			cost += 2
+		case run <= longRun:
 			cost++
 		}
 	}

@@ -201,8 +201,8 @@ func (l *Log) addRoutines(routines routineShapes) {
 		if s == nil {
 			continue
 		}
-		// Ticks that no runner sums up may be any checklist.
-		isChecklist := l.nature == Unknown && !sumsUp && isTicked(l.textOf(s.rows[0]))
+		// An output of ticks that no runner sums up, and no poll repeats, may be any checklist.
+		isChecklist := l.nature == Unknown && !l.polls && !sumsUp && len(s.rows)*2 > l.written() && isTicked(l.textOf(s.rows[0]))
 		if !s.builds && !isChecklist {
 			l.passes += len(s.rows)
 		}

@@ -179,13 +179,20 @@ func (l *Log) splitAtWords(p part) []part {
 		common, _ := l.commonValues(p.rows, index)
 		l.countValues(p.rows, index, common)
 		common = slices.DeleteFunc(common, func(value tally) bool {
-			return value.count < minRepeats || value.count*10 < len(p.rows) || !l.fieldAt(value.first, index).isWord()
+			return value.count < minRepeats || value.count*10 < len(p.rows) || !l.isWordOrKey(value.first, index)
 		})
 		if len(common) > 0 {
 			return l.splitAt(p, index, common, 1, len(common)+1)
 		}
 	}
 	return nil
+}
+
+// isWordOrKey also takes the "Source_Host" of "Source_Host: db1", at the start of a line.
+func (l *Log) isWordOrKey(row int32, index int) bool {
+	f := l.fieldAt(row, index)
+	rest := l.textOf(row)[f.end:]
+	return f.isWord() || index == 0 && f.class == letters|joiners && (strings.HasPrefix(rest, ":") || strings.HasPrefix(rest, "="))
 }
 
 // commonValues gives the values that repeat in a sample of a column, and the share of the sample that they cover.

@@ -48,6 +48,8 @@ var syntax = []form{
 	{meaning: routine, starts: "--- PASS: ", ends: "s)", example: "    --- PASS: TestTotal/empty_cart (0.00s)"},
 	{meaning: routine, ends: " PASSED", timed: true, unless: "NOT PASSED", example: "tests/test_cart.py::test_error[0] PASSED  [ 51%]"},
 	{meaning: routine, ends: " ... ok", timed: true, example: "test cart::rejects_an_error ... ok"},
+	{meaning: routine, ends: "...ok", example: "  cart_tests: rejects_an_error_test...ok"},
+	{meaning: routine, ends: "...OK", example: "3/40 cart.test.rejects an error...OK"},
 	{meaning: routine, starts: "ok ", numbered: true, unless: " # ", example: "ok 12 - fails on an empty cart"},
 	{meaning: routine, starts: "ok - ", unless: " # ", example: "ok - fails on an empty cart"},
 	{meaning: routine, starts: "# Subtest: ", example: "# Subtest: fails on an empty cart"},

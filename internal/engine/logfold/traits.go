@@ -57,7 +57,7 @@ func (l *Log) traitsOf(p part) traits {
 			t.narrates = t.narrates || t.names+t.figures == 0 && len(word) > 4 && (strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed"))
 		case p.columns[index] == constant:
 			t.labelled = t.labelled || f.class&letters != 0
-		case f.class&clock != 0:
+		case f.class&clock != 0, countsSteps(l.valueAt(first, index), l.valueAt(middle, index)):
 		case isDigit(text[f.start]):
 			t.figures++
 			if isTime(f, text) {
@@ -72,6 +72,13 @@ func (l *Log) traitsOf(p part) traits {
 		}
 	}
 	return t
+}
+
+// countsSteps recognises a counter such as "3/600" by two of its values. It tells how far the work is, and is no figure of a report.
+func countsSteps(early, later string) bool {
+	step, total, isRatio := strings.Cut(early, "/")
+	laterStep, laterTotal, _ := strings.Cut(later, "/")
+	return isRatio && isDigit(early[0]) && total == laterTotal && len(total) > 1 && len(step) < len(laterStep)
 }
 
 // runsOnInTime reports whether some lines start with times in the order in which a logger writes them. A listing's are in any order.
@@ -112,6 +119,10 @@ func (t traits) foldsIn(nature Nature) bool {
 		relates := t.names > 0 && t.names+t.figures > 1
 		// One with several figures, or a rule, may be either. It is kept while an agent would let it through.
 		doubtful := t.figures-t.durations > 1 || t.opensWithOption
+		// So may one that ties a name to a sum, though a logger has written it.
+		if readsLikeLog && t.names > 0 && t.figures > t.durations && !t.narrates {
+			return t.overLimit
+		}
 		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular && !relates && (!doubtful || t.overLimit)
 	}
 	return false

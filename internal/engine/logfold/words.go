@@ -91,7 +91,7 @@ func signalsOf(text string, fields []field) (signals signal) {
 	return signals
 }
 
-// startsFrame recognises a call in a stack trace of JavaScript, Java, .NET, Python, Ruby, Go or a debugger.
+// startsFrame recognises a call in a stack trace of JavaScript, Java, .NET, Python, PHP, Ruby, Go or a debugger.
 func startsFrame(text string) bool {
 	if text[len(text)-1] == '\'' && strings.Contains(text, ":in ") {
 		return true
@@ -104,7 +104,8 @@ func startsFrame(text string) bool {
 	case '#':
 		return len(text) > 2 && isDigit(text[1])
 	case '/':
-		return strings.Contains(text, ".go:")
+		isBarePlace := strings.HasSuffix(strings.TrimRight(text, "0123456789"), ".php:")
+		return isBarePlace || strings.Contains(text, ".go:")
 	}
 	return false
 }
