@@ -105,13 +105,15 @@ func TestAnOddRecordStaysWithItsName(t *testing.T) {
 	const service = "---\nmetadata:\n  name: shop-#N\nspec:\n  image: shop:1.#N\n  secure: true\n  limits:\n    memory: 512Mi\n  port: 8#N"
 	const backup = "06:00:00 begin with shop-#N\n06:00:00 dumped #N0 rows\n06:00:00 all is committed"
 	const replica = "*** row ***\n Channel_Name: shop-#N\n  Source_Host: 10.0.#N.1\n  Source_Port: 3306\n  SQL_Running: Yes"
+	const cluster = "+ Cluster: shop-#N\n| db#Na | up |\n| db#Nb | up |\n| db#Nc | up |"
 	const bundle = "Identifier=shop-#N\nFormat=thin bundle\nAuthority=Shop Ltd\nTeam=7K2M9\n"
 	for name, c := range map[string]struct{ command, usual, odd, oddLines string }{
-		"keys with underscores": {"./replicas", replica, strings.Replace(replica, "Yes", "No", 1), "SQL_Running: No"},
-		"a paragraph":           {"./signatures", bundle, strings.Replace(bundle, "7K2M9", "3F8ZP", 1), "Team=3F8ZP"},
-		"a missing key":         {"./render", service, strings.Replace(service, "  limits:\n    memory: 512Mi\n", "", 1), "secure: true\n  port: 89001"},
-		"another value":         {"./render", service, strings.Replace(service, "true", "false", 1), "secure: false"},
-		"a missing step":        {"cat backup.log", backup, strings.Replace(backup, "\n06:00:00 all is committed", "", 1), "90010 rows\n06:00:00 begin"},
+		"joined keys":    {"./replicas", replica, strings.Replace(replica, "Yes", "No", 1), "SQL_Running: No"},
+		"a small table":  {"./clusters", cluster, strings.Replace(cluster, "b | up", "b | down", 1), "b | down"},
+		"a paragraph":    {"./signatures", bundle, strings.Replace(bundle, "7K2M9", "3F8ZP", 1), "Team=3F8ZP"},
+		"a missing key":  {"./render", service, strings.Replace(service, "  limits:\n    memory: 512Mi\n", "", 1), "secure: true\n  port: 89001"},
+		"another value":  {"./render", service, strings.Replace(service, "true", "false", 1), "secure: false"},
+		"a missing step": {"cat backup.log", backup, strings.Replace(backup, "\n06:00:00 all is committed", "", 1), "90010 rows\n06:00:00 begin"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			output := lines(2000, c.usual) + linesFrom(9001, 1, c.odd) + linesFrom(2001, 1000, c.usual)

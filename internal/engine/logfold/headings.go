@@ -42,6 +42,9 @@ func (l *Log) showHeadings() {
 			} else if !r.shape.named {
 				l.showAbove(named, i, recordReach)
 			}
+			if l.nature != KnownLog {
+				l.showNameOfGroup(i)
+			}
 			if r.shape == nil && r.indent > 0 || r.shape != nil && !r.shape.named {
 				l.showNamesOfRecord(i)
 			}

@@ -42,6 +42,21 @@ func (l *Log) showNamesOfRecord(field int) {
 	}
 }
 
+// showNameOfGroup shows the line above a row and its like, where an output has one such line over each of many small tables.
+func (l *Log) showNameOfGroup(row int) {
+	top := max(0, row-maxRecordLines)
+	at := row - 1
+	for at > top && l.rows[at].fields == l.rows[row].fields {
+		at--
+	}
+	if at < 0 || l.rows[at].fields == l.rows[row].fields {
+		return
+	}
+	if s := l.rows[at].shape; s != nil && s.named && len(s.rows) >= minMajority && l.usualSuccessor(s) != s {
+		l.showAbove(at, row, maxRecordLines)
+	}
+}
+
 // isInItsPlace tells a record's line, which one other always follows, from those of tools that write side by side.
 func (l *Log) isInItsPlace(row int) bool {
 	s := l.rows[row].shape
