@@ -36,6 +36,12 @@ func BenchmarkEngine(b *testing.B) {
 			fmt.Fprintf(text, "2026-03-11 09:%02d:%02d \x1b[32mINFO\x1b[0m worker %d stored %s %x in %d ms\n",
 				r.IntN(60), r.IntN(60), r.IntN(8), nouns[r.IntN(8)], r.Uint64(), 10+r.IntN(90))
 		}},
+		{"tracebacks", "./serve", func(text *strings.Builder, r *rand.Rand) {
+			fmt.Fprintf(text, "2026-03-11 09:00:00 ERROR request %x failed\njava.sql.SQLException: no connection is free\n", r.Uint64())
+			for _, noun := range append(nouns, nouns[:2]...) {
+				fmt.Fprintf(text, "\tat shop.%s.Service.open(Service.java:40)\n", noun)
+			}
+		}},
 		{"source", "cat shop.go", func(text *strings.Builder, r *rand.Rand) {
 			fmt.Fprintf(text, function, r.Uint32(), r.Uint32())
 		}},

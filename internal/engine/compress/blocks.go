@@ -35,18 +35,17 @@ func countRounds(p *page) []check.Edit {
 // findBlocks gives the runs of like blocks that pay, and that a test accepts.
 func findBlocks(lines []check.Line, accepts func([]check.Line, check.Blocks) bool) (edits []check.Edit) {
 	var recent recentLines
-	free := 0     // no edit covers the lines from here on
-	var tried int // the size of the blocks that were last looked for in vain
-	nextTry := 0  // where it is worth looking for those again
+	free := 0 // no edit covers the lines from here on
+	// For each size, the end of the blocks that were last turned down. Not walking them again keeps the work linear.
+	var turnedDown [maxBlockSize + 1]int
 	for i := 0; i < len(lines); i++ {
 		size := recent.distanceToEqual(lines, i)
-		if size < 2 || size > maxBlockSize || i-size < free || size == tried && i < nextTry {
+		if size < 2 || size > maxBlockSize || i-size < free || i < turnedDown[size] {
 			continue
 		}
 		blocks := blocksAround(lines, free, i, size)
 		if !paysAsBlocks(lines, blocks) || !accepts(lines, blocks) {
-			tried = size
-			nextTry = max(i+1, blocks.To)
+			turnedDown[size] = blocks.To
 			continue
 		}
 		edits = append(edits, blocks)
