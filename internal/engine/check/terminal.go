@@ -99,9 +99,9 @@ func codeLength(text string) int {
 		return 0
 	}
 	switch body[0] {
-	case '[': // parameters, and one final character
+	case '[': // parameters, and one final character; a space there could as well start the text after a broken code
 		final := 1
-		for final < len(body) && ' ' <= body[final] && body[final] <= '?' {
+		for final < len(body) && '0' <= body[final] && body[final] <= '?' {
 			final++
 		}
 		if final < len(body) && '@' <= body[final] && body[final] <= '~' {

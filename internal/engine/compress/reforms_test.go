@@ -208,3 +208,11 @@ func TestAMinorityOfObjectsStaysWholeBetweenGaps(t *testing.T) {
 	stuck := linesFrom(5001, 10, strings.Replace(entry, "paid", "stuck", 1))
 	wantAll(t, sent(t, input("cat shop.log", lines(900, entry)+stuck+linesFrom(901, 900, entry))), stuck)
 }
+
+func TestACodeThatStaysDoesNotCostTheOthers(t *testing.T) {
+	const cursorShape = "\x1b[2 q"
+	got := sent(t, input("./edit", lines(20, "\x1b[1mline #N\x1b[0m"+cursorShape)))
+	if want := lines(20, "line #N"+cursorShape); got != want {
+		t.Errorf("got %q", got)
+	}
+}
