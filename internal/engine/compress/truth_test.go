@@ -157,6 +157,20 @@ func TestHidingMustPay(t *testing.T) {
 	wantAtMost(t, sent(t, input("cargo test", lines(300, "test cart::case_#N ... ok"))), 400)
 }
 
+func TestAQuotedStackTraceStaysWhole(t *testing.T) {
+	for _, frame := range []string{"=     ##N 0x93d#N in eval#N src/eval.c:#N", "==4711==    by 0x10#N: eval#N (eval.c:#N)"} {
+		trace := lines(90, frame)
+		output := "==4711==ERROR: heap-use-after-free\n" + trace + lines(3000, "test case_#N ... ok")
+		wantAll(t, sent(t, input("make test", output)), trace)
+	}
+}
+
+func TestWhatTheLastStepFoundStays(t *testing.T) {
+	setUp := lines(200, "Fetching the package p#N") + "set up\n" + lines(200, "10:00:00 INFO unpacked part #N") + "ready\n"
+	found := lines(70, "copied the file f#N to its place") + lines(30, "README.md: #N: MD034 a bare address is used")
+	wantAll(t, sent(t, input("./ci", setUp+found+"npm ERR! exit status 1\n")), linesFrom(2, 29, "README.md: #N: MD034 a bare address is used"))
+}
+
 func TestAGapNeverCostsMoreThanARule(t *testing.T) {
 	rule := strings.Repeat("-", 79)
 	output := lines(400, rule+"\nadds up\n"+rule+"\nt.cpp:#N: PASSED:\n  REQUIRE( sum() == #N );\n")

@@ -113,6 +113,7 @@ func (l *Log) chooseLines() {
 		l.chooseFrom(s)
 		l.showIncompleteRecords(s)
 	}
+	l.showClosingReport()
 	left := closingLines
 	for i := len(l.rows) - 1; i >= 0 && left > 0; i-- {
 		if !l.rows[i].blank {

@@ -1,6 +1,9 @@
 package logfold
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // This file is for failures that are reported at length, each under its name. The same traceback
 // may come hundreds of times and fold, but the line that says whose it is stays every time.
@@ -32,6 +35,24 @@ func (l *Log) headsReports(s *shape) bool {
 }
 
 func (l *Log) isOfFrames(s *shape) bool { return l.rows[s.rows[0]].signals&isFrame != 0 }
+
+// showClosingReport shows the shapes that come only at the end of a long log that has failed. They are
+// what the last step found, such as a linter's complaints, whether or not they have a word for it.
+func (l *Log) showClosingReport() {
+	const reach, minLog = 100, 300 // lines
+	start := len(l.rows) - reach
+	if len(l.rows) < minLog || !slices.ContainsFunc(l.rows[start:], func(r row) bool { return r.signals&saysFailure != 0 }) {
+		return
+	}
+	for _, s := range l.shapes {
+		if s.routine || s.isMeter || int(s.rows[0]) < start || len(s.rows) > maxMinority {
+			continue
+		}
+		for _, row := range s.rows {
+			l.rows[row].shown = true
+		}
+	}
+}
 
 // nameIn hashes what could name a test or a job: a line's fields but for its numbers, times and ids.
 func (l *Log) nameIn(row int32) (name uint64) {

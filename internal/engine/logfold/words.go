@@ -85,10 +85,23 @@ func signalsOf(text string, fields []field) (signals signal) {
 		}
 		signals |= said &^ saysOutcome
 	}
-	if startsFrame(text) {
+	if startsFrame(withoutMargin(text)) {
 		signals |= isFrame
 	}
 	return signals
+}
+
+// withoutMargin takes off the mark with which one program quotes another, such as "= ", "| " or "==4711== ".
+func withoutMargin(text string) string {
+	if text[0] != '=' && text[0] != '|' && text[0] != '>' {
+		return text
+	}
+	margin, rest, _ := strings.Cut(text, " ")
+	rest = strings.TrimLeft(rest, " \t")
+	if rest == "" || strings.Trim(margin, "=|>0123456789") != "" {
+		return text
+	}
+	return rest
 }
 
 // startsFrame recognises a call in a stack trace of JavaScript, Java, .NET, Python, PHP, Ruby, Go or a debugger.
@@ -99,6 +112,8 @@ func startsFrame(text string) bool {
 	switch text[0] {
 	case 'a':
 		return strings.HasPrefix(text, "at ")
+	case 'b':
+		return strings.HasPrefix(text, "by 0x")
 	case 'F':
 		return strings.HasPrefix(text, `File "`)
 	case '#':
