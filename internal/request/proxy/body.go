@@ -8,20 +8,23 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/text/spare"
 )
 
 var errTooLarge = errors.New("it is over 64 MiB")
 
-// rewriteBody replaces a request's body with its rewritten form. A body that
-// cannot be read stays as it came. The error is the client's.
-func (h *Handler) rewriteBody(request *http.Request, api wire.API) (wire.Observer, error) {
+// rewriteBody reads a request's body, and gives the one to send. A body that
+// cannot be read stays as it came, and one that is too large stays in the request. The error is the client's.
+func (h *Handler) rewriteBody(request *http.Request, api wire.API) (*outgoing, error) {
 	if request.ContentLength > wire.MaxRequest {
 		h.Log.Warn("a request went unchanged", "cause", errTooLarge)
 		return nil, nil
@@ -36,43 +39,46 @@ func (h *Handler) rewriteBody(request *http.Request, api wire.API) (wire.Observe
 		return nil, nil
 	}
 	encoding := strings.ToLower(request.Header.Get("Content-Encoding"))
-	var observer wire.Observer
-	if body, err := decode(encoding, raw); err != nil {
+	body, err := decode(encoding, raw)
+	if err != nil {
 		h.Log.Warn("a request went unchanged", "cause", err)
-	} else {
-		outcome := h.Rewriter.Rewrite(request.Context(), api, request.Header, body)
-		observer = outcome.Observer
-		if !outcome.NeedsHistory && !bytes.Equal(outcome.Body, body) {
-			rewritten := encode(encoding, outcome.Body)
-			recycle(body)
-			raw = rewritten
-		}
+		return &outgoing{bytes: raw}, nil
 	}
-	request.ContentLength, request.TransferEncoding = int64(len(raw)), nil
+	outcome := h.Rewriter.Rewrite(request.Context(), api, request.Header, body)
+	if outcome.NeedsHistory || bytes.Equal(outcome.Body, body) {
+		return &outgoing{bytes: raw, observer: outcome.Observer}, nil
+	}
+	spare.Return(body)
+	return &outgoing{bytes: encode(encoding, outcome.Body), observer: outcome.Observer}, nil
+}
+
+// An outgoing body is one that the proxy holds in memory.
+type outgoing struct {
+	bytes    []byte
+	observer wire.Observer
+	// reading counts the readers that the transport has been given, and has not finished with.
+	reading atomic.Int32
+}
+
+// attach makes it a request's body. The relay takes even its first reader from GetBody, so each one is counted.
+func (o *outgoing) attach(request *http.Request) *http.Request {
+	trace := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { o.reading.Add(-1) }}
+	request = request.WithContext(httptrace.WithClientTrace(request.Context(), trace))
+	request.ContentLength, request.TransferEncoding = int64(len(o.bytes)), nil
+	request.Body = io.NopCloser(bytes.NewReader(o.bytes))
 	// With GetBody the transport can retry on a connection that the server has just closed.
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(raw)), nil }
-	request.Body, _ = request.GetBody()
-	return observer, nil
+	request.GetBody = func() (io.ReadCloser, error) {
+		o.reading.Add(1)
+		return io.NopCloser(bytes.NewReader(o.bytes)), nil
+	}
+	return request
 }
 
-// spareBuffers holds the memory of bodies that were rewritten. Each request repeats
-// the whole history, so they would be most of the proxy's garbage.
-var spareBuffers sync.Pool
-
-func recycle(buffer []byte) {
-	const maxKept = 4 << 20
-	if cap(buffer) <= maxKept {
-		spareBuffers.Put(&buffer)
+// release is for after the response. A server may answer before it has read all, and the transport is then still reading.
+func (o *outgoing) release() {
+	if o.reading.Load() == 0 {
+		spare.Return(o.bytes)
 	}
-}
-
-func bufferOf(size int) []byte {
-	if spare, found := spareBuffers.Get().(*[]byte); found && cap(*spare) >= size {
-		return (*spare)[:size]
-	}
-	// The next request will be a little longer.
-	const maxSlack = 128 << 10
-	return make([]byte, size, size+min(size/4, maxSlack))
 }
 
 // readUpTo reads at most wire.MaxRequest bytes. If there are more, it gives a
@@ -81,7 +87,7 @@ func readUpTo(source io.Reader, sizeHint int64) (data []byte, overflow io.Reader
 	// In pieces, because a buffer that doubles would hold the limit twice over.
 	var pieces [][]byte
 	for total, size := 0, int(max(sizeHint+1, 16<<10)); ; size = min(2*size, 4<<20) {
-		piece := bufferOf(min(size, wire.MaxRequest+1-total))
+		piece := spare.Take(min(size, wire.MaxRequest+1-total))
 		filled := 0
 		for filled < len(piece) && err == nil {
 			var n int

@@ -24,7 +24,7 @@ import (
 )
 
 // A Rewriter says what to do with a model request. It must not fail: at worst it gives body back.
-// If it gives another body, it keeps no part of the first, whose memory is used again.
+// It keeps no part of either body, since their memory is used again.
 type Rewriter interface {
 	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome
 }
@@ -73,11 +73,15 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	var observer wire.Observer
 	if api != nil && request.Method == http.MethodPost {
-		var err error
-		observer, err = h.rewriteBody(request, api)
+		body, err := h.rewriteBody(request, api)
 		if err != nil {
 			writeError(w, http.StatusBadRequest, "the request's body was cut short")
 			return
+		}
+		if body != nil {
+			defer body.release()
+			request = body.attach(request)
+			observer = body.observer
 		}
 	}
 	h.relay(w, request, upstreams.Transport, target, observer)

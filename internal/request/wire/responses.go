@@ -16,7 +16,7 @@ type Responses struct{}
 
 // Parse implements API.
 func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
-	request := &Request{Body: body, Subscription: IsChatGPTLogin(header)}
+	request := &Request{Body: body, Subscription: IsChatGPTLogin(header), Items: make([]Item, 0, min(len(body)/1000, 2000))}
 	var metadata, tools jsonspan.Span
 	var cacheKey string
 	s := jsonspan.NewScanner(body)

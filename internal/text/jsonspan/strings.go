@@ -1,11 +1,12 @@
 package jsonspan
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"everestagi.com/everest/internal/text/spare"
 )
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -118,11 +119,16 @@ func Splice(data []byte, edits []Edit) []byte {
 		return data
 	}
 	slices.SortFunc(edits, func(a, b Edit) int { return a.Span.Start - b.Span.Start })
-	pieces := make([][]byte, 0, 2*len(edits)+1)
+	size := len(data)
+	for _, edit := range edits {
+		size += len(edit.Value) - edit.Span.Len()
+	}
+	spliced := spare.Take(size)[:0]
 	from := 0
 	for _, edit := range edits {
-		pieces = append(pieces, data[from:edit.Span.Start], edit.Value)
+		spliced = append(spliced, data[from:edit.Span.Start]...)
+		spliced = append(spliced, edit.Value...)
 		from = edit.Span.End
 	}
-	return bytes.Join(append(pieces, data[from:]), nil)
+	return append(spliced, data[from:]...)
 }
