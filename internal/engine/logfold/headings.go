@@ -9,7 +9,7 @@ const (
 )
 
 // showHeadings shows what tells the model which thing a shown line is about: the lines that it is
-// indented under, the last heading, the first line of its record, and, for a line with no name in it, the last line that has one.
+// indented under, the last heading, the name of its record, and, for a line with no name in it, the last line that has one.
 func (l *Log) showHeadings() {
 	var parents []int
 	heading, outerHeading, named, opening := -1, -1, -1, -1
@@ -34,20 +34,12 @@ func (l *Log) showHeadings() {
 				l.showAbove(parent, i, headingReach)
 			}
 			l.showAbove(heading, i, headingReach)
-			if opening >= 0 && l.opensRecords(l.rows[opening].shape) {
-				l.showAbove(opening, i, maxRecordLines)
-			}
 			if r.shape == nil {
 				l.showAbove(named, i, 1)
 			} else if !r.shape.named {
 				l.showAbove(named, i, recordReach)
 			}
-			if l.nature != KnownLog {
-				l.showNameOfGroup(i)
-			}
-			if r.shape == nil && r.indent > 0 || r.shape != nil && !r.shape.named {
-				l.showNamesOfRecord(i)
-			}
+			l.showRecordOf(i, opening)
 		}
 		const maxDepth = 16 // keeps the work linear
 		if len(parents) < maxDepth {

@@ -41,10 +41,15 @@ func (l *Log) findMinorities() {
 // Tools that run side by side mix their lines, and that makes none of them news.
 // Nor are a traceback's calls any rival to the message above them.
 func (l *Log) canOutnumber(s, other *shape) bool {
-	if s.isMeter {
+	switch {
+	case s.isMeter:
 		return false
+	case s.builds:
+		return len(other.rows) < minMajority
+	case l.isOfFrames(s):
+		return len(other.rows) <= maxMinority
 	}
-	return !s.builds && !l.isOfFrames(s) || len(other.rows) < minMajority || l.isOfFrames(s) && len(other.rows) <= maxMinority
+	return true
 }
 
 // isProminent reports whether so many like lines are a real part of the log. In a long log of many tools, small groups
@@ -153,18 +158,20 @@ var lineSeed = maphash.MakeSeed()
 
 func (l *Log) chooseFrom(s *shape) {
 	l.rows[s.rows[0]].shown = true
-	// Where one error fills the log, lines that differ only in their ids and numbers are the same error.
 	headsReports := l.headsReports(s)
-	fillsLog := len(s.rows) > maxMinority && !s.minority && (headsReports || len(s.rows)*4 > l.written())
 	if headsReports {
 		l.keepNames(s)
 	}
+	// Where one error fills the log, lines that differ only in their ids and numbers are the same error.
+	fillsLog := len(s.rows) > maxMinority && !s.minority && (headsReports || len(s.rows)*4 > l.written())
 	seen := map[uint64]bool{}
 	isNew := func(row int32, ignoreNumbers bool) bool {
 		signature := l.signature(row, ignoreNumbers)
-		repeated := seen[signature]
+		if seen[signature] {
+			return false
+		}
 		seen[signature] = true
-		return !repeated
+		return true
 	}
 	named, notable := 0, 0
 	for n, row := range s.rows {

@@ -11,6 +11,21 @@ const (
 	rareSuccessor = 10
 )
 
+// showRecordOf shows what names the record that a line is in. opening is the first line of its paragraph, or -1.
+func (l *Log) showRecordOf(row, opening int) {
+	if opening >= 0 && l.opensRecords(l.rows[opening].shape) {
+		l.showAbove(opening, row, maxRecordLines)
+	}
+	if l.nature != KnownLog {
+		l.showNameOfGroup(row)
+	}
+	r := &l.rows[row]
+	isField := r.shape == nil && r.indent > 0 || r.shape != nil && !r.shape.named
+	if isField {
+		l.showNamesOfRecord(row)
+	}
+}
+
 // opensRecords reports whether a shape's lines follow blank ones, as the first lines of paragraphs do. It goes by two samples.
 func (l *Log) opensRecords(s *shape) bool {
 	if s == nil || s.routine || len(s.rows) < minMajority {

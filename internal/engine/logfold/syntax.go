@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/notice"
 )
 
@@ -228,27 +227,6 @@ func labelledFormOf(text string) (index int, labelled, found bool) {
 		index, found = formOf(rest)
 	}
 	return index, true, found
-}
-
-// routineShapes has two places for each form: one for its lines with no label, and one for those with.
-type routineShapes []*shape
-
-func (shapes *routineShapes) add(form int, labelled bool, row int) {
-	if *shapes == nil {
-		*shapes = make(routineShapes, 2*len(syntax))
-	}
-	place, lead := 2*form, ""
-	if labelled {
-		place, lead = place+1, notice.Wildcard+" "
-	}
-	s := (*shapes)[place]
-	if s == nil {
-		s = &shape{pattern: check.Pattern{Text: lead + syntax[form].pattern(), Example: row}, routine: true, named: true}
-		s.builds = syntax[form].versioned
-		s.folds = syntax[form].inAnswers
-		(*shapes)[place] = s
-	}
-	s.rows = append(s.rows, int32(row))
 }
 
 // TellsOfBuild reports whether a line only says that a package is being built or fetched.

@@ -13,7 +13,7 @@ type traits struct {
 	names     int // columns of names, words included, that differ
 	figures   int // columns of numbers that differ
 	durations int // those of the figures that are times taken
-	// opensWithOption is set for lines such as "-A INPUT …".
+	// opensWithOption is set for lines such as a firewall's "-A INPUT …".
 	opensWithOption bool
 	// overLimit is set if the lines come to more than agents let through.
 	overLimit bool
@@ -108,22 +108,35 @@ func (t traits) foldsIn(nature Nature) bool {
 	if !t.repeats() || t.plans {
 		return false
 	}
-	readsLikeLog := t.stamped && t.words >= 2 || t.overwritten && t.words > 0 && t.names == 0
 	switch nature {
 	case KnownLog:
-		mostlyFigures := !t.labelled && t.words+t.names == 0 || t.figures > t.words && t.names > 0
-		isTableOfFigures := t.figures > 0 && !t.narrates && !t.stamped && (t.tabular || mostlyFigures)
-		return readsLikeLog || t.identical || t.overwritten || !isTableOfFigures
+		return t.identical || t.overwritten || !t.isTableOfFigures()
 	case Unknown:
-		// A sentence that ties one thing to another, such as a name to a sum, is a row of a report.
-		relates := t.names > 0 && t.names+t.figures > 1
-		// One with several figures, or a rule, may be either. It is kept while an agent would let it through.
-		doubtful := t.figures-t.durations > 1 || t.opensWithOption
-		// So may one that ties a name to a sum, though a logger has written it.
-		if readsLikeLog && t.names > 0 && t.figures > t.durations && !t.narrates {
-			return t.overLimit
-		}
-		return readsLikeLog || t.narrates || t.words >= 3 && !t.tabular && !relates && (!doubtful || t.overLimit)
+		return t.foldsWhateverTheCommand()
 	}
 	return false
+}
+
+func (t traits) isTableOfFigures() bool {
+	mostlyFigures := !t.labelled && t.words+t.names == 0 || t.figures > t.words && t.names > 0
+	return t.figures > 0 && !t.narrates && !t.stamped && (t.tabular || mostlyFigures)
+}
+
+// foldsWhateverTheCommand keeps lines that may be either a log or a report, as long as an agent would let them through.
+func (t traits) foldsWhateverTheCommand() bool {
+	sums := t.figures - t.durations
+	isLogged := t.stamped && t.words >= 2 || t.overwritten && t.words > 0 && t.names == 0
+	switch {
+	case t.narrates:
+		return true
+	case isLogged:
+		tiesNameToSum := t.names > 0 && sums > 0
+		return !tiesNameToSum || t.overLimit
+	case t.words < 3 || t.tabular:
+		return false
+	case t.names > 0 && t.names+t.figures > 1:
+		return false // a sentence that ties one thing to another is a row of a report
+	}
+	mayBeRow := sums > 1 || t.opensWithOption
+	return !mayBeRow || t.overLimit
 }
