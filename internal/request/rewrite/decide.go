@@ -76,6 +76,17 @@ func (d *decider) decide(result *conversation.Result) *store.Decision {
 	return decision
 }
 
+// decideAgain is for a result that has been decided before, though no stored decision fits. If its pointers
+// have lost their targets, it gets none, so that it comes out the same in every conversation and process, stored or not.
+// If its decision is damaged, it may point as it did the first time, which most likely gives what was sent.
+func (d *decider) decideAgain(result *conversation.Result, damaged bool) *store.Decision {
+	again := *d
+	again.keepsResults = d.keepsResults && damaged
+	decision := again.decide(result)
+	d.deadline = again.deadline
+	return decision
+}
+
 func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Decision, err error) {
 	defer func() {
 		if failure := recover(); failure != nil {

@@ -167,6 +167,22 @@ func TestAForksVariantStaysWithTheFork(t *testing.T) {
 	}
 }
 
+// The next process finds no record of the variant, so it must come to the same text by itself.
+func TestAVariantThatCouldNotBeStoredComesOutTheSame(t *testing.T) {
+	c := newChat(t)
+	c.run("cat shop.go", source)
+	wantPointer(t, c.run("head -240 shop.go", source))
+	wantPointer(t, c.run("head -250 shop.go", source))
+	c.run("true", "")
+	c.thread, c.items = "compacted", append([]object{testkit.Message("user", "summary")}, c.items[3:]...)
+	m := meddle(t, c.Store().Path())
+	m.do(t, refuseDecisions)
+	during := c.send()
+	c.restart()
+	m.do(t, `DROP TRIGGER full`)
+	wantSame(t, c.send(), during)
+}
+
 // crowdOut sends enough of other conversations for the rewriter to drop what it holds of earlier ones.
 func crowdOut(r *Rewriter) {
 	bulk := testkit.JSON(testkit.Call("bulk", "note", object{"text": strings.Repeat("x", 1<<20)}))

@@ -47,12 +47,20 @@ func (r *records) decideOnce(decider *decider, result *conversation.Result, isNe
 	if decision := want.choose(known.decisions); decision != nil {
 		return r.take(decision, result, result.Texts())
 	}
+	wasDecided := known.damaged || slices.ContainsFunc(known.decisions, want.mayBeFor)
 	var made *store.Decision
 	switch {
-	case !isNew && !known.damaged && !slices.ContainsFunc(known.decisions, want.mayBeFor):
+	case !isNew && !wasDecided:
 		made = decider.whole(result, reasonSeen)
 		made.AlreadySeen = true
 		return r.storeLater(made, want.occasion)
+	case wasDecided && !known.isOurs && (!isNew || r.storeBroken):
+		made = decider.decideAgain(result, known.damaged)
+		// Whoever meets this result next will come to the same decision, and would not know of any other.
+		if r.storeBroken {
+			made.Occasion = want.occasion
+			return made
+		}
 	case r.storeBroken:
 		made = decider.whole(result, reasonNoStore)
 		made.Failed = true
