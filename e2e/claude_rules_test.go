@@ -134,13 +134,14 @@ func TestRestrictedClaudeCodeGetsNoGaps(t *testing.T) {
 func TestNoGapIsLeftWhereARuleKeepsTheOriginalOutOfReach(t *testing.T) {
 	for name, c := range map[string]struct {
 		variable, permissions string
+		state                 string // where in the home Everest keeps its state, if not in the usual place
 		args                  []string
 		inHome, readable      bool
 	}{
 		"restricted by a variable": {variable: "CLAUDE_CODE_RESTRICTED=1", args: []string{"--tools", "Bash,Read"}},
 		"a path in a flag":         {args: []string{"--disallowedTools", "Edit,Read(~/.local/**)"}},
 		"a pattern for the tool":   {permissions: `{"deny":["Re*"]}`},
-		"a path from the settings": {permissions: `{"deny":["Read(/../.local/**)"]}`},
+		"a path from the settings": {permissions: `{"deny":["Read(/state/**)"]}`, state: ".claude/state"},
 		"a path from the project":  {permissions: `{"deny":["Read(./.local/**)"]}`, inHome: true},
 		"nobody to ask":            {permissions: `{"ask":["Read(~/**)"]}`},
 		"rules for other files":    {permissions: `{"deny":["Read(**/.local/**)","Read(/secrets/**)","Read(~/.ssh/**)"]}`, readable: true},
@@ -154,7 +155,9 @@ func TestNoGapIsLeftWhereARuleKeepsTheOriginalOutOfReach(t *testing.T) {
 				u.project = u.home
 				u.write("tests.out", testkit.TestLog(testsInLog))
 			}
-			probe := filepath.Join(u.home, ".local/state/everest/ctx/probe")
+			state := filepath.Join(u.home, cmp.Or(c.state, ".local/state"))
+			u.env = append(u.env, "XDG_STATE_HOME="+state)
+			probe := filepath.Join(state, "everest/ctx/probe")
 			u.write(probe, routineLine)
 			u.plays(bash("pytest -v"), calls("Read", testkit.Object{"file_path": probe}))
 

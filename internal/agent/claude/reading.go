@@ -102,6 +102,7 @@ func (c config) covers(rule, file string) bool {
 
 // mayCover also understands "Re*", "Read(./from/the/project/**)" and "Read(/from/the/settings/**)".
 // The last depends on where the rule stands, so each such place is tried.
+// A ".." in it is followed, though Claude Code does so only where that place is behind a symlink.
 func (c config) mayCover(rule, file string) bool {
 	if namesRead, _ := path.Match(rule, "Read"); namesRead || c.covers(rule, file) {
 		return true
