@@ -32,6 +32,24 @@ func Lineage(client, server netip.AddrPort) (pids []int, err error) {
 	return pids, nil
 }
 
+// originalHolder gives the process that holds a connection and has not inherited it. A child holds
+// all of its parent's connections between its fork and its exec, and may lead a new session by then.
+func originalHolder(candidates []int, holds func(pid int) bool) (pid int, err error) {
+	for _, pid := range candidates {
+		if !holds(pid) {
+			continue
+		}
+		parent, err := Parent(pid)
+		if err != nil { // it was a child that has ended since
+			continue
+		}
+		if !holds(parent) {
+			return pid, nil
+		}
+	}
+	return 0, errNoOwner
+}
+
 // Given lists the user's other processes that were started with a text in their arguments or environment.
 func Given(text string) (pids []int, err error) {
 	all, err := list()

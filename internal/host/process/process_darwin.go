@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,10 +44,11 @@ func owner(client, _ netip.AddrPort) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	var holders []int
 	for word := range strings.FieldsSeq(string(output)) {
 		if pid, err := strconv.Atoi(word); err == nil && pid != os.Getpid() {
-			return pid, nil
+			holders = append(holders, pid)
 		}
 	}
-	return 0, errNoOwner
+	return originalHolder(holders, func(pid int) bool { return slices.Contains(holders, pid) })
 }

@@ -55,16 +55,16 @@ func owner(client, server netip.AddrPort) (pid int, err error) {
 		return 0, err
 	}
 	pids, _ := list()
-	for _, pid := range pids {
-		folder := fmt.Sprintf("/proc/%d/fd/", pid)
-		descriptors, _ := os.ReadDir(folder)
-		for _, descriptor := range descriptors {
-			if target, _ := os.Readlink(folder + descriptor.Name()); target == "socket:["+inode+"]" {
-				return pid, nil
-			}
-		}
-	}
-	return 0, errNoOwner
+	return originalHolder(pids, func(pid int) bool { return holdsSocket(pid, inode) })
+}
+
+func holdsSocket(pid int, inode string) bool {
+	folder := fmt.Sprintf("/proc/%d/fd/", pid)
+	descriptors, _ := os.ReadDir(folder)
+	return slices.ContainsFunc(descriptors, func(descriptor os.DirEntry) bool {
+		target, _ := os.Readlink(folder + descriptor.Name())
+		return target == "socket:["+inode+"]"
+	})
 }
 
 // socketInode reads rows such as "3: 0100007F:D431 0100007F:5A0C 01 0:0 0:0 0 1000 0 52713", which ends in the inode.
