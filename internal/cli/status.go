@@ -120,7 +120,7 @@ func (a *app) describeLimits(windows []limits.Window) (lines []string) {
 	const stale = 15 * time.Minute
 	now := time.Now()
 	for _, window := range windows {
-		line := string(window.Plan) + " " + window.Describe(now)
+		line := window.Owner() + " " + window.Describe(now)
 		if window.UsedPercent >= limits.NearlyUsedPercent {
 			line = a.paint(yellow, line)
 		}

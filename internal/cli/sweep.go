@@ -13,7 +13,7 @@ func (a *app) sweepCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: store.SweepCommand, Short: "Remove what has expired from the store", Hidden: true, Args: cobra.NoArgs,
 		RunE: a.quietAction(func(*cobra.Command, []string) error {
-			limits := a.env.RewriteOptions().Ledger.Limits
+			limits := a.env.StoreLimits()
 			if limits == (store.Limits{}) || !a.env.Store.Exists() {
 				return nil
 			}

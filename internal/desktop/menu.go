@@ -107,7 +107,7 @@ func (s State) stateLines(now time.Time) []Line {
 
 func (s State) figureLines(now time.Time) (lines []Line) {
 	for _, window := range s.Limits {
-		lines = append(lines, text(string(window.Plan)+": "+window.Describe(now)))
+		lines = append(lines, text(window.Owner()+": "+window.Describe(now)))
 	}
 	lines = append(lines, text("Today: "+s.todayText()))
 	// A line with no action is greyed out, and these must be read at a glance.

@@ -101,14 +101,14 @@ func (n *notifier) problem(state State, now time.Time) *Notice {
 func (n *notifier) limit(state State, now time.Time) *Notice {
 	var nearlyUsed, news []string
 	for _, window := range state.Limits {
-		name := string(window.Plan) + " " + window.Key
+		name := strings.TrimSpace(string(window.Plan) + " " + window.Key + " " + window.Account)
 		wasTold := slices.Contains(n.told.NearlyUsed, name)
 		switch {
 		case wasTold && window.UsedPercent >= relievedPercent:
 			nearlyUsed = append(nearlyUsed, name)
 		case window.UsedPercent >= limits.NearlyUsedPercent:
 			nearlyUsed = append(nearlyUsed, name)
-			news = append(news, string(window.Plan)+": "+window.Describe(now)+".")
+			news = append(news, window.Owner()+": "+window.Describe(now)+".")
 		}
 	}
 	n.told.NearlyUsed = nearlyUsed

@@ -48,7 +48,7 @@ func Serve(ctx context.Context, env *service.Env, options Options, in io.Reader,
 	if err != nil {
 		return err
 	}
-	s := &server{Options: options, env: env, code: code, housekeeper: store.StartHousekeeper(env.Store, env.RewriteOptions().Ledger.Limits)}
+	s := &server{Options: options, env: env, code: code, housekeeper: store.StartHousekeeper(env.Store, env.StoreLimits)}
 	defer s.close()
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "everest", Version: version.Number}, &sdk.ServerOptions{
 		Instructions: instructions,

@@ -3,6 +3,7 @@ package service
 import (
 	"time"
 
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
@@ -18,12 +19,22 @@ func (e *Env) RewriteOptions() rewrite.Options {
 	if e.Config.Prunes() {
 		options.Pruning = e.Pruning(e.Scorer())
 	}
-	// The defaults must not delete what a config that is broken for now would keep.
-	if e.ConfigError == nil {
-		options.Ledger.Limits = store.Limits{
-			Retention: time.Duration(e.Config.Store.RetentionDays) * 24 * time.Hour,
-			MaxBytes:  int64(e.Config.Store.MaxMegabytes) << 20,
-		}
-	}
+	options.Ledger.Limits = e.StoreLimits
 	return options
+}
+
+// StoreLimits gives the limits as the config file has them now: a process may outlive many changes of it.
+func (e *Env) StoreLimits() store.Limits {
+	settings, err := e.Config, e.ConfigError
+	if safefile.StampOf(e.Layout.ConfigFile()) != e.stamp {
+		settings, err = config.Load(e.Layout.ConfigFile())
+	}
+	// The defaults must not delete what a config that is broken for now would keep.
+	if err != nil {
+		return store.Limits{}
+	}
+	return store.Limits{
+		Retention: time.Duration(settings.Store.RetentionDays) * 24 * time.Hour,
+		MaxBytes:  int64(settings.Store.MaxMegabytes) << 20,
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
 )
@@ -51,8 +52,8 @@ func TestOpeningWritesNothing(t *testing.T) {
 
 func TestSettingsReachTheRewriter(t *testing.T) {
 	options := openWith(t, "[store]\nretention_days = 3\nmax_megabytes = 200\n[history]\nprune = true\n").RewriteOptions()
-	if want := (store.Limits{Retention: 72 * time.Hour, MaxBytes: 200 << 20}); options.Ledger.Limits != want {
-		t.Errorf("limits %+v, want %+v", options.Ledger.Limits, want)
+	if want := (store.Limits{Retention: 72 * time.Hour, MaxBytes: 200 << 20}); options.Ledger.Limits() != want {
+		t.Errorf("limits %+v, want %+v", options.Ledger.Limits(), want)
 	}
 	if options.Pruning == nil {
 		t.Error("pruning is off")
@@ -61,7 +62,7 @@ func TestSettingsReachTheRewriter(t *testing.T) {
 
 func TestABrokenConfigExpiresNothing(t *testing.T) {
 	env := openWith(t, "[store\n")
-	if limits := env.RewriteOptions().Ledger.Limits; env.ConfigError == nil || limits != (store.Limits{}) {
+	if limits := env.RewriteOptions().Ledger.Limits(); env.ConfigError == nil || limits != (store.Limits{}) {
 		t.Errorf("error %v, limits %+v", env.ConfigError, limits)
 	}
 }
@@ -151,5 +152,16 @@ func TestARunningProxyTakesUpChangedSettings(t *testing.T) {
 		if got.Body.Get("model").Str != id || (testkit.OutputText(got.Outputs()[0]) != testkit.TestLog(300+i)) != step.shortened {
 			t.Errorf("with %q the model got %.300s", step.settings, got.Body.Raw)
 		}
+	}
+}
+
+func TestTheStoresLimitsFollowTheFile(t *testing.T) {
+	layout := paths.Under(t.TempDir())
+	limits := Open(layout).RewriteOptions().Ledger.Limits
+	if err := config.Set(layout.ConfigFile(), config.Change{Key: "store.retention_days", Value: 365}); err != nil {
+		t.Fatal(err)
+	}
+	if got := limits().Retention; got != 365*24*time.Hour {
+		t.Errorf("a running process would keep originals for %v", got)
 	}
 }

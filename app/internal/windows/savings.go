@@ -206,7 +206,7 @@ func limitsCard(windows []limits.Window, now time.Time) fyne.CanvasObject {
 		if window.ResetsAt != nil {
 			reset = "resets " + limits.Clock(*window.ResetsAt, now)
 		}
-		line := container.NewHBox(ui.Caption(string(window.Plan)+" "+window.Use()), layout.NewSpacer(), ui.Caption(reset))
+		line := container.NewHBox(ui.Caption(window.Owner()+" "+window.Use()), layout.NewSpacer(), ui.Caption(reset))
 		line.Objects[0].(*widget.Label).Importance = widget.MediumImportance
 		rows.Add(ui.Stacked(-5, line, ui.Inset(0, 8, meter.Container)))
 	}

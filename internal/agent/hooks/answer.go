@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/engine/compress"
@@ -88,8 +87,8 @@ func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err
 	if decision.Parts == nil {
 		return "", false, nil
 	}
-	// The agent keeps only the replacement, so this original could never be stored again. The pin exempts it from the size cap.
-	if err := h.env.Store.Pin(decision.Key.ID(), time.Now().AddDate(100, 0, 0)); err != nil {
+	// The agent keeps only the replacement, so this original could never be stored again.
+	if err := h.env.Store.KeepSoleCopies(store.Transcript{}, store.SoleCopy{ID: decision.Key.ID()}); err != nil {
 		return "", false, err
 	}
 	return decision.Parts[0], true, nil

@@ -42,6 +42,8 @@ type Dialect struct {
 	ResendsHistory bool
 	// WorkingFolder surrounds the path where the agent tells the model its folder. The marks are escaped as in JSON.
 	WorkingFolder Marks
+	// ReadsByFolder is set if its permissions name only whole folders, so that each project's originals need one of their own.
+	ReadsByFolder bool
 	// WaitsForNetwork is set if the agent gives up on a server's errors, but never on a connection that cannot be made.
 	WaitsForNetwork bool
 }

@@ -54,6 +54,8 @@ func (f Fingerprint) Matches(other Fingerprint) bool {
 type OriginalCheck struct {
 	At    time.Time
 	Bytes int64 // that the file should hold
+	// PinnedAt is when it was last exempted from the size cap.
+	PinnedAt time.Time
 }
 
 // A form is a result's texts as the model gets them.

@@ -36,7 +36,7 @@ type Options struct {
 	// SkipCounts spares a short-lived process the tokenizer. Its results then have no token counts.
 	SkipCounts bool
 	// Limits are applied to the store after a write. With none, nothing expires.
-	Limits store.Limits
+	Limits func() store.Limits
 }
 
 // A Keeper writes the ledger for one process. It is safe for concurrent use.
@@ -71,6 +71,7 @@ type queue struct {
 	entries   []store.Entry
 	bills     []Bill
 	used      []store.Key
+	pinned    []store.Key
 	originals []unsaved
 }
 
@@ -157,6 +158,11 @@ func (k *Keeper) MarkUsed(keys []store.Key) {
 	k.enqueue(func() { k.queue.used = append(k.queue.used, keys...) })
 }
 
+// Pin exempts some results' originals from the size cap for a day.
+func (k *Keeper) Pin(keys []store.Key) {
+	k.enqueue(func() { k.queue.pinned = append(k.queue.pinned, keys...) })
+}
+
 // Close writes what is left and stops. A launch's exit code is recorded with its run.
 func (k *Keeper) Close(exitCode int) {
 	close(k.stop)
@@ -219,6 +225,9 @@ func (k *Keeper) flush(everything bool) (done bool) {
 	decisionsErr := k.store.CatchUp()
 	for keys := range slices.Chunk(waiting.used, usedPerWrite) {
 		k.unwritten = append(k.unwritten, store.Batch{Used: keys})
+	}
+	for keys := range slices.Chunk(waiting.pinned, usedPerWrite) {
+		k.unwritten = append(k.unwritten, store.Batch{Pinned: keys})
 	}
 	batch := k.count(waiting, changedRuns)
 	batch.Spending = k.takeSpending(everything)

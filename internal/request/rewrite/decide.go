@@ -24,7 +24,8 @@ type decider struct {
 	history *conversation.Conversation
 	run     string
 	agent   string // empty for a client that is not known
-	project string // empty unless the request names it
+	project string // empty if neither the request nor its run names one
+	shelf   store.Shelf
 	// readsFiles is set if the client could read an original. If not, nothing is left out.
 	readsFiles bool
 	// keepsResults is set unless the request asks the server to clear old results, which a pointer may need.
@@ -39,10 +40,16 @@ type decider struct {
 }
 
 func (r *Rewriter) newDecider(options *Options, request *wire.Request, history *conversation.Conversation) *decider {
-	return &decider{
-		options: options, ledger: r.ledger, history: history, run: r.ledger.RunOf(request),
-		agent: request.Agent, project: request.Project, readsFiles: request.ReadsFiles, keepsResults: !request.ClearsResults,
+	run := r.ledger.RunOf(request)
+	d := &decider{
+		options: options, ledger: r.ledger, history: history, run: run, shelf: options.Store.CommonShelf(),
+		agent: request.Agent, readsFiles: request.ReadsFiles, keepsResults: !request.ClearsResults,
+		project: cmp.Or(strings.Clone(request.Project), r.ledger.ProjectOf(run)),
 	}
+	if request.ReadsByFolder {
+		d.shelf = options.Store.ShelfOf(d.project)
+	}
+	return d
 }
 
 // needsDecision reports whether a result might be changed, or might be a retrieval, which the ledger must know of.
@@ -78,10 +85,10 @@ func (d *decider) decide(result *conversation.Result) *store.Decision {
 
 // decideAgain is for a result that has been decided before, though no stored decision fits. If its pointers
 // have lost their targets, it gets none, so that it comes out the same in every conversation and process, stored or not.
-// If its decision is damaged, it may point as it did the first time, which most likely gives what was sent.
-func (d *decider) decideAgain(result *conversation.Result, damaged bool) *store.Decision {
+// If its decision is lost, it may point as it did the first time, which most likely gives what was sent.
+func (d *decider) decideAgain(result *conversation.Result, lost bool) *store.Decision {
 	again := *d
-	again.keepsResults = d.keepsResults && damaged
+	again.keepsResults = d.keepsResults && lost
 	decision := again.decide(result)
 	d.deadline = again.deadline
 	return decision
@@ -104,7 +111,7 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 		return decision, nil
 	}
 	input := compress.Input{
-		Parts: result.Texts(), Sections: s.sections, OriginalPath: d.options.Store.OriginalPath(result.Key.ID()),
+		Parts: result.Texts(), Sections: s.sections, OriginalPath: d.shelf.Path(result.Key.ID()),
 		Goal: d.history.Goal, Fetched: d.history.RetrievedKinds(),
 		Lossless: d.options.Lossless || !d.readsFiles, ExitCode: d.exitCode,
 	}
@@ -133,7 +140,7 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 	if !decision.NamesOriginal() && !d.savesOriginals {
 		return decision, nil
 	}
-	return decision, d.options.Store.SaveOriginal(result.Key.ID(), compress.Original(s.sections))
+	return decision, d.shelf.Save(result.Key.ID(), compress.Original(s.sections))
 }
 
 // whole gives the decision to send a result unchanged.
@@ -141,7 +148,9 @@ func (d *decider) whole(result *conversation.Result, reason string) *store.Decis
 	size := totalBytes(result.Texts())
 	return &store.Decision{
 		Key: result.Key, SentKey: result.Key, Run: d.run, Created: d.options.Now(),
-		Details: store.Details{Reason: reason, BytesBefore: size, BytesAfter: size, Command: result.Call.Name, Format: compress.Format},
+		Details: store.Details{
+			Reason: reason, BytesBefore: size, BytesAfter: size, Command: result.Call.Name, Project: d.project, Format: compress.Format,
+		},
 	}
 }
 

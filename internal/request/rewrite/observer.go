@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"net/http"
 	"path/filepath"
 
@@ -16,23 +17,27 @@ type observer struct {
 	options  *Options
 	ledger   *ledger.Keeper
 	api      wire.API
+	account  string
 	history  *conversation.Conversation
 	position conversation.Position // of the history that the request held
 	reply    wire.Reply
 	bill     ledger.Bill
 }
 
-func (r *Rewriter) newObserver(api wire.API, history *conversation.Conversation, bill ledger.Bill) *observer {
-	return &observer{options: r.options.Load(), ledger: r.ledger, api: api, history: history, position: history.Position(), bill: bill}
+func (r *Rewriter) newObserver(api wire.API, account string, history *conversation.Conversation, bill ledger.Bill) *observer {
+	return &observer{
+		options: r.options.Load(), ledger: r.ledger, api: api, account: account, history: history, position: history.Position(), bill: bill,
+	}
 }
 
 // Header implements wire.Observer.
 func (o *observer) Header(header http.Header) {
+	o.account = cmp.Or(o.account, wire.AccountInHeader(header))
 	o.noteLimits(wire.LimitsInHeader(header, o.options.Now()))
 }
 
 func (o *observer) noteLimits(windows []limits.Window) {
-	if err := limits.Save(filepath.Dir(o.options.Store.Path()), windows); err != nil {
+	if err := limits.Save(filepath.Dir(o.options.Store.Path()), limits.OfAccount(o.account, windows)); err != nil {
 		o.options.Log.Warn("the plan's limits could not be recorded", "cause", err)
 	}
 }

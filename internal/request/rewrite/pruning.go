@@ -123,7 +123,7 @@ func (w *walk) carryOut(plan prune.Plan) error {
 			continue
 		}
 		key := w.history.Results[i].Key
-		if err := w.options.Store.SaveOriginal(key.ID(), w.originalOf(i)); err != nil {
+		if err := w.decider.shelf.Save(key.ID(), w.originalOf(i)); err != nil {
 			return err
 		}
 		if choice.Outcome == prune.Restore {
@@ -131,7 +131,7 @@ func (w *walk) carryOut(plan prune.Plan) error {
 			continue
 		}
 		texts, _ := conversation.SplitReminders(w.items[i].Decode(w.request.Body))
-		stub := pairs[i].Stub(texts, w.options.Store.OriginalPath(key.ID()), w.options.Pruning.Settings.TruncateHeadChars)
+		stub := pairs[i].Stub(texts, w.decider.shelf.Path(key.ID()), w.options.Pruning.Settings.TruncateHeadChars)
 		// Stubs are stored as JSON, which would alter any bytes that are not UTF-8.
 		pruning.Stubs[key] = strings.ToValidUTF8(stub, "\ufffd")
 	}

@@ -47,7 +47,10 @@ func (r *records) decideOnce(decider *decider, result *conversation.Result, isNe
 	if decision := want.choose(known.decisions); decision != nil {
 		return r.take(decision, result, result.Texts())
 	}
-	wasDecided := known.damaged || slices.ContainsFunc(known.decisions, want.mayBeFor)
+	// By the time that a decision expires the cache has gone too, so the text need not be the same, but it must be short.
+	hasExpired := !isNew && len(known.decisions) == 0 && !r.storeUnreadable && r.options.Store.WasShortened(result.Key)
+	isLost := known.damaged || hasExpired
+	wasDecided := isLost || slices.ContainsFunc(known.decisions, want.mayBeFor)
 	var made *store.Decision
 	switch {
 	case !isNew && !wasDecided:
@@ -55,7 +58,7 @@ func (r *records) decideOnce(decider *decider, result *conversation.Result, isNe
 		made.AlreadySeen = true
 		return r.storeLater(made, want.occasion)
 	case wasDecided && !known.isOurs && (!isNew || r.storeBroken):
-		made = decider.decideAgain(result, known.damaged)
+		made = decider.decideAgain(result, isLost)
 		// Whoever meets this result next will come to the same decision, and would not know of any other.
 		if r.storeBroken {
 			made.Occasion = want.occasion

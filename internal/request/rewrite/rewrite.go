@@ -73,7 +73,8 @@ func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header
 	edits := w.edits()
 	w.keepAlive()
 	r.ledger.MarkUsed(w.used)
-	return wire.Outcome{Body: jsonspan.Splice(body, edits), Observer: r.newObserver(api, history, w.bill(pruned))}
+	r.ledger.Pin(w.pinned)
+	return wire.Outcome{Body: jsonspan.Splice(body, edits), Observer: r.newObserver(api, request.Account, history, w.bill(pruned))}
 }
 
 // History gives a recent conversation as a scorer would see it now.

@@ -37,7 +37,7 @@ const recalledDecisions = 200
 func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	options := r.options.Load()
 	d := &decider{
-		options: options, ledger: r.ledger, history: recall(options, text), run: text.Run,
+		options: options, ledger: r.ledger, history: recall(options, text), run: text.Run, shelf: options.Store.CommonShelf(),
 		readsFiles: true, savesOriginals: true, exitCode: text.ExitCode,
 	}
 	result := conversation.NewPlainResult(text.call(), text.Output)

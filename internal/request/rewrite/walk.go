@@ -40,6 +40,7 @@ type walk struct {
 	// firstNew is the position in the history of the first result that the model has not seen.
 	firstNew int
 	used     []store.Key // decisions and prunings whose expiry is to be put off
+	pinned   []store.Key
 	// consulted is set once the model-backed compressor has had its turn.
 	consulted bool
 }
@@ -227,17 +228,23 @@ func (w *walk) edits() []jsonspan.Edit {
 	return edits
 }
 
-// keepAlive puts off the expiry of the request's results, and writes again the originals that have gone or lost their end.
+// keepAlive puts off the expiry of the conversation's results, and writes again the originals that have gone or lost their end.
+// Where the server holds the history, the agent will not send an original again, so that is pinned.
 func (w *walk) keepAlive() {
 	now := w.options.Now()
 	newestNamed := true
-	for index, result := range slices.Backward(w.history.Results[w.offset:]) {
+	for position, result := range slices.Backward(w.history.Results) {
 		named := result.NamesOriginal()
 		if (named || result.Decision != nil) && now.Sub(result.MarkedUsed) > markUsedEvery {
 			result.MarkedUsed = now
 			w.used = append(w.used, result.Key)
 		}
-		if !named {
+		if named && w.request.Continues != "" && now.Sub(result.Original.PinnedAt) > markUsedEvery {
+			result.Original.PinnedAt = now
+			w.pinned = append(w.pinned, result.Key)
+		}
+		index := position - w.offset
+		if !named || index < 0 {
 			continue
 		}
 		// The newest is the one that the model is likely to read next, so that is looked for every time.
@@ -253,12 +260,12 @@ func (w *walk) checkOriginal(index int, now time.Time) {
 	result := w.history.Results[w.offset+index]
 	id := result.Key.ID()
 	result.Original.At = now
-	if size := w.options.Store.OriginalSize(id); size > 0 && size == result.Original.Bytes {
+	if size := w.decider.shelf.Size(id); size > 0 && size == result.Original.Bytes {
 		return
 	}
 	text := w.originalOf(index)
 	result.Original.Bytes = int64(len(text))
-	if err := w.options.Store.MendOriginal(id, text); err != nil {
+	if err := w.decider.shelf.Mend(id, text); err != nil {
 		w.options.Log.Warn("an original could not be written again", "id", id, "cause", err)
 	}
 }

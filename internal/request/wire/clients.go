@@ -19,6 +19,7 @@ func (r *Request) identify(header func(name string) string, tools jsonspan.Span)
 	if tools.Len() > 0 {
 		r.Tools = append(r.Tools, tools)
 	}
+	r.Account = header("Chatgpt-Account-Id")
 	sender := dialect.Recognise(header)
 	if sender == nil {
 		r.ReadsFiles = offersFileTool(tools.In(r.Body))
@@ -26,6 +27,7 @@ func (r *Request) identify(header func(name string) string, tools jsonspan.Span)
 	}
 	r.Agent = sender.Name
 	r.ReadsFiles = true
+	r.ReadsByFolder = sender.ReadsByFolder
 	r.ResendsHistory = sender.ResendsHistory && header("Upgrade") != ""
 	if r.Project == "" {
 		r.Project = workingFolder(r.Body, sender)

@@ -60,6 +60,9 @@ func ClaudeLimit(key string) LimitReport {
 	return LimitReport{Plan: limits.Claude, Key: key, Minutes: map[string]string{"5h": "300", "7d": "10080"}[key]}
 }
 
+// AccountInHeader gives the account that a response names as its own, or "". Anthropic's do; OpenAI's clients name it in the request.
+func AccountInHeader(header http.Header) string { return header.Get("Anthropic-Organization-Id") }
+
 // LimitsInHeader reads the plan limits in a response's header, from either vendor.
 func LimitsInHeader(header http.Header, now time.Time) []limits.Window {
 	var reports []LimitReport

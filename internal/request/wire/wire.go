@@ -52,6 +52,10 @@ type Request struct {
 	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
 	CacheLife  time.Duration
 	ReadsFiles bool // the client has a tool that could read an original
+	// ReadsByFolder is its dialect's.
+	ReadsByFolder bool
+	// Account tells one login's plan from another's. It may be empty.
+	Account string
 	// ResendsHistory is set if the client can be asked, through Outcome.NeedsHistory, for its whole history.
 	ResendsHistory bool
 }

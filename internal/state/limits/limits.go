@@ -4,6 +4,8 @@ package limits
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +34,10 @@ const NearlyUsedPercent = 90
 // A Window is a span of time in which a plan allows only so much use. Other devices draw on it too.
 type Window struct {
 	Plan Plan `json:"plan"`
+	// Account tells one login's windows from another's. It is the start of a hash, and empty if the login is not known.
+	Account string `json:"account,omitempty"`
+	// AmongSeveral is set by Read if the plan has windows of another account too.
+	AmongSeveral bool `json:"among_several,omitempty"`
 	// Key is the vendor's name for it, such as "primary" or "5h".
 	Key string `json:"key"`
 	// Minutes is its length; 0 if the vendor did not say.
@@ -46,6 +52,26 @@ const (
 	minutesInDay  = 24 * minutesInHour
 	minutesInWeek = 7 * minutesInDay
 )
+
+// Owner names the plan, and the account where that is needed: "ChatGPT", or "ChatGPT (account 3fa2c1)".
+func (w Window) Owner() string {
+	if w.AmongSeveral {
+		return fmt.Sprintf("%s (account %s)", w.Plan, w.Account)
+	}
+	return string(w.Plan)
+}
+
+// OfAccount gives the windows as those of a login, by its vendor's id for it. That may be empty.
+func OfAccount(id string, windows []Window) []Window {
+	if id == "" {
+		return windows
+	}
+	hash := sha256.Sum256([]byte(id))
+	for i := range windows {
+		windows[i].Account = hex.EncodeToString(hash[:3])
+	}
+	return windows
+}
 
 // Name calls a window by its length, as in "5-hour limit" and "weekly limit".
 func (w Window) Name() string {
@@ -112,7 +138,8 @@ const rewriteAfter = time.Minute
 // Save replaces the stored figures of some windows.
 func Save(stateDir string, windows []Window) (err error) {
 	for _, window := range windows {
-		file := filepath.Join(Folder(stateDir), strings.ToLower(string(window.Plan))+"-"+window.Key+".json")
+		name := strings.TrimSuffix(strings.ToLower(string(window.Plan))+"-"+window.Key+"-"+window.Account, "-")
+		file := filepath.Join(Folder(stateDir), name+".json")
 		stored := safefile.ReadJSON[Window](file)
 		if stored.Describe(window.SeenAt) == window.Describe(window.SeenAt) && window.SeenAt.Sub(stored.SeenAt).Abs() < rewriteAfter {
 			continue
@@ -126,7 +153,7 @@ func Save(stateDir string, windows []Window) (err error) {
 	return err
 }
 
-// Read gives the windows that have not been reset since they were seen: by plan, and the shortest first. It is never nil.
+// Read gives the windows that have not been reset since they were seen: by plan and account, and the shortest first. It is never nil.
 func Read(stateDir string, now time.Time) []Window {
 	windows := []Window{}
 	files, _ := os.ReadDir(Folder(stateDir)) // with no folder there are no windows
@@ -138,6 +165,23 @@ func Read(stateDir string, now time.Time) []Window {
 			windows = append(windows, window)
 		}
 	}
-	slices.SortStableFunc(windows, func(a, b Window) int { return cmp.Or(cmp.Compare(a.Plan, b.Plan), cmp.Compare(a.Minutes, b.Minutes)) })
+	windows = withoutSuperseded(windows)
+	for i, window := range windows {
+		windows[i].AmongSeveral = window.Account != "" && slices.ContainsFunc(windows, func(other Window) bool {
+			return other.Plan == window.Plan && other.Account != window.Account
+		})
+	}
+	slices.SortStableFunc(windows, func(a, b Window) int {
+		return cmp.Or(cmp.Compare(a.Plan, b.Plan), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Minutes, b.Minutes))
+	})
 	return windows
+}
+
+// withoutSuperseded drops a figure whose account is not known once there is a later one: it is most likely the same account's.
+func withoutSuperseded(windows []Window) []Window {
+	return slices.DeleteFunc(slices.Clone(windows), func(window Window) bool {
+		return window.Account == "" && slices.ContainsFunc(windows, func(other Window) bool {
+			return other.Plan == window.Plan && other.Key == window.Key && other.SeenAt.After(window.SeenAt)
+		})
+	})
 }

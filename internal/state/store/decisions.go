@@ -68,6 +68,7 @@ type Details struct {
 	Kind        string   `json:"kind,omitempty"`
 	Reason      string   `json:"reason"`
 	Command     string   `json:"command,omitempty"`
+	Project     string   `json:"project,omitempty"` // in which it was made, if that is known
 	BytesBefore int      `json:"bytes_before"`
 	BytesAfter  int      `json:"bytes_after"`
 	// Digest tells when a command is run again with the same output.
@@ -143,6 +144,8 @@ type Lookup struct {
 	Stored []*Decision // oldest first, without the damaged ones
 	// Waiting are those that DecideLater has taken, and that are not written yet.
 	Waiting []*Decision
+	// Senders are the decisions whose text the result itself is.
+	Senders []*Decision
 	// NextVariant is above that of every stored decision, damaged or not.
 	NextVariant int
 	// IsOurs is set if the result is itself the text that some decision sent.
@@ -168,6 +171,9 @@ func (s *Store) LookUp(key Key) (Lookup, error) {
 	for _, r := range rows {
 		if r.Key != key {
 			found.IsOurs = true
+			if r.damage == nil {
+				found.Senders = append(found.Senders, r.Decision)
+			}
 			continue
 		}
 		found.NextVariant = r.Variant + 1

@@ -42,7 +42,7 @@ func (s *Store) sweep(ctx context.Context, now time.Time, limits Limits) error {
 	cutoff := now.Add(-limits.Retention)
 	capErr := s.capIndex(ctx, limits.MaxBytes/2)
 	originalsErr := s.sweepOriginals(ctx, now, cutoff, limits.MaxBytes-s.IndexSize())
-	return errors.Join(capErr, originalsErr, s.sweepIndex(ctx), s.sweepHolds(ctx, now), s.sweepRows(ctx, cutoff))
+	return errors.Join(capErr, originalsErr, s.sweepShelves(), s.sweepIndex(ctx), s.sweepHolds(ctx, now), s.sweepRows(ctx, cutoff))
 }
 
 const (
@@ -74,17 +74,34 @@ func deleteInBatches[T any](ctx context.Context, s *Store, items []T, statement 
 	return nil
 }
 
-// sweepRows deletes the rows that were last used before cutoff.
+// sweepRows deletes the rows that were last used before cutoff. It leaves what a conversation
+// needs to be sent short again, which holds no content: the time of its last response, and WasShortened.
 func (s *Store) sweepRows(ctx context.Context, cutoff time.Time) error {
-	err := s.use(func(db *database) error { return db.exec(`DELETE FROM marks WHERE at < ?`, cutoff.Unix()) })
-	for _, table := range []string{"prunings", "decisions", "conversations"} {
-		err = errors.Join(err, s.sweepTable(ctx, table, cutoff))
-	}
-	return errors.Join(err, s.sweepSubjects(ctx, cutoff))
+	err := s.use(func(db *database) error {
+		return db.exec(`DELETE FROM marks WHERE name LIKE 'warm %' AND at < ?`, cutoff.Unix())
+	})
+	const isUnheld = ` AND lower(hex(substr(key, 1, 6))) NOT IN (SELECT id FROM sole_copies)`
+	return errors.Join(
+		err,
+		s.sweepTable(ctx, "prunings", cutoff, `DELETE FROM prunings`+whereExpired),
+		s.sweepTable(ctx, "conversations", cutoff, `DELETE FROM conversations`+whereExpired),
+		s.sweepTable(ctx, "decisions", cutoff,
+			`INSERT OR IGNORE INTO expired SELECT key FROM decisions`+whereExpired+isUnheld+` AND parts IS NOT NULL`,
+			`DELETE FROM decisions`+whereExpired+isUnheld),
+		s.sweepSubjects(ctx, cutoff),
+	)
 }
 
-// sweepTable looks for expired rows as a reader, a range at a time, since no index leads to them.
-func (s *Store) sweepTable(ctx context.Context, table string, cutoff time.Time) error {
+const whereExpired = ` WHERE rowid IN (SELECT value FROM json_each(?1)) AND used < ?2`
+
+// WasShortened reports whether a result was sent short by a decision that has expired since.
+func (s *Store) WasShortened(key Key) bool {
+	found, _ := selectAll(s, scanOne[int], `SELECT 1 FROM expired WHERE key = ?`, key[:]) // in doubt, it is sent whole
+	return len(found) > 0
+}
+
+// sweepTable looks for expired rows as a reader, a range at a time, since no index leads to them. It runs some statements on each range.
+func (s *Store) sweepTable(ctx context.Context, table string, cutoff time.Time, statements ...string) error {
 	const rowsPerRead = 2000
 	type row struct{ id, used int64 }
 	scan := func(rows *sql.Rows) (r row, err error) {
@@ -104,9 +121,10 @@ func (s *Store) sweepTable(ctx context.Context, table string, cutoff time.Time) 
 			}
 			after = r.id
 		}
-		statement := `DELETE FROM ` + table + ` WHERE rowid IN (SELECT value FROM json_each(?1)) AND used < ?2`
-		if err := deleteInBatches(ctx, s, expired, statement, cutoff.Unix()); err != nil {
-			return err
+		for _, statement := range statements {
+			if err := deleteInBatches(ctx, s, expired, statement, cutoff.Unix()); err != nil {
+				return err
+			}
 		}
 	}
 	return ctx.Err()

@@ -27,7 +27,7 @@ const (
 // background, so that nobody waits for it. It is safe for concurrent use.
 type Housekeeper struct {
 	store  *Store
-	limits Limits
+	limits func() Limits
 	// startSweeper hands a sweep to a process that outlives this one.
 	startSweeper func() error
 
@@ -41,12 +41,12 @@ type Housekeeper struct {
 	checkpointed time.Time
 }
 
-// StartHousekeeper starts one. With zero limits it never sweeps. Stop it before the store is closed.
-func StartHousekeeper(s *Store, limits Limits) *Housekeeper {
+// StartHousekeeper starts one. It asks for the limits each time, and with none it does not sweep. Stop it before the store is closed.
+func StartHousekeeper(s *Store, limits func() Limits) *Housekeeper {
 	return startHousekeeper(s, limits, startSweeper)
 }
 
-func startHousekeeper(s *Store, limits Limits, startSweeper func() error) *Housekeeper {
+func startHousekeeper(s *Store, limits func() Limits, startSweeper func() error) *Housekeeper {
 	ctx, stop := context.WithCancel(context.Background())
 	h := &Housekeeper{
 		store: s, limits: limits, startSweeper: startSweeper,
@@ -88,9 +88,13 @@ func (h *Housekeeper) loop(ctx context.Context) {
 }
 
 func (h *Housekeeper) tidy(ctx context.Context, now time.Time) error {
-	due, err := h.sweepIsDue(now)
+	var limits Limits
+	if h.limits != nil {
+		limits = h.limits()
+	}
+	due, err := h.sweepIsDue(now, limits)
 	if due {
-		err = h.sweep(ctx, now)
+		err = h.sweep(ctx, now, limits)
 	}
 	if ctx.Err() != nil || time.Since(h.checkpointed) <= checkpointEvery {
 		return err
@@ -99,11 +103,11 @@ func (h *Housekeeper) tidy(ctx context.Context, now time.Time) error {
 	return errors.Join(err, h.store.Checkpoint())
 }
 
-func (h *Housekeeper) sweepIsDue(now time.Time) (bool, error) {
+func (h *Housekeeper) sweepIsDue(now time.Time, limits Limits) (bool, error) {
 	switch {
-	case h.limits == Limits{}:
+	case limits == Limits{}:
 		return false, nil
-	case h.grownBy.Load() > min(sweepAfterBytes, h.limits.MaxBytes/8):
+	case h.grownBy.Load() > min(sweepAfterBytes, limits.MaxBytes/8):
 		return true, nil
 	case now.Sub(h.askedToSweep) <= sweepEvery:
 		return false, nil
@@ -113,13 +117,13 @@ func (h *Housekeeper) sweepIsDue(now time.Time) (bool, error) {
 	return h.store.Claim("sweep", now, sweepEvery)
 }
 
-func (h *Housekeeper) sweep(ctx context.Context, now time.Time) error {
+func (h *Housekeeper) sweep(ctx context.Context, now time.Time, limits Limits) error {
 	h.grownBy.Store(0)
 	if h.store.isSmall() {
-		return h.store.Sweep(now, h.limits)
+		return h.store.Sweep(now, limits)
 	}
 	if ctx.Err() == nil {
-		if err := h.store.sweep(ctx, now, h.limits); ctx.Err() == nil {
+		if err := h.store.sweep(ctx, now, limits); ctx.Err() == nil {
 			return err
 		}
 	}

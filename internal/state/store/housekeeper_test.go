@@ -16,7 +16,7 @@ func TestAProcessThatEndsHandsALargeSweepOn(t *testing.T) {
 		}
 		// The lock keeps the housekeeper from starting until it has been told to stop.
 		s.mu.Lock()
-		h := startHousekeeper(s, Limits{Retention: time.Hour, MaxBytes: 1 << 30}, func() error {
+		h := startHousekeeper(s, func() Limits { return Limits{Retention: time.Hour, MaxBytes: 1 << 30} }, func() error {
 			handedOn = true
 			return nil
 		})
@@ -31,7 +31,7 @@ func TestAProcessThatEndsHandsALargeSweepOn(t *testing.T) {
 }
 
 func TestTheSearchIndexCountsTowardsTheCap(t *testing.T) {
-	s, now := newShelf(t), time.Now()
+	s, now := newArchive(t), time.Now()
 	for n := range 40 {
 		var text strings.Builder
 		for line := range 400 {

@@ -86,6 +86,7 @@ type Batch struct {
 	Counted  []*Decision          // whose token counts are new
 	Seen     map[string]time.Time // conversations, by their id
 	Used     []Key                // decisions that were sent again
+	Pinned   []Key                // results whose originals an open conversation names, and could not bring back
 }
 
 // Write stores a batch.
@@ -109,7 +110,9 @@ func (s *Store) Write(batch Batch, now time.Time) error {
 			if r.Ended != nil {
 				ended = r.Ended.UnixMilli()
 			}
-			exec(`INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+			// A launcher and its agent's plugin both write the run, in either order.
+			exec(`INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE SET
+				project = ?3, active = max(active, ?6), ended = coalesce(?7, ended), exit_code = coalesce(?8, exit_code)`,
 				r.ID, r.Agent, r.Project, r.PID, r.Started.UnixMilli(), r.Active.UnixMilli(), ended, r.ExitCode)
 		}
 		for _, e := range batch.Entries {
@@ -126,6 +129,9 @@ func (s *Store) Write(batch Batch, now time.Time) error {
 		for _, key := range batch.Used {
 			exec(`UPDATE decisions SET used = ? WHERE key = ?`, now.Unix(), key[:])
 			exec(`UPDATE prunings SET used = ? WHERE anchor = ?`, now.Unix(), key[:])
+		}
+		for _, key := range batch.Pinned {
+			exec(`INSERT OR REPLACE INTO pins VALUES (?, ?)`, key.ID(), now.Add(pinLife).Unix())
 		}
 		for conversation, at := range batch.Seen {
 			exec(`INSERT OR REPLACE INTO marks VALUES (?, ?)`, seenMark(conversation), at.Unix())

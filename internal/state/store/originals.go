@@ -48,14 +48,6 @@ func fileSize(path string) int64 {
 	return info.Size()
 }
 
-// MendOriginal writes an original, unless its file already holds exactly that text.
-func (s *Store) MendOriginal(id, text string) error {
-	if stored, err := s.Original(id); err == nil && stored == text {
-		return nil
-	}
-	return s.SaveOriginal(id, text)
-}
-
 // Original reads an original. It needs no database, and so works inside a sandbox.
 func (s *Store) Original(id string) (string, error) {
 	data, err := os.ReadFile(s.OriginalPath(id))

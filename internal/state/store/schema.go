@@ -106,6 +106,23 @@ CREATE TABLE conversations (
 	output       INTEGER NOT NULL,
 	UNIQUE (conversation, model, subscription, line)
 );
+`, `
+CREATE TABLE sole_copies (
+	id         TEXT NOT NULL,
+	transcript TEXT NOT NULL,
+	session    TEXT NOT NULL,
+	call       TEXT NOT NULL,
+	record     BLOB,
+	UNIQUE (id, transcript, session)
+);
+CREATE INDEX sole_copies_by_call ON sole_copies (call);
+-- Until now a hook pinned its original for a century, and did not say which transcript names it.
+INSERT INTO sole_copies SELECT id, '', '', '', NULL FROM pins WHERE until > unixepoch('now', '+50 years');
+DELETE FROM pins WHERE id IN (SELECT id FROM sole_copies);
+
+CREATE TABLE expired (key BLOB PRIMARY KEY) WITHOUT ROWID;
+
+INSERT INTO marks VALUES ('shelves began', unixepoch());
 `}
 
 // schemaVersion refuses a database that a newer Everest has changed.

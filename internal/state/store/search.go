@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -87,7 +86,7 @@ func (s *Store) originalsOf(ctx context.Context, q Query) (ids []string, command
 	owners, err := selectAll(s, func(rows *sql.Rows) (o owner, err error) {
 		err = rows.Scan(&o.id, &o.project, &o.run, &o.command)
 		return o, err
-	}, `SELECT lower(hex(substr(key, 1, 6))), coalesce(project, ''), run, coalesce(`+detail("command")+`, '')
+	}, `SELECT lower(hex(substr(key, 1, 6))), `+projectOfDecision+`, run, coalesce(`+detail("command")+`, '')
 		FROM decisions LEFT JOIN runs ON runs.id = run WHERE parts IS NOT NULL
 		UNION ALL SELECT id, project, '', '' FROM filings`)
 	if err != nil {
@@ -112,25 +111,6 @@ func (s *Store) originalsOf(ctx context.Context, q Query) (ids []string, command
 		}
 	}
 	return ids, commands, err
-}
-
-// projectRoot gives the repository that holds a folder, or else the folder. A
-// home folder under version control does not make one project of all that is in it.
-func projectRoot(folder string) string {
-	if folder == "" {
-		return ""
-	}
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		folder = resolved
-	}
-	home, _ := os.UserHomeDir()
-	home, _ = filepath.EvalSymlinks(home)
-	for dir := folder; dir != home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return folder
 }
 
 func jsonList[T any](items []T) string {

@@ -12,38 +12,38 @@ import (
 	"time"
 )
 
-type shelf struct {
+type archive struct {
 	*Store
 	t testing.TB
 }
 
-func newShelf(t testing.TB) shelf {
-	s := shelf{New(t.TempDir(), slog.New(slog.DiscardHandler)), t}
+func newArchive(t testing.TB) archive {
+	s := archive{New(t.TempDir(), slog.New(slog.DiscardHandler)), t}
 	t.Cleanup(func() { s.check(s.Close()) })
 	return s
 }
 
-func (s shelf) check(err error) {
+func (s archive) check(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s shelf) saveText(text, project string, until time.Time) string {
+func (s archive) saveText(text, project string, until time.Time) string {
 	id, err := s.SaveText(text, project, until)
 	s.check(err)
 	return id
 }
 
-func (s shelf) find(text, project string) []Hit {
+func (s archive) find(text, project string) []Hit {
 	found, err := s.Search(s.t.Context(), Query{Text: text, Project: project, Limit: 5})
 	s.check(err)
 	return found.Hits
 }
 
 func TestSearchFindsTheLine(t *testing.T) {
-	s := newShelf(t)
+	s := newArchive(t)
 	routine := strings.Repeat("connection opened\n", 50)
 	id := s.saveText(routine+"connection refused by db_primary\n"+routine+"--- FAIL: TestParseHTTPDates\r\n"+routine+
 		"\x1b[31mtimeout\x1b[0m\n"+routine+"数据库连接失败了\ncaf\xe9 NEAR(x)\n"+
@@ -70,7 +70,7 @@ func TestSearchFindsTheLine(t *testing.T) {
 }
 
 func TestSearchKeepsToTheProject(t *testing.T) {
-	s, repository, now := newShelf(t), t.TempDir(), time.Now()
+	s, repository, now := newArchive(t), t.TempDir(), time.Now()
 	s.check(os.Mkdir(filepath.Join(repository, ".git"), 0o700))
 	s.saveText("apple saved elsewhere", "/elsewhere", now)
 	s.saveText("apple saved here", repository, now)
@@ -87,7 +87,7 @@ func TestSearchKeepsToTheProject(t *testing.T) {
 
 func TestASweepErasesIndexedWords(t *testing.T) {
 	for name, limits := range map[string]Limits{"expiry": {time.Hour, 1 << 20}, "cap": {1000 * time.Hour, 12}} {
-		s, now := newShelf(t), time.Now()
+		s, now := newArchive(t), time.Now()
 		s.TouchOriginal(s.saveText("zqxjsecret", "/p", now.Add(-time.Hour)), now.Add(-2*time.Hour))
 		s.saveText("survivor", "/p", now.Add(-time.Hour))
 		indexed := func() bool {
@@ -105,7 +105,7 @@ func TestASweepErasesIndexedWords(t *testing.T) {
 }
 
 func TestADamagedIndexIsMadeAgain(t *testing.T) {
-	s := newShelf(t)
+	s := newArchive(t)
 	s.saveText("apple", "/p", time.Now())
 	s.check(os.WriteFile(s.indexPath(), bytes.Repeat([]byte("junk"), 2000), 0o600))
 	if hits := s.find("apple", "/p"); len(hits) != 1 {
@@ -114,26 +114,27 @@ func TestADamagedIndexIsMadeAgain(t *testing.T) {
 }
 
 func TestPinsAndSavedTextOutlastTheCap(t *testing.T) {
-	s, now := newShelf(t), time.Now()
-	const brief, long, loose = "00000000000a", "00000000000b", "00000000000c"
-	for _, id := range []string{brief, long, loose} {
-		s.check(s.SaveOriginal(id, "text"))
+	s, now := newArchive(t), time.Now()
+	early, late, loose := KeyOf("early", nil), KeyOf("late", nil), KeyOf("loose", nil)
+	for _, key := range []Key{early, late, loose} {
+		s.check(s.SaveOriginal(key.ID(), "text"))
 	}
-	s.check(errors.Join(s.Pin(brief, now.Add(time.Hour)), s.Pin(long, now.Add(99*time.Hour)), s.Pin(long, now)))
+	s.check(errors.Join(s.Write(Batch{Pinned: []Key{early}}, now.Add(-23*time.Hour)), s.Write(Batch{Pinned: []Key{late}}, now)))
 	block := s.saveText("saved", "/p", now.Add(20*time.Hour))
 	for _, step := range []struct {
 		hours int
 		want  [4]bool
 	}{{0, [4]bool{true, true, false, true}}, {2, [4]bool{false, true, false, true}}, {11, [4]bool{false, false, false, true}}, {21, [4]bool{}}} {
 		s.check(s.Sweep(now.Add(time.Duration(step.hours)*time.Hour), Limits{Retention: 10 * time.Hour, MaxBytes: 1}))
-		if got := [4]bool{s.HasOriginal(brief), s.HasOriginal(long), s.HasOriginal(loose), s.HasOriginal(block)}; got != step.want {
+		got := [4]bool{s.HasOriginal(early.ID()), s.HasOriginal(late.ID()), s.HasOriginal(loose.ID()), s.HasOriginal(block)}
+		if got != step.want {
 			t.Errorf("after %d hours: %v, want %v", step.hours, got, step.want)
 		}
 	}
 }
 
 func BenchmarkSearch(b *testing.B) {
-	s := newShelf(b)
+	s := newArchive(b)
 	for i := range 100 { // 10 MB in all
 		var log strings.Builder
 		for line := 0; log.Len() < 100_000; line++ {
