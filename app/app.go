@@ -6,12 +6,11 @@ package app
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
-	"fyne.io/fyne/v2"
-
-	"everestagi.com/everest/app/internal/windows"
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/host/appfiles"
@@ -21,12 +20,8 @@ import (
 	"everestagi.com/everest/updater"
 )
 
-const (
-	// At login the panel may start after the tray.
-	panelPatience = 15 * time.Second
-	// After a signal, which means a logout or an uninstall, open streams get only this long.
-	signalGrace = 3 * time.Second
-)
+// At login the panel may start after the tray.
+const panelPatience = 15 * time.Second
 
 // A Tray shows the icon and its menu. If it also has a method ShowFigure(string), it is given the text to stand beside the icon.
 type Tray interface {
@@ -49,11 +44,9 @@ type Options struct {
 	HasTrayHost func() bool
 	Notify      func(desktop.Notice)
 	Do          func(func())
-	// FreeMemory, if set, is called when the last window of an App from New has closed.
-	FreeMemory func()
 }
 
-// A windowHost shows the windows, in this process or in another.
+// A windowHost shows the windows. A test's are in its own process.
 type windowHost interface {
 	Show(desktop.Update)
 	Close()
@@ -72,44 +65,22 @@ type App struct {
 	cancel  context.CancelFunc
 	working sync.WaitGroup
 
-	drain  context.Context // open streams may run until it ends
-	cutOff context.CancelFunc
-	stop   sync.Once
-	// successor is set if the tray ends in order to start again.
-	successor *desktop.Successor
-	// lastly, if set, runs once the windows and the proxy have gone, and write no more to the user's folders.
+	// successor is the command line that takes this process over, if the tray ends in order to start again.
+	successor []string
+	// lastly, if set, runs once the windows and the monitor have gone, and write no more to the user's folders.
 	lastly func() error
 }
 
-func newApp(options Options, endLoop func()) *App {
+// NewResident makes an app that starts no toolkit: its windows are a child process's. It does
+// nothing until Start, and calls endLoop when it is time for Finish.
+func NewResident(options Options, endLoop func()) *App {
 	a := &App{Options: options, endLoop: endLoop}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
-	a.drain, a.cutOff = context.WithCancel(context.Background())
-	return a
-}
-
-// New makes an app that shows its windows with a toolkit of this process, and does nothing until Start. Fyne must have started by then.
-func New(toolkit fyne.App, options Options) *App {
-	a := newApp(options, toolkit.Quit)
-	a.windows = windows.New(toolkit, windows.Options{
-		Layout: a.Layout, Programs: a.Programs, Installer: a.Installer, Do: a.Do, Perform: a.perform,
-		Idle: func() {
-			if a.FreeMemory != nil {
-				go a.FreeMemory()
-			}
-		},
-	})
-	return a
-}
-
-// NewResident makes an app that starts no toolkit: its windows are a child process's. It calls endLoop when it is time for Finish.
-func NewResident(options Options, endLoop func()) *App {
-	a := newApp(options, endLoop)
 	a.windows = &desktop.ChildWindows{Program: a.Programs.Desktop(), Do: a.Do, Perform: a.perform, Failed: a.windowFailed}
 	return a
 }
 
-// Start runs the proxy and shows the tray.
+// Start takes hold of the proxy, and shows the tray.
 func (a *App) Start() {
 	a.monitor = desktop.Start(desktop.Options{
 		Layout: a.Layout, Programs: a.Programs, Installer: a.Installer, Notify: a.Notify,
@@ -120,9 +91,10 @@ func (a *App) Start() {
 // Finish cleans up after the main loop has stopped, and says whether the program should start again.
 func (a *App) Finish() (restart bool, err error) {
 	a.cancel()
-	defer time.AfterFunc(signalGrace, a.cutOff).Stop()
 	a.windows.Close()
-	a.stopMonitor()
+	if a.monitor != nil {
+		a.monitor.Stop(a.successor != nil)
+	}
 	a.working.Wait()
 	if a.lastly != nil {
 		err = a.lastly()
@@ -130,22 +102,14 @@ func (a *App) Finish() (restart bool, err error) {
 	return a.successor != nil, err
 }
 
-// Restart turns this process into the installed tray, once Finish has said so. It returns only if that fails.
-func (a *App) Restart() error { return a.successor.Exec() }
-
-func (a *App) stopMonitor() {
-	a.stop.Do(func() {
-		if a.monitor != nil {
-			a.monitor.Stop(a.drain)
-		}
-	})
-}
+// Restart turns this process into the installed tray, once Finish has said so. launchd or systemd
+// then goes on watching it. It returns only if that fails.
+func (a *App) Restart() error { return syscall.Exec(a.successor[0], a.successor, os.Environ()) }
 
 func (a *App) setState(state desktop.State) {
 	if a.ctx.Err() != nil {
 		return
 	}
-	state.Phase = a.state.Phase
 	a.state = state
 	a.render()
 	if !a.greeted {

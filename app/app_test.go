@@ -100,7 +100,6 @@ func TestTheMenuShowsLimitsAndASubscribersSaving(t *testing.T) {
 	h.see("+19%", "Claude 5-hour limit 42% used", "A subscription has no bill")
 }
 
-// The first release set up Codex alone, whatever the user had.
 func TestAnAgentThatWasLeftOutIsAProblemWithARemedy(t *testing.T) {
 	h := start(t, "claude")
 	_, err := h.Installer.Install(installer.Options{Program: h.Programs.CLI(), Agents: []string{"codex"}})
@@ -129,7 +128,7 @@ func TestAnAgentBehindAnAliasIsNotCalledReady(t *testing.T) {
 func TestAnAgentWithOnlyHooksIsCovered(t *testing.T) {
 	h := start(t, "claude")
 	claude, _ := agents.Find("claude")
-	_, err := hooks.Wire(h.Layout, claude, agent.HookTarget{Program: h.Programs.CLI(), Originals: h.Layout.State})
+	_, err := hooks.Wire(claude, agent.HookTarget{Layout: h.Layout, Program: h.Programs.CLI()})
 	must(t, err)
 	h.monitor.Poke()
 	h.item("Everest is on")
@@ -148,16 +147,6 @@ func TestAnAgentWithOnlyHooksIsCovered(t *testing.T) {
 	}
 }
 
-func TestAnAgentThatIsLaunchedWithHooksIsReady(t *testing.T) {
-	h := start(t, "claude")
-	h.write(".claude.json", `{"oauthAccount":{"organizationType":"claude_team"}}`)
-	_, err := h.Installer.Install(installer.Options{Program: h.Programs.CLI()})
-	must(t, err)
-	if line := h.item("Claude Code: ").Label; line != "Claude Code: ready" || len(h.state.Problems) > 0 {
-		t.Error(h.menu())
-	}
-}
-
 func TestAHookIsNoClientOfTheProxy(t *testing.T) {
 	h := startInstalled(t)
 	env := service.Open(h.Layout)
@@ -171,8 +160,6 @@ func TestAHookIsNoClientOfTheProxy(t *testing.T) {
 	if strings.Contains(h.menu(), "Proxy last used") {
 		t.Fatal(h.menu())
 	}
-	h.item("Quit").Action()
-	h.item("Everest is quitting")
 }
 
 func TestAnAgentsSwitchReachesARunningProxy(t *testing.T) {
@@ -207,7 +194,7 @@ func TestUninstallAsksOnce(t *testing.T) {
 				h.tick("Also remove")
 			}
 			h.press("Uninstall")
-			h.item("Everest is quitting")
+			h.until("the tray ends", func() bool { return h.ended })
 			_, err := h.Finish()
 			if err != nil || h.Installer.Status().Wired() || (h.read(".config/everest/config.toml") == "") != purge {
 				t.Errorf("%v; the settings are %q", err, h.read(".config/everest/config.toml"))
@@ -249,25 +236,6 @@ func TestLoginCanBeCancelledRefusedAndUndone(t *testing.T) {
 	h.item("Log in")
 	if h.settings().Compressor.Endpoint != "" {
 		t.Error("the endpoint outlived the login")
-	}
-}
-
-func TestQuitWarnsOnlyAfterAClient(t *testing.T) {
-	h := start(t)
-	h.converse("log", "pytest", testkit.TestLog(300))
-	h.item("Proxy last used")
-	h.item("Quit").Action()
-	h.see("Quit Everest?")
-	h.press("Cancel")
-	if h.state.Phase != desktop.Serving {
-		t.Error("Cancel quit")
-	}
-
-	h = start(t)
-	h.item("Quit").Action()
-	h.item("Everest is quitting")
-	if h.window() != nil {
-		t.Error(h.text())
 	}
 }
 

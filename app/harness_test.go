@@ -17,6 +17,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/app/internal/windows"
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/desktop"
@@ -75,11 +76,11 @@ func start(t testing.TB, commands ...string) *harness {
 	in, err := installer.New()
 	must(t, err)
 	h := &harness{t: t, toolkit: test.NewTempApp(t), model: testkit.NewModel(t), queue: make(chan func(), 1000)}
-	h.App = New(h.toolkit, Options{
+	h.App = NewResident(Options{
 		Layout: paths.Under(home), Programs: programs, Installer: in, Background: true, Tray: h,
 		HasTrayHost: func() bool { return true }, Notify: func(desktop.Notice) {}, Do: func(f func()) { h.queue <- f },
-	})
-	h.endLoop = func() { h.ended = true }
+	}, func() { h.ended = true })
+	h.windows = windows.New(h.toolkit, windows.Options{Layout: h.Layout, Programs: programs, Installer: in, Do: h.Do, Perform: h.perform, Idle: func() {}})
 	h.set("proxy.listen", "127.0.0.1:0")
 	h.set("proxy.upstreams.openai", h.model.URL+"/v1")
 	h.Start()
@@ -138,12 +139,10 @@ func (h *harness) read(name string) string {
 }
 
 func (h *harness) write(name, text string) {
-	file := filepath.Join(h.Layout.Home, name)
-	must(h.t, os.MkdirAll(filepath.Dir(file), 0o700))
-	must(h.t, os.WriteFile(file, []byte(text), 0o600))
+	testkit.WriteFile(h.t, filepath.Join(h.Layout.Home, name), text)
 }
 
-// addEditor gives the user VS Code or a fork, with Claude Code's extension. It returns the name of the settings file.
+// addEditor gives the user VS Code or a fork, with Codex's extension. It returns the name of the settings file.
 func (h *harness) addEditor(product, folder, settings string) string {
 	applications := ".config"
 	if runtime.GOOS == "darwin" {
@@ -151,7 +150,7 @@ func (h *harness) addEditor(product, folder, settings string) string {
 	}
 	file := filepath.Join(applications, product, "User", "settings.json")
 	h.write(file, settings)
-	h.write(folder+"/extensions/anthropic.claude-code-2.1.0/package.json", "{}")
+	h.write(folder+"/extensions/openai.chatgpt-26.1.0/package.json", "{}")
 	return file
 }
 

@@ -22,7 +22,7 @@ func TestTheKeyboardReachesEverythingAndWindowsFitASmallScreen(t *testing.T) {
 		desktop.PageMenu: "Today", desktop.PageWelcome: "Before: ", desktop.PageReady: "Before: ", desktop.PageSavings: "By project",
 		desktop.PageOutputs: "shaded", desktop.PageSettings: "Originals", desktop.PageAgents: "In editors", desktop.PageShortening: "Level",
 		desktop.PageEngine: "Account", desktop.PageProxy: "Listen on", desktop.PageHealth: "failure kept", desktop.PageHelp: "keyboard",
-		desktop.PageAbout: "Version", desktop.PageLogin: "optional", desktop.PageUpdates: "does not update", desktop.PageQuit: "Quit Everest?",
+		desktop.PageAbout: "Version", desktop.PageLogin: "optional", desktop.PageUpdates: "does not update",
 		desktop.PageUninstall: "Uninstall Everest?", desktop.PageUsage: "What you could do",
 	} {
 		h.open(page)

@@ -10,20 +10,9 @@ import (
 	"everestagi.com/everest/internal/state/config"
 )
 
-// An ItemKind is the shape of a line in the menu.
-type ItemKind int
-
-// The kinds.
-const (
-	Command   = ItemKind(desktop.Command)
-	Toggle    = ItemKind(desktop.Toggle)
-	Text      = ItemKind(desktop.Text)
-	Separator = ItemKind(desktop.Separator)
-)
-
 // An Item is a line in the menu. One with no Action is greyed out.
 type Item struct {
-	Kind    ItemKind
+	Kind    desktop.LineKind
 	Label   string
 	Checked bool
 	Action  func()
@@ -38,7 +27,7 @@ func (i Item) LooksLike(other Item) bool {
 
 func (a *App) items(lines []desktop.Line) (items []Item) {
 	for _, line := range lines {
-		item := Item{Kind: ItemKind(line.Kind), Label: line.Label, Checked: line.Checked, Items: a.items(line.Lines)}
+		item := Item{Kind: line.Kind, Label: line.Label, Checked: line.Checked, Items: a.items(line.Lines)}
 		if line.Action.Verb != "" {
 			item.Action = func() { a.perform(line.Action) }
 		}
@@ -69,12 +58,8 @@ func (a *App) perform(action desktop.Action) {
 		a.monitor.Poke()
 	case desktop.Restart:
 		a.restart(action.Page)
-	case desktop.AskToQuit:
-		a.askToQuit()
 	case desktop.Quit:
-		a.quit()
-	case desktop.CutOff:
-		a.cutOff()
+		a.endLoop()
 	case desktop.Uninstall:
 		a.uninstall(action.Purge)
 	}

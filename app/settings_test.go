@@ -121,14 +121,8 @@ func TestSettingsCoverAnEditor(t *testing.T) {
 	file := h.addEditor("Code", ".vscode", settings)
 	h.addEditor("Cursor", ".cursor", "{oops")
 	h.open(desktop.PageAgents)
-	if strings.Contains(h.text(), "Manual mode") {
-		t.Error("it tells of a change that has not been made")
-	}
 	h.tick("VS Code")
-	h.see("Claude Code goes through Everest", "Claude Code cannot be covered", "Manual mode")
-	if !h.item("Claude Code: ready in VS Code").Checked {
-		t.Errorf("the menu is %s", h.menu())
-	}
+	h.see("Codex goes through Everest", "Codex cannot be covered")
 	if h.tick("Cursor").Checked {
 		t.Error("an editor with broken settings stays ticked")
 	}
@@ -141,7 +135,7 @@ func TestSettingsCoverAnEditor(t *testing.T) {
 func TestHealthSwitchesHooksOn(t *testing.T) {
 	h := startInstalled(t, "claude")
 	claude, _ := agents.Find("claude")
-	_, err := hooks.Wire(h.Layout, claude, agent.HookTarget{Program: h.Programs.CLI(), Originals: h.Layout.State})
+	_, err := hooks.Wire(claude, agent.HookTarget{Layout: h.Layout, Program: h.Programs.CLI()})
 	must(t, err)
 	h.set("hooks.post_tool", false)
 	h.open(desktop.PageHealth)

@@ -39,7 +39,7 @@ func TestFirstRunWithOnlyClaudeCode(t *testing.T) {
 	h.until("it hands over", func() bool { return h.ended })
 	restart, err := h.Finish()
 	must(t, err)
-	if !restart || !strings.HasSuffix(h.successor.Program, "/.local/bin/everest-desktop") || h.successor.FirstPage != desktop.PageReady {
+	if !restart || !strings.HasSuffix(strings.Join(h.successor, " "), "/.local/bin/everest-desktop --background --open ready") {
 		t.Errorf("it hands over to %+v", h.successor)
 	}
 	if agents := h.Installer.Status().Agents; !slices.Equal(agents, []string{"claude"}) || !h.Installer.StartsAtLogin() {
@@ -66,35 +66,34 @@ func TestFirstRunShowsTheUsersOwnFigure(t *testing.T) {
 	h.choose("Lossless")
 	h.see(headline(config.Lossless))
 	h.press("Install")
-	h.item("Everest is restarting")
+	h.until("it hands over", func() bool { return h.ended })
 	if h.settings().Level != config.Lossless {
 		t.Errorf("the level is %s", h.settings().Level)
 	}
 }
 
 func TestFirstRunWithOnlyEditors(t *testing.T) {
-	const own = `{"claudeCode.claudeProcessWrapper": "/my/own"}`
+	const own = `{"chatgpt.cliExecutable": "/my/own"}`
 	h := start(t)
 	code, cursor, kiro := h.addEditor("Code", ".vscode", "{}"), h.addEditor("Cursor", ".cursor", "{}"), h.addEditor("Kiro", ".kiro", own)
 	h.item("Set up Everest").Action()
-	h.see("Manual mode")
-	if ticked := h.ticked(); !slices.Equal(ticked, []string{"Claude Code", "VS Code", "Cursor"}) {
+	if ticked := h.ticked(); !slices.Equal(ticked, []string{"Codex", "VS Code", "Cursor"}) {
 		t.Errorf("%q are ticked", ticked)
 	}
 	h.tick("Cursor")
 	h.tick("Kiro")
 	h.press("Which files")
-	h.see("Code/User/settings.json gets one line")
+	h.see("Code/User/settings.json gets a setting for Codex")
 	h.press("Install")
-	h.item("Everest is restarting")
-	if !strings.Contains(h.read(code), "everest-claude") || h.read(cursor) != "{}" || h.read(kiro) != own {
+	h.until("it hands over", func() bool { return h.ended })
+	if !strings.Contains(h.read(code), "everest-codex") || h.read(cursor) != "{}" || h.read(kiro) != own {
 		t.Errorf("the settings are %s, %s and %s", h.read(code), h.read(cursor), h.read(kiro))
 	}
-	if wrapper := h.read(".vscode/everest-claude"); !strings.Contains(wrapper, "/.local/bin/everest") {
+	if wrapper := h.read(".vscode/everest-codex"); !strings.Contains(wrapper, "/.local/bin/everest") {
 		t.Errorf("the editor does not call the installed copy:\n%s", wrapper)
 	}
 	h.open(desktop.PageReady)
-	h.see("In VS Code, Claude Code goes through Everest. Reload", "In Cursor, Claude Code starts without", "In Kiro, Claude Code cannot be covered")
+	h.see("In VS Code, Codex goes through Everest. Reload", "In Cursor, Codex starts without", "In Kiro, Codex cannot be covered")
 }
 
 func (h *harness) ticked() (labels []string) {
@@ -112,8 +111,8 @@ func TestTheWindowAfterAnInstallFitsWithManyEditors(t *testing.T) {
 		"Code": ".vscode", "Code - Insiders": ".vscode-insiders", "VSCodium": ".vscode-oss",
 		"Cursor": ".cursor", "Windsurf": ".windsurf", "Kiro": ".kiro",
 	} {
-		h.addEditor(product, folder, `{"claudeCode.claudeProcessWrapper": "/my/own", "chatgpt.cliExecutable": "/my/own"}`)
-		h.write(folder+"/extensions/openai.chatgpt-0.5.0/package.json", "{}")
+		h.addEditor(product, folder, `{"chatgpt.cliExecutable": "/my/own"}`)
+		h.write(folder+"/extensions/anthropic.claude-code-2.1.358/package.json", "{}")
 	}
 	h.open(desktop.PageReady)
 	h.see("In Kiro", "Before: ")

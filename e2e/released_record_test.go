@@ -12,7 +12,7 @@ import (
 	"everestagi.com/everest/internal/testkit"
 )
 
-var recordRelease = flag.String("record-release", "", "write testdata/released from the `folder` that holds a release's everest and src/")
+var recordRelease = flag.String("record-release", "", "write testdata/released from the `folder` that holds a release's everest")
 
 func programUnderTest() string {
 	if *recordRelease != "" {

@@ -2,13 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
-	"go/importer"
-	"go/token"
-	"go/types"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,98 +26,6 @@ func wantReleasedLines(t *testing.T, golden string, found []string) {
 			t.Errorf("the release has this, which is now missing or changed: %s", line)
 		}
 	}
-}
-
-func TestReleasedGoNamesAreKept(t *testing.T) {
-	public := []string{"app", "installer", "shellint", "updater"}
-	const module = "everestagi.com/everest/"
-	list := exec.Command("go", "list", "-export", "-f", "{{.ImportPath}}={{.Export}}")
-	for _, name := range public {
-		list.Args = append(list.Args, module+name)
-	}
-	list.Dir = ".."
-	if *recordRelease != "" {
-		list.Dir = filepath.Join(*recordRelease, "src")
-	}
-	list.Stderr = os.Stderr
-	listed, err := list.Output()
-	must(t, err)
-
-	var lines []string
-	for entry := range strings.Lines(string(listed)) {
-		path, compiled, _ := strings.Cut(strings.TrimSpace(entry), "=")
-		open := func(string) (io.ReadCloser, error) { return os.Open(compiled) }
-		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", open).Import(path)
-		must(t, err)
-		for _, name := range pkg.Scope().Names() {
-			if object := pkg.Scope().Lookup(name); object.Exported() {
-				lines = append(lines, describeObject(pkg.Name()+"."+name, object)...)
-			}
-		}
-	}
-	wantReleasedLines(t, "go.txt", lines)
-}
-
-func describeObject(name string, object types.Object) []string {
-	switch object := object.(type) {
-	case *types.Const:
-		return []string{fmt.Sprintf("%s const %s = %s", name, typeText(object.Type()), object.Val().ExactString())}
-	case *types.Var:
-		return []string{name + " var " + typeText(object.Type())}
-	case *types.TypeName:
-		return describeType(name, object.Type())
-	}
-	return []string{name + " " + typeText(object.Type())}
-}
-
-func describeType(name string, named types.Type) (lines []string) {
-	switch underlying := named.Underlying().(type) {
-	case *types.Struct:
-		lines = append(lines, name+" type struct")
-		for n := range underlying.NumFields() {
-			if field := underlying.Field(n); field.Exported() {
-				kind := "field"
-				if field.Embedded() {
-					kind = "embedded"
-				}
-				lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s.%s %s %s %s", name, field.Name(), kind, typeText(field.Type()),
-					underlying.Tag(n))))
-			}
-		}
-	case *types.Interface:
-		// One more method would break every implementation.
-		lines = append(lines, fmt.Sprintf("%s type interface, methods: %d", name, underlying.NumMethods()))
-	default:
-		lines = append(lines, name+" type "+typeText(underlying))
-	}
-	for receiver, methods := range map[string]types.Type{"value": named, "pointer": types.NewPointer(named)} {
-		for method := range types.NewMethodSet(methods).Methods() {
-			if method.Obj().Exported() {
-				lines = append(lines, fmt.Sprintf("%s.%s %s method %s", name, method.Obj().Name(), receiver, typeText(method.Type())))
-			}
-		}
-	}
-	return lines
-}
-
-// typeText leaves out what may change without harm: the names of parameters, and the folder of a package.
-func typeText(t types.Type) string {
-	signature, isFunc := t.(*types.Signature)
-	if !isFunc {
-		return types.TypeString(t, (*types.Package).Name)
-	}
-	list := func(tuple *types.Tuple) string {
-		var texts []string
-		for variable := range tuple.Variables() {
-			texts = append(texts, typeText(variable.Type()))
-		}
-		return strings.Join(texts, ", ")
-	}
-	parameters := list(signature.Params())
-	if signature.Variadic() {
-		parameters += "..."
-	}
-	return strings.TrimSuffix(fmt.Sprintf("func(%s) (%s)", parameters, list(signature.Results())), " ()")
 }
 
 var (

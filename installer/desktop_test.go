@@ -126,7 +126,7 @@ func TestUninstallTakesTheHooksOut(t *testing.T) {
 	must(t, os.MkdirAll(filepath.Dir(settings), 0o755))
 	const own = "{\n  \"model\": \"mine\"\n}\n"
 	must(t, os.WriteFile(settings, []byte(own), 0o644))
-	_, err := hooks.Wire(in.layout, claude.Agent, agent.HookTarget{Program: "/bin/everest", Originals: filepath.Join(in.layout.State, "ctx")})
+	_, err := hooks.Wire(claude.Agent, agent.HookTarget{Layout: in.layout, Program: "/bin/everest"})
 	must(t, err)
 	if done, err := in.Uninstall(false); err != nil || !slices.Contains(done.Restored, settings) || read(t, settings) != own {
 		t.Errorf("%+v, %v: %s", done, err, read(t, settings))

@@ -11,6 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/editors"
+	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/shellint"
@@ -271,4 +275,13 @@ func appendOnce(list []string, item string) []string {
 		return list
 	}
 	return append(list, item)
+}
+
+// RenewWiring brings the hooks and the editors that are wired up to date. program is the everest executable.
+func RenewWiring(layout paths.Layout, program string) error {
+	err := editors.Renew(layout, program)
+	for _, a := range agents.WithHooks() {
+		err = errors.Join(err, hooks.Renew(a, agent.HookTarget{Layout: layout, Program: program, Occasion: agent.Renewal}))
+	}
+	return err
 }

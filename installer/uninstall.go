@@ -28,8 +28,8 @@ type Removal struct {
 	Left string
 	// StoppedTray is set if the tray was running.
 	StoppedTray bool
-	// StoppedProxy is set if a launcher's proxy was running.
-	StoppedProxy bool
+	// Relaying are the proxies that were running. Each only relays now, and ends with its agents.
+	Relaying []lasting.Proxy
 }
 
 // Uninstall undoes Install. Settings and history stay, unless purge is set. It
@@ -57,7 +57,7 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	if err != nil {
 		return done, err
 	}
-	done.StoppedProxy, err = lasting.StopAll(in.layout)
+	done.Relaying, err = lasting.Uninstall(in.layout)
 	if err != nil {
 		return done, err
 	}
@@ -75,6 +75,7 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 		remove(file, os.Remove)
 	}
 	remove(in.layout.Shims(), os.RemoveAll)
+	remove(in.layout.Plugins(), os.RemoveAll)
 	if record.Bundle != "" {
 		remove(record.Bundle, os.RemoveAll)
 	}

@@ -18,11 +18,6 @@ type Setup struct {
 	Shims string
 }
 
-// Script gives the text of shell.sh, with no shims.
-func Script(program string, commands []string, force bool) string {
-	return Setup{Program: program, Commands: commands, Force: force}.Script(Bash)
-}
-
 // Script gives the text that a shell reads at its start. Bash and zsh share one, which uses nothing newer than bash 3.2.
 //
 // It defines each command as a function that calls the program. The shims cover what no function

@@ -15,12 +15,13 @@ import (
 	"fyne.io/fyne/v2"
 
 	"everestagi.com/everest/app"
+	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/paths"
 )
 
-// runResident is the process that stays: the icon, the menu and the standing proxy. It starts no window toolkit.
+// runResident is the process that stays: the icon, the menu and the hold on the standing proxy. It starts no window toolkit.
 func runResident(options app.Options) error {
 	// Fyne makes a folder of its own, which a purge should take away again.
 	if err := options.Installer.NoteFolders(fyneFolder(options.Layout)); err != nil {
@@ -44,6 +45,9 @@ func runResident(options app.Options) error {
 	defer release()
 	keepCrashes(options.Layout)
 	desktop.WidenPath(options.Layout)
+	if err := installer.RenewWiring(options.Layout, desktop.InstalledPrograms(options.Installer.Status(), options.Programs).CLI()); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", paths.DesktopName, err)
+	}
 
 	// The loop has a context of its own, so that a second signal cannot kill a tray that is cleaning up.
 	ctx, endLoop := context.WithCancel(ctx)

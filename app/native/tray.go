@@ -11,6 +11,7 @@ import (
 	"fyne.io/systray"
 
 	"everestagi.com/everest/app"
+	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/host/appfiles"
 )
 
@@ -99,10 +100,10 @@ func (t *tray) add(parent *systray.MenuItem, items []app.Item) (entries []*entry
 		added := &entry{Item: item}
 		entries = append(entries, added)
 		switch item.Kind {
-		case app.Separator:
+		case desktop.Separator:
 			addSeparator()
 			continue
-		case app.Toggle:
+		case desktop.Toggle:
 			added.shown = addToggle(label(item), "", item.Checked)
 		default:
 			added.shown = addCommand(label(item), "")

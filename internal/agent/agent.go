@@ -10,8 +10,8 @@ import (
 
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
-	"everestagi.com/everest/internal/state/savings"
 )
 
 // An Agent is a coding agent that Everest can launch.
@@ -28,6 +28,7 @@ type Agent struct {
 	// The rest is optional.
 
 	Hooks       Hooks
+	Plugin      *Plugin
 	Transcripts *transcript.Format
 	// ReadStatus reads what the agent gives the command behind its status line.
 	ReadStatus func(input []byte, now time.Time) (status Status, ok bool)
@@ -36,10 +37,10 @@ type Agent struct {
 	Addresses []Address
 	// TestedVersion is the version that the end-to-end tests drive.
 	TestedVersion string
-	// LossOnLeaving is what else a conversation loses when it goes on without Everest, such as "its earlier thinking".
-	LossOnLeaving string
-	// StopBackground is the command that ends the sessions which outlive their terminal.
-	StopBackground string
+	// Offer says what Everest's MCP server may offer it. Without one, the server reads none of the project's files.
+	Offer func(ServerClient) Offer
+	// Refusal says why a launch's proxy must not relay a request, if it must not.
+	Refusal func(http.Header, config.Config) error
 	// Login tells how the user with a home folder is logged in, such as "API key".
 	Login func(home string) (kind string, found bool)
 }
@@ -52,9 +53,6 @@ type Status struct {
 
 // Name is the agent's command, and its one name throughout Everest.
 func (a *Agent) Name() string { return a.Dialect.Name }
-
-// Loss gives LossOnLeaving with the agent's title.
-func (a *Agent) Loss() savings.Loss { return savings.Loss{Agent: a.Title, What: a.LossOnLeaving} }
 
 // IsOnPath reports whether the agent's command is on the PATH.
 func (a *Agent) IsOnPath() bool {

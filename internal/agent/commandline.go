@@ -24,6 +24,8 @@ type Syntax struct {
 
 // A CommandLine is an agent's arguments, parsed.
 type CommandLine struct {
+	// Program is the path of the agent, where one has been chosen.
+	Program  string
 	Args     []string // all but Everest's own flags
 	Operands []string // those before "--"
 	Flags    []Flag

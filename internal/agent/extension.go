@@ -4,14 +4,10 @@ package agent
 type Extension struct {
 	// ID starts the name of its folder, as in "publisher.name-1.2.3".
 	ID string
-	// Setting is the editor's setting that names a program to start in the agent's place.
+	// Setting is the editor's setting that names a program to start in the agent's place. An agent that has a Plugin needs none.
 	Setting string
 	// Bundled is the folder of the extension's own copy of the agent, as a pattern below the extension's folder.
 	Bundled string
-	// PassesProgram is set if that copy's path comes as the first argument.
-	PassesProgram bool
-	// Notice tells what else changes once the setting is set.
-	Notice string
 }
 
 // An Address tells how one kind of client reaches a proxy on a fixed port.

@@ -1,8 +1,19 @@
 package agent
 
-import "everestagi.com/everest/internal/engine/command"
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
 
-// Hooks are one agent's way of calling Everest after each tool, with no proxy.
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
+)
+
+// Hooks are one agent's way of calling Everest after each tool, with no proxy, however the agent is started.
 type Hooks interface {
 	// Folder holds the agent's settings. If it exists, the agent counts as installed.
 	Folder(home string) string
@@ -10,12 +21,20 @@ type Hooks interface {
 	File(home string) string
 	// IsWired reports whether that file's text holds the hooks. It must cope with a broken file.
 	IsWired(text []byte) bool
-	// Wire gives the file's text with up-to-date hooks, and the parts for Before. It writes nothing.
-	Wire(text []byte, exists bool, target HookTarget) (wired []byte, parts []string, err error)
+	// Wire gives the file's text with up-to-date hooks, and adds to before what it finds of the user's. It writes only in Everest's own folders.
+	Wire(text []byte, target HookTarget, before *Before) (wired []byte, err error)
 	// Unwire takes the hooks out of a file whose text IsWired, or removes the file.
 	Unwire(file string, text []byte, before Before) (changed bool, err error)
 	// Answer gives what to print for one call of a hook. An empty answer changes nothing.
 	Answer(call []byte, host HookHost) ([]byte, error)
+}
+
+// A Plugin is hooks that keep one helper process for a whole session, and so do all that a proxy does.
+type Plugin struct {
+	// Serve is the helper's whole life.
+	Serve func(ctx context.Context, env *service.Env, in io.Reader, out io.Writer) error
+	// Obstacle says why the agent does not load the plugin, if it does not. isWired tells the wired plugin from a launch's.
+	Obstacle func(env *service.Env, isWired bool) error
 }
 
 // HookSeconds is how long an agent waits for a hook before it goes on without it.
@@ -23,9 +42,23 @@ const HookSeconds = 30
 
 // A HookTarget is what the hooks must know of this installation.
 type HookTarget struct {
-	Program   string // the everest that they call
-	Originals string // the folder that the agent may read without asking
+	Layout  paths.Layout
+	Program string // the everest that they call
+	Occasion
 }
+
+// An Occasion is why hooks are being written.
+type Occasion int
+
+// The occasions.
+const (
+	// Asked is the user's wish.
+	Asked Occasion = iota
+	// Renewal brings hooks up to date. It puts back nothing that the user has switched off.
+	Renewal
+	// RenewalInUse is a Renewal under a running agent, which keeps the hooks that it has loaded.
+	RenewalInUse
+)
 
 // Before is what the user had before wiring. Unwiring keeps it, even if it is left empty.
 type Before struct {
@@ -35,26 +68,36 @@ type Before struct {
 
 // A HookHost is what Everest offers a hook that has decoded its call.
 type HookHost interface {
+	Env() *service.Env
 	// Shorten gives the text to put in a result's place, if there is one.
 	Shorten(HookResult) (text string, shortened bool, err error)
 	// Proxied reports whether a provider's results go through this run's proxy, and are to be left to it.
 	Proxied(provider string) bool
-	// SummaryRequest gives the words, if any, to add to the prompt with which the model sums up a conversation.
-	SummaryRequest() string
+	// Renew is for a call that comes from the hooks of an earlier version.
+	Renew()
 }
 
 // A HookResult is one text that a tool gave.
 type HookResult struct {
 	Conversation string // the agent's id for it
+	Transcript   store.Transcript
 	Project      string
-	Call         command.Call
-	Output       string
-	ExitCode     *int // if it is known
+	// Shelf is where the agent may read an original.
+	Shelf    store.Shelf
+	Call     command.Call
+	Output   string
+	ExitCode *int // if it is known
 	// PreviewBytes is set if the agent would send only so much of Output. Savings are counted against that.
 	PreviewBytes int
-	MaxBytes     int // optional: a longer replacement is of no use
-	// MayRead is optional. If the agent's rules keep it from reading an original, the result is left alone.
-	MayRead func(home, original string) bool
+}
+
+// SummaryRequest gives the words, if any, to add to the prompt with which a model sums up a conversation.
+func SummaryRequest(env *service.Env, shelf store.Shelf) string {
+	if env.ConfigError != nil || !env.Config.Hooks.PreCompact {
+		return ""
+	}
+	return "Everest has stored the originals of some tool results. Each is named by an id (ctx-ID) or by a file, " + shelf.Path("ID") +
+		". Keep every such id and path that may still be needed in the summary, exactly as written, with a few words on what it holds."
 }
 
 // SkipHooksVariable is set for a launched agent, as a list with commas. An agent's name switches
@@ -63,3 +106,8 @@ const SkipHooksVariable = "EVEREST_SKIP_HOOKS"
 
 // ProviderEntry names one of an agent's providers in SkipHooksVariable.
 func ProviderEntry(agent, provider string) string { return agent + "/" + provider }
+
+// Skips reports whether SkipHooksVariable has an entry.
+func Skips(entry string) bool {
+	return slices.Contains(strings.Split(os.Getenv(SkipHooksVariable), ","), entry)
+}

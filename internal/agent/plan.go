@@ -7,14 +7,13 @@ import (
 
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/config"
 )
 
-// A Launcher works out how to start one agent through a proxy. It edits none of the agent's files.
+// A Launcher works out how to start one agent with Everest in its path. It edits none of the agent's files.
 type Launcher interface {
 	// Purpose tells what a command line asks for. It reads no settings.
 	Purpose(line CommandLine) Purpose
-	// Plan is called only for a command line that calls a model. An error says why a proxy
+	// Plan is called only for a command line that calls a model. An error says why that
 	// would not be safe: the user is shown it, and the agent starts without Everest.
 	Plan(line CommandLine, env *service.Env) (Plan, error)
 }
@@ -31,56 +30,36 @@ type Obstacle string
 
 func (o Obstacle) Error() string { return string(o) }
 
-// HooksOnly is a Plan error for a run that must have no proxy, but can have hooks.
-type HooksOnly struct {
-	Obstacle error
-	// Args gives the agent's arguments. The Site has no Origin and no Server.
-	Args func(Site) ([]string, error)
-}
-
-func (h *HooksOnly) Error() string { return h.Obstacle.Error() }
-
-// A Plan says which proxy a run needs, and how to point the agent at it.
+// A Plan says what a run needs, and how to start the agent with that.
 type Plan struct {
 	// Project is the folder that the agent works in.
 	Project string
-	Routes  proxy.Routes
-	// Redirect gives the agent's command line, once the proxy listens.
-	Redirect func(Site) (Start, error)
+	// Routes are those of its proxy. They are nil for an agent that has a plugin, and needs none.
+	Routes *proxy.Routes
+	// Prepare gives the agent's command line, once the proxy listens.
+	Prepare func(Site) (Start, error)
 
 	// The rest is optional.
 
-	// Network holds the proxy and CA variables from the agent's own files, which Everest's proxy must follow too.
+	// Network holds the proxy and CA variables from the agent's own settings, which Everest's proxy must follow too.
 	Network map[string]string
 	// WantsServer asks for Everest's MCP server. ServerCost is what that adds to each request.
 	WantsServer bool
 	ServerCost  ServerCost
-	// Lossless is set if the agent could not read an original, so that nothing may be left out.
-	Lossless bool
-	// SendsLevel is set if Redirect has the agent send Site.Level in proxy.LevelHeader. Launches then share an address whatever their levels.
-	SendsLevel bool
 	// ManyProjects is set for a server whose conversations each have a folder of their own.
 	ManyProjects bool
 	// Warning is shown before the agent starts.
 	Warning string
-	// FirstWarning is shown before the user's first interactive run alone.
-	FirstWarning string
 }
 
 // A Site is what one run offers its agent.
 type Site struct {
 	// Origin is the proxy's, such as "http://127.0.0.1:40123".
 	Origin string
-	// Originals is the folder that the agent should be able to read without asking.
-	Originals string
 	// Program is Everest's own.
 	Program string
-	// Level is the one that this run has in place of the config file's, if any.
-	Level config.Level
 	// Server is the command line of the MCP server, if there is one to register.
 	Server []string
-	// Keep stores a private settings file that lasts as long as the address, and gives its path.
-	Keep func(text string) (path string, err error)
 }
 
 // A Start is an agent's arguments and the variables to add to its environment.

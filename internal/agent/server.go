@@ -1,5 +1,7 @@
 package agent
 
+import "github.com/tidwall/gjson"
+
 // ServerName is the name under which an agent knows Everest's MCP server.
 const ServerName = "everest"
 
@@ -19,12 +21,8 @@ type ServerCost struct {
 	Definitions bool `json:"definitions"`
 }
 
-var (
-	// DeferredTools is the cost to an agent that sends only the instructions and the tools' names.
-	DeferredTools = ServerCost{Fixed: 75, PerTool: 9}
-	// DeclaredTools is the cost to an agent that sends every definition, in a wrapping of its own.
-	DeclaredTools = ServerCost{PerTool: 12, Definitions: true}
-)
+// DeclaredTools is the cost to an agent that sends every definition, in a wrapping of its own.
+var DeclaredTools = ServerCost{PerTool: 12, Definitions: true}
 
 // Tokens gives the estimate for a server of some size.
 func (c ServerCost) Tokens(size ServerSize) int {
@@ -34,3 +32,23 @@ func (c ServerCost) Tokens(size ServerSize) int {
 	}
 	return tokens
 }
+
+// A ServerClient is an agent that has started the server.
+type ServerClient struct {
+	Home, Project string
+	// Line is what the agent itself was started with.
+	Line CommandLine
+	// CallMeta is the "_meta" of a tool's call. It does not exist while the tools are only being listed.
+	CallMeta gjson.Result
+}
+
+// An Offer is what the server may put before one agent's model.
+type Offer struct {
+	// CodeTools is set only if the agent is known to be free to read every source file of the project.
+	CodeTools bool
+	// Directive tells the model how to ask for a part of an output, in a way that the agent's rules for commands see through. It may be empty.
+	Directive string
+}
+
+// ShellDirective is for an agent that parses a command before it applies its rules.
+const ShellDirective = "Begin a shell command with the line `# compress: QUESTION` for only the relevant output, or `# compress: raw` for all."

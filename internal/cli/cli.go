@@ -171,6 +171,16 @@ func (a *app) sayConfigWarnings() {
 
 // quietAction is for a command that reports on the config file itself, or needs none.
 func (a *app) quietAction(body runner) runner {
+	return a.withEnv(func(command *cobra.Command, args []string) error {
+		if err := a.env.Layout.CheckOwner(); err != nil {
+			return fmt.Errorf("%w; run this as that user, or with root's own HOME", err)
+		}
+		return body(command, args)
+	})
+}
+
+// withEnv runs a command's body, which must see for itself whether it may write to the user's folders.
+func (a *app) withEnv(body runner) runner {
 	return func(command *cobra.Command, args []string) error {
 		layout, err := paths.FromEnv()
 		if err != nil {

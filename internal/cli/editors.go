@@ -33,7 +33,7 @@ func (a *app) editorsCommand() *cobra.Command {
 	command.AddCommand(&cobra.Command{
 		Use:   "wire [EDITOR...]",
 		Short: "Make the extensions start their agent through Everest (default: in every editor)",
-		Long: "Add one setting for each installed extension to the editor's settings.json. The rest of the file stays as it is,\n" +
+		Long: "Install the agent's plugin if it has one, and else add one setting to the editor's settings.json. The rest stays as it is,\n" +
 			"and the editor keeps working if Everest is deleted. The editors are: " + strings.Join(editors.Names(), ", ") + ".",
 		ValidArgs: editors.Names(),
 		RunE:      a.action(a.wireEditors),
@@ -62,6 +62,8 @@ func (a *app) printEditors(report editorsReport) {
 			remedy := "run: everest editors wire " + editor.Name
 			if !extension.Wired {
 				state = "not wired; " + cmp.Or(extension.Problem, remedy)
+			} else if extension.Problem != "" {
+				state = "wired, but " + extension.Problem
 			} else if extension.MissingProgram != "" {
 				state = "wired to " + a.env.Layout.Display(extension.MissingProgram) + ", which is gone; " + remedy
 			}
@@ -121,7 +123,6 @@ func (a *app) wireEditors(_ *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	var notices []string
 	for _, editor := range chosen {
 		changed, failure := editors.Wire(a.env.Layout, editor, program)
 		err = errors.Join(err, failure)
@@ -131,14 +132,6 @@ func (a *app) wireEditors(_ *cobra.Command, names []string) error {
 		for _, file := range changed {
 			a.say("wired %s in %s; reload its windows", editor.Title, a.env.Layout.Display(file))
 		}
-		for _, extension := range editor.Extensions {
-			if !extension.Wired && extension.Problem == "" && !slices.Contains(notices, extension.Notice) {
-				notices = append(notices, extension.Notice)
-			}
-		}
-	}
-	for _, notice := range notices {
-		a.say("%s", notice)
 	}
 	return err
 }

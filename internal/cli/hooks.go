@@ -4,14 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/hooks"
+	"everestagi.com/everest/internal/agent/lasting"
+	"everestagi.com/everest/internal/service"
 )
 
 func (a *app) hooksCommand() *cobra.Command {
@@ -21,8 +24,8 @@ func (a *app) hooksCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "hooks",
 		Short: "Shorten output inside " + titles + ", with no proxy",
-		Long: "Hooks shorten tool output inside " + titles + ", with no proxy. They save less than\n" +
-			"'everest run', and keep Remote Control. The settings hooks.post_tool and hooks.pre_compact switch them.",
+		Long: "Install Everest's plugin in " + titles + " for good, so that the agent is covered however it is started.\n" +
+			"The settings hooks.post_tool and hooks.pre_compact switch the plugin's parts.",
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return usagef("choose wire or unwire") },
 	}
@@ -35,6 +38,9 @@ func (a *app) hooksCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use: "answer " + choices, Short: "Answer one call of a hook", Hidden: true,
 		ValidArgs: names, Args: cobra.ExactArgs(1), RunE: a.quietAction(a.answerHook),
+	}, &cobra.Command{
+		Use: "serve AGENT", Short: "Be the helper of an agent's plugin, for one session", Hidden: true,
+		Args: cobra.ExactArgs(1), RunE: a.quietAction(a.servePlugin),
 	})
 	return command
 }
@@ -82,11 +88,11 @@ func (a *app) wireHooks(_ *cobra.Command, names []string) error {
 		return err
 	}
 	layout := a.env.Layout
-	target := agent.HookTarget{Program: program, Originals: filepath.Dir(a.env.Store.OriginalPath("id"))}
+	target := agent.HookTarget{Layout: layout, Program: program}
 	var failures []error
 	for _, each := range chosen {
 		file := layout.Display(hooks.File(layout, each))
-		changed, err := hooks.Wire(layout, each, target)
+		changed, err := hooks.Wire(each, target)
 		switch {
 		case err != nil:
 			failures = append(failures, err)
@@ -94,6 +100,12 @@ func (a *app) wireHooks(_ *cobra.Command, names []string) error {
 			a.say("wired %s in %s; it takes effect at the next start", each.Name(), file)
 		default:
 			a.say("%s is wired already, in %s", each.Name(), file)
+		}
+		if err != nil || each.Plugin == nil {
+			continue
+		}
+		if obstacle := each.Plugin.Obstacle(a.env, true); obstacle != nil {
+			a.say("as things stand %s will not load it: %v", each.Title, obstacle)
 		}
 	}
 	if !a.env.Config.Hooks.PostTool {
@@ -125,6 +137,24 @@ func (a *app) answerHook(command *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	_, err = a.stdout.Write(hooks.Answer(command.Context(), a.env, chosen[0], a.stdin))
+	program, err := ownPath()
+	if err != nil {
+		return err
+	}
+	_, err = a.stdout.Write(hooks.Answer(command.Context(), a.env, chosen[0], program, a.stdin))
 	return err
+}
+
+func (a *app) servePlugin(command *cobra.Command, names []string) error {
+	chosen, ok := agents.Find(names[0])
+	if !ok || chosen.Plugin == nil {
+		return usagef("%q has no plugin with a helper", names[0])
+	}
+	if membership, err := lasting.Helpers(a.env.Layout).Enter(); err == nil { // without it, an uninstall only does not end this process
+		defer membership.Close()
+	}
+	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	service.SpareMemory()
+	return chosen.Plugin.Serve(ctx, a.env, a.stdin, a.stdout)
 }

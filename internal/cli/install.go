@@ -31,7 +31,7 @@ func (a *app) installCommand() *cobra.Command {
 		Long: "Write a script for the shell and one marked block in its start-up file, then run the self-test.\n" +
 			"Scripts that the shell starts, and commands such as 'timeout 30 " + agents.Default().Name() + "', are covered too.\n" +
 			"If everest-desktop is beside this program, it is set to start at login, and started.\n" +
-			"None of the agent's own files is touched. It is safe to repeat.",
+			"None of the agent's own files is touched, but hooks that you have wired are brought up to date. It is safe to repeat.",
 		Args: cobra.NoArgs,
 		RunE: a.action(func(command *cobra.Command, _ []string) error {
 			switch named := shellint.Shell(shell); named {
@@ -97,6 +97,9 @@ func (a *app) install(command *cobra.Command, options installer.Options, withDes
 	}
 	if err := updater.RecordOptOut(a.env.Layout); err != nil {
 		return err
+	}
+	if err := installer.RenewWiring(a.env.Layout, result.Program); err != nil {
+		a.say("%v", err)
 	}
 	display := a.env.Layout.Display
 	if options.Copy {
@@ -204,9 +207,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 			if done.StoppedTray {
 				a.say("stopped the tray")
 			}
-			if done.StoppedProxy {
-				a.say("stopped the proxy")
-				a.sayHowToFreeBackgroundSessions()
+			for _, relaying := range done.Relaying {
+				a.say("the proxy at %s shortens nothing more, and ends with the agents that use it", relaying.Address)
 			}
 			for _, file := range done.Restored {
 				a.say("restored %s", display(file))
@@ -224,7 +226,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 				a.say("to finish, %s", done.Left)
 			}
 			if hadHistory {
-				a.say("%s", savings.PriceOfLeaving(agents.All().Losses()...))
+				a.say("%s", savings.PriceOfLeaving)
 			}
 			if hadHistory && !purge {
 				a.say("kept your settings and history, in %s and %s", display(a.env.Layout.Config), display(a.env.Layout.State))
@@ -234,13 +236,4 @@ func (a *app) uninstallCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&purge, "purge", false, "also remove settings, credentials, originals and history")
 	return command
-}
-
-// sayHowToFreeBackgroundSessions is for sessions that still have the address of a proxy that has gone.
-func (a *app) sayHowToFreeBackgroundSessions() {
-	for _, each := range agents.All() {
-		if each.IsOnPath() && each.StopBackground != "" {
-			a.say("if %s has sessions in the background, run '%s', and then resume them", each.Title, each.StopBackground)
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/mcp"
 )
 
@@ -26,6 +27,11 @@ func (a *app) mcpCommand() *cobra.Command {
 			}
 			if isTerminal(a.stdin) {
 				a.say("waiting for an MCP client; an agent starts this command itself. Press Ctrl-C to leave")
+			}
+			if options.Run != "" {
+				if membership, err := lasting.Helpers(a.env.Layout).Enter(); err == nil { // without it, an uninstall only does not end this process
+					defer membership.Close()
+				}
 			}
 			debug.SetGCPercent(40) // the server lives as long as its agent, and one question can fill the heap
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

@@ -2,19 +2,17 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os/signal"
+	"slices"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/internal/agent/editors"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/request/proxy"
-	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
 )
 
@@ -27,13 +25,13 @@ func (a *app) proxyCommand() *cobra.Command {
 			"With --upstream http://H/v1, a request for /v1/X goes to http://H/v1/X.",
 		Args: cobra.NoArgs,
 		RunE: a.quietAction(func(command *cobra.Command, _ []string) error {
-			routes := (*service.Env).Routes
+			profile := lasting.Profile{Listen: cmp.Or(listen, a.env.Config.Proxy.Listen)}
 			if upstream != "" {
 				base, err := config.ParseBaseURL(upstream)
 				if err != nil {
 					return usagef("--upstream %w", err)
 				}
-				routes = func(env *service.Env) proxy.Routes { return env.Routes().AllTo(base) }
+				profile.Routes = new(a.env.Routes().AllTo(base))
 			}
 			// The default upstreams would send a key that is meant for a gateway to the vendor.
 			if a.env.ConfigError != nil {
@@ -42,10 +40,12 @@ func (a *app) proxyCommand() *cobra.Command {
 			a.sayConfigWarnings()
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			running, err := a.env.StartFollowingProxy(cmp.Or(listen, a.env.Config.Proxy.Listen), routes)
+			running, err := lasting.Hold(lasting.Options{Env: a.env, Profile: profile})
 			switch {
 			case errors.Is(err, proxy.ErrNotLoopback) && listen != "":
 				return usageError{err}
+			case err != nil && slices.ContainsFunc(lasting.Running(a.env.Layout), func(p lasting.Proxy) bool { return p.Address == profile.Listen }):
+				return fmt.Errorf("another proxy of Everest's serves %s already, for the tray or its clients; use that, or --listen", profile.Listen)
 			case err != nil:
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}
@@ -53,15 +53,10 @@ func (a *app) proxyCommand() *cobra.Command {
 			for _, address := range editors.Addresses(running.Address()) {
 				a.say("  %s: %s=%s", address.Client, address.Setting, address.URL)
 			}
-			select {
-			case <-ctx.Done():
-			case err = <-running.Failed():
-			}
+			<-ctx.Done()
 			stop() // a second signal ends the process at once
-			grace, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-			defer cancel()
-			running.Stop(grace, 0)
-			return err
+			running.End(0)
+			return nil
 		}),
 	}
 	defaultListen := config.Default().Proxy.Listen
@@ -70,12 +65,9 @@ func (a *app) proxyCommand() *cobra.Command {
 	return command
 }
 
-// lastingProxyName is the command with which a launcher starts its proxy. Older versions call it too, to hand over.
-const lastingProxyName = "lasting-proxy"
-
 func (a *app) lastingProxyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: lastingProxyName, Short: "Serve the agents that 'everest run' has started", Hidden: true, Args: cobra.NoArgs,
+		Use: lasting.CommandName, Short: "Be the proxy of a launch or of the tray", Hidden: true, Args: cobra.NoArgs,
 		RunE: a.quietAction(func(command *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()

@@ -78,7 +78,7 @@ func TestScripts(t *testing.T) {
 					"hook_event_name": "PostToolUse", "session_id": args[1], "cwd": "/shop", "tool_name": "Bash", "tool_use_id": "a",
 					"tool_input": testkit.Object{"command": "pytest"}, "tool_response": testkit.Object{"stdout": ts.ReadFile(args[0])},
 				})
-				if hooks.Answer(t.Context(), env, claude.Agent, strings.NewReader(call)) == nil {
+				if hooks.Answer(t.Context(), env, claude.Agent, "everest", strings.NewReader(call)) == nil {
 					ts.Fatalf("the hook changed nothing")
 				}
 			},

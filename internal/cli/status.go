@@ -9,6 +9,7 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/account"
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/state/config"
@@ -23,7 +24,7 @@ type status struct {
 	Level        config.Level    `json:"level"`
 	Limits       []limits.Window `json:"limits"`
 	Coverage     []doctor.Place  `json:"coverage"`
-	Proxies      []doctor.Proxy  `json:"proxies"`
+	Proxies      []lasting.Proxy `json:"proxies"`
 	Version      string          `json:"version"`
 	Engine       string          `json:"engine"`
 	ShellWired   bool            `json:"shell_wired"`
@@ -45,7 +46,7 @@ func (a *app) statusCommand() *cobra.Command {
 		RunE: a.action(func(*cobra.Command, []string) error {
 			s := status{
 				Switch: config.ReadSwitch(a.env.Layout, time.Now()), Level: a.env.Config.Level, Version: version.Number, Engine: a.env.EngineName(),
-				Limits: a.env.Limits(), Coverage: doctor.Coverage(a.env), Proxies: doctor.Proxies(a.env), Running: []store.Run{},
+				Limits: a.env.Limits(), Coverage: doctor.Coverage(a.env), Proxies: lasting.Running(a.env.Layout), Running: []store.Run{},
 			}
 			s.LoginExpired = account.LoginExpired(a.env)
 			if in, err := installer.New(); err == nil {

@@ -17,11 +17,11 @@ func (a *app) statusLineCommand() *cobra.Command {
 		Use:   "statusline",
 		Short: "Print a conversation's saving and limits, for an agent's status line",
 		Long: "Read the JSON that an agent gives its status line, and print this conversation's saving and your plan's limits.\n" +
-			"To add it to each launch, after your own status line, run: everest config set status_line true",
+			"To have the plugin add it after your own status line, run: everest config set status_line true",
 		Args: cobra.NoArgs,
 		RunE: a.quietAction(func(*cobra.Command, []string) error {
 			if isTerminal(a.stdin) {
-				return usagef("an agent calls this, with JSON on stdin; to add it to each launch, run: everest config set status_line true")
+				return usagef("an agent calls this, with JSON on stdin; to have the plugin add it, run: everest config set status_line true")
 			}
 			input, err := io.ReadAll(io.LimitReader(a.stdin, maxInput))
 			if err != nil {

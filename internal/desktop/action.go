@@ -2,6 +2,9 @@ package desktop
 
 import "everestagi.com/everest/internal/state/config"
 
+// OpenFlag names a page for the tray to open as it starts.
+const OpenFlag = "open"
+
 // A Page is a window, or one tab of a window.
 type Page string
 
@@ -26,7 +29,6 @@ const (
 
 	PageLogin     Page = "login"
 	PageUpdates   Page = "updates"
-	PageQuit      Page = "quit"
 	PageUninstall Page = "uninstall"
 )
 
@@ -43,9 +45,7 @@ const (
 	LogOut      Verb = "log out"
 	Reread      Verb = "reread"  // the state, which a window has changed
 	Restart     Verb = "restart" // as the installed copy, which then opens Page if there is one
-	AskToQuit   Verb = "ask to quit"
 	Quit        Verb = "quit"
-	CutOff      Verb = "cut off"   // the open requests that a quit or a restart waits for
 	Uninstall   Verb = "uninstall" // Purge
 )
 

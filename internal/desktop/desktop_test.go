@@ -110,7 +110,7 @@ func TestWhatIsTold(t *testing.T) {
 func TestStandingProxyFollowsItsSettings(t *testing.T) {
 	layout, first, second := paths.Under(t.TempDir()), testkit.NewModel(t), testkit.NewModel(t)
 	var p standingProxy
-	defer p.close(t.Context())
+	defer p.release()
 	configure := func(text string) {
 		must(t, os.MkdirAll(layout.Config, 0o700))
 		must(t, os.WriteFile(filepath.Join(layout.Config, "config.toml"), []byte(text), 0o600))

@@ -46,7 +46,7 @@ func (s State) Mood() appfiles.Mood {
 		return appfiles.Attention
 	case !s.InUse():
 		return appfiles.NotSetUp
-	case !s.On || s.Phase == Quitting:
+	case !s.On:
 		return appfiles.Off
 	}
 	return appfiles.On
@@ -55,8 +55,6 @@ func (s State) Mood() appfiles.Mood {
 // Headline gives Everest's name and its state.
 func (s State) Headline(now time.Time) string {
 	switch {
-	case s.Phase != Serving:
-		return "Everest is " + string(s.Phase)
 	case len(s.Problems) > 0:
 		return "Everest needs attention"
 	case !s.InUse():
@@ -71,15 +69,11 @@ func (s State) Headline(now time.Time) string {
 
 // Menu gives the menu's lines. The first is the Headline.
 func (s State) Menu(now time.Time) (lines []Line) {
-	if s.Phase != Serving {
-		at := map[Phase]string{Quitting: "Quit now", Restarting: "Restart now"}[s.Phase]
-		return []Line{text(s.Headline(now)), text("Waiting for open requests to finish"), {Label: at, Action: Action{Verb: CutOff}}}
-	}
 	sections := [][]Line{s.stateLines(now)}
 	if s.InUse() {
 		sections = append(sections, s.figureLines(now), s.agentLines(), s.controlLines(), []Line{text(s.Privacy()), s.AccountLine()})
 	}
-	sections = append(sections, s.windowLines(), []Line{{Label: "Quit Everest", Action: Action{Verb: AskToQuit}}})
+	sections = append(sections, s.windowLines(), []Line{{Label: "Quit Everest", Action: Action{Verb: Quit}}})
 	for _, section := range sections {
 		if len(lines) > 0 && len(section) > 0 {
 			lines = append(lines, Line{Kind: Separator})

@@ -1,10 +1,9 @@
-// Package desktop is the part of the tray that needs no screen. It runs the standing proxy, watches the files
+// Package desktop is the part of the tray that needs no screen. It holds the standing proxy, watches the files
 // that every Everest process shares, words the menu, and decides what is worth a notification.
 package desktop
 
 import (
 	"context"
-	"os"
 	"reflect"
 	"runtime/debug"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/installer"
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
@@ -62,7 +62,8 @@ type Monitor struct {
 func Start(options Options) *Monitor {
 	ctx, cancel := context.WithCancel(context.Background())
 	m := &Monitor{Options: options, env: service.Open(options.Layout), started: time.Now(), poke: make(chan struct{}, 1), cancel: cancel}
-	m.proxy.inherited = inheritedListener()
+	freeInheritedPort()
+	m.proxy.command = []string{InstalledPrograms(m.Installer.Status(), m.Programs).CLI(), lasting.CommandName}
 	m.notices = newNotifier(options.Layout, m.started)
 	m.watch = newWatch(options.Layout, m.env.Log)
 	m.working.Go(func() {
@@ -92,21 +93,15 @@ func nudge(signals chan<- struct{}) {
 	}
 }
 
-// Stop ends the watch, and gives the proxy's open streams until ctx ends. Call it once.
-func (m *Monitor) Stop(ctx context.Context) {
+// Stop ends the watch. Before a restart the hold on the proxy is not given up, so that the proxy waits for the next tray. Call it once.
+func (m *Monitor) Stop(isRestart bool) {
 	m.cancel()
 	m.working.Wait()
-	m.proxy.close(ctx)
+	if !isRestart {
+		m.proxy.release()
+	}
 	m.env.Close()
 	m.watch.close()
-}
-
-// HandOver is Stop for a restart. It gives the proxy's socket, still listening, or nil.
-func (m *Monitor) HandOver(ctx context.Context) *os.File {
-	m.cancel()
-	m.working.Wait()
-	defer m.Stop(ctx)
-	return m.proxy.release(ctx)
 }
 
 // sleep returns when there is a reason to look again.
@@ -122,8 +117,6 @@ func (m *Monitor) sleep(ctx context.Context) {
 			continue
 		case <-m.watch.settings:
 			time.Sleep(settleTime)
-		case cause := <-m.proxy.stopped():
-			m.proxy.fail(cause, time.Now())
 		case <-m.poke:
 		case <-alarm.C:
 			if history != nil {
@@ -135,7 +128,7 @@ func (m *Monitor) sleep(ctx context.Context) {
 	}
 }
 
-// rest gives back the memory that the last requests took. Go by itself would keep much of it for many minutes.
+// rest gives back the memory that reading the figures took. Go by itself would keep much of it for many minutes.
 func (m *Monitor) rest() {
 	if m.hasWorked {
 		m.hasWorked = false
@@ -172,15 +165,6 @@ func (m *Monitor) look(ctx context.Context) {
 		m.Notify(notice)
 	}
 	m.updateIfDue(ctx, now)
-}
-
-// LastClient reads State.LastClient afresh. Any goroutine may call it, with an Env of its own.
-func (m *Monitor) LastClient(env *service.Env) time.Time {
-	if !env.Store.Exists() {
-		return time.Time{}
-	}
-	runs, _ := env.Store.RunsSince(time.Now().Add(-lately)) // a broken store shows in the menu
-	return m.lastClient(runs)
 }
 
 func (m *Monitor) lastClient(runs []store.Run) time.Time {

@@ -1,70 +1,44 @@
 package desktop
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
-	"sync"
+	"strconv"
 	"syscall"
 	"time"
 
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/service"
 )
 
-const (
-	retryEvery = 3 * time.Second
-	// A connection that has just been accepted gets this long to send its request.
-	arrivalTime = 150 * time.Millisecond
-)
+const retryEvery = 3 * time.Second
 
 var errBrokenSettings = errors.New("it waits until the settings file is corrected")
 
-// A standingProxy is the proxy on the fixed port. It takes up every setting by itself, but for its address.
-// Only the monitor's goroutine uses it.
+// A standingProxy is the tray's hold on the proxy at the fixed address. Only the monitor's goroutine uses it.
 type standingProxy struct {
-	running *service.Proxy
-	env     *service.Env // its own, since it outlives a change of settings
+	// command starts the proxy's process.
+	command []string
+	session *lasting.Session
 	// listen is the setting that it was last started for.
-	listen string
-	// inherited is the socket of the tray before this one, until it is used.
-	inherited net.Listener
-	failure   error
-	triedAt   time.Time
-
-	retiring sync.WaitGroup
-	cutOffs  []context.CancelFunc
+	listen  string
+	failure error
+	triedAt time.Time
 }
 
 func (p *standingProxy) address() string {
-	if p.running == nil {
+	if p.session == nil {
 		return ""
 	}
-	return p.running.Address()
+	return p.session.Address()
 }
 
-// stopped delivers the cause if the proxy stops by itself.
-func (p *standingProxy) stopped() <-chan error {
-	if p.running == nil {
-		return nil
-	}
-	return p.running.Failed()
-}
-
-func (p *standingProxy) fail(cause error, now time.Time) {
-	p.env.Log.Warn("the standing proxy stopped", "cause", cause)
-	p.retire()
-	p.failure = cause
-	p.triedAt = now
-}
-
-// tend starts, moves or stops the proxy as the settings say.
+// tend takes, moves or gives up the hold as the settings say.
 func (p *standingProxy) tend(env *service.Env, now time.Time) {
-	defer p.dropInherited()
 	// A broken file gives the default upstreams, and a key meant for a gateway must not go there.
 	if env.ConfigError != nil {
-		if p.running == nil {
+		if p.session == nil {
 			p.failure = errBrokenSettings
 			p.listen = ""
 		}
@@ -74,91 +48,39 @@ func (p *standingProxy) tend(env *service.Env, now time.Time) {
 	if !env.Config.Proxy.Standing {
 		wanted = ""
 	}
-	moved := wanted != p.listen
-	if moved && p.running != nil {
-		p.retire()
+	if wanted != p.listen {
+		p.release()
+		*p = standingProxy{command: p.command, listen: wanted}
 	}
-	switch {
-	case wanted == "":
-		p.listen = ""
-		p.failure = nil
-	case p.running == nil && (moved || now.Sub(p.triedAt).Abs() >= retryEvery):
-		p.start(env, now)
+	if p.session != nil {
+		p.session.Update(env)
+	} else if wanted != "" && now.Sub(p.triedAt).Abs() >= retryEvery {
+		p.hold(env, now)
 	}
 }
 
-func (p *standingProxy) start(current *service.Env, now time.Time) {
-	env := service.Open(current.Layout)
-	if env.ConfigError != nil {
-		return // the file has just changed again
-	}
-	p.listen = env.Config.Proxy.Listen
+func (p *standingProxy) hold(env *service.Env, now time.Time) {
 	p.triedAt = now
-	p.env = env
-	if p.inherited != nil && isAt(p.inherited, p.listen) {
-		p.running = env.ServeFollowingProxy(p.inherited, (*service.Env).Routes)
-		p.inherited = nil
-		return
-	}
-	p.running, p.failure = env.StartFollowingProxy(p.listen, (*service.Env).Routes)
-	if p.failure != nil {
-		env.Close()
-	}
+	profile := lasting.Profile{Listen: p.listen, Variables: lasting.Variables(nil)}
+	p.session, p.failure = lasting.Hold(lasting.Options{Env: env, Profile: profile, Command: p.command})
 	if errors.Is(p.failure, syscall.EADDRINUSE) {
 		p.failure = fmt.Errorf("another program is using %s; trying again", p.listen)
 	}
 }
 
-func isAt(listener net.Listener, address string) bool {
-	resolved, err := net.ResolveTCPAddr("tcp", address)
-	return err == nil && resolved.String() == listener.Addr().String()
-}
-
-func (p *standingProxy) dropInherited() {
-	if p.inherited != nil {
-		_ = p.inherited.Close()
-		p.inherited = nil
+// release leaves the proxy to the clients that it still has.
+func (p *standingProxy) release() {
+	if p.session != nil {
+		p.session.End(0)
+		p.session = nil
 	}
 }
 
-// retire frees the port, and lets the open streams finish in the background.
-func (p *standingProxy) retire() {
-	running, env := p.running, p.env
-	p.running = nil
-	running.StopListening()
-	ctx, cutOff := context.WithCancel(context.Background())
-	p.cutOffs = append(p.cutOffs, cutOff)
-	p.retiring.Go(func() {
-		running.Stop(ctx, 0)
-		env.Close()
-	})
-}
-
-// release goes on serving until no answer is under way, or ctx ends. It then gives the socket, on which clients wait from there on.
-func (p *standingProxy) release(ctx context.Context) *os.File {
-	if p.running == nil {
-		return nil
+// freeInheritedPort closes the socket that a tray from before there were holders passes on as it restarts into this one.
+func freeInheritedPort() {
+	const variable = "EVEREST_STANDING_SOCKET"
+	if descriptor, err := strconv.Atoi(os.Getenv(variable)); err == nil {
+		_ = syscall.Close(descriptor)
+		_ = os.Unsetenv(variable)
 	}
-	for p.running.IsAnswering() && ctx.Err() == nil {
-		time.Sleep(10 * time.Millisecond)
-	}
-	socket, err := p.running.Socket()
-	if err != nil {
-		p.env.Log.Warn("the standing proxy is away during the restart", "cause", err)
-	}
-	p.running.StopListening()
-	time.Sleep(arrivalTime)
-	return socket
-}
-
-func (p *standingProxy) close(ctx context.Context) {
-	if p.running != nil {
-		p.retire()
-	}
-	defer context.AfterFunc(ctx, func() {
-		for _, cutOff := range p.cutOffs {
-			cutOff()
-		}
-	})()
-	p.retiring.Wait()
 }

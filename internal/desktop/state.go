@@ -28,7 +28,6 @@ type State struct {
 	// Installed is set when new terminals go through Everest.
 	Installed, StartsAtLogin bool
 	ShowsFigure              bool
-	Phase                    Phase
 	Level                    config.Level
 	Problems                 []Problem
 
@@ -53,16 +52,6 @@ type State struct {
 	// Available is a version that could be installed, and Pending one that waits for a restart.
 	Available, Pending string
 }
-
-// A Phase says whether the tray is on its way out.
-type Phase string
-
-// The phases. In the last two the tray waits for open requests.
-const (
-	Serving    Phase = ""
-	Quitting   Phase = "quitting"
-	Restarting Phase = "restarting"
-)
 
 // An Agent is how one coding agent stands with Everest.
 type Agent struct {

@@ -59,7 +59,7 @@ func checkProgram(ctx context.Context, env *service.Env, a *agent.Agent) Check {
 		return Check{a.Name(), Failure, a.Name() + " --version did not give a version", "run: " + a.Install}
 	}
 	detail := "version " + number
-	if obstacle := launch.Check(a, env); obstacle != nil && !isHooksOnly(obstacle) {
+	if obstacle := launch.Check(a, env); obstacle != nil {
 		return Check{Name: a.Name(), Status: Warning, Detail: detail + " runs without Everest: " + obstacle.Error()}
 	}
 	if a.TestedVersion != "" && number != a.TestedVersion {

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,11 +49,10 @@ func Coverage(env *service.Env) []Place {
 	}
 	places := []Place{}
 	for _, a := range agents.All() {
-		hooked := hasHooks(env, a)
 		if a.IsOnPath() {
-			places = append(places, terminalPlace(env, a, wiring, hooked))
+			places = append(places, terminalPlace(env, a, wiring))
 		}
-		if hooked {
+		if hooks.IsWired(env.Layout, a) {
 			places = append(places, hooksPlace(env, a))
 		}
 	}
@@ -78,44 +76,35 @@ func editorPlace(env *service.Env, editor editors.Editor, extension editors.Exte
 		place.WiredIn = editor.Title
 	}
 	a, _ := agents.Find(extension.Agent)
+	remedy := "run: everest editors wire " + editor.Name
+	if extension.ByPlugin && hooks.IsWired(env.Layout, a) {
+		hooked := hooksPlace(env, a)
+		place.Covered, place.Detail, place.Remedy = hooked.Covered, "its plugin is "+hooked.Detail, hooked.Remedy
+		return place
+	}
 	switch obstacle := launch.Check(a, env); {
-	case extension.Wired && extension.MissingProgram == "" && obstacle == nil:
-		place.Covered = true
-		place.Detail = "its extension goes through Everest"
-	case hasHooks(env, a) && env.Config.Hooks.PostTool:
-		place.Covered = true
-		place.Detail = "its hooks cover it"
 	case extension.MissingProgram != "":
 		place.Detail = "its extension calls " + env.Layout.Display(extension.MissingProgram) + ", which is gone"
-		place.Remedy = "run: everest editors wire " + editor.Name
-	case extension.Wired && isHooksOnly(obstacle):
-		place.Covered = true
-		place.Detail = "its extension starts it with Everest's hooks, and no proxy: " + obstacle.Error()
-	case extension.Wired:
+		place.Remedy = remedy
+	case extension.Wired && obstacle != nil:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
+	case extension.Wired && extension.Problem != "":
+		place.Covered = true
+		place.Detail = "its extension goes through Everest, but " + extension.Problem
+		place.Remedy = "or run: everest editors unwire " + editor.Name
+	case extension.Wired:
+		place.Covered = true
+		place.Detail = "its extension goes through Everest"
 	case extension.Problem != "":
 		place.Detail = extension.Problem
 	default:
 		place.Detail = "its extension starts it without Everest"
-		place.Remedy = "run: everest editors wire " + editor.Name
+		place.Remedy = remedy
 	}
 	return place
 }
 
-func isHooksOnly(obstacle error) bool {
-	_, is := errors.AsType[*agent.HooksOnly](obstacle)
-	return is
-}
-
-func hasHooks(env *service.Env, a *agent.Agent) bool {
-	if a.Hooks == nil {
-		return false
-	}
-	text, err := os.ReadFile(hooks.File(env.Layout, a))
-	return err == nil && a.Hooks.IsWired(text)
-}
-
-func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, hooked bool) Place {
+func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status) Place {
 	place := Place{Agent: a.Name(), Way: Terminal, Title: a.Title + " in a terminal"}
 	_, programErr := os.Stat(wiring.Program)
 	early := aheadOfShims(env.Layout, a.Name())
@@ -129,14 +118,14 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 	case wiring.Conflict != nil && wiring.Conflict.Command == a.Name():
 		place.Detail = "your own " + wiring.Conflict.Kind + " in " + env.Layout.Display(wiring.Conflict.File) + " comes first"
 		place.Remedy = "remove it, or run: everest install --force"
-	case isHooksOnly(obstacle):
-		place.Covered = true
-		place.Detail = "typing " + a.Name() + " starts it with Everest's hooks, and no proxy: " + obstacle.Error()
 	case obstacle != nil:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
-		if a.Hooks != nil && env.ConfigError == nil {
+		if a.Hooks != nil && a.Plugin == nil && env.ConfigError == nil {
 			place.Remedy = "run: everest hooks wire"
 		}
+	case a.Plugin != nil && !env.Config.Hooks.PostTool:
+		place.Detail = "hooks.post_tool is off, so its plugin shortens nothing"
+		place.Remedy = switchHooksOn
 	case !wiring.HasShims:
 		place.Covered = true
 		place.Detail = "typing " + a.Name() + " goes through Everest, but a script that starts it does not"
@@ -149,7 +138,7 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status, ho
 		place.Covered = true
 		place.Detail = "typing " + a.Name() + " goes through Everest"
 	}
-	if !place.Covered && hooked && env.Config.Hooks.PostTool {
+	if !place.Covered && hooks.IsWired(env.Layout, a) && hooksPlace(env, a).Covered {
 		return Place{Agent: a.Name(), Way: Terminal, Title: place.Title, Covered: true, Detail: "its hooks cover it"}
 	}
 	return place
@@ -178,12 +167,26 @@ func installCommand(wiring installer.Status, a *agent.Agent) string {
 	return "everest install --agents " + strings.Join(append(slices.Clone(wiring.Agents), a.Name()), ",")
 }
 
+const switchHooksOn = "run: everest config set hooks.post_tool true"
+
+// hooksPlace is for hooks that are wired.
 func hooksPlace(env *service.Env, a *agent.Agent) Place {
-	place := Place{Agent: a.Name(), Way: Hooks, Title: a.Title + "'s hooks", Covered: env.Config.Hooks.PostTool}
-	place.Detail = "wired in " + env.Layout.Display(hooks.File(env.Layout, a))
-	if !place.Covered {
+	place := Place{Agent: a.Name(), Way: Hooks, Title: a.Title + "'s hooks", Detail: "wired in " + env.Layout.Display(hooks.File(env.Layout, a))}
+	obstacle := env.ConfigError
+	if obstacle == nil && a.Plugin != nil {
+		obstacle = a.Plugin.Obstacle(env, true)
+	}
+	switch missing := hooks.MissingProgram(env.Layout, a); {
+	case obstacle != nil:
+		place.Detail += ", but " + obstacle.Error()
+	case missing != "":
+		place.Detail += ", but " + env.Layout.Display(missing) + " is gone"
+		place.Remedy = "run: everest hooks wire " + a.Name()
+	case !env.Config.Hooks.PostTool:
 		place.Detail += ", but switched off"
-		place.Remedy = "run: everest config set hooks.post_tool true"
+		place.Remedy = switchHooksOn
+	default:
+		place.Covered = true
 	}
 	return place
 }

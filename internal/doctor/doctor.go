@@ -12,6 +12,7 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
@@ -38,17 +39,17 @@ type Check struct {
 
 // A Report is everything that the doctor found.
 type Report struct {
-	OK       bool      `json:"ok"`
-	Version  string    `json:"version"`
-	Checks   []Check   `json:"checks"`
-	Coverage []Place   `json:"coverage"`
-	Proxies  []Proxy   `json:"proxies"`
-	SelfTest *SelfTest `json:"self_test"`
+	OK       bool            `json:"ok"`
+	Version  string          `json:"version"`
+	Checks   []Check         `json:"checks"`
+	Coverage []Place         `json:"coverage"`
+	Proxies  []lasting.Proxy `json:"proxies"`
+	SelfTest *SelfTest       `json:"self_test"`
 }
 
 // Run makes every check.
 func Run(ctx context.Context, env *service.Env) Report {
-	report := Report{Version: version.Number, Coverage: Coverage(env), Proxies: Proxies(env)}
+	report := Report{Version: version.Number, Coverage: Coverage(env), Proxies: lasting.Running(env.Layout)}
 	report.Checks = slices.Concat([]Check{checkConfig(env), checkStore(env), checkNetwork(env), checkCompressor(ctx, env), checkShell(env)},
 		checkAgents(ctx, env), checkCoverage(report.Coverage), []Check{checkProxies(env, report.Proxies)}, checkRecentFailure(env))
 	var check Check

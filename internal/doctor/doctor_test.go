@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/testkit"
@@ -106,16 +107,16 @@ func TestAnEndpointIsAskedForItsModels(t *testing.T) {
 }
 
 func TestAProxyIsListedWhileItRuns(t *testing.T) {
-	env := user(t, map[string]string{".local/state/everest/listening/1@127.0.0.1%3A9": "what a killed one leaves"})
-	running, err := env.StartFollowingProxy("127.0.0.1:0", (*service.Env).Routes)
+	env := user(t, nil)
+	running, err := lasting.Hold(lasting.Options{Env: env, Profile: lasting.Profile{Listen: "127.0.0.1:0"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := Proxies(env); !slices.Equal(got, []Proxy{{Address: running.Address(), Fixed: true}}) {
+	if got := lasting.Running(env.Layout); len(got) != 1 || got[0].Address != running.Address() || !got[0].Fixed {
 		t.Errorf("%+v", got)
 	}
-	running.Stop(t.Context(), 0)
-	if got := Proxies(env); len(got) > 0 {
+	running.End(0)
+	if got := lasting.Running(env.Layout); len(got) > 0 {
 		t.Errorf("%+v", got)
 	}
 }

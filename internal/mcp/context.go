@@ -34,7 +34,7 @@ func (s *server) crush(ctx context.Context, args arguments) (string, error) {
 		return args["text"], nil
 	}
 	if err := s.env.Store.File(decision.Key.ID(), s.Project); err != nil {
-		s.env.Log.Warn("an original could not be filed for search", "id", decision.Key.ID(), "cause", err)
+		s.env.Log.Warn("an original could not be filed under its project", "id", decision.Key.ID(), "cause", err)
 	}
 	return strings.Join(decision.Parts, ""), nil
 }
@@ -72,6 +72,9 @@ func (s *server) retrieve(_ context.Context, args arguments) (string, error) {
 	}
 	if err != nil {
 		return "", err
+	}
+	if !s.env.Store.IsOpenTo(s.Project, id) {
+		return "", fmt.Errorf("ctx-%s is not one of this project's originals. Do not retry", id)
 	}
 	s.env.Store.TouchOriginal(id, time.Now())
 	page, rest, err := selection.Page(original, excerpt.Size{Bytes: pageBytes, Lines: pageLines})

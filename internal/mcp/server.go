@@ -7,14 +7,11 @@ import (
 	"errors"
 	"io"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/mcp/symbols"
 	"everestagi.com/everest/internal/request/rewrite"
@@ -51,9 +48,10 @@ func Serve(ctx context.Context, env *service.Env, options Options, in io.Reader,
 	s := &server{Options: options, env: env, code: code, housekeeper: store.StartHousekeeper(env.Store, env.StoreLimits)}
 	defer s.close()
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "everest", Version: version.Number}, &sdk.ServerOptions{
-		Instructions: instructions,
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		// With this, Codex tells each call what its sandbox may read.
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Experimental: map[string]any{"codex/sandbox-state-meta": struct{}{}}},
 	})
+	protocol.AddReceivingMiddleware(s.fitToClient)
 	for _, t := range listed(env.Config) {
 		protocol.AddTool(&sdk.Tool{
 			Name: t.name, Description: t.description, InputSchema: t.schema(),
@@ -78,20 +76,17 @@ func (s *server) close() {
 // handler reports every failure as the tool's result, where the model can read it.
 func (s *server) handler(t tool) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		if client := request.Session.InitializeParams(); client != nil && client.ClientInfo != nil {
-			s.forAgent.Store(isAgent(client.ClientInfo.Name))
+		client := agentOf(request.ClientInfo())
+		s.forAgent.Store(client != nil)
+		text, err := "", errNotOffered
+		if !isCodeTool(t.name) || s.offerTo(client, request.Params.Meta).CodeTools {
+			text, err = s.call(ctx, t, request.Params.Arguments)
 		}
-		text, err := s.call(ctx, t, request.Params.Arguments)
 		if err != nil {
 			text = err.Error()
 		}
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: err != nil}, nil
 	}
-}
-
-// isAgent goes by the name that a client gives, which starts with its command's name.
-func isAgent(client string) bool {
-	return slices.ContainsFunc(agents.All().Names(), func(name string) bool { return strings.HasPrefix(strings.ToLower(client), name) })
 }
 
 func (s *server) call(ctx context.Context, t tool, raw json.RawMessage) (string, error) {

@@ -91,7 +91,7 @@ func TestTheToolsAreReadOnlyAndFollowTheSetting(t *testing.T) {
 			names = append(names, tool.Name)
 		}
 		slices.Sort(names)
-		if strings.Join(names, " ") != want || c.InitializeResult().Instructions != instructions {
+		if strings.Join(names, " ") != want || strings.Contains(c.InitializeResult().Instructions, "compress:") {
 			t.Errorf("got %v", names)
 		}
 	}
@@ -238,5 +238,38 @@ func TestACodeToolThatHangsStillAnswers(t *testing.T) {
 	}
 	if _, err := bounded(hangs, time.Millisecond)(nil, t.Context(), nil); err == nil || !strings.Contains(err.Error(), "use grep") {
 		t.Error(err)
+	}
+}
+
+func TestAnAgentUnderARuleOnReadingGetsNoCodeTool(t *testing.T) {
+	testkit.EmptyEnvironment(t)
+	c := connectAs(t, "claude-code", true)
+	isListed := func() bool {
+		listed, err := c.ListTools(t.Context(), nil)
+		return err == nil && slices.ContainsFunc(listed.Tools, func(tool *sdk.Tool) bool { return isCodeTool(tool.Name) })
+	}
+	if !isListed() {
+		t.Error("with no rule, the code tools are missing")
+	}
+	testkit.WriteFile(t, filepath.Join(c.project, ".claude", "settings.json"), `{"permissions": {"deny": ["Read(./secrets/**)"]}}`)
+	if isListed() {
+		t.Error("they are listed")
+	}
+	c.expect("code_snippet", object{"symbol": "signing_key"}, "error: this tool is switched off")
+}
+
+func TestCodexIsNotToldOfTheShellComment(t *testing.T) {
+	testkit.EmptyEnvironment(t)
+	if got := connectAs(t, "codex-mcp-client", true).InitializeResult().Instructions; !strings.Contains(got, "// compress:") || strings.Contains(got, "# ") {
+		t.Error(got)
+	}
+}
+
+func TestAnotherProjectsOriginalIsNotGiven(t *testing.T) {
+	c := connect(t, true)
+	id := regexp.MustCompile(`ctx-[0-9a-f]{12}`).FindString(c.call("context_externalize", object{"text": testkit.TestLog(300)}))
+	other := server{env: c.env, Options: Options{Project: t.TempDir()}}
+	if text, err := other.retrieve(t.Context(), arguments{"id": id}); err == nil || text != "" {
+		t.Errorf("%.100q, %v", text, err)
 	}
 }

@@ -8,14 +8,19 @@ import (
 	"strconv"
 	"strings"
 
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
 // Every word here and in the tools below is paid for on each request. Codex
 // shows only the first 250 characters of the instructions.
-const instructions = "Begin a shell command with the line `# compress: QUESTION` for only the relevant output, " +
-	"or `# compress: raw` for all. Prefer code_snippet to reading a whole file."
+func instructionsFor(offer agent.Offer) string {
+	if !offer.CodeTools {
+		return offer.Directive
+	}
+	return strings.TrimSpace(offer.Directive + " Prefer code_snippet to reading a whole file.")
+}
 
 type tool struct {
 	name, description  string
@@ -25,17 +30,23 @@ type tool struct {
 
 type toolFunc func(*server, context.Context, arguments) (string, error)
 
+// codeTools read the project's files.
+var codeTools = []tool{
+	{"code_snippet", "Source of [file:][Type.]name", []string{"symbol"}, []string{"max_lines"}, bounded((*server).snippet, codeTimeLimit)},
+	{"trace_path", "Call chain", []string{"from", "to"}, nil, bounded((*server).trace, codeTimeLimit)},
+	{"impact", "Users and tests", []string{"symbol"}, nil, bounded((*server).impact, codeTimeLimit)},
+	{"architecture", "Package map", nil, []string{"path"}, bounded((*server).architecture, codeTimeLimit)},
+}
+
+func isCodeTool(name string) bool {
+	return slices.ContainsFunc(codeTools, func(t tool) bool { return t.name == name })
+}
+
 func listed(cfg config.Config) []tool {
-	code := []tool{
-		{"code_snippet", "Source of [file:][Type.]name", []string{"symbol"}, []string{"max_lines"}, bounded((*server).snippet, codeTimeLimit)},
-		{"trace_path", "Call chain", []string{"from", "to"}, nil, bounded((*server).trace, codeTimeLimit)},
-		{"impact", "Users and tests", []string{"symbol"}, nil, bounded((*server).impact, codeTimeLimit)},
-		{"architecture", "Package map", nil, []string{"path"}, bounded((*server).architecture, codeTimeLimit)},
-	}
 	if !cfg.Context.Guidance.MCPTools {
-		return code
+		return codeTools
 	}
-	return append(code,
+	return append(slices.Clone(codeTools),
 		tool{"context_crush", "Fold repetition", []string{"text"}, nil, (*server).crush},
 		tool{"context_externalize", "Store text, get id", []string{"text"}, nil, (*server).externalize},
 		tool{"context_retrieve", "Read original", []string{"id"}, []string{"lines", "grep"}, (*server).retrieve},
@@ -54,7 +65,7 @@ func ToolNames(cfg config.Config) (names []string) {
 // AddedTokens gives the o200k tokens that the instructions and the tools add to
 // a request, with each tool declared up front as JSON under its prefixed name.
 func AddedTokens(cfg config.Config) int {
-	count := tokens.Count(instructions)
+	count := tokens.Count(instructionsFor(agent.Offer{CodeTools: true, Directive: agent.ShellDirective}))
 	for _, t := range listed(cfg) {
 		count += tokens.Count(fmt.Sprintf(`{"name":"mcp__everest__%s","description":%q,"parameters":%s}`, t.name, t.description, t.schema()))
 	}

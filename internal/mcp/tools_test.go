@@ -5,7 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/codex"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/testkit"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
@@ -16,7 +19,7 @@ func TestTheServerAddsUnder500Tokens(t *testing.T) {
 		"Chat Completions": `{"type":"function","function":{"name":"everest_%s","description":%q,"parameters":%s}},`,
 		"Responses":        `{"type":"function","name":"%s","description":%q,"strict":false,"parameters":%s},`,
 	} {
-		request := instructions
+		request := instructionsFor(agent.Offer{CodeTools: true, Directive: agent.ShellDirective})
 		for _, tool := range listed(config.Default()) {
 			request += fmt.Sprintf(form, tool.name, tool.description, tool.schema())
 		}
@@ -29,7 +32,8 @@ func TestTheServerAddsUnder500Tokens(t *testing.T) {
 }
 
 func TestTheInstructionsSurviveCodexsCut(t *testing.T) {
-	for _, lesson := range []string{"# compress: QUESTION", "# compress: raw", "code_snippet"} {
+	instructions := instructionsFor(codex.Agent.Offer(agent.ServerClient{Home: testkit.EmptyEnvironment(t)}))
+	for _, lesson := range []string{"// compress: QUESTION", "// compress: raw", "code_snippet"} {
 		if !strings.Contains(instructions[:min(250, len(instructions))], lesson) {
 			t.Errorf("the first 250 characters lack %q", lesson)
 		}

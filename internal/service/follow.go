@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -12,7 +11,6 @@ import (
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
-	"everestagi.com/everest/internal/state/config"
 )
 
 // A Follower gives a running proxy the settings as they stand. While the config
@@ -21,10 +19,29 @@ type Follower struct {
 	mu        sync.Mutex
 	env       *Env
 	transport *outbound.Transport
+	isBroken  bool
+	isFrozen  bool
 }
 
-// Follow starts from an Env whose config is not broken. Later ones share its store.
-func (e *Env) Follow() *Follower { return &Follower{env: e, transport: e.Transport()} }
+// Follow starts from an Env. Later ones share its store and its log.
+func (e *Env) Follow() *Follower {
+	return &Follower{env: e, transport: e.Transport(), isBroken: e.ConfigError != nil}
+}
+
+// IsBroken reports whether the config file is broken now.
+func (f *Follower) IsBroken() bool {
+	f.Current()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.isBroken
+}
+
+// Freeze keeps the settings that Current last gave, whatever becomes of the file.
+func (f *Follower) Freeze() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.isFrozen = true
+}
 
 const savingTime = 250 * time.Millisecond
 
@@ -33,7 +50,7 @@ func (f *Follower) Current() (*Env, *outbound.Transport) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	stamp := safefile.StampOf(f.env.Layout.ConfigFile())
-	if stamp == f.env.stamp {
+	if stamp == f.env.stamp || f.isFrozen {
 		return f.env, f.transport
 	}
 	// An editor empties or moves the file before it writes it, and the default upstreams must not apply in between.
@@ -42,7 +59,9 @@ func (f *Follower) Current() (*Env, *outbound.Transport) {
 	}
 	next := Open(f.env.Layout)
 	next.Store = f.env.Store
-	if next.ConfigError != nil {
+	next.Log = f.env.Log
+	f.isBroken = next.ConfigError != nil
+	if f.isBroken {
 		next.Log.Warn("the earlier settings stay in force", "cause", next.ConfigError)
 		next.Config = f.env.Config
 		next.ConfigError = nil
@@ -64,43 +83,33 @@ func (f *Follower) Upstreams(routes func(*Env) proxy.Routes) func() proxy.Upstre
 type FollowingRewriter struct {
 	*rewrite.Rewriter
 	follower *Follower
-	level    config.Level // "" for that of the settings
 
 	mu  sync.Mutex
 	env *Env // whose options are in force
 }
 
-// NewRewriter starts a rewriter. A level that is not "" takes the place of the settings' own.
-// The first options, which alone set up the ledger, pass through adjust.
-func (f *Follower) NewRewriter(level config.Level, adjust func(*rewrite.Options)) *FollowingRewriter {
-	r := &FollowingRewriter{follower: f, level: level}
+// NewRewriter starts a rewriter. The first options, which alone set up the ledger, pass through adjust.
+func (f *Follower) NewRewriter(adjust func(*rewrite.Options)) *FollowingRewriter {
+	r := &FollowingRewriter{follower: f}
 	r.env, _ = f.Current()
-	options := r.options()
+	options := r.env.RewriteOptions()
 	adjust(&options)
 	r.Rewriter = rewrite.New(options)
 	return r
 }
 
-// Level is the one that NewRewriter was given.
-func (r *FollowingRewriter) Level() config.Level { return r.level }
-
-func (r *FollowingRewriter) options() rewrite.Options {
-	env := *r.env
-	env.Config.Level = cmp.Or(r.level, env.Config.Level)
-	return env.RewriteOptions()
-}
-
 // Rewrite implements proxy.Rewriter.
 func (r *FollowingRewriter) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome {
-	r.takeUpSettings()
+	r.TakeUpSettings()
 	return r.Rewriter.Rewrite(ctx, api, header, body)
 }
 
-func (r *FollowingRewriter) takeUpSettings() {
+// TakeUpSettings is for a caller that uses the Rewriter in another way than by Rewrite.
+func (r *FollowingRewriter) TakeUpSettings() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if env, _ := r.follower.Current(); env != r.env {
 		r.env = env
-		r.Reconfigure(r.options())
+		r.Reconfigure(env.RewriteOptions())
 	}
 }

@@ -12,7 +12,9 @@ const maxLogSize = 1 << 20
 
 // newLog gives a logger that appends to path, which it creates on first use. It records why
 // something failed: callers give it causes and ids, never tool output or credentials.
-func newLog(path string) *slog.Logger { return slog.New(slog.NewTextHandler(appender(path), nil)) }
+func newLog(path string, level slog.Leveler) *slog.Logger {
+	return slog.New(slog.NewTextHandler(appender(path), &slog.HandlerOptions{Level: level}))
+}
 
 // An appender opens the file for each record, so that processes can share and rotate it.
 type appender string

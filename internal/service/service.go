@@ -5,12 +5,11 @@ package service
 import (
 	"context"
 	"log/slog"
-	"net"
+	"math"
 	"os"
 	"runtime/debug"
 	"time"
 
-	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
@@ -31,12 +30,14 @@ type Env struct {
 	Log         *slog.Logger
 	Store       *store.Store
 
-	stamp safefile.Stamp // of the file that Config was read from
+	logLevel *slog.LevelVar
+	stamp    safefile.Stamp // of the file that Config was read from
 }
 
 // Open reads a user's settings.
 func Open(layout paths.Layout) *Env {
-	env := &Env{Layout: layout, Log: newLog(layout.LogFile()), stamp: safefile.StampOf(layout.ConfigFile())}
+	env := &Env{Layout: layout, logLevel: new(slog.LevelVar), stamp: safefile.StampOf(layout.ConfigFile())}
+	env.Log = newLog(layout.LogFile(), env.logLevel)
 	env.Config, env.ConfigError = config.Load(layout.ConfigFile())
 	env.Config.ApplyEnvironment()
 	env.Store = store.New(layout.State, env.Log)
@@ -49,6 +50,9 @@ func (e *Env) Close() {
 		e.Log.Warn("the store could not be closed", "cause", err)
 	}
 }
+
+// Silence stops the log, which would make its folder again after an uninstall.
+func (e *Env) Silence() { e.logLevel.Set(math.MaxInt32) }
 
 // Prices gives the price table with the user's overrides.
 func (e *Env) Prices() savings.Prices { return savings.NewPrices(e.Config.Prices) }
@@ -65,51 +69,22 @@ func (e *Env) Transport() *outbound.Transport {
 	return outbound.New(settings)
 }
 
-// A Proxy is a running proxy with its rewriter.
+// A Proxy is a proxy with a rewriter, whose settings stay as they are. It serves a trial, such as the self-test.
 type Proxy struct {
 	*proxy.Server
 	rewriter *rewrite.Rewriter
-	withdraw func() // takes it off the list that status shows
 }
 
-// StartProxy listens on a loopback address, with settings that stay as they are.
+// StartProxy listens on a loopback address.
 func (e *Env) StartProxy(address string, routes proxy.Routes, options rewrite.Options) (*Proxy, error) {
-	upstreams := proxy.Upstreams{Routes: routes, Transport: e.Transport()}
-	rewriter := rewrite.New(options)
-	return e.listen(address, &proxy.Handler{Upstreams: func() proxy.Upstreams { return upstreams }, Rewriter: rewriter, Log: e.Log}, rewriter)
-}
-
-// StartFollowingProxy is StartProxy for a proxy that takes up changed settings. (*Env).Routes gives the configured routes.
-func (e *Env) StartFollowingProxy(address string, routes func(*Env) proxy.Routes) (*Proxy, error) {
-	handler, rewriter := e.followingHandler(routes)
-	return e.listen(address, handler, rewriter)
-}
-
-// ServeFollowingProxy is StartFollowingProxy for a loopback listener that is open already.
-func (e *Env) ServeFollowingProxy(listener net.Listener, routes func(*Env) proxy.Routes) *Proxy {
-	SpareMemory()
-	handler, rewriter := e.followingHandler(routes)
-	return e.announce(proxy.Serve(listener, handler), rewriter)
-}
-
-func (e *Env) followingHandler(routes func(*Env) proxy.Routes) (*proxy.Handler, *rewrite.Rewriter) {
-	settings := e.Follow()
-	rewriter := settings.NewRewriter("", func(*rewrite.Options) {})
-	return &proxy.Handler{Upstreams: settings.Upstreams(routes), Rewriter: rewriter, Log: e.Log}, rewriter.Rewriter
-}
-
-func (e *Env) listen(address string, handler *proxy.Handler, rewriter *rewrite.Rewriter) (*Proxy, error) {
-	SpareMemory()
-	server, err := proxy.Listen(address, handler)
+	listener, err := proxy.Listen(address)
 	if err != nil {
-		rewriter.Close(1)
 		return nil, err
 	}
-	return e.announce(server, rewriter), nil
-}
-
-func (e *Env) announce(server *proxy.Server, rewriter *rewrite.Rewriter) *Proxy {
-	return &Proxy{Server: server, rewriter: rewriter, withdraw: instance.Announce(e.Layout, server.Address())}
+	upstreams := proxy.Upstreams{Routes: routes, Transport: e.Transport()}
+	rewriter := rewrite.New(options)
+	handler := &proxy.Handler{Upstreams: func() proxy.Upstreams { return upstreams }, Rewriter: rewriter, Log: e.Log}
+	return &Proxy{Server: proxy.Serve(listener, handler), rewriter: rewriter}, nil
 }
 
 // SpareMemory is for a process that hosts a proxy. It lives for hours beside the user's real work, and has time to spare.
@@ -121,7 +96,6 @@ func SpareMemory() {
 
 // Stop gives open streams until ctx ends to finish, and then writes the ledger.
 func (p *Proxy) Stop(ctx context.Context, exitCode int) {
-	p.withdraw()
 	p.Close(ctx)
 	p.rewriter.Close(exitCode)
 }

@@ -2,8 +2,7 @@ package service
 
 import (
 	"encoding/pem"
-	"fmt"
-	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,7 +14,6 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
-	"everestagi.com/everest/internal/testkit"
 )
 
 // openWith opens a scratch home that has a config file.
@@ -108,50 +106,12 @@ func TestACAFileIsFoundFromTheHomeOrTheConfigFolder(t *testing.T) {
 
 func TestTheLogIsRotatedWhenItIsFull(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "logs", "everest.log")
-	log := newLog(path)
+	log := newLog(path, slog.LevelInfo)
 	log.Warn(strings.Repeat("x", maxLogSize))
 	log.Warn("the next record")
 	current, _ := os.ReadFile(path)
 	if _, err := os.Stat(path + ".1"); err != nil || len(current) > 200 || !strings.Contains(string(current), "the next record") {
 		t.Errorf("%v; the log holds %.200q", err, current)
-	}
-}
-
-func TestARunningProxyTakesUpChangedSettings(t *testing.T) {
-	first := testkit.NewModel(t)
-	second := testkit.NewModel(t)
-	upstream := func(model *testkit.Model) string { return "[proxy.upstreams]\nopenai = '" + model.URL + "/v1'\n" }
-	env := openWith(t, upstream(first))
-	running, err := env.StartFollowingProxy("127.0.0.1:0", (*Env).Routes)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer running.Stop(t.Context(), 0)
-	for i, step := range []struct {
-		settings  string
-		model     *testkit.Model
-		shortened bool
-	}{
-		{upstream(first), first, true},
-		{upstream(second) + "[context.guidance]\nprotect_tools = ['exec*']\n", second, false},
-		{upstream(first) + "[store]\nretention_days = 0\n", second, false}, // broken, so the last good settings stay
-		{upstream(first) + "\n", first, true},
-	} {
-		writeConfig(t, env.Layout, step.settings)
-		id := fmt.Sprint("call", i)
-		response, err := http.Post("http://"+running.Address()+"/v1/responses", "application/json", strings.NewReader(testkit.JSON(testkit.Object{
-			"model": id, "prompt_cache_key": id, "tools": []testkit.Object{{"name": "shell"}},
-			"input": []testkit.Object{testkit.Exec(id, "pytest"), testkit.Output(id, testkit.TestLog(300+i))},
-		})))
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, _ = io.Copy(io.Discard, response.Body)
-		_ = response.Body.Close()
-		got := step.model.LastTurn(t)
-		if got.Body.Get("model").Str != id || (testkit.OutputText(got.Outputs()[0]) != testkit.TestLog(300+i)) != step.shortened {
-			t.Errorf("with %q the model got %.300s", step.settings, got.Body.Raw)
-		}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/app/internal/ui"
-	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/state/savings"
 )
@@ -15,19 +14,6 @@ import (
 func (s *Set) tell(notice desktop.Notice) {
 	w := s.open(notice.Title, 460, 190, func(*window) fyne.CanvasObject { return container.NewStack() })
 	w.turnTo(ui.Page(ui.Tight(ui.Heading(notice.Title), ui.Paragraph(notice.Body)), ui.Primary("Close", w.Close)))
-}
-
-func (s *Set) showQuit() {
-	s.open("Quit Everest", 460, 200, func(w *window) fyne.CanvasObject {
-		text := "An editor or another client used the proxy at " + s.state.LastClient.Format("15:04") + ". " +
-			"Once Everest has quit, it cannot reach its model until you start Everest again."
-		body := ui.Tight(ui.Heading("Quit Everest?"), ui.Paragraph(text),
-			ui.Note("Open requests finish first. Agents in a terminal are not affected."))
-		return ui.Page(body, ui.NewButton("Cancel", w.Close), ui.Primary("Quit", func() {
-			s.Perform(desktop.Action{Verb: desktop.Quit})
-			w.Close()
-		}))
-	})
 }
 
 func (s *Set) showUninstall() {
@@ -43,7 +29,7 @@ func (s *Set) showUninstall() {
 			w.Close()
 		})
 		confirm.Importance = widget.DangerImportance
-		price := desktop.Sentence(savings.PriceOfLeaving(agents.All().Losses()...))
+		price := desktop.Sentence(savings.PriceOfLeaving)
 		header := ui.Tight(ui.Heading("Uninstall Everest?"), ui.Paragraph(text), ui.Note(price))
 		return ui.Page(container.NewVBox(header, purge), ui.NewButton("Cancel", w.Close), confirm)
 	})

@@ -10,7 +10,6 @@ import (
 
 	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/internal/agent/editors"
-	"everestagi.com/everest/internal/desktop"
 )
 
 // findEditors gives the editors that have an agent's extension.
@@ -35,21 +34,10 @@ func (s *Set) coverEditor(editor editors.Editor, on bool) error {
 	if program == "" {
 		return errors.New("set Everest up first")
 	}
+	// One that cannot be covered does not hold up the rest. extensionsOf names it.
+	editor.Extensions = slices.DeleteFunc(slices.Clone(editor.Extensions), func(e editors.Extension) bool { return e.Problem != "" })
 	_, err := editors.Wire(s.Layout, editor, program)
 	return err
-}
-
-// sideEffectsOf says what else changes in editors that are covered, once for each agent.
-func sideEffectsOf(covered []editors.Editor) string {
-	var sentences []string
-	for _, editor := range covered {
-		for _, extension := range editor.Extensions {
-			if sentence := desktop.Sentence(extension.Notice); extension.Problem == "" && !slices.Contains(sentences, sentence) {
-				sentences = append(sentences, sentence)
-			}
-		}
-	}
-	return strings.Join(sentences, " ")
 }
 
 // extensionsOf says how each of an editor's extensions stands.
@@ -57,6 +45,8 @@ func (s *Set) extensionsOf(editor editors.Editor) string {
 	var lines []string
 	for _, extension := range editor.Extensions {
 		switch {
+		case extension.Wired && extension.Problem != "":
+			lines = append(lines, extension.Title+" goes through Everest, but "+extension.Problem)
 		case extension.Wired:
 			lines = append(lines, extension.Title+" goes through Everest")
 		case extension.Problem != "":
@@ -92,9 +82,5 @@ func (v *settingsView) editors() fyne.CanvasObject {
 		standing := v.live(ui.Footnote(""), func() string { return v.extensionsOf(found[n]) })
 		rows.Add(container.NewBorder(nil, nil, container.NewVBox(ui.AtLeast(labelWidth, 0, check)), nil, ui.Inset(1, 0, standing)))
 	}
-	sideEffects := v.live(ui.Footnote(""), func() string {
-		return sideEffectsOf(slices.DeleteFunc(slices.Clone(found), func(editor editors.Editor) bool { return !isCovered(editor) }))
-	})
-	return section(title, "A tick adds one line for each extension to the editor's settings. Reload its windows afterwards.",
-		rows, sideEffects)
+	return section(title, "A tick installs an agent's plugin, or adds a line to the editor's settings. Reload its windows afterwards.", rows)
 }

@@ -3,7 +3,6 @@ package windows
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -95,14 +94,14 @@ func (v *settingsView) mendButton(label string, mend func() error) *ui.Button {
 	})
 }
 
-// wireHooks gives hooks to the agents that cannot use a proxy here.
+// wireHooks gives hooks to the agents that cannot use a proxy here, and mends those that are wired.
 func (v *settingsView) wireHooks() (err error) {
 	env := service.Open(v.Layout)
 	defer env.Close()
-	target := agent.HookTarget{Program: v.Installer.Status().Program, Originals: filepath.Dir(env.Store.OriginalPath("id"))}
+	target := agent.HookTarget{Layout: v.Layout, Program: v.Installer.Status().Program}
 	for _, each := range agents.Found() {
-		if each.Hooks != nil && launch.Check(each, env) != nil {
-			_, failure := hooks.Wire(v.Layout, each, target)
+		if each.Hooks != nil && (hooks.IsWired(v.Layout, each) || each.Plugin == nil && launch.Check(each, env) != nil) {
+			_, failure := hooks.Wire(each, target)
 			err = errors.Join(err, failure)
 		}
 	}
@@ -119,7 +118,7 @@ func (v *settingsView) remedyOf(check doctor.Check) (advice string, buttons []fy
 	case strings.Contains(check.Remedy, config.ExcludedAgents):
 		return "", []fyne.CanvasObject{v.button("Choose agents…", desktop.Opens(desktop.PageAgents))}
 	case strings.HasPrefix(check.Remedy, "run: everest hooks wire"):
-		return "Hooks work inside the agent, with no proxy, and save less", []fyne.CanvasObject{v.mendButton("Use hooks", v.wireHooks)}
+		return "Hooks work inside the agent, with no proxy", []fyne.CanvasObject{v.mendButton("Use hooks", v.wireHooks)}
 	case strings.HasPrefix(check.Remedy, "run: everest config set hooks.post_tool"):
 		return "", []fyne.CanvasObject{v.mendButton("Switch hooks on", func() error { return v.stores("hooks.post_tool")(true) })}
 	}

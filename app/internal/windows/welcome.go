@@ -1,7 +1,6 @@
 package windows
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -37,8 +36,6 @@ type welcome struct {
 
 	agents  map[string]*ui.Check
 	editors []editorChoice
-	// sideEffects are those of covering the editors that are ticked.
-	sideEffects *widget.Label
 
 	files   *widget.Label
 	status  *widget.Label
@@ -139,8 +136,7 @@ func (v *welcome) editorChecks() fyne.CanvasObject {
 		v.editors = append(v.editors, editorChoice{editor, check})
 		checks.Add(check)
 	}
-	v.sideEffects = ui.Footnote("")
-	return ui.Stacked(-10, checks, v.sideEffects)
+	return checks
 }
 
 func (v *welcome) editorsThatAre(ticked bool) (chosen []editors.Editor) {
@@ -156,7 +152,6 @@ func (v *welcome) editorsThatAre(ticked bool) (chosen []editors.Editor) {
 func (v *welcome) plan() {
 	v.options.Agents = slices.DeleteFunc(agents.All().Names(), func(name string) bool { return !v.agents[name].Checked })
 	plan, err := v.Installer.Plan(v.options)
-	ui.SetText(v.sideEffects, cmp.Or(sideEffectsOf(v.editorsThatAre(true)), "Their extensions start without Everest."))
 	v.install.Disable()
 	switch {
 	case err != nil:
@@ -192,11 +187,15 @@ func (v *welcome) changesOf(plan installer.Result) []string {
 		lines = append(lines, show(v.Layout.Data)+" gets a menu entry and an icon")
 	}
 	for _, editor := range v.editorsThatAre(true) {
-		for _, file := range editor.Settings {
-			lines = append(lines, show(file)+" gets one line for each agent's extension")
+		for _, extension := range editor.Extensions {
+			for _, file := range editor.FilesFor(v.Layout, extension) {
+				if line := show(file) + " gets a setting for " + extension.Title; !slices.Contains(lines, line) {
+					lines = append(lines, line)
+				}
+			}
 		}
 	}
-	return append(lines, "None of your agents' own files is changed. Uninstall, in Settings, undoes it all.")
+	return append(lines, "No other file of your agents' is changed. Uninstall, in Settings, undoes it all.")
 }
 
 func (v *welcome) run() {
@@ -226,10 +225,8 @@ func (v *welcome) run() {
 	})
 }
 
-// coverEditors leaves out an extension that cannot be covered, so that it does not hold up the rest. The next window names it.
 func (v *welcome) coverEditors(ticked, unticked []editors.Editor) (err error) {
 	for _, editor := range ticked {
-		editor.Extensions = slices.DeleteFunc(slices.Clone(editor.Extensions), func(e editors.Extension) bool { return e.Problem != "" })
 		err = errors.Join(err, v.coverEditor(editor, true))
 	}
 	for _, editor := range unticked {

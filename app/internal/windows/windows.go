@@ -88,8 +88,6 @@ func (s *Set) show(page desktop.Page) {
 		s.showLogin()
 	case desktop.PageUpdates:
 		s.showUpdates()
-	case desktop.PageQuit:
-		s.showQuit()
 	case desktop.PageUninstall:
 		s.showUninstall()
 	default:

@@ -13,7 +13,6 @@ import (
 	"everestagi.com/everest/internal/agent/opencode"
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
-	"everestagi.com/everest/internal/state/savings"
 )
 
 // One line an agent, in the order that users see. The first is the default.
@@ -102,12 +101,4 @@ func (l List) Titles() (titles []string) {
 		titles = append(titles, a.Title)
 	}
 	return titles
-}
-
-// Losses gives what each agent's conversations lose when they go on without Everest.
-func (l List) Losses() (losses []savings.Loss) {
-	for _, a := range l {
-		losses = append(losses, a.Loss())
-	}
-	return losses
 }

@@ -1,4 +1,6 @@
 // Package claude holds what is particular to Anthropic's Claude Code.
+//
+// Claude Code gets a plugin and no base URL: behind one it picks other models, drops tools and betas, and skips its organisation's policy.
 package claude
 
 import (
@@ -19,16 +21,12 @@ var Agent = &agent.Agent{
 	Launcher:    launcher{},
 	Hooks:       hooks{},
 	Transcripts: &transcripts,
+	Plugin:      &agent.Plugin{Serve: serve, Obstacle: pluginObstacle},
 	ReadStatus:  readStatus,
-	Extension: &agent.Extension{
-		ID: "anthropic.claude-code", Setting: "claudeCode.claudeProcessWrapper", Bundled: "resources/native-binary", PassesProgram: true,
-		Notice: "Claude Code's extension now starts conversations in Manual mode, unless you set claudeCode.initialPermissionMode",
-	},
-	Addresses: []agent.Address{{Client: "Claude Code", Setting: baseURLVariable}},
+	Offer:       offer,
+	Extension:   &agent.Extension{ID: "anthropic.claude-code", Setting: "claudeCode.claudeProcessWrapper"},
 
-	TestedVersion:  "2.1.358",
-	LossOnLeaving:  "its earlier thinking",
-	StopBackground: "claude daemon stop --any",
+	TestedVersion: "2.1.358",
 }
 
 // folder holds Claude Code's settings and transcripts.

@@ -2,110 +2,71 @@ package claude
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/host/safefile"
-	"everestagi.com/everest/internal/text/shellword"
 )
 
-// hooks are entries in the user's settings.json.
+// hooks are the plugin, installed for good: two entries in the user's settings.json name its folder as a marketplace, and enable it.
+// The variable that names plugins' folders would do too, until a policy against side-loading made Claude Code refuse to start.
 type hooks struct{}
+
+const (
+	marketplaceSection = "extraKnownMarketplaces"
+	enabledSection     = "enabledPlugins"
+	marketplaceName    = "everest"
+	pluginID           = "everest@" + marketplaceName
+)
+
+var entries = []place{{marketplaceSection, marketplaceName}, {enabledSection, pluginID}}
+
+// A place is a member of a section of the settings.
+type place struct{ section, name string }
 
 func (hooks) Folder(home string) string { return folder(home) }
 
 func (hooks) File(home string) string { return filepath.Join(folder(home), "settings.json") }
 
-// hookCall follows the program's path. Its ending makes the hook harmless once the program
-// has gone: exit code 2 would block a compaction.
-const hookCall = " hooks answer claude 2>/dev/null || true"
-
-var readRule = regexp.MustCompile(`^Read\(//.*/everest/ctx/\*\*\)$`)
-
-// readRules are the permissions with which Claude Code reads an original without a prompt.
-func readRules(originals string) []string {
-	var rules []string
-	for _, dir := range settings.Spellings(originals) {
-		rules = append(rules, "Read(/"+dir+"/**)")
-	}
-	return rules
-}
-
-// A place is a list in Claude Code's settings that wiring adds to.
-type place struct{ section, name string }
-
-func (p place) String() string { return p.section + "." + p.name }
-
-var (
-	postToolUse = place{"hooks", "PostToolUse"}
-	preCompact  = place{"hooks", "PreCompact"}
-	allowed     = place{"permissions", "allow"}
-	places      = []place{postToolUse, preCompact, allowed}
-)
-
-type hookGroup struct {
-	Matcher string        `json:"matcher,omitempty"`
-	Hooks   []commandHook `json:"hooks"`
-}
-
-type commandHook struct {
-	Type    string `json:"type"`
-	Command string `json:"command"`
-	Timeout int    `json:"timeout"`
-}
-
-func hookCalling(program string) []commandHook {
-	return []commandHook{{Type: "command", Command: shellword.Quote(program) + hookCall, Timeout: agent.HookSeconds}}
-}
-
-func allHooks(program string) map[place]hookGroup {
-	return map[place]hookGroup{
-		// Not Read: Claude Code numbers a replaced file's lines afresh, which would falsify them.
-		postToolUse: {Matcher: "^(Bash|Grep|mcp__.*)$", Hooks: hookCalling(program)},
-		preCompact:  {Hooks: hookCalling(program)},
-	}
-}
-
 // IsWired needs no parser, so that a broken file without them is no failure.
 func (hooks) IsWired(data []byte) bool {
 	text := safefile.Text(data)
-	return strings.Contains(text, " hooks answer claude") || strings.Contains(text, "/everest/ctx/**)")
+	return strings.Contains(text, `"`+pluginID+`"`) || strings.Contains(text, `/everest/plugins/claude"`) || hasCommandHooks(text)
 }
 
-func (hooks) Wire(text []byte, _ bool, target agent.HookTarget) (wired []byte, found []string, err error) {
+func (hooks) Wire(text []byte, target agent.HookTarget, before *agent.Before) (wired []byte, err error) {
 	f, err := parseJSONFile(text)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	for _, p := range places {
-		section := member(f.root.Value, p.section)
-		if section != nil {
-			found = append(found, p.section)
+	// What is missing from a plugin that has been installed, the user has taken out.
+	mayAdd := target.Occasion == agent.Asked || hasCommandHooks(string(text))
+	if target.Occasion != agent.RenewalInUse || hasPluginLoaded(target.Layout) {
+		removeCommandHooks(f, before.Parts)
+	}
+	plugin := wiredPlugin(target.Layout)
+	values := []any{settings.Object{"source": settings.Object{"source": "directory", "path": plugin}}, true}
+	for i, entry := range entries {
+		section := member(f.root.Value, entry.section)
+		if section != nil && member(section, entry.name) == nil && !slices.Contains(before.Parts, entry.section) {
+			before.Parts = append(before.Parts, entry.section)
 		}
-		if member(section, p.name) != nil {
-			found = append(found, p.String())
+		if !mayAdd {
+			continue
+		}
+		if err := f.set(entry.section, entry.name, values[i]); err != nil {
+			return nil, err
 		}
 	}
-	removeOurs(f, found)
-	add := func(p place, value any) {
-		if err == nil {
-			err = f.add(p.section, p.name, value)
-		}
-	}
-	groups := allHooks(target.Program)
-	add(postToolUse, groups[postToolUse])
-	add(preCompact, groups[preCompact])
-	for _, rule := range readRules(target.Originals) {
-		add(allowed, rule)
-	}
-	return f.bytes(), found, err
+	return f.bytes(), writeFiles(plugin, pluginFiles(target.Layout, target.Program, map[string]string{}))
 }
 
 func (hooks) Unwire(file string, text []byte, before agent.Before) (changed bool, err error) {
@@ -113,7 +74,10 @@ func (hooks) Unwire(file string, text []byte, before agent.Before) (changed bool
 	if err != nil {
 		return false, err
 	}
-	removeOurs(f, before.Parts)
+	removeCommandHooks(f, before.Parts)
+	for _, entry := range entries {
+		f.drop(entry, before.Parts)
+	}
 	rest := f.bytes()
 	if bytes.Equal(text, rest) {
 		return false, nil
@@ -123,37 +87,26 @@ func (hooks) Unwire(file string, text []byte, before agent.Before) (changed bool
 	} else {
 		err = safefile.Edit(file, rest, safefile.PrivateFile)
 	}
-	return err == nil, err
+	// Claude Code has listed the plugin in two files of its own by now.
+	lists := filepath.Join(filepath.Dir(file), "plugins")
+	return err == nil, errors.Join(err,
+		unlist(filepath.Join(lists, "known_marketplaces.json"), marketplaceName),
+		unlist(filepath.Join(lists, "installed_plugins.json"), "plugins."+gjson.Escape(pluginID)))
+}
+
+func unlist(file, path string) error {
+	text, err := settings.ReadText(file)
+	if err != nil || !gjson.Get(text, path).Exists() {
+		return err
+	}
+	text, err = sjson.Delete(text, path)
+	if err != nil {
+		return err
+	}
+	return safefile.Edit(file, []byte(text), safefile.PrivateFile)
 }
 
 func isLink(file string) bool {
 	_, err := os.Readlink(file)
 	return err == nil
-}
-
-// removeOurs also removes each list and object that this empties, unless it is one to keep.
-func removeOurs(f *jsonFile, keep []string) {
-	for _, p := range places {
-		section := member(f.root.Value, p.section)
-		listEmptied := dropElements(member(section, p.name), isOurs)
-		if !listEmptied || slices.Contains(keep, p.String()) {
-			continue
-		}
-		sectionEmptied := dropMember(section, p.name)
-		if sectionEmptied && !slices.Contains(keep, p.section) {
-			dropMember(f.root.Value, p.section)
-		}
-	}
-}
-
-// isOurs reports whether a permission, or a group of hooks, is wholly Everest's.
-// It takes our hook out of a group, so one that the user has added to stays without it.
-func isOurs(entry hujson.ValueTrimmed) bool {
-	if rule, ok := entry.(hujson.Literal); ok {
-		return readRule.MatchString(rule.String())
-	}
-	return dropElements(member(entry, "hooks"), func(hook hujson.ValueTrimmed) bool {
-		command, ok := member(hook, "command").(hujson.Literal)
-		return ok && strings.HasSuffix(command.String(), hookCall)
-	})
 }

@@ -101,30 +101,34 @@ func (f *jsonFile) ensure(object *hujson.Object, depth int, name string, empty h
 	return empty
 }
 
-// add appends a value to the list at section.name.
-func (f *jsonFile) add(section, name string, value any) error {
+// set gives a member of a section a value.
+func (f *jsonFile) set(section, name string, value any) error {
 	object, ok := f.ensure(f.root.Value.(*hujson.Object), 0, section, &hujson.Object{}).(*hujson.Object)
 	if !ok {
 		return fmt.Errorf("%q is not an object", section)
 	}
-	list, ok := f.ensure(object, 1, name, &hujson.Array{}).(*hujson.Array)
-	if !ok {
-		return fmt.Errorf("%q in %q is not a list", name, section)
-	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(strings.Repeat(f.indent, 3), f.indent)
+	encoder.SetIndent(strings.Repeat(f.indent, 2), f.indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	element, err := hujson.Parse([]byte(strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", f.newline)))
-	element.BeforeExtra = f.lineStart(3)
-	if len(list.Elements) == 0 && len(list.AfterExtra) == 0 {
-		list.AfterExtra = f.lineStart(2)
+	wanted, err := hujson.Parse([]byte(strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", f.newline)))
+	if err != nil {
+		return err
 	}
-	list.Elements = append(list.Elements, element)
-	return err
+	f.ensure(object, 1, name, wanted.Value)
+	object.Members[memberAt(object, name)].Value.Value = wanted.Value
+	return nil
+}
+
+// drop removes a member of a section, and the section too if that empties it and it is not one to keep.
+func (f *jsonFile) drop(p place, keep []string) {
+	section := member(f.root.Value, p.section)
+	if member(section, p.name) != nil && dropMember(section, p.name) && !slices.Contains(keep, p.section) {
+		dropMember(f.root.Value, p.section)
+	}
 }
 
 // dropElements removes what matches from a list, and reports whether that has emptied it.

@@ -13,16 +13,15 @@ import (
 
 // Agent is Codex. It has no hooks.
 var Agent = &agent.Agent{
-	Dialect:     dialect.Codex,
-	Title:       "Codex",
-	Install:     "npm install -g @openai/codex",
-	Syntax:      syntax,
-	Launcher:    launcher{},
-	Transcripts: &rollouts,
-	Extension: &agent.Extension{
-		ID: "openai.chatgpt", Setting: "chatgpt.cliExecutable", Bundled: "bin/*",
-		Notice: "if you use Settings Sync, add chatgpt.cliExecutable to settingsSync.ignoredSettings: it names a file on this machine",
-	},
+	Dialect:       dialect.Codex,
+	Title:         "Codex",
+	Install:       "npm install -g @openai/codex",
+	Syntax:        syntax,
+	Launcher:      launcher{},
+	Transcripts:   &rollouts,
+	Offer:         offer,
+	Refusal:       refusal,
+	Extension:     &agent.Extension{ID: "openai.chatgpt", Setting: "chatgpt.cliExecutable", Bundled: "bin/*"},
 	Addresses:     []agent.Address{{Client: "Codex, with any login", Setting: "openai_base_url", URL: proxy.CodexMount}},
 	TestedVersion: "0.177.3",
 	Login:         login,

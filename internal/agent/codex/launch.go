@@ -34,11 +34,15 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 	if err != nil {
 		return agent.Plan{}, err
 	}
-	if err := cmp.Or(checkResidency(env.Layout.Home), variables.checkLoopback()); err != nil {
+	if err := config.checkRouting(env.Layout.Home, env.Config); err != nil {
+		return agent.Plan{}, err
+	}
+	variables.addSystemProxy()
+	if err := variables.checkLoopback(); err != nil {
 		return agent.Plan{}, err
 	}
 
-	plan := agent.Plan{Routes: env.Routes(), Network: variables.network()}
+	plan := agent.Plan{Routes: new(env.Routes()), Network: variables.network()}
 	plan.Project, _ = filepath.Abs(line.Value("-C", "--cd"))
 	mount := proxy.CodexMount
 	if base != "" {
@@ -48,14 +52,14 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 		}
 		// The path stays the same, since Codex's behaviour depends on it.
 		mount = upstream.EscapedPath()
-		plan.Routes = plan.Routes.AllTo(upstream)
+		plan.Routes = new(plan.Routes.AllTo(upstream))
 	}
 	plan.Routes.Mounts = []string{mount}
 	// A server of that name in the user's settings is theirs to shape, or to switch off.
 	plan.WantsServer = config.lookup("mcp_servers", agent.ServerName) == nil
-	plan.ServerCost.Fixed = serverTokens(cmp.Or(line.Value("-m", "--model"), config.text("model")))
+	plan.ServerCost.Fixed = serverTokens(config.hasCodeMode(line))
 	plan.ManyProjects = slices.Contains(serverCommands, line.Operand(0))
-	plan.Redirect = func(site agent.Site) (agent.Start, error) {
+	plan.Prepare = func(site agent.Site) (agent.Start, error) {
 		ours := []string{"-c", fmt.Sprintf("%s=%q", key, site.Origin+mount)}
 		if len(site.Server) > 0 {
 			ours = append(ours, "-c", serverOverride(site.Server))
@@ -72,19 +76,19 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 
 // serverOverride registers the MCP server. JSON's strings and lists are valid TOML.
 func serverOverride(command []string) string {
-	// Codex passes on only the variables that are named, and the server needs these to find the store.
-	variables := []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME"}
+	// Codex passes on only the variables that are named, and the server needs these to find the store and Codex's rules.
+	variables := []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "CODEX_HOME"}
 	return fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,env_vars=%s,default_tools_approval_mode="approve"}`,
 		agent.ServerName, settings.EncodeJSON(command[0]), settings.EncodeJSON(command[1:]), settings.EncodeJSON(variables))
 }
 
 // serverTokens does not depend on our tools, which Codex defers. For a model that
 // has no code mode, Codex declares three tools of its own once there is any server.
-func serverTokens(model string) int {
-	if model == "" || strings.HasPrefix(model, "gpt-6") || strings.HasPrefix(model, "gpt-5.6") {
-		return 48
+func serverTokens(hasCodeMode bool) int {
+	if hasCodeMode {
+		return 60
 	}
-	return 415
+	return 390
 }
 
 var azureHost = regexp.MustCompile(`(?i)\.azure\.|azure-api\.|azurefd\.|windows\.net/openai`)

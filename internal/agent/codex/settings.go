@@ -2,9 +2,11 @@ package codex
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/host/safefile"
 )
 
@@ -21,10 +24,12 @@ import (
 // config is left out because Codex ignores providers and addresses there.
 type layers []map[string]any
 
-const systemDir = "/etc/codex"
+// systemDir is a variable for the tests.
+var systemDir = "/etc/codex"
 
 func loadLayers(dir string, line agent.CommandLine) (layers, error) {
-	if err := checkUnmanaged(dir); err != nil {
+	managed, err := loadManaged(dir)
+	if err != nil {
 		return nil, err
 	}
 	profileName := line.Value("-p", "--profile")
@@ -51,35 +56,66 @@ func loadLayers(dir string, line agent.CommandLine) (layers, error) {
 	if profile, ok := all.lookup("profiles", cmp.Or(profileName, all.text("profile"))).(map[string]any); ok {
 		loaded = append(loaded, profile)
 	}
-	return append(loaded, flags...), nil
+	return slices.Concat(loaded, flags, managed), nil
 }
 
-// checkUnmanaged fails if an administrator has fixed where requests go.
-func checkUnmanaged(dir string) error {
+// loadManaged gives an administrator's layers, which beat all others. It fails if they fix where requests go.
+func loadManaged(dir string) (managed layers, err error) {
+	texts := map[string][]byte{}
 	for _, file := range []string{
 		filepath.Join(systemDir, "requirements.toml"), filepath.Join(systemDir, "managed_config.toml"), filepath.Join(dir, "managed_config.toml"),
 	} {
-		layer, err := readTOML(file)
+		texts[file], err = readFile(file)
 		if err != nil {
-			return err
-		}
-		for _, key := range []string{"enforce_residency", "openai_base_url", "model_provider", "model_providers"} {
-			if layer[key] != nil {
-				return fmt.Errorf("%s sets %s", file, key)
-			}
+			return nil, err
 		}
 	}
-	return nil
-}
-
-func readTOML(file string) (table map[string]any, err error) {
-	data, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return map[string]any{}, nil
-	}
+	profiles, err := settings.ReadProfiles("com.openai.codex")
 	if err != nil {
 		return nil, err
 	}
+	for file, profile := range profiles {
+		for _, key := range []string{"config_toml_base64", "requirements_toml_base64"} {
+			encoded, _ := profile[key].(string)
+			texts[key+" in "+file], err = base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
+			if err != nil {
+				return nil, fmt.Errorf("%s in %s is not base64", key, file)
+			}
+		}
+	}
+	for _, source := range slices.Sorted(maps.Keys(texts)) {
+		layer, err := parseTOML(source, texts[source])
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range []string{"enforce_residency", "openai_base_url", "model_provider", "model_providers"} {
+			if layer[key] != nil {
+				return nil, fmt.Errorf("%s sets %s", source, key)
+			}
+		}
+		managed = append(managed, layer)
+	}
+	return managed, nil
+}
+
+// readFile gives nothing for a file that is not there.
+func readFile(file string) ([]byte, error) {
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+func readTOML(file string) (table map[string]any, err error) {
+	data, err := readFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return parseTOML(file, data)
+}
+
+func parseTOML(file string, data []byte) (table map[string]any, err error) {
 	if err := toml.Unmarshal([]byte(safefile.Text(data)), &table); err != nil {
 		if failure, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := failure.Position()

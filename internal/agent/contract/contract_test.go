@@ -2,6 +2,7 @@ package contract
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -188,20 +189,23 @@ type spy struct {
 
 func (s spy) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, error) {
 	plan, err := s.Launcher.Plan(line, env)
-	redirect := plan.Redirect
-	plan.Redirect = func(site agent.Site) (agent.Start, error) {
+	prepare := plan.Prepare
+	plan.Prepare = func(site agent.Site) (agent.Start, error) {
 		s.see(site)
-		return redirect(site)
+		return prepare(site)
 	}
 	return plan, err
 }
 
-func TestALaunchPointsAtTheProxyAndEditsNoFile(t *testing.T) {
+func TestALaunchPointsAtTheProxyOrThePluginAndEditsNoFile(t *testing.T) {
 	forEach(t, agents.All(), func(t *testing.T, s *subject) {
 		var site agent.Site
 		watched := *s.Agent
 		watched.Launcher = spy{s.Launcher, func(offered agent.Site) {
 			site = offered
+			if s.Plugin != nil {
+				return
+			}
 			connection, err := net.Dial("tcp", strings.TrimPrefix(site.Origin, "http://"))
 			must(t, err)
 			must(t, connection.Close())
@@ -211,7 +215,10 @@ func TestALaunchPointsAtTheProxyAndEditsNoFile(t *testing.T) {
 			t.Fatalf("%+v", got)
 		}
 		given := strings.Join(slices.Concat(got.args, got.environment), "\n")
-		for _, word := range slices.Concat([]string{site.Origin}, site.Server) {
+		if hasPlugin := s.Plugin != nil; hasPlugin != (site.Origin == "") {
+			t.Errorf("it is offered %+v", site)
+		}
+		for _, word := range slices.Concat([]string{cmp.Or(site.Origin, s.env.Layout.Plugins())}, site.Server) {
 			if !strings.Contains(given, word) {
 				t.Errorf("%q is not in:\n%s", word, given)
 			}
@@ -230,19 +237,23 @@ func TestALaunchPointsAtTheProxyAndEditsNoFile(t *testing.T) {
 	})
 }
 
-var target = agent.HookTarget{Program: "/opt/bin/everest", Originals: "/state/everest/ctx"}
+const program = "/opt/bin/everest"
+
+func (s *subject) wire() (changed bool, err error) {
+	return hooks.Wire(s.Agent, agent.HookTarget{Layout: s.env.Layout, Program: program})
+}
 
 func TestUnwiringLeavesTheFilesAsTheyWere(t *testing.T) {
 	forEach(t, agents.WithHooks(), func(t *testing.T, s *subject) {
 		layout := s.env.Layout
 		for _, wantChange := range []bool{true, false} {
-			if changed, err := hooks.Wire(layout, s.Agent, target); err != nil || changed != wantChange {
+			if changed, err := s.wire(); err != nil || changed != wantChange {
 				t.Fatalf("changed: %v, want %v: %v", changed, wantChange, err)
 			}
 		}
 		file := hooks.File(layout, s.Agent)
 		wired := s.usersFiles(t)[file]
-		if !strings.Contains(wired, target.Program) || !strings.Contains(wired, s.Name()) {
+		if !strings.Contains(wired, program) && !strings.Contains(wired, layout.Plugins()) || !strings.Contains(wired, s.Name()) {
 			t.Errorf("it does not call Everest in its own name:\n%s", wired)
 		}
 		for _, other := range agents.WithHooks() {
@@ -262,7 +273,7 @@ func TestAFileThatIsNotUnderstoodIsLeftAlone(t *testing.T) {
 		file := hooks.File(s.env.Layout, s.Agent)
 		must(t, os.MkdirAll(filepath.Dir(file), 0o700))
 		must(t, os.WriteFile(file, []byte("my own {"), 0o600))
-		if _, err := hooks.Wire(s.env.Layout, s.Agent, target); err == nil || !strings.Contains(err.Error(), file) {
+		if _, err := s.wire(); err == nil || !strings.Contains(err.Error(), file) {
 			t.Errorf("wiring gave %v", err)
 		}
 		_, err := hooks.Unwire(s.env.Layout, agents.WithHooks())
@@ -275,11 +286,11 @@ func TestAFileThatIsNotUnderstoodIsLeftAlone(t *testing.T) {
 func TestAnAgentWithoutHooksIsRefused(t *testing.T) {
 	without := slices.DeleteFunc(agents.All(), func(a *agent.Agent) bool { return a.Hooks != nil })
 	forEach(t, without, func(t *testing.T, s *subject) {
-		_, err := hooks.Wire(s.env.Layout, s.Agent, target)
+		_, err := s.wire()
 		if err == nil || !strings.Contains(err.Error(), "no hooks for "+s.Title) || len(s.usersFiles(t)) > 0 {
 			t.Errorf("wrote %v: %v", s.usersFiles(t), err)
 		}
-		if answer := hooks.Answer(t.Context(), s.env, s.Agent, strings.NewReader(`{"compacting":true}`)); len(answer) > 0 {
+		if answer := hooks.Answer(t.Context(), s.env, s.Agent, program, strings.NewReader(`{"compacting":true}`)); len(answer) > 0 {
 			t.Errorf("answered %s", answer)
 		}
 	})
@@ -288,7 +299,7 @@ func TestAnAgentWithoutHooksIsRefused(t *testing.T) {
 func TestAHookShortensALogAndIgnoresGarbage(t *testing.T) {
 	forEach(t, agents.WithHooks(), func(t *testing.T, s *subject) {
 		ask := func(call string) string {
-			return string(hooks.Answer(t.Context(), s.env, s.Agent, strings.NewReader(call)))
+			return string(hooks.Answer(t.Context(), s.env, s.Agent, program, strings.NewReader(call)))
 		}
 		log := testkit.TestLog(300)
 		call := strings.Replace(string(s.samples.HookCall), `"OUTPUT"`, testkit.JSON(log), 1)

@@ -12,7 +12,7 @@ func Addresses(listen string) (addresses []agent.Address) {
 	}
 	// Anthropic's libraries add "/v1" themselves, and OpenAI's do not.
 	addresses = append(addresses,
-		agent.Address{Client: "Other Anthropic clients", Setting: "ANTHROPIC_BASE_URL"},
+		agent.Address{Client: "Anthropic clients", Setting: "ANTHROPIC_BASE_URL"},
 		agent.Address{Client: "Other OpenAI clients", Setting: "OPENAI_BASE_URL", URL: "/v1"},
 	)
 	for i := range addresses {

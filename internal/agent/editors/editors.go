@@ -1,13 +1,12 @@
 // Package editors makes the agents' extensions for VS Code and its forks go through Everest.
 //
-// Each extension has a setting that names a program to start in the agent's place. Wire points that at a
-// small script, the wrapper, which calls "everest run". The wrapper lies in the editor's own folder and
-// starts the agent directly if Everest is gone, so that deleting Everest's files cannot break the editor.
+// An agent with a plugin gets that installed for good. Any other's extension has a setting that names a program to start
+// in the agent's place. Wire points that at a small script, the wrapper, which calls "everest run". The wrapper lies in the
+// editor's own folder and starts the agent directly if Everest is gone, so that deleting Everest's files cannot break the editor.
 package editors
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,6 +14,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/host/paths"
 )
 
@@ -28,6 +28,7 @@ type Editor struct {
 	Extensions []Extension `json:"extensions"`
 
 	folder   string // holds its extensions, and the wrappers
+	data     string // holds its settings, and what it remembers
 	isRemote bool   // it is the server of a window on another machine
 }
 
@@ -36,12 +37,12 @@ type Extension struct {
 	Agent string `json:"agent"`
 	Title string `json:"title"`
 	Wired bool   `json:"wired"`
-	// Problem is why it cannot be wired as things stand, if it cannot.
+	// Problem is why it must not be wired as things stand, if it must not. It may have come up since it was wired.
 	Problem string `json:"problem,omitempty"`
-	// MissingProgram is the everest executable that its wrapper calls, if that has gone. The agent then starts without Everest.
+	// MissingProgram is the everest executable that it calls, if that has gone. The agent then starts without Everest.
 	MissingProgram string `json:"missing_program,omitempty"`
-	// Notice tells what else changes when it is wired.
-	Notice string `json:"-"`
+	// ByPlugin is set if wiring installs the agent's plugin, and leaves the editor's settings alone.
+	ByPlugin bool `json:"-"`
 
 	agent *agent.Agent
 }
@@ -87,10 +88,10 @@ func Find(layout paths.Layout) []Editor {
 		}
 		editor := Editor{
 			Name: p.name, Title: p.title, Settings: append([]string{settings}, profileSettings(data)...),
-			Extensions: []Extension{}, folder: filepath.Join(layout.Home, p.folder), isRemote: p.data == "",
+			Extensions: []Extension{}, folder: filepath.Join(layout.Home, p.folder), data: data, isRemote: p.data == "",
 		}
 		for _, a := range withExtensions() {
-			if extension := editor.examine(a); extension.Wired || len(editor.installed(a)) > 0 {
+			if extension := editor.examine(layout, a); extension.Wired || len(editor.installed(a)) > 0 {
 				editor.Extensions = append(editor.Extensions, extension)
 			}
 		}
@@ -128,19 +129,16 @@ func profileSettings(data string) (files []string) {
 	return files
 }
 
-func (e Editor) examine(a *agent.Agent) Extension {
-	program := e.programOfWrapper(a)
-	extension := Extension{Agent: a.Name(), Title: a.Title, Wired: program != "", Notice: a.Extension.Notice, agent: a}
-	if e.isSharedByAllWindows(a) {
-		if e.isRemote {
-			extension.Wired = false
-			extension.Problem = fmt.Sprintf("its extension ignores %s on a remote machine; give %s an address from: everest editors",
-				a.Extension.Setting, a.Title)
-			return extension
-		}
-		extension.Notice = fmt.Sprintf("%s cannot start in a remote window (SSH or a container) until you unwire the editor; and %s",
-			a.Title, extension.Notice)
+func (e Editor) examine(layout paths.Layout, a *agent.Agent) Extension {
+	extension := Extension{Agent: a.Name(), Title: a.Title, ByPlugin: a.Plugin != nil, agent: a}
+	if extension.ByPlugin {
+		extension.Wired = e.namesWrapper(a) || hooks.IsWiredFor(e.Name, layout, a)
+		extension.MissingProgram = hooks.MissingProgram(layout, a)
+		return extension
 	}
+	program := e.programOfWrapper(a)
+	extension.Wired = program != "" && (!e.isRemote || !e.isSharedByAllWindows(a))
+	extension.Problem = e.harmOfWiring(a)
 	for _, file := range e.Settings {
 		planned, err := planWiring(file, a, e.wrapper(a))
 		if err != nil && extension.Problem == "" {
@@ -154,4 +152,15 @@ func (e Editor) examine(a *agent.Agent) Extension {
 		extension.MissingProgram = program
 	}
 	return extension
+}
+
+// FilesFor gives the files that wiring one of the editor's extensions edits.
+func (e Editor) FilesFor(layout paths.Layout, extension Extension) []string {
+	switch {
+	case extension.Problem != "":
+		return nil
+	case extension.ByPlugin:
+		return []string{hooks.File(layout, extension.agent)}
+	}
+	return e.Settings
 }

@@ -2,23 +2,24 @@ package editors
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/claude"
+	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/testkit"
 )
 
-const (
-	codexSetting  = "chatgpt.cliExecutable"
-	claudeSetting = "claudeCode.claudeProcessWrapper"
-)
+const codexSetting = "chatgpt.cliExecutable"
 
-// A user has VS Code with both extensions.
+// A user has VS Code with Codex's extension.
 type user struct {
 	t      *testing.T
 	layout paths.Layout
@@ -30,10 +31,14 @@ func newUser(t *testing.T) user {
 	var data string
 	data, u.file = products[0].locate(u.layout.Home)
 	u.check(os.MkdirAll(data, 0o700))
-	for _, extension := range []string{"openai.chatgpt-26.1.0-linux-x64", "Anthropic.claude-code-2.1.358"} {
-		u.check(os.MkdirAll(filepath.Join(u.layout.Home, ".vscode", "extensions", extension), 0o700))
-	}
+	u.install("openai.chatgpt-26.1.0-linux-x64", "{}")
 	return u
+}
+
+func (u user) install(extension, manifest string) {
+	folder := filepath.Join(u.layout.Home, ".vscode", "extensions", extension)
+	u.check(os.MkdirAll(folder, 0o700))
+	u.check(os.WriteFile(filepath.Join(folder, "package.json"), []byte(manifest), 0o600))
 }
 
 func (u user) check(err error) {
@@ -81,7 +86,7 @@ func (u user) wantWired() {
 		values[name.Str] = value.Str
 	}
 	isUnwired := func(e Extension) bool { return !e.Wired }
-	named := []string{values[claudeSetting], values[codexSetting]}
+	named := []string{values[codexSetting]}
 	if !slices.Equal(named, u.wrappers()) || slices.ContainsFunc(Find(u.layout)[0].Extensions, isUnwired) {
 		u.t.Fatalf("not wired:\n%s", u.text())
 	}
@@ -187,16 +192,17 @@ func TestLaterChangesSurvive(t *testing.T) {
 
 func TestAFileThatCannotBeWiredIsLeftAloneWithItsCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"{\n\"key\": \"sk-secret\"\n\"b\": 2}": "line 3",
-		"\xff\xfe{\x00}\x00":                   "UTF-8",
-		"{\x00}\x00":                           "UTF-8",
-		"[]":                                   "no JSON object",
-		`{"chatgpt.cliExecutable": "/mine", "claudeCode": {"claudeProcessWrapper": "/mine"}}`: "already sets",
+		"{\n\"key\": \"sk-secret\"\n\"b\": 2}":    "line 3",
+		"\xff\xfe{\x00}\x00":                      "UTF-8",
+		"{\x00}\x00":                              "UTF-8",
+		"[]":                                      "no JSON object",
+		`{"chatgpt.cliExecutable": "/mine"}`:      "already sets",
+		`{"chatgpt": {"cliExecutable": "/mine"}}`: "already sets",
 	} {
 		u := newUser(t)
 		u.save(text)
 		_, err := u.wire()
-		if err == nil || strings.Count(err.Error(), cause) != 2 || strings.Contains(err.Error(), "secret") ||
+		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") ||
 			u.text() != text || len(u.wrappers()) > 0 {
 			t.Errorf("%q: %v", text, err)
 		}
@@ -210,7 +216,7 @@ func TestAWrapperStaysWhileABrokenFileNamesIt(t *testing.T) {
 	u.mustWire()
 	wired := u.text()
 	u.save(wired + "}")
-	if _, err := UnwireAll(u.layout); err == nil || len(u.wrappers()) != 2 {
+	if _, err := UnwireAll(u.layout); err == nil || len(u.wrappers()) != 1 {
 		t.Fatalf("%v, with %v", err, u.wrappers())
 	}
 	u.save(wired)
@@ -244,20 +250,59 @@ func TestEditorsAndProfilesAreWiredAndUnwiredApart(t *testing.T) {
 	}
 }
 
+const sharedByAllWindows = `{"contributes": {"configuration": [{}, {"properties": {"chatgpt.cliExecutable": {"scope": "application"}}}]}}`
+
+func TestCodexIsNotWiredWhereThePathWouldReachAnotherMachine(t *testing.T) {
+	writeBesideSettings := func(name, text string) func(user) {
+		return func(u user) { testkit.WriteFile(t, filepath.Join(filepath.Dir(u.file), name), text) }
+	}
+	for _, c := range []struct {
+		prepare        func(user)
+		settings, want string
+	}{
+		{func(u user) { u.install("ms-vscode-remote.remote-ssh-0.120.0", "{}") }, "{}", "remote windows"},
+		{func(u user) { u.install("anysphere.remote-containers-1.0.2", "{}") }, "{}", "remote windows"},
+		{writeBesideSettings("globalStorage/storage.json", `{"folder": "vscode-remote://ssh-remote+box/src"}`), "{}", "remote windows"},
+		{writeBesideSettings("sync/settings/lastSyncsettings.json", "{}"), "{}", "Settings Sync"},
+		{writeBesideSettings("sync/settings/lastSyncsettings.json", "{}"), `{"settingsSync.ignoredSettings": ["chatgpt.cliExecutable",]}`, ""},
+		{func(u user) { u.install("ms-python.python-2026.1.0", "{}") }, "{}", ""},
+	} {
+		u := newUser(t)
+		u.install("openai.chatgpt-26.1.0-linux-x64", sharedByAllWindows)
+		u.save(c.settings)
+		c.prepare(u)
+		_, err := u.wire()
+		if isRefused := c.want != ""; isRefused != (u.text() == c.settings) || isRefused && !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("want %q, got %v and %s", c.want, err, u.text())
+		}
+	}
+}
+
 func TestASettingOfAllWindowsIsNotWiredOnARemoteMachine(t *testing.T) {
-	const section = `{"properties": {"chatgpt.cliExecutable": {"scope": "application"}}}`
 	u := newUser(t)
-	u.check(os.MkdirAll(filepath.Join(u.layout.Home, ".vscode-server", "data"), 0o700))
-	for editor, sections := range map[string]string{".vscode": section, ".vscode-server": "[{}, " + section + "]"} {
-		folder := filepath.Join(u.layout.Home, editor, "extensions", "openai.chatgpt-26.1.0-linux-x64")
-		u.check(os.MkdirAll(folder, 0o700))
-		u.check(os.WriteFile(filepath.Join(folder, "package.json"), []byte(`{"contributes": {"configuration": `+sections+`}}`), 0o600))
+	server := filepath.Join(u.layout.Home, ".vscode-server")
+	u.check(os.MkdirAll(filepath.Join(server, "data"), 0o700))
+	testkit.WriteFile(t, filepath.Join(server, "extensions", "openai.chatgpt-26.1.0-linux-x64", "package.json"), sharedByAllWindows)
+	if changed, err := Wire(u.layout, Find(u.layout)[1], "/bin/everest"); len(changed) > 0 || !strings.Contains(fmt.Sprint(err), "ignores") {
+		t.Errorf("%v, %v", changed, err)
 	}
-	local, remote := Find(u.layout)[0], Find(u.layout)[1]
-	if codex := local.Extensions[0]; codex.Problem != "" || !strings.Contains(codex.Notice, "remote window") {
-		t.Errorf("on this machine: %+v", codex)
-	}
-	if changed, err := Wire(u.layout, remote, "/bin/everest"); len(changed) > 0 || err == nil || !strings.Contains(err.Error(), "ignores") {
-		t.Errorf("on a remote one: %v, %v", changed, err)
+}
+
+func TestClaudeCodeGetsThePluginWhichStaysIfTheUserHadAskedForIt(t *testing.T) {
+	for _, wasAskedFor := range []bool{false, true} {
+		u := newUser(t)
+		u.install("Anthropic.claude-code-2.1.358", "{}")
+		if wasAskedFor {
+			_, err := hooks.Wire(claude.Agent, agent.HookTarget{Layout: u.layout, Program: "/bin/everest"})
+			u.check(err)
+		}
+		u.mustWire()
+		if !hooks.IsWired(u.layout, claude.Agent) || !Find(u.layout)[0].Extensions[1].Wired || strings.Contains(u.text(), "claude") {
+			t.Errorf("%+v: %s", Find(u.layout), u.text())
+		}
+		u.unwire()
+		if hooks.IsWired(u.layout, claude.Agent) != wasAskedFor || Find(u.layout)[0].Extensions[1].Wired {
+			t.Errorf("asked for: %v: %+v", wasAskedFor, Find(u.layout))
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 )
@@ -80,8 +81,14 @@ func planWiring(file string, a *agent.Agent, wrapper string) (plan, error) {
 func Wire(layout paths.Layout, editor Editor, program string) (changed []string, err error) {
 	for _, extension := range editor.Extensions {
 		a := extension.agent
-		if problem := editor.examine(a).Problem; problem != "" {
+		if problem := editor.examine(layout, a).Problem; problem != "" {
 			err = errors.Join(err, fmt.Errorf("%s in %s is left as it was: %s", a.Title, editor.Title, problem))
+			continue
+		}
+		if extension.ByPlugin {
+			files, failure := installPlugin(layout, editor, a, program)
+			changed = appendNew(changed, files...)
+			err = errors.Join(err, failure)
 			continue
 		}
 		// The wrapper comes first, so that no setting ever names a missing file.
@@ -91,12 +98,56 @@ func Wire(layout paths.Layout, editor Editor, program string) (changed []string,
 		for _, file := range editor.Settings {
 			edited, failure := wireFile(layout, file, a, editor.wrapper(a))
 			err = errors.Join(err, failure)
-			if edited && !slices.Contains(changed, file) {
-				changed = append(changed, file)
+			if edited {
+				changed = appendNew(changed, file)
 			}
 		}
 	}
 	return changed, err
+}
+
+func appendNew(files []string, more ...string) []string {
+	for _, file := range more {
+		if !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// installPlugin also takes out the wrapper that an earlier version has set for the agent.
+func installPlugin(layout paths.Layout, editor Editor, a *agent.Agent, program string) (changed []string, err error) {
+	edited, err := hooks.WireFor(editor.Name, a, agent.HookTarget{Layout: layout, Program: program})
+	if err != nil {
+		return nil, err
+	}
+	changed, err = unwire(layout, func(w wiring) bool { return w.Agent == a.Name() && slices.Contains(editor.Settings, w.File) })
+	if edited {
+		changed = append(changed, hooks.File(layout, a))
+	}
+	return changed, err
+}
+
+// Renew puts an agent's plugin in the place of each wrapper that it still has.
+func Renew(layout paths.Layout, program string) (err error) {
+	for _, editor := range Find(layout) {
+		for _, extension := range editor.Extensions {
+			if extension.ByPlugin && editor.namesWrapper(extension.agent) {
+				_, failure := installPlugin(layout, editor, extension.agent, program)
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	return err
+}
+
+func (e Editor) namesWrapper(a *agent.Agent) bool {
+	return slices.ContainsFunc(e.Settings, func(file string) bool { return mentionsWrapper(file, a) })
+}
+
+func mentionsWrapper(file string, a *agent.Agent) bool {
+	data, _ := os.ReadFile(file) // what cannot be read names nothing
+	return strings.Contains(string(data), wrapperName(a))
 }
 
 func wireFile(layout paths.Layout, file string, a *agent.Agent, wrapper string) (edited bool, err error) {
@@ -114,12 +165,25 @@ func wireFile(layout paths.Layout, file string, a *agent.Agent, wrapper string) 
 
 // Unwire undoes Wire, and gives the files that changed.
 func Unwire(layout paths.Layout, editor Editor) (changed []string, err error) {
-	return unwire(layout, func(w wiring) bool { return slices.Contains(editor.Settings, w.File) })
+	changed, err = unwire(layout, func(w wiring) bool { return slices.Contains(editor.Settings, w.File) })
+	files, failure := removePlugins(layout, func(name string) bool { return name == editor.Name })
+	return append(changed, files...), errors.Join(err, failure)
 }
 
 // UnwireAll is Unwire for every editor, also one that can no longer be found.
 func UnwireAll(layout paths.Layout) (changed []string, err error) {
-	return unwire(layout, func(wiring) bool { return true })
+	changed, err = unwire(layout, func(wiring) bool { return true })
+	files, failure := removePlugins(layout, func(string) bool { return true })
+	return append(changed, files...), errors.Join(err, failure)
+}
+
+func removePlugins(layout paths.Layout, isChosen func(editor string) bool) (changed []string, err error) {
+	for _, a := range agents.WithHooks() {
+		files, failure := hooks.UnwireFor(isChosen, layout, a)
+		changed = append(changed, files...)
+		err = errors.Join(err, failure)
+	}
+	return changed, err
 }
 
 func unwire(layout paths.Layout, isChosen func(wiring) bool) (changed []string, err error) {
@@ -137,8 +201,8 @@ func unwire(layout paths.Layout, isChosen func(wiring) bool) (changed []string, 
 			err = errors.Join(err, fmt.Errorf("the setting is still in %s: %w", w.File, failure))
 			continue
 		}
-		if undone && !slices.Contains(changed, w.File) {
-			changed = append(changed, w.File)
+		if undone {
+			changed = appendNew(changed, w.File)
 		}
 		recorded = slices.DeleteFunc(recorded, func(other wiring) bool { return other == w })
 	}
@@ -155,9 +219,8 @@ func unrecorded(layout paths.Layout, recorded []wiring) (found []wiring) {
 	for _, editor := range Find(layout) {
 		for _, a := range withExtensions() {
 			for _, file := range editor.Settings {
-				data, _ := os.ReadFile(file) // what cannot be read names nothing
 				isRecorded := slices.ContainsFunc(recorded, func(w wiring) bool { return w.File == file && w.Agent == a.Name() })
-				if !isRecorded && strings.Contains(string(data), wrapperName(a)) {
+				if !isRecorded && mentionsWrapper(file, a) {
 					found = append(found, wiring{Agent: a.Name(), File: file, Wrapper: editor.wrapper(a)})
 				}
 			}

@@ -30,43 +30,27 @@ func (e Editor) programOfWrapper(a *agent.Agent) string {
 
 // wrapperScript gives the text of the wrapper, which calls program.
 func (e Editor) wrapperScript(a *agent.Agent, program string) string {
-	script := fmt.Sprintf(wrapperStart, a.Name(), shellword.Quote(program))
-	if a.Extension.PassesProgram {
-		script += fmt.Sprintf(takeProgram, a.Name())
-	}
 	folders := a.Extension.ID + "-[0-9]*/" + a.Extension.Bundled
-	return script + fmt.Sprintf(findAndStart, a.Name(), folders, shellword.Quote(e.extensionsFolder()))
+	return fmt.Sprintf(wrapperText, a.Name(), shellword.Quote(program), shellword.Quote(e.extensionsFolder()), folders)
 }
 
-const (
-	wrapperStart = `#!/bin/sh
+const wrapperText = `#!/bin/sh
 # Written by "everest editors wire". "everest editors unwire" removes it, and the setting that names it.
 # It starts the extension's own %[1]s through Everest, or directly if Everest is gone.
 # shellcheck disable=SC3013 # every sh has -nt
 
 everest=%[2]s
 _agent=''
-`
-	takeProgram = `
-# The extension names the program first. If that is an interpreter, Everest has nothing to start.
-case ${1:-} in
-  /*/%[1]s) _agent=$1 && shift ;;
-  /*) if [ -f "$1" ] && [ -x "$1" ]; then exec "$@"; fi ;;
-esac
-`
-	findAndStart = `
+
 # An update leaves the old version in place for a while. The running one may have put its folder on the PATH.
-if [ -z "$_agent" ]; then
-  for _folder in %[3]s/%[2]s; do
-    [ -x "$_folder/%[1]s" ] || continue
-    case ":$PATH:" in *":$_folder:"*) _agent=$_folder/%[1]s && break ;; esac
-    if [ -z "$_agent" ] || [ "$_folder" -nt "${_agent%%/*}" ]; then _agent=$_folder/%[1]s; fi
-  done
-fi
+for _folder in %[3]s/%[4]s; do
+  [ -x "$_folder/%[1]s" ] || continue
+  case ":$PATH:" in *":$_folder:"*) _agent=$_folder/%[1]s && break ;; esac
+  if [ -z "$_agent" ] || [ "$_folder" -nt "${_agent%%/*}" ]; then _agent=$_folder/%[1]s; fi
+done
 
 if [ -x "$everest" ] && [ -s "$everest" ] && [ -n "${HOME:-}" ]; then
   exec "$everest" run "${_agent:-%[1]s}" "$@"
 fi
 exec "${_agent:-%[1]s}" "$@"
 `
-)

@@ -17,9 +17,9 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 )
 
-const claudeCall = " hooks answer claude 2>/dev/null || true"
-
-var target = agent.HookTarget{Program: "/it's a bin/everest", Originals: "/state/everest/ctx"}
+func wireIn(layout paths.Layout, a *agent.Agent) (changed bool, err error) {
+	return Wire(a, agent.HookTarget{Layout: layout, Program: "/it's a bin/everest"})
+}
 
 func scratchLayout(t testing.TB) paths.Layout {
 	for _, name := range []string{"CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", agent.SkipHooksVariable} {
@@ -51,25 +51,24 @@ func TestUnwiringRestoresEveryByte(t *testing.T) {
 		"\t\"permissions\": {\"allow\": [ \"Bash(ls)\" ]}\n}\n"
 	for _, before := range []string{
 		full, "\ufeff" + strings.ReplaceAll(full, "\n", "\r\n"), "{}", `{"a":1}`,
-		`{"hooks":{},"permissions":{"allow":[]}}`, `{"hooks":1,"hooks":{"Stop":[]} }`,
+		`{"enabledPlugins":{},"extraKnownMarketplaces":{"mine":{}}}`, `{"enabledPlugins":1,"enabledPlugins":{"a@b":false} }`,
 	} {
 		layout := scratchLayout(t)
 		file := File(layout, claude.Agent)
 		write(t, file, before)
-		for attempt, program := range []string{"/old/everest", target.Program, target.Program} {
-			changed, err := Wire(layout, claude.Agent, agent.HookTarget{Program: program, Originals: target.Originals})
-			if err != nil || changed != (attempt < 2) {
+		for attempt := range 2 {
+			if changed, err := wireIn(layout, claude.Agent); err != nil || changed != (attempt == 0) {
 				t.Fatalf("%q, attempt %d: %v, %v", before, attempt, changed, err)
 			}
 		}
 		wired := read(file)
 		var settings struct {
-			Hooks       map[string][]struct{ Hooks []struct{ Command string } }
-			Permissions struct{ Allow []string }
+			ExtraKnownMarketplaces map[string]struct{ Source struct{ Path string } }
+			EnabledPlugins         map[string]bool
 		}
 		_ = json.Unmarshal([]byte(strings.TrimPrefix(wired, "\ufeff")), &settings)
-		if groups := settings.Hooks["PreCompact"]; len(groups) != 1 || groups[0].Hooks[0].Command != `'/it'\''s a bin/everest'`+claudeCall ||
-			strings.Count(wired, claudeCall) != 2 || !slices.Contains(settings.Permissions.Allow, "Read(//state/everest/ctx/**)") ||
+		installation := read(filepath.Join(settings.ExtraKnownMarketplaces["everest"].Source.Path, "hooks", "installation.ts"))
+		if !settings.EnabledPlugins["everest@everest"] || !strings.Contains(installation, `"/it's a bin/everest"`) ||
 			strings.Contains(before, "\r") && strings.Count(wired, "\r\n") != strings.Count(wired, "\n") {
 			t.Errorf("%q became:\n%s", before, wired)
 		}
@@ -84,7 +83,7 @@ func TestFilesThatWiringMadeGoAgainFromAMovedFolder(t *testing.T) {
 	t.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(layout.Home, "moved"))
 	files := []string{filepath.Join(layout.Home, "moved", "settings.json"), File(layout, opencode.Agent)}
 	for _, a := range agents.WithHooks() {
-		_, err := Wire(layout, a, target)
+		_, err := wireIn(layout, a)
 		must(t, err)
 	}
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
@@ -101,14 +100,14 @@ func TestFilesThatWiringMadeGoAgainFromAMovedFolder(t *testing.T) {
 func TestLaterEditsAndALinkSurviveUnwiring(t *testing.T) {
 	layout := scratchLayout(t)
 	file, kept := File(layout, claude.Agent), filepath.Join(layout.Home, "dotfiles", "claude.json")
-	_, err := Wire(layout, claude.Agent, target)
+	_, err := wireIn(layout, claude.Agent)
 	must(t, err)
-	write(t, kept, strings.Replace(read(file), `"hooks": [`, `"hooks": [{"command":"mine"} ,`, 1))
+	write(t, kept, strings.Replace(read(file), `"enabledPlugins": {`, `"enabledPlugins": {"mine@mine":true ,`, 1))
 	must(t, os.Remove(file))
 	must(t, os.Symlink(kept, file))
 	_, err = Unwire(layout, agents.WithHooks())
 	must(t, err)
-	const want = `{"hooks":{"PostToolUse":[{"matcher":"^(Bash|Grep|mcp__.*)$","hooks":[{"command":"mine"}]}]}}`
+	const want = `{"enabledPlugins":{"mine@mine":true}}`
 	if got := read(kept); !json.Valid([]byte(got)) || gjson.Get(got, "@ugly").Raw != want {
 		t.Error(got)
 	}
@@ -120,17 +119,30 @@ func TestAFileThatIsNotUnderstoodIsRefused(t *testing.T) {
 		text, want string
 	}{
 		{claude.Agent, "{\n\"a\": 1,\n}", "line 3"}, {claude.Agent, "// mine\n{}", "line 1"}, {claude.Agent, "[]", "no JSON object"},
-		{claude.Agent, `{"hooks":[]}`, "not an object"}, {claude.Agent, `{"permissions":{"allow":null}}`, "not a list"},
+		{claude.Agent, `{"enabledPlugins":[]}`, "not an object"},
 		{claude.Agent, "\xff\xfe{\x00}\x00", "UTF-16"}, {opencode.Agent, "export const Mine = 1", "not Everest's"},
 	} {
 		layout := scratchLayout(t)
 		file := File(layout, c.agent)
 		write(t, file, c.text)
-		if _, err := Wire(layout, c.agent, target); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := wireIn(layout, c.agent); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: %v", c.text, err)
 		}
 		if changed, err := Unwire(layout, agents.WithHooks()); changed != nil || err != nil || read(file) != c.text {
 			t.Errorf("%q became %q: %v, %v", c.text, read(file), changed, err)
 		}
+	}
+}
+
+func TestARenewalPutsBackNothingThatTheUserSwitchedOff(t *testing.T) {
+	layout := scratchLayout(t)
+	_, err := wireIn(layout, claude.Agent)
+	must(t, err)
+	file := File(layout, claude.Agent)
+	disabled := strings.Replace(read(file), "true", "false", 1)
+	write(t, file, disabled)
+	must(t, Renew(claude.Agent, agent.HookTarget{Layout: layout, Program: "/bin/everest", Occasion: agent.Renewal}))
+	if read(file) != disabled {
+		t.Error(read(file))
 	}
 }

@@ -2,106 +2,170 @@ package lasting
 
 import (
 	"context"
-	"crypto/hmac"
 	"net"
 	"net/http"
 	"os"
 	"sync"
 
-	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
-
 	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
 )
 
-// A host serves one profile's address: the agents' requests, and their launchers' links.
+// A host serves one socket: the clients' requests, and the holders' links.
 type host struct {
 	env      *service.Env
-	job      assignment
-	record   record
+	settings *service.Follower
+	profile  Profile
 	build    build
-	listener net.Listener
+	listener *net.TCPListener
 	server   *proxy.Server
-	launches *launches
+	control  *controlSocket // nil if none could be made
+	clients  *clients
 
-	// retired ends when the host takes no more launches. That closes the links, and the launchers join its successor.
-	retired    context.Context
-	retire     context.CancelFunc
-	handingOff sync.Mutex
+	// retired ends when the host takes no more holders. That closes the links, and the holders join its successor.
+	retired context.Context
+	retire  context.CancelFunc
+	// holderLeft is signalled for each hold that ends, with whether the holder said so.
+	holderLeft chan bool
+
+	mu      sync.Mutex
+	holders map[*link]bool
 }
 
-func startHost(env *service.Env, size agent.ServerSize, listener net.Listener, stored record, job assignment) *host {
-	settings := env.Follow()
-	h := &host{env: env, job: job, record: stored, build: ownBuild(), listener: listener, launches: newLaunches(settings, size, job.ServerCost)}
-	h.retired, h.retire = context.WithCancel(context.Background())
-	routes := func(current *service.Env) proxy.Routes {
-		fixed := job.Routes
-		fixed.ChatOff = !current.Config.Context.AutoGateway
-		return fixed
+// startHost serves a listener. It takes over env, whose store it closes.
+func startHost(env *service.Env, size agent.ServerSize, listener net.Listener, profile Profile, isUninstalled bool) *host {
+	service.SpareMemory()
+	program, _ := os.Executable()
+	h := &host{
+		env: env, settings: env.Follow(), profile: profile, build: buildOf(program), listener: listener.(*net.TCPListener),
+		holderLeft: make(chan bool, 1), holders: map[*link]bool{},
 	}
-	h.server = proxy.Serve(listener, &proxy.Handler{
-		Upstreams: settings.Upstreams(routes), Rewriter: h.launches, Log: env.Log,
-		Own: map[string]http.HandlerFunc{controlPath: h.serveLink},
-	})
+	h.retired, h.retire = context.WithCancel(context.Background())
+	if isUninstalled {
+		h.settings.Freeze() // before anything looks for the config file
+	}
+	h.clients = newClients(h.settings, profile.Agent, func() int { return profile.ServerCost.Tokens(size) })
+	if isUninstalled {
+		h.onlyRelay()
+	}
+	handler := &proxy.Handler{Upstreams: h.settings.Upstreams(h.routes), Rewriter: h.clients, Refusal: h.refusal, Log: h.env.Log}
+	h.server = proxy.Serve(listener, handler)
 	return h
+}
+
+func (h *host) routes(current *service.Env) proxy.Routes {
+	routes := current.Routes()
+	if h.profile.Routes != nil {
+		chatOff := routes.ChatOff
+		routes = *h.profile.Routes
+		routes.ChatOff = chatOff
+	}
+	return routes
+}
+
+func (h *host) refusal(header http.Header) error {
+	launched, known := agents.Find(h.profile.Agent)
+	if !known || launched.Refusal == nil {
+		return nil
+	}
+	current, _ := h.settings.Current()
+	return launched.Refusal(header, current.Config)
+}
+
+// takeLinks listens on a control socket.
+func (h *host) takeLinks(path string) (err error) {
+	h.control, err = listenForControl(path)
+	if err != nil {
+		return err
+	}
+	go func() {
+		for connection, err := h.control.AcceptUnix(); err == nil; connection, err = h.control.AcceptUnix() {
+			go h.greet(connection)
+		}
+	}()
+	return nil
+}
+
+func (h *host) greet(connection *net.UnixConn) {
+	if sendGreeting(connection, greeting{Build: h.build}, h.listener) != nil {
+		_ = connection.Close()
+		return
+	}
+	h.serveLink(newLink(connection))
+}
+
+func (h *host) serveLink(l *link) {
+	defer l.Close()
+	defer context.AfterFunc(h.retired, func() { _ = l.Close() })()
+	var asked request
+	if l.decoder.Decode(&asked) != nil {
+		return
+	}
+	switch {
+	case asked.Hold != nil:
+		h.serveHolder(l, *asked.Hold)
+	case asked.Retire:
+		h.server.StopListening()
+		defer h.retire()
+	case asked.Uninstall:
+		h.settings.Current() // the file is still there
+		h.onlyRelay()
+	}
+	_ = l.send(report{}) // whoever has gone needs no answer
+}
+
+func (h *host) serveHolder(l *link, launch Launch) {
+	end := h.clients.addLaunch(launch)
+	h.mu.Lock()
+	h.holders[l] = true
+	h.mu.Unlock()
+	_ = l.send(report{Uninstalled: h.clients.onlyRelays()})
+
+	var asked request
+	saidSo := l.decoder.Decode(&asked) == nil && asked.Leave != nil
+	switch {
+	case saidSo:
+		end(*asked.Leave)
+	case h.retired.Err() == nil: // it was killed
+		end(1)
+	}
+	h.mu.Lock()
+	delete(h.holders, l)
+	h.mu.Unlock()
+	select {
+	case h.holderLeft <- saidSo:
+	default:
+	}
+}
+
+func (h *host) isHeld() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.holders) > 0
+}
+
+// onlyRelay is for after an uninstall. The host then writes no file, and keeps its upstreams though the config file may go.
+func (h *host) onlyRelay() {
+	h.settings.Freeze()
+	h.clients.stopRewriting()
+	h.control.withdraw()
+	h.env.Close()
+	h.env.Silence()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for holder := range h.holders {
+		_ = holder.send(report{Uninstalled: true}) // one that has gone need not know
+	}
 }
 
 // stop gives open responses until ctx ends to finish, and then writes the ledgers.
 func (h *host) stop(ctx context.Context) {
-	h.server.StopListening() // first, so that a launcher whose link closes finds the port free
-	h.retire()
-	h.server.Close(ctx)
-	h.launches.flush()
-}
-
-func (h *host) serveLink(w http.ResponseWriter, r *http.Request) {
-	connection, err := websocket.Accept(w, r, nil)
-	if err != nil {
-		return
-	}
-	defer connection.CloseNow() //nolint:errcheck // it may be closed already
-	ctx, cancel := context.WithTimeout(h.retired, patience)
-	defer cancel()
-	if wsjson.Write(ctx, connection, greeting{Proof: h.record.proof(r.URL.Query().Get("challenge")), Build: h.build}) != nil {
-		return
-	}
-	var asked request
-	if wsjson.Read(ctx, connection, &asked) != nil || !hmac.Equal([]byte(asked.Secret), []byte(h.record.Secret)) {
-		return
-	}
-	switch {
-	case asked.Join != nil:
-		h.serveLaunch(connection, *asked.Join)
-	case len(asked.HandOverTo) > 0:
-		h.handOver(asked.HandOverTo)
-		acknowledge(r.Context(), connection)
-	}
-}
-
-func (h *host) serveLaunch(connection *websocket.Conn, launch Launch) {
-	active := h.launches.add(launch)
-	acknowledge(h.retired, connection)
-	goodbye := farewell{ExitCode: 1} // for a launcher that is killed
-	if err := wsjson.Read(h.retired, connection, &goodbye); err != nil && h.retired.Err() != nil {
-		return
-	}
-	h.launches.remove(active, goodbye.ExitCode)
-	acknowledge(h.retired, connection)
-}
-
-// handOver gives the socket to another program. It stays open throughout, so no connection is refused.
-func (h *host) handOver(command []string) {
-	h.handingOff.Lock()
-	defer h.handingOff.Unlock()
-	if h.retired.Err() != nil {
-		return
-	}
-	if err := spawn(command, os.Environ(), h.listener, h.job); err != nil {
-		h.env.Log.Warn("the proxy goes on in its old version", "cause", err)
-		return
-	}
+	h.control.withdraw()
 	h.server.StopListening()
 	h.retire()
+	h.server.Close(ctx)
+	h.clients.flush()
+	h.env.Close()
 }

@@ -13,6 +13,8 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,6 +24,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
@@ -38,8 +41,8 @@ const hangWord = "hang"
 func hang() {
 	var job assignment
 	_ = json.NewDecoder(os.Stdin).Decode(&job)
-	membership, _ := job.Slot.processes().Enter()
-	defer membership.Close()
+	control, _ := listenForControl(job.Control)
+	defer control.withdraw()
 	fmt.Print(readyWord)
 	time.Sleep(5 * time.Minute)
 }
@@ -77,12 +80,14 @@ func newMachine(t *testing.T) *machine {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }))
 	base, _ := url.Parse(upstream.URL)
 	t.Cleanup(func() {
-		_, err := StopAll(env.Layout)
-		must(t, err)
+		for _, running := range Running(env.Layout) {
+			_ = syscall.Kill(running.PID, syscall.SIGKILL)
+		}
 		upstream.Close()
 		env.Close()
 	})
-	return &machine{t: t, env: env, profile: NewProfile(proxy.Routes{}.AllTo(base), nil), command: []string{program, serveWord, "1m"}}
+	profile := Profile{Agent: "codex", Routes: new(proxy.Routes{Mounts: proxy.StandardMounts}.AllTo(base))}
+	return &machine{t: t, env: env, profile: profile, command: []string{program, serveWord, "1m"}}
 }
 
 func (m *machine) options() Options {
@@ -90,33 +95,49 @@ func (m *machine) options() Options {
 	return Options{Env: m.env, Profile: m.profile, Command: m.command, Launch: Launch{Run: run}}
 }
 
-func (m *machine) join() *Session {
+func (m *machine) hold() *Session {
 	m.t.Helper()
-	session, err := Join(m.options())
+	session, err := Hold(m.options())
 	must(m.t, err)
 	return session
 }
 
 // launchAndEnd gives the address that a launch had.
-func (m *machine) launchAndEnd() (origin string) {
+func (m *machine) launchAndEnd() (address string) {
 	m.t.Helper()
-	session := m.join()
+	session := m.hold()
 	session.End(0)
-	return session.Origin()
+	return session.Address()
 }
 
-func (m *machine) process() *os.Process { return m.profile.slot(m.env.Layout).processes().Member() }
+// pid is that of the one proxy, or 0.
+func (m *machine) pid() int {
+	if running := Running(m.env.Layout); len(running) == 1 {
+		return running[0].PID
+	}
+	return 0
+}
 
-func (m *machine) kill() {
+func (m *machine) signal(signal syscall.Signal) (pid int) {
 	m.t.Helper()
-	victim := m.process()
-	must(m.t, victim.Kill())
-	eventually(m.t, "the proxy has died", func() bool { return syscall.Kill(victim.Pid, 0) != nil })
+	pid = m.pid()
+	if pid == 0 {
+		m.t.Fatalf("running: %+v", Running(m.env.Layout))
+	}
+	must(m.t, syscall.Kill(pid, signal))
+	return pid
 }
+
+func (m *machine) waitForEnd(pid int) {
+	m.t.Helper()
+	eventually(m.t, "the proxy has ended", func() bool { return syscall.Kill(pid, 0) != nil })
+}
+
+var client = http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
 // get makes a new connection each time.
-func get(origin string) (string, error) {
-	response, err := loopbackClient.Get(origin + "/v1/models")
+func get(address string) (string, error) {
+	response, err := client.Get("http://" + address + "/v1/models")
 	if err != nil {
 		return "", err
 	}
@@ -125,8 +146,8 @@ func get(origin string) (string, error) {
 	return string(body), err
 }
 
-func relays(origin string) bool {
-	body, _ := get(origin)
+func relays(address string) bool {
+	body, _ := get(address)
 	return body == "hello"
 }
 
@@ -146,124 +167,110 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func TestTheAddressOutlivesALaunchAndAProcess(t *testing.T) {
+func TestAProxyOutlivesALaunch(t *testing.T) {
 	m := newMachine(t)
-	origin := m.launchAndEnd()
-	first := m.process()
-	if !relays(origin) || m.launchAndEnd() != origin || m.process().Pid != first.Pid {
+	address := m.launchAndEnd()
+	first := m.pid()
+	if !relays(address) || m.launchAndEnd() != address || m.pid() != first {
 		t.Fatal("the second launch did not find the first one's proxy")
 	}
-	if got := Running(m.env.Layout); len(got) != 1 || "http://"+got[0].Address != origin || got[0].PID != first.Pid || !got[0].Answers() {
-		t.Fatalf("running: %+v", got)
-	}
 	listed := Running(m.env.Layout)[0]
-	m.kill()
-	if got := Running(m.env.Layout); got != nil || listed.Answers() {
+	if listed.Address != address || !listed.Answers() {
+		t.Fatalf("running: %+v", listed)
+	}
+	m.waitForEnd(m.signal(syscall.SIGKILL))
+	if got := Running(m.env.Layout); len(got) > 0 || listed.Answers() {
 		t.Errorf("running after its death: %+v", got)
 	}
-	if m.launchAndEnd() != origin || !relays(origin) {
-		t.Error("the next launch did not bring the proxy back")
-	}
-	_, err := StopAll(m.env.Layout)
-	must(t, err)
-	if relays(origin) || m.launchAndEnd() != origin {
-		t.Error("the address did not end with an uninstall, and come back after it")
+	if !relays(m.launchAndEnd()) {
+		t.Error("the next launch got no proxy")
 	}
 }
 
-func TestOnlyTheUpstreamAndSettingsChooseTheAddress(t *testing.T) {
+func TestWhichLaunchesShareAProxy(t *testing.T) {
 	m := newMachine(t)
-	routes := m.profile.Routes
-	usual := m.profile.slot(m.env.Layout)
-	t.Setenv("ANTHROPIC_API_KEY", "made-up")
-	t.Setenv("HTTP_PROXY", "")
-	if profile := NewProfile(routes, nil); profile.slot(m.env.Layout) != usual || strings.Contains(fmt.Sprint(profile.environment()), "made-up") {
-		t.Errorf("an agent's key, or an empty variable, reached the proxy: %v", profile.environment())
-	}
-	elsewhere, _ := url.Parse("http://127.0.0.1:9")
-	for _, other := range []Profile{NewProfile(routes.AllTo(elsewhere), nil), NewProfile(routes, map[string]string{"HTTPS_PROXY": "127.0.0.1:9"})} {
-		if other.slot(m.env.Layout) == usual {
-			t.Errorf("%+v shares the usual proxy", other)
+	slotWith := func(network map[string]string) string {
+		profile := m.profile
+		profile.Variables = Variables(network)
+		if strings.Contains(fmt.Sprint(profile.environment()), "made-up") {
+			t.Errorf("an agent's key reached the proxy: %v", profile.environment())
 		}
+		return profile.slot(m.env.Layout)
+	}
+	usual := slotWith(nil)
+	t.Setenv("OPENAI_API_KEY", "made-up")
+	t.Setenv("HTTP_PROXY", "")
+	if slotWith(nil) != usual || slotWith(map[string]string{"HTTPS_PROXY": "127.0.0.1:9"}) == usual {
+		t.Error("the network settings do not choose the proxy")
+	}
+
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 30, Max: limit.Max}))
+	confined := slotWith(nil)
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+	if confined == usual {
+		t.Error("a launch under ulimit would pass its limits to later ones")
+	}
+
+	elsewhere, _ := url.Parse("http://127.0.0.1:9")
+	m.profile.Routes = new(m.profile.Routes.AllTo(elsewhere))
+	if slotWith(nil) == usual {
+		t.Error("another upstream shares the usual proxy")
 	}
 }
 
 func TestLaunchesAtOneMomentShareOneProcess(t *testing.T) {
 	m := newMachine(t)
-	origins := make([]string, 8)
+	addresses := make([]string, 8)
 	var launchers sync.WaitGroup
-	for i := range origins {
+	for i := range addresses {
 		launchers.Go(func() {
-			if session, err := Join(m.options()); err == nil {
-				origins[i] = session.Origin()
+			if session, err := Hold(m.options()); err == nil {
+				addresses[i] = session.Address()
 				session.End(0)
 			}
 		})
 	}
 	launchers.Wait()
-	for _, origin := range origins {
-		if origin == "" || origin != origins[0] {
-			t.Fatalf("the launches got %q", origins)
+	if len(slices.Compact(addresses)) != 1 || m.pid() == 0 {
+		t.Errorf("the launches got %q from %+v", addresses, Running(m.env.Layout))
+	}
+}
+
+func TestThePortIsNeverFreeWhileItIsHeld(t *testing.T) {
+	m := newMachine(t)
+	starter := m.hold()
+	session := m.hold()
+	defer session.End(0)
+	starter.End(0)
+	for range 3 {
+		m.waitForEnd(m.signal(syscall.SIGKILL))
+		if stranger, err := net.Listen("tcp", session.Address()); err == nil {
+			t.Fatal("anyone could listen there", stranger.Close())
 		}
-	}
-	m.kill()
-	if other := m.process(); other != nil {
-		t.Errorf("process %d was started as well", other.Pid)
-	}
-}
-
-func TestAStrangerAtTheAddressGetsNoAgent(t *testing.T) {
-	m := newMachine(t)
-	origin := m.launchAndEnd()
-	stored, _ := m.profile.slot(m.env.Layout).read()
-	m.kill()
-	listener, err := net.Listen("tcp", stored.Address)
-	must(t, err)
-	// It speaks as a proxy does, and lacks only the secret.
-	stranger := startHost(m.env, agent.ServerSize{}, listener, record{Address: stored.Address, Secret: "guessed"}, assignment{})
-	defer stranger.stop(t.Context())
-
-	if _, err := dial(stored); !errors.Is(err, errStranger) {
-		t.Errorf("the stranger's greeting gave %v", err)
-	}
-	if moved := m.launchAndEnd(); moved == origin || !relays(moved) || m.launchAndEnd() != moved {
-		t.Errorf("the launch got %s", moved)
-	}
-}
-
-func TestALaunchKeepsItsAddressServed(t *testing.T) {
-	m := newMachine(t)
-	session := m.join()
-	m.kill()
-	eventually(t, "another process serves the address", func() bool { return m.process() != nil && relays(session.Origin()) })
-
-	_, err := StopAll(m.env.Layout)
-	must(t, err)
-	eventually(t, "the launcher serves the address", func() bool { return relays(session.Origin()) })
-	session.End(7)
-	run, err := m.env.Store.Run(session.Launch.Run.ID)
-	must(t, err)
-	if relays(session.Origin()) || m.process() != nil || *run.ExitCode != 7 {
-		t.Errorf("something is left, or the run is %+v", run)
+		if !relays(session.Address()) {
+			t.Fatal("a request was refused")
+		}
+		eventually(t, "the next process is listed", func() bool { return m.pid() != 0 })
 	}
 }
 
 func TestASuspendedProxyIsResumed(t *testing.T) {
 	m := newMachine(t)
-	origin := m.launchAndEnd()
-	first := m.process()
-	must(t, first.Signal(syscall.SIGSTOP))
-	session := m.join()
-	if session.Origin() != origin || m.process().Pid != first.Pid {
-		t.Errorf("the launch got %s from process %d", session.Origin(), m.process().Pid)
+	address := m.launchAndEnd()
+	first := m.signal(syscall.SIGSTOP)
+	session := m.hold()
+	if session.Address() != address || m.pid() != first {
+		t.Errorf("the launch got %s from process %d", session.Address(), m.pid())
 	}
 
-	must(t, first.Signal(syscall.SIGSTOP))
-	if !relays(origin) {
+	m.signal(syscall.SIGSTOP)
+	if !relays(address) {
 		t.Error("the open launch was not served")
 	}
 
-	must(t, first.Signal(syscall.SIGSTOP))
+	m.signal(syscall.SIGSTOP)
 	session.End(7)
 	run, err := m.env.Store.Run(session.Launch.Run.ID)
 	must(t, err)
@@ -272,57 +279,57 @@ func TestASuspendedProxyIsResumed(t *testing.T) {
 	}
 }
 
-func TestAProxyThatHangsIsReplacedAtItsAddress(t *testing.T) {
+func TestAProxyThatHangsIsReplaced(t *testing.T) {
 	m := newMachine(t)
-	starter := newSession(m.options())
-	listener, stored, err := starter.bindAnyPort()
-	must(t, err)
-	must(t, spawn([]string{m.command[0], hangWord}, nil, listener, starter.assignment()))
-	must(t, listener.Close())
-	hung := m.process()
-
-	origin := m.launchAndEnd()
-
-	if origin != "http://"+stored.Address || !relays(origin) || m.process().Pid == hung.Pid {
-		t.Errorf("the launch got %s from process %d", origin, m.process().Pid)
+	starter := &Session{Options: m.options()}
+	must(t, starter.bind())
+	defer starter.socket.Close()
+	control := filepath.Join(folder(m.env.Layout), m.profile.controlName(m.profile.slot(m.env.Layout), starter.address))
+	must(t, spawn([]string{m.command[0], hangWord}, nil, starter.socket, assignment{Control: control}))
+	hung := m.pid()
+	if !relays(m.launchAndEnd()) {
+		t.Error("the launch got no proxy")
 	}
+	m.waitForEnd(hung)
 }
 
 func TestAHandOverRefusesNoRequest(t *testing.T) {
 	m := newMachine(t)
-	session := m.join()
+	program, installed := m.command[0], filepath.Join(t.TempDir(), "everest")
+	install := func(content []byte) {
+		must(t, safefile.Write(installed, content, 0o700))
+		m.command = []string{installed, serveWord, "1m"}
+	}
+	working, err := os.ReadFile(program)
+	must(t, err)
+	install(working)
+	session := m.hold()
 	defer session.End(0)
-	old := m.process()
+	old := m.pid()
 	var done atomic.Bool
 	var clients sync.WaitGroup
 	for range 2 {
 		clients.Go(func() {
 			for ; !done.Load(); time.Sleep(time.Millisecond) {
-				if body, err := get(session.Origin()); body != "hello" {
+				if body, err := get(session.Address()); body != "hello" {
 					t.Errorf("a request got %q: %v", body, err)
 					return
 				}
 			}
 		})
 	}
-	handOverTo := func(command ...string) {
-		connected, err := session.dialRunning()
-		must(t, err)
-		_ = connected.ask(request{HandOverTo: command}) // a proxy that retires may close the link first
-		_ = connected.CloseNow()
-	}
 
-	handOverTo("/bin/sh", "-c", "exit 1")
-	if m.process().Pid != old.Pid {
+	install([]byte("#!/bin/sh\nexit 1"))
+	if m.launchAndEnd() != session.Address() || m.pid() != old {
 		t.Error("the proxy made way for a program that does not work")
 	}
-	handOverTo(m.command...)
-	eventually(t, "the old process has ended", func() bool { return syscall.Kill(old.Pid, 0) != nil })
+	install(working)
+	if m.launchAndEnd() != session.Address() {
+		t.Error("the address moved")
+	}
+	m.waitForEnd(old)
 	done.Store(true)
 	clients.Wait()
-	if !relays(session.Origin()) {
-		t.Error("the new process does not serve")
-	}
 }
 
 func TestWhichBuildTakesOver(t *testing.T) {
@@ -343,21 +350,22 @@ func TestWhichBuildTakesOver(t *testing.T) {
 func TestAProxyEndsOnceNothingHasItsAddress(t *testing.T) {
 	m := newMachine(t)
 	m.command[2] = "200ms"
-	session := m.join()
+	session := m.hold()
 	daemon := exec.Command("/bin/sh", "-c", "read line")
-	daemon.Env = []string{"BASE_URL=" + session.Origin()}
+	daemon.Env = []string{"BASE_URL=http://" + session.Address()}
 	input, err := daemon.StdinPipe()
 	must(t, err)
 	must(t, daemon.Start())
 	session.End(0)
 
 	time.Sleep(time.Second) // several times as long as it lingers
-	if !relays(session.Origin()) {
-		t.Error("the proxy left a process that has its address")
+	pid := m.pid()
+	if pid == 0 {
+		t.Fatal("the proxy left a process that has its address")
 	}
 	must(t, input.Close())
 	_ = daemon.Wait()
-	eventually(t, "the proxy has ended", func() bool { return m.process() == nil })
+	m.waitForEnd(pid)
 }
 
 func TestTheProxyHoldsNoneOfTheLaunchersPipes(t *testing.T) {

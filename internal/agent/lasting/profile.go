@@ -1,50 +1,47 @@
-// Package lasting keeps a proxy for launched agents that outlives their terminals. Each Profile has one
-// address, which stays the same from launch to launch, and at most one process that accepts connections there.
+// Package lasting is the one life cycle of a proxy, be it a launch's, the tray's or that of "everest proxy".
 //
-// The folder "proxies" in the user's state holds a record for each profile, with its port and a secret,
-// and a lock that its processes hold. A launcher binds the port, and hands the socket to a new process; a
-// process hands it to a newer version in the same way. Before an agent gets the address, the listener there
-// proves that it knows the secret. The launcher then stays connected, so each learns of the other's end.
+// A launcher or the tray is a holder. It binds a port, hands the socket to a proxy process, and keeps a copy. So the port is
+// never free while a holder lasts: if the process dies, clients wait until the holder has started another on the same socket.
+// Later holders with the same Profile get their copy from the process, through its control socket in the folder "proxies".
+// The process ends once it has no holder, and nothing that was given its address is left.
 package lasting
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
-	"hash/crc32"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"everestagi.com/everest/internal/host/instance"
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
-	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/host/process"
 	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/state/config"
 )
 
-// A Profile is all that the launches of one proxy have in common.
+// A Profile is all that the holders of one proxy have in common. It is set for one agent's launches, or for a fixed address.
 type Profile struct {
-	Routes proxy.Routes
+	Agent string `json:"agent,omitempty"`
+	// Listen is the fixed address, at which any client is served.
+	Listen string `json:"listen,omitempty"`
+	// Routes are nil if they follow the config file.
+	Routes *proxy.Routes `json:"routes,omitempty"`
+	// ServerCost is what Everest's MCP server adds to each request.
+	ServerCost agent.ServerCost `json:"server_cost"`
 	// Variables are the network settings and Everest's own. They make up the proxy's environment.
-	Variables map[string]string
+	Variables map[string]string `json:"-"`
 }
 
-// These start as Everest's settings do, and mean nothing to a proxy.
-var installationVariables = []string{"COMPRESS_AUTO_UPDATE", "COMPRESS_BIN_DIR", "COMPRESS_DOWNLOAD_BASE_URL"}
-
-// NewProfile takes the variables from this process. Those in network, from an agent's own files, beat them.
-func NewProfile(routes proxy.Routes, network map[string]string) Profile {
+// Variables gives a Profile's from this process. Those in network, from an agent's own files, beat them.
+func Variables(network map[string]string) map[string]string {
 	variables := map[string]string{}
 	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		isSetting := strings.HasPrefix(name, "COMPRESS_") && !slices.Contains(installationVariables, name) || name == "TYPESAFE_API_KEY"
-		if isSetting || slices.Contains(outbound.Variables, name) {
+		if name, value, _ := strings.Cut(entry, "="); config.IsVariable(name) || slices.Contains(outbound.Variables, name) {
 			variables[name] = value
 		}
 	}
@@ -56,7 +53,7 @@ func NewProfile(routes proxy.Routes, network map[string]string) Profile {
 			variables[name], _ = filepath.Abs(file)
 		}
 	}
-	return Profile{Routes: routes, Variables: variables}
+	return variables
 }
 
 // environment leaves out the rest of the terminal's variables, which hold the agent's keys.
@@ -72,73 +69,41 @@ func (p Profile) environment() (entries []string) {
 	return entries
 }
 
-// Folder holds the proxies' records, and the settings files that name their addresses.
-func Folder(layout paths.Layout) string { return filepath.Join(layout.State, "proxies") }
+func folder(layout paths.Layout) string { return filepath.Join(layout.State, "proxies") }
 
-// A slot is the path of one profile's files, without their endings.
-type slot string
+// A control socket is named KIND-SLOT@ADDRESS. Holders share a process if they have the same slot.
+const (
+	fixedKind  = "fixed"
+	launchKind = "launch"
+	// inProcessSlot starts the slot of a proxy that runs inside its holder, and so is neither shared nor ever signalled.
+	inProcessSlot = "in"
+)
 
-func (p Profile) slot(layout paths.Layout) slot {
-	encoded, _ := json.Marshal([]any{p, layout.Config})
+func (p Profile) controlName(slot, address string) string {
+	if p.Listen != "" {
+		return fixedKind + "-" + slot + "@" + address
+	}
+	return launchKind + "-" + slot + "@" + address
+}
+
+// slot keeps a launch under "nice" or "ulimit" from passing that on to later ones. A fixed address can have only one process.
+func (p Profile) slot(layout paths.Layout) string {
+	facts := []any{p, layout.Config, process.Machine()}
+	if p.Listen == "" {
+		facts = append(facts, p.Variables, process.Confines())
+	}
+	encoded, _ := json.Marshal(facts)
 	sum := sha256.Sum256(encoded)
-	return slot(filepath.Join(Folder(layout), hex.EncodeToString(sum[:8])))
+	return hex.EncodeToString(sum[:6])
 }
 
-const recordEnding = ".proxy"
-
-func slotsIn(folder string) (slots []slot) {
-	entries, _ := os.ReadDir(folder) // no folder, no proxies
+// controlSockets lists those whose names start in some way. A process that was killed has left its own.
+func controlSockets(layout paths.Layout, prefix string) (files []string) {
+	entries, _ := os.ReadDir(folder(layout)) // no folder, no proxies
 	for _, entry := range entries {
-		if name, isRecord := strings.CutSuffix(entry.Name(), recordEnding); isRecord {
-			slots = append(slots, slot(filepath.Join(folder, name)))
+		if entry.Type() == os.ModeSocket && strings.HasPrefix(entry.Name(), prefix) {
+			files = append(files, filepath.Join(folder(layout), entry.Name()))
 		}
 	}
-	return slots
-}
-
-func (s slot) recordFile() string { return string(s) + recordEnding }
-
-func (s slot) processes() instance.Group { return instance.Group(s + ".lock") }
-
-// A record says where a profile's proxy listens.
-type record struct {
-	Address string `json:"address"`
-	Secret  string `json:"secret"`
-}
-
-func (s slot) read() (stored record, found bool) {
-	stored = safefile.ReadJSON[record](s.recordFile())
-	return stored, stored.Address != "" && stored.Secret != ""
-}
-
-// Ports are taken from below the ranges in which Linux and macOS pick one for an outgoing connection.
-const firstPort, portCount = 20000, 12000
-
-// moveToFreePort binds a port and records it. The search starts at one that follows from the
-// slot, so that a profile gets its old address back even after its record has been removed.
-func (s slot) moveToFreePort() (listener net.Listener, stored record, err error) {
-	// Another profile's agents may still call its port, with keys that are meant for another upstream.
-	reserved := map[string]bool{}
-	for _, other := range slotsIn(filepath.Dir(string(s))) {
-		theirs, _ := other.read()
-		reserved[theirs.Address] = true
-	}
-	first := int(crc32.ChecksumIEEE([]byte(s)) % portCount)
-	for offset := range 200 {
-		stored = record{Address: fmt.Sprintf("127.0.0.1:%d", firstPort+(first+offset)%portCount), Secret: rand.Text()}
-		if reserved[stored.Address] {
-			continue
-		}
-		listener, err = net.Listen("tcp", stored.Address)
-		if err != nil {
-			continue
-		}
-		encoded, _ := json.Marshal(stored)
-		if err := safefile.Write(s.recordFile(), encoded, safefile.PrivateFile); err != nil {
-			_ = listener.Close()
-			return nil, record{}, err
-		}
-		return listener, stored, nil
-	}
-	return nil, record{}, fmt.Errorf("no port is free: %w", err)
+	return files
 }

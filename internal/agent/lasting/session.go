@@ -1,89 +1,68 @@
 package lasting
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
+	"sync/atomic"
+	"syscall"
 	"time"
-
-	"github.com/coder/websocket/wsjson"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 )
 
-// Options say which proxy a launch wants.
+// Options say which proxy a holder wants.
 type Options struct {
 	Env     *service.Env
 	Profile Profile
 	Launch  Launch
-	// Command starts a process that calls Serve.
+	// Command starts a process that calls Serve. With none, or if it fails, the proxy runs in this process and ends with the Session.
 	Command    []string
 	ServerSize agent.ServerSize
 }
 
-// A Session keeps a proxy at one address for as long as a launch lasts, and brings it back if it dies.
+// A Session is a hold on a proxy. It keeps the address served, whatever becomes of the proxy's process.
 type Session struct {
 	Options
-	slot    slot
+	slot    string
+	socket  *os.File
 	address string
+	latest  atomic.Pointer[service.Env]
+
+	// These belong to the goroutine of keep.
+	link          *link
+	inProcess     *host
+	isUninstalled bool
 
 	exitCode chan int
 	ended    chan struct{}
 }
 
-func newSession(options Options) *Session {
+// Hold starts the profile's proxy unless it is running. It fails only if no socket can be had.
+func Hold(options Options) (*Session, error) {
 	options.Launch.Run.Started = time.Now()
-	return &Session{Options: options, slot: options.Profile.slot(options.Env.Layout), exitCode: make(chan int, 1), ended: make(chan struct{})}
-}
-
-// Join starts the profile's proxy unless it is running, and tells it of the launch.
-func Join(options Options) (*Session, error) {
-	s := newSession(options)
-	connected, err := s.connect(s.bindAnyPort)
-	if err == nil && ownBuild().supersedes(connected.build) {
-		_ = connected.ask(request{HandOverTo: s.Command}) // whichever version listens afterwards will do
-		_ = connected.CloseNow()
-		connected, err = s.connect(s.bindAnyPort)
-	}
-	if err != nil {
+	s := &Session{Options: options, slot: options.Profile.slot(options.Env.Layout), exitCode: make(chan int, 1), ended: make(chan struct{})}
+	s.Update(options.Env)
+	if err := s.attach(); err != nil {
 		return nil, err
 	}
-	s.address = connected.record.Address
-	if err := connected.ask(request{Join: &s.Launch}); err != nil {
-		// The proxy was just ending.
-		connected, err = s.rejoin()
-		if err != nil {
-			return nil, err
-		}
-	}
-	go s.keep(connected)
+	go s.keep()
 	return s, nil
 }
 
-// InProcess gives a proxy that ends with the launch, for when no lasting one can be had.
-func InProcess(options Options) (*Session, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	s := newSession(options)
-	s.address = listener.Addr().String()
-	finish := s.serveHere(listener)
-	go func() {
-		defer close(s.ended)
-		finish(<-s.exitCode)
-	}()
-	return s, nil
-}
+// Address is the proxy's HOST:PORT.
+func (s *Session) Address() string { return s.address }
 
-// Origin is the proxy's, such as "http://127.0.0.1:20123".
-func (s *Session) Origin() string { return "http://" + s.address }
+// Update gives the Session newer settings that are not broken, for a proxy that it may have to start after the file has broken or gone.
+func (s *Session) Update(env *service.Env) { s.latest.Store(env) }
 
 // End records how the agent ended, and waits until the run's savings are in the store.
 func (s *Session) End(exitCode int) {
@@ -91,165 +70,198 @@ func (s *Session) End(exitCode int) {
 	<-s.ended
 }
 
-// connect reaches the profile's proxy. If none answers, it starts one on the socket that bind gives.
-func (s *Session) connect(bind func() (net.Listener, record, error)) (*link, error) {
-	if connected, err := s.dialRunning(); err == nil {
-		return connected, nil
+// attach gets a socket if there is none yet, and then a link to a proxy that serves it.
+func (s *Session) attach() error {
+	if len(s.Command) > 0 && !s.isUninstalled {
+		err := s.attachToProcess()
+		if err == nil {
+			return nil
+		}
+		if s.socket != nil {
+			s.Env.Log.Warn("the proxy has no process of its own", "cause", err)
+		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
+	if err := s.bind(); err != nil {
+		return err
+	}
+	return s.serveHere()
+}
+
+func (s *Session) attachToProcess() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
 	defer cancel()
-	unlock, err := lockFolder(ctx, filepath.Dir(string(s.slot)))
+	unlock, err := safefile.Lock(ctx, filepath.Join(folder(s.Env.Layout), "start"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer unlock()
-	connected, err := s.dialRunning()
-	if err == nil { // another launcher was quicker
-		return connected, nil
-	}
-	// A proxy that hangs strands its agents, and would hold up every later launch too.
-	if errors.Is(err, context.DeadlineExceeded) {
-		s.Env.Log.Warn("a proxy that did not answer is replaced")
-		if err := s.slot.processes().Kill(); err != nil {
-			return nil, err
+	running := s.findRunning()
+	if running != nil && !buildOf(s.Command[0]).supersedes(running.build) {
+		if s.holdThrough(running) == nil {
+			return nil
 		}
+		running = nil // it was just ending
 	}
-	listener, stored, err := bind()
+	if err := s.bind(); err != nil {
+		return err
+	}
+	control := filepath.Join(folder(s.Env.Layout), s.Profile.controlName(s.slot, s.address))
+	err = spawn(s.Command, s.Profile.environment(), s.socket, assignment{Profile: s.Profile, Control: control})
+	if running != nil && err != nil {
+		s.Env.Log.Warn("the proxy goes on in its old version", "cause", err)
+		return s.holdThrough(running)
+	}
+	if running != nil {
+		_, _ = running.ask(request{Retire: true}) // it may close the link first
+		_ = running.Close()
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = spawn(s.Command, s.Profile.environment(), listener, s.assignment())
-	_ = listener.Close()
-	if err != nil {
-		return nil, err
+	started := s.findRunning()
+	if started == nil {
+		return errors.New("the proxy ended as soon as it had started")
 	}
-	return dial(stored)
+	return s.holdThrough(started)
 }
 
-// lockFolder keeps others from starting or stopping a proxy.
-func lockFolder(ctx context.Context, folder string) (unlock func(), err error) {
-	return safefile.Lock(ctx, filepath.Join(folder, "start.lock"))
-}
-
-func (s *Session) assignment() assignment {
-	return assignment{Slot: s.slot, Routes: s.Profile.Routes, ServerCost: s.Launch.ServerCost}
-}
-
-var errNotRunning = errors.New("the proxy is not running")
-
-func (s *Session) dialRunning() (*link, error) {
-	stored, found := s.slot.read()
-	if !found || !s.slot.processes().Resume() {
-		return nil, errNotRunning
-	}
-	return dial(stored)
-}
-
-// bindAnyPort leaves the recorded port only if a stranger has taken it.
-func (s *Session) bindAnyPort() (net.Listener, record, error) {
-	if stored, found := s.slot.read(); found {
-		listener, err := net.Listen("tcp", stored.Address)
+// findRunning gives a link to the process of the slot, and of the address if there is one yet. It takes that one's socket otherwise.
+func (s *Session) findRunning() *link {
+	prefix := s.Profile.controlName(s.slot, s.address)
+	for _, file := range controlSockets(s.Env.Layout, prefix) {
+		if s.address != "" && filepath.Base(file) != prefix {
+			continue
+		}
+		connection, err := connect(file)
+		if err != nil {
+			_ = os.Remove(file) // its process was killed
+			continue
+		}
+		found, socket, err := receiveGreeting(connection, true)
 		if err == nil {
-			return listener, stored, nil
+			s.keepSocket(socket, addressIn(file))
+			return found
 		}
-		if stuck := s.slot.processes().Member(); stuck != nil {
-			return nil, record{}, fmt.Errorf("the proxy, process %d, does not answer", stuck.Pid)
+		// A proxy that hangs strands its agents. Their holders start another.
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			s.Env.Log.Warn("a proxy that did not answer is replaced")
+			found.signal(syscall.SIGKILL)
 		}
+		_ = found.Close()
 	}
-	return s.slot.moveToFreePort()
+	return nil
 }
 
-var errAddressGivenUp = errors.New("the proxy has been removed, or has moved")
-
-func (s *Session) bindSamePort() (net.Listener, record, error) {
-	stored, _ := s.slot.read()
-	if stored.Address != s.address {
-		return nil, record{}, errAddressGivenUp
+func (s *Session) keepSocket(socket *os.File, address string) {
+	if s.socket != nil {
+		_ = socket.Close()
+		return
 	}
-	listener, err := net.Listen("tcp", s.address)
-	return listener, stored, err
+	s.socket = socket
+	s.address = address
 }
 
-// rejoin gets a proxy at the address that the agent has.
-func (s *Session) rejoin() (*link, error) {
-	if stored, _ := s.slot.read(); stored.Address != s.address {
-		return nil, errAddressGivenUp
+func (s *Session) bind() error {
+	if s.socket != nil {
+		return nil
 	}
-	connected, err := s.connect(s.bindSamePort)
+	listener, err := proxy.Listen(cmp.Or(s.Profile.Listen, "127.0.0.1:0"))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return connected, connected.ask(request{Join: &s.Launch})
+	defer listener.Close()
+	socket, err := duplicate(listener)
+	if err == nil {
+		s.keepSocket(socket, listener.Addr().String())
+	}
+	return err
 }
 
-// keep lasts until the launch ends. If no process can be had for the address, as after an uninstall, this one serves it.
-func (s *Session) keep(connected *link) {
-	defer close(s.ended)
-	for s.stayLinked(connected) {
-		var err error
-		for connected, err = s.rejoin(); err != nil; connected, err = s.rejoin() {
-			if listener, err := net.Listen("tcp", s.address); err == nil {
-				finish := s.serveHere(listener)
-				finish(<-s.exitCode)
-				return
-			}
-			select {
-			case <-s.exitCode:
-				return
-			case <-time.After(100 * time.Millisecond):
-			}
-		}
+func (s *Session) holdThrough(l *link) error {
+	answer, err := l.ask(request{Hold: &s.Launch})
+	if err != nil {
+		return errors.Join(err, l.Close())
 	}
+	s.link = l
+	s.isUninstalled = s.isUninstalled || answer.Uninstalled
+	return nil
 }
 
-// stayLinked waits for the end of the launch, or for the loss of the link.
-func (s *Session) stayLinked(connected *link) (lost bool) {
-	defer connected.CloseNow() //nolint:errcheck // it may be closed already
-	answered := make(chan struct{})
-	go func() {
-		_, _, _ = connected.Read(context.Background())
-		close(answered)
-	}()
-	ticker := time.NewTicker(checkEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-answered: // a proxy says nothing unasked
-			return true
-		case <-ticker.C: // a suspended proxy keeps its link, and the agent would wait for it without end
-			s.slot.processes().Resume()
-		case exitCode := <-s.exitCode:
-			s.sayFarewell(connected, exitCode, answered)
-			return false
-		}
+func (s *Session) serveHere() error {
+	listener, err := net.FileListener(s.socket)
+	if err != nil {
+		return err
 	}
-}
-
-func (s *Session) sayFarewell(connected *link, exitCode int, answered <-chan struct{}) {
-	s.slot.processes().Resume()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	_ = wsjson.Write(ctx, connected.Conn, farewell{ExitCode: exitCode}) // the read fails too if this does
-	select {
-	case <-answered:
-	case <-ctx.Done():
-	}
-}
-
-// serveHere serves the launch from this process, until finish is called.
-func (s *Session) serveHere(listener net.Listener) (finish func(exitCode int)) {
 	for name, value := range s.Profile.Variables {
 		_ = os.Setenv(name, value) // fails only on a NUL, which no agent could pass on either
 	}
-	service.SpareMemory()
-	env := *s.Env
+	env := *s.latest.Load()
 	env.Config.ApplyEnvironment() // again, with the profile's variables
-	h := startHost(&env, s.ServerSize, listener, record{Address: s.address, Secret: rand.Text()}, s.assignment())
-	active := h.launches.add(s.Launch)
-	return func(exitCode int) {
-		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	env.Store = store.New(env.Layout.State, env.Log)
+	s.inProcess = startHost(&env, s.ServerSize, listener, s.Profile, s.isUninstalled)
+	if !s.isUninstalled {
+		name := s.Profile.controlName(fmt.Sprint(inProcessSlot, os.Getpid()), s.address)
+		_ = s.inProcess.takeLinks(filepath.Join(folder(env.Layout), name)) // without it, the proxy is only unlisted
+	}
+	ours, theirs := net.Pipe()
+	go s.inProcess.serveLink(newLink(theirs))
+	return s.holdThrough(newLink(ours))
+}
+
+// keep lasts until End.
+func (s *Session) keep() {
+	defer close(s.ended)
+	defer s.socket.Close()
+	for s.stayLinked() {
+		if err := s.attach(); err != nil {
+			s.Env.Log.Warn("the proxy could not be started again", "cause", err)
+			<-s.exitCode
+			return
+		}
+	}
+	if s.inProcess != nil {
+		// A launch's agent has ended by now. Other clients may be waiting for a response.
+		grace := 200 * time.Millisecond
+		if s.Profile.Listen != "" {
+			grace = stopGrace
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), grace)
 		defer cancel()
-		h.stop(ctx)
-		h.launches.remove(active, exitCode)
+		s.inProcess.stop(ctx)
+	}
+}
+
+// stayLinked waits for End, or for the loss of the link.
+func (s *Session) stayLinked() (lost bool) {
+	l := s.link
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		for told := (report{}); l.decoder.Decode(&told) == nil; {
+			s.isUninstalled = s.isUninstalled || told.Uninstalled
+		}
+	}()
+	defer func() {
+		_ = l.Close()
+		<-closed
+	}()
+	// A suspended proxy keeps its link, and an agent would wait for it without end. The tray does not wake for that.
+	var ticks <-chan time.Time
+	if s.Launch.Run.PID != 0 {
+		ticks = time.Tick(checkEvery)
+	}
+	for {
+		select {
+		case <-closed:
+			return true
+		case <-ticks:
+			l.signal(syscall.SIGCONT)
+		case exitCode := <-s.exitCode:
+			l.signal(syscall.SIGCONT)
+			_ = l.SetReadDeadline(time.Now().Add(patience))
+			_ = l.send(request{Leave: &exitCode}) // the proxy closes the link once it has written the ledger
+			<-closed
+			return false
+		}
 	}
 }

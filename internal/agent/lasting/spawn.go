@@ -13,17 +13,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"everestagi.com/everest/internal/agent"
-	"everestagi.com/everest/internal/request/proxy"
 )
 
 // An assignment is what a new process reads on its standard input. It may come from an older version.
 type assignment struct {
-	Slot   slot         `json:"slot"`
-	Routes proxy.Routes `json:"routes"`
-	// ServerCost applies to the requests that belong to no launch.
-	ServerCost agent.ServerCost `json:"server_cost"`
+	Profile Profile `json:"profile"`
+	// Control is the path of the control socket to make.
+	Control string `json:"control"`
 }
 
 // The new process finds its socket at this descriptor, and prints readyWord once it serves it.
@@ -32,13 +28,8 @@ const (
 	readyWord          = "ready\n"
 )
 
-// spawn starts a process on a listener, away from the terminal, and waits until it is ready.
-func spawn(command, environment []string, listener net.Listener, job assignment) error {
-	socket, err := duplicate(listener)
-	if err != nil {
-		return err
-	}
-	defer socket.Close()
+// spawn starts a process on a listening socket, away from the terminal, and waits until it is ready.
+func spawn(command, environment []string, socket *os.File, job assignment) error {
 	encoded, _ := json.Marshal(job)
 	child := exec.Command(command[0], command[1:]...)
 	child.Env = environment
@@ -87,7 +78,7 @@ func inheritedListener() (net.Listener, error) {
 }
 
 // closeInheritedDescriptors lets go of the pipes and locks that the launcher's own caller left open, as
-// "flock FILE claude" does. Whoever waits for those would otherwise wait as long as the proxy lasts.
+// "flock FILE codex" does. Whoever waits for those would otherwise wait as long as the proxy lasts.
 // Go opens everything with close-on-exec, so a descriptor without that flag is an inherited one.
 func closeInheritedDescriptors() {
 	for descriptor := listenerDescriptor + 1; descriptor < 1024; descriptor++ {

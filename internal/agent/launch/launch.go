@@ -1,24 +1,21 @@
-// Package launch starts one agent against a proxy, and stays until it ends.
+// Package launch starts one agent with a proxy or a plugin, and stays until it ends.
 // It edits none of the agent's files: every setting is for this one run.
 package launch
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/lasting"
-	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
@@ -54,10 +51,16 @@ type run struct {
 // Check says why a launch with no arguments would go without Everest, if it would.
 func Check(a *agent.Agent, env *service.Env) error {
 	_, err := makePlan(a, agent.CommandLine{}, env)
+	if err == nil && a.Plugin != nil {
+		return a.Plugin.Obstacle(env, false)
+	}
 	return err
 }
 
 func makePlan(a *agent.Agent, line agent.CommandLine, env *service.Env) (agent.Plan, error) {
+	if err := env.Layout.CheckOwner(); err != nil {
+		return agent.Plan{}, err
+	}
 	// The default upstreams would send a key that is meant for a gateway to the vendor.
 	if env.ConfigError != nil {
 		return agent.Plan{}, env.ConfigError
@@ -80,24 +83,22 @@ func Run(a *agent.Agent, args []string, options Options) (Exit, error) {
 		restoreEnvironment()
 	}
 	line := a.Syntax.Parse(args)
+	line.Program = program
 	r := run{Options: options, agent: a, program: program, line: line, purpose: a.Launcher.Purpose(line), environment: os.Environ(), trail: started}
 	if calledBack { // the first Everest has seen to the arguments and the environment
 		return r.replaceProcess(args, r.environment)
 	}
-	if line.Bypass && r.purpose.Resumes && r.Env.Store.Exists() {
-		r.say("%s", savings.PriceOfLeaving(a.Loss()))
+	if line.Bypass && r.purpose.Resumes && a.Plugin == nil && r.Env.Store.Exists() {
+		r.say("%s", savings.PriceOfLeaving)
 	}
 	if line.Bypass || !r.purpose.CallsModel {
 		return r.direct(line.Args)
 	}
 	plan, err := makePlan(a, line, r.Env)
-	if hooksOnly, ok := errors.AsType[*agent.HooksOnly](err); ok {
-		return r.hooked(hooksOnly)
-	}
 	if err != nil {
 		return r.directBecause(err)
 	}
-	return r.proxied(plan)
+	return r.supervised(plan)
 }
 
 func (r run) say(format string, values ...any) {
@@ -107,15 +108,6 @@ func (r run) say(format string, values ...any) {
 func (r run) directBecause(obstacle error) (Exit, error) {
 	r.say("%v, so %s runs without Everest", obstacle, r.agent.Title)
 	return r.direct(r.line.Args)
-}
-
-func (r run) hooked(plan *agent.HooksOnly) (Exit, error) {
-	args, err := plan.Args(r.site())
-	if err != nil {
-		return r.directBecause(plan.Obstacle)
-	}
-	r.say("%v, so %s runs without Everest's proxy, and with its hooks", plan.Obstacle, r.agent.Title)
-	return r.direct(args)
 }
 
 // direct replaces this process with the agent.
@@ -137,114 +129,89 @@ func (r run) replaceProcess(args, environment []string) (Exit, error) {
 	return Exit{}, nil
 }
 
-// proxied gets a proxy, and then starts the agent as a child of this process.
-func (r run) proxied(plan agent.Plan) (Exit, error) {
-	id := ledger.NewRunID()
-	variables := agent.LoopbackBypass(os.Getenv)
-	session, err := r.joinProxy(plan, id)
+// supervised starts the agent as a child of this process, with its proxy if it needs one.
+func (r run) supervised(plan agent.Plan) (Exit, error) {
+	launch := lasting.Launch{
+		Run:          store.Run{ID: ledger.NewRunID(), Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()},
+		ManyProjects: plan.ManyProjects,
+	}
+	begin := r.holdProxy
+	if plan.Routes == nil {
+		begin = r.listRun
+	}
+	var site agent.Site
+	site.Program, _ = os.Executable() // the front end has needed it already
+	end, err := begin(plan, launch, &site)
 	if err != nil {
-		return r.directBecause(fmt.Errorf("cannot start the proxy (%w)", err))
+		return r.directBecause(err)
 	}
-	site := r.site()
-	site.Origin = session.Origin()
-	site.Level = session.Launch.Level
-	if plan.WantsServer {
-		site.Server = lasting.ServerCommand(site.Program, plan.Project, id)
-	}
-	start, err := plan.Redirect(site)
+	start, err := plan.Prepare(site)
 	if err != nil {
-		session.End(1)
-		return r.directBecause(fmt.Errorf("cannot pass on the proxy's address (%w)", err))
+		end(1)
+		return r.directBecause(fmt.Errorf("its start cannot be prepared (%w)", err))
 	}
-	r.warn(plan)
+	if plan.Warning != "" {
+		r.say("%s", plan.Warning)
+	}
 
+	variables := map[string]string{}
+	if plan.Routes != nil {
+		variables = agent.LoopbackBypass(os.Getenv)
+	}
+	maps.Copy(variables, start.Variables)
 	child := exec.Command(r.program, start.Args...)
 	child.Args[0] = r.agent.Name()
-	maps.Copy(variables, start.Variables)
-	child.Env = slices.Concat(withReplacements(r.environment, variables), r.trail.entryFor(r.program, start.Args))
+	environment := withReplacements(without(r.environment, agent.SkipHooksVariable), variables)
+	child.Env = slices.Concat(environment, r.trail.entryFor(r.program, start.Args))
 	exit, err := supervise(child)
-	session.End(exit.Code)
+	end(exit.Code)
 	if err != nil {
 		return Exit{}, fmt.Errorf("cannot start %s: %w", r.program, err)
 	}
-	if r.isWatched() {
-		r.reportSavings(id)
+	// The store may have been purged meanwhile, and must not be made again.
+	if r.purpose.Interactive && r.StderrIsTerminal && r.Env.Store.Exists() {
+		r.reportSavings(launch.Run.ID)
 	}
 	return exit, nil
 }
 
-// joinProxy prefers a proxy in this process to none, since a resumed conversation must be sent as it was before.
-func (r run) joinProxy(plan agent.Plan, runID string) (*lasting.Session, error) {
-	options := lasting.Options{
-		Env: r.Env, Profile: lasting.NewProfile(plan.Routes, plan.Network), Command: r.ProxyCommand, ServerSize: r.ServerSize,
-		Launch: lasting.Launch{
-			Run:          store.Run{ID: runID, Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()},
-			ManyProjects: plan.ManyProjects,
-		},
-	}
-	delete(options.Profile.Variables, levelVariable)
-	if level := r.ownLevel(plan); plan.SendsLevel {
-		options.Launch.Level = level
-	} else if level != "" {
-		options.Profile.Variables[levelVariable] = string(level)
-	}
+func (r run) holdProxy(plan agent.Plan, launch lasting.Launch, site *agent.Site) (end func(exitCode int), err error) {
+	profile := lasting.Profile{Agent: r.agent.Name(), Routes: plan.Routes, Variables: lasting.Variables(plan.Network)}
 	if plan.WantsServer {
-		options.Launch.ServerCost = plan.ServerCost
+		profile.ServerCost = plan.ServerCost
+		site.Server = []string{site.Program, "mcp", "--run", launch.Run.ID}
+		// Otherwise each conversation has a server of its own, which starts in its folder.
+		if !plan.ManyProjects {
+			site.Server = append(site.Server, "--project", plan.Project)
+		}
 	}
-	if len(r.ProxyCommand) == 0 {
-		return lasting.InProcess(options)
+	session, err := lasting.Hold(lasting.Options{Env: r.Env, Profile: profile, Launch: launch, Command: r.ProxyCommand, ServerSize: r.ServerSize})
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the proxy (%w)", err)
 	}
-	session, err := lasting.Join(options)
-	if err == nil {
-		return session, nil
-	}
-	r.Env.Log.Warn("no lasting proxy could be started", "cause", err)
-	if r.isWatched() {
-		r.say("%v; this run's proxy ends with it, so do not move the session to the background", err)
-	}
-	return lasting.InProcess(options)
+	site.Origin = "http://" + session.Address()
+	return session.End, nil
 }
 
-const levelVariable = "COMPRESS_LEVEL"
-
-// ownLevel gives the level that this run has in place of the config file's, or "".
-func (r run) ownLevel(plan agent.Plan) config.Level {
-	switch {
-	case plan.Lossless:
-		return config.Lossless
-	case os.Getenv(levelVariable) != "":
-		return r.Env.Config.Level
+// listRun puts the run in the store, where the helper of the agent's plugin finds it.
+func (r run) listRun(_ agent.Plan, launch lasting.Launch, _ *agent.Site) (end func(exitCode int), err error) {
+	listed := launch.Run
+	listed.Started = time.Now()
+	write := func() {
+		listed.Active = time.Now()
+		if err := r.Env.Store.Write(store.Batch{Runs: []store.Run{listed}}, listed.Active); err != nil {
+			r.Env.Log.Warn("a run could not be recorded", "cause", err)
+		}
+		r.Env.Close()
 	}
-	return ""
-}
-
-// site gives what every run is offered, with or without a proxy.
-func (r run) site() agent.Site {
-	program, _ := os.Executable() // the front end has needed it already
-	return agent.Site{
-		Program: program, Originals: filepath.Dir(r.Env.Store.OriginalPath("id")),
-		Keep: func(text string) (string, error) { return lasting.KeepSettings(r.Env.Layout, text) },
-	}
-}
-
-// isWatched reports whether a person is there to read a message.
-func (r run) isWatched() bool { return r.purpose.Interactive && r.StderrIsTerminal }
-
-func (r run) warn(plan agent.Plan) {
-	if plan.Warning != "" {
-		r.say("%s", plan.Warning)
-	}
-	if plan.FirstWarning == "" || !r.isWatched() {
-		return
-	}
-	mark := filepath.Join(r.Env.Layout.State, "launched-"+r.agent.Name())
-	if _, err := os.Stat(mark); err == nil {
-		return
-	}
-	// If the mark cannot be written, silence is better than the same warning at every start.
-	if err := safefile.WriteUnsynced(mark, nil, safefile.PrivateFile); err == nil {
-		r.say("%s", plan.FirstWarning)
-	}
+	write()
+	return func(exitCode int) {
+		listed.Ended = new(time.Now())
+		listed.ExitCode = &exitCode
+		if r.Env.Store.Exists() {
+			write()
+		}
+	}, nil
 }
 
 func (r run) reportSavings(runID string) {

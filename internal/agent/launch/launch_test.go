@@ -15,6 +15,7 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
@@ -35,7 +36,7 @@ func (l fixedLauncher) Plan(agent.CommandLine, *service.Env) (agent.Plan, error)
 }
 
 func startsWith(start agent.Start) agent.Plan {
-	return agent.Plan{Redirect: func(agent.Site) (agent.Start, error) { return start, nil }}
+	return agent.Plan{Prepare: func(agent.Site) (agent.Start, error) { return start, nil }}
 }
 
 // user gives the Everest of a user whose agent is a shell script.
@@ -83,10 +84,10 @@ func TestAMissingAgentIsNamedWithItsInstallCommand(t *testing.T) {
 }
 
 func TestTheAgentStartsWithoutEverestWhenItMust(t *testing.T) {
-	failing := agent.Plan{Redirect: func(agent.Site) (agent.Start, error) { return agent.Start{}, errors.New("disk full") }}
+	failing := agent.Plan{Prepare: func(agent.Site) (agent.Start, error) { return agent.Start{}, errors.New("disk full") }}
 	for reason, launcher := range map[string]fixedLauncher{
-		"it signs its requests":                          {obstacle: agent.Obstacle("it signs its requests")},
-		"cannot pass on the proxy's address (disk full)": {plan: failing},
+		"it signs its requests":                    {obstacle: agent.Obstacle("it signs its requests")},
+		"its start cannot be prepared (disk full)": {plan: failing},
 	} {
 		env := user(t, "")
 		t.Setenv(agent.SkipHooksVariable, "fake/") // left by a launch further out
@@ -104,11 +105,8 @@ func TestWarningsAreGivenWhenTheyMatter(t *testing.T) {
 	env := user(t, "")
 	plan := startsWith(agent.Start{})
 	plan.Warning = "always"
-	plan.FirstWarning = "first"
 	for _, c := range []struct{ args, want string }{
 		{"--resume --uncompressed", ""}, // nothing has gone through Everest yet
-		{"--once", "everest: always\n"},
-		{"", "everest: always\neverest: first\n"},
 		{"", "everest: always\n"},
 		{"--uncompressed", ""},
 	} {
@@ -119,25 +117,33 @@ func TestWarningsAreGivenWhenTheyMatter(t *testing.T) {
 	if err := env.Store.Check(); err != nil { // which makes the store
 		t.Fatal(err)
 	}
-	if got := launchWith(env, fixedLauncher{plan: plan}, "--resume", "--uncompressed"); !strings.Contains(got.said, savings.PriceOfLeaving()) {
+	if got := launchWith(env, fixedLauncher{plan: plan}, "--resume", "--uncompressed"); !strings.Contains(got.said, savings.PriceOfLeaving) {
 		t.Errorf("said %q", got.said)
 	}
 }
 
-func TestTheAgentGetsItsVariablesAndFiles(t *testing.T) {
-	env := user(t, `test -f "$1" && test "$EXTRA $NO_PROXY $no_proxy" = "yes intranet,127.0.0.1 intranet,127.0.0.1"`)
-	t.Setenv("https_proxy", "http://127.0.0.1:1")
-	t.Setenv("NO_PROXY", "intranet")
-	var file string
-	plan := agent.Plan{Redirect: func(site agent.Site) (start agent.Start, err error) {
-		file, err = site.Keep("{}")
-		return agent.Start{Args: []string{file}, Variables: map[string]string{"EXTRA": "yes"}}, err
-	}}
-	if got := launchWith(env, fixedLauncher{plan: plan}); got.exit.Code != 0 || got.err != nil {
-		t.Errorf("%+v", got)
+func TestOnlyAnAgentWithAProxyIsToldToReachLoopbackDirectly(t *testing.T) {
+	for routes, want := range map[*proxy.Routes]string{nil: "yes intranet ", {}: "yes intranet,127.0.0.1 intranet,127.0.0.1"} {
+		env := user(t, `test "$EXTRA $NO_PROXY $no_proxy" = "`+want+`"`)
+		t.Setenv("https_proxy", "http://127.0.0.1:1")
+		t.Setenv("NO_PROXY", "intranet")
+		plan := startsWith(agent.Start{Variables: map[string]string{"EXTRA": "yes"}})
+		plan.Routes = routes
+		if got := launchWith(env, fixedLauncher{plan: plan}); got.exit.Code != 0 || got.err != nil {
+			t.Errorf("%q: %+v", want, got)
+		}
 	}
-	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
-		t.Errorf("a session in the background would not find a private file: %v", err)
+}
+
+// As with "sudo -E codex". The files that root would leave there could not be used by their owner.
+func TestRootWritesNothingInAnotherUsersHome(t *testing.T) {
+	env := user(t, "")
+	if os.Chown(env.Layout.Home, 65534, 65534) != nil {
+		t.Skip("only root can give a home away")
+	}
+	got := launchWith(env, fixedLauncher{plan: startsWith(agent.Start{})})
+	if _, err := os.Stat(env.Layout.State); err == nil || got.directEnvironment == nil || !strings.Contains(got.said, "runs without Everest") {
+		t.Errorf("%+v: %v", got, err)
 	}
 }
 
@@ -156,7 +162,7 @@ func TestAProxyInTheLaunchersProcessEndsWithTheAgent(t *testing.T) {
 		body, err := io.ReadAll(response.Body)
 		return string(body), err
 	}
-	plan := agent.Plan{Routes: env.Routes().AllTo(address), Redirect: func(offered agent.Site) (agent.Start, error) {
+	plan := agent.Plan{Routes: new(env.Routes().AllTo(address)), Prepare: func(offered agent.Site) (agent.Start, error) {
 		site = offered
 		if path, err := get(); path != "/base/models" {
 			t.Errorf("the upstream saw %q: %v", path, err)

@@ -7,10 +7,15 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/notice"
+	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 )
 
 //go:embed plugin.js
@@ -27,14 +32,16 @@ func (hooks) IsWired(text []byte) bool {
 	return bytes.Contains(text, []byte("// Everest's OpenCode plugin."))
 }
 
-func (h hooks) Wire(text []byte, exists bool, target agent.HookTarget) (wired []byte, parts []string, err error) {
-	if exists && !h.IsWired(text) {
-		return nil, nil, errors.New("it is not Everest's plugin; move it away")
+func (h hooks) Wire(text []byte, target agent.HookTarget, before *agent.Before) (wired []byte, err error) {
+	if before.FileExisted && !h.IsWired(text) {
+		return nil, errors.New("it is not Everest's plugin; move it away")
 	}
-	values, err := json.Marshal(settings.Object{
-		"program": target.Program, "originals": settings.Spellings(target.Originals), "seconds": agent.HookSeconds,
-	})
-	return bytes.Replace(pluginSource, []byte("SETTINGS"), values, 1), nil, err
+	return pluginFor(target.Program, false), nil
+}
+
+func pluginFor(program string, onlyFinds bool) []byte {
+	values := settings.EncodeJSON(settings.Object{"program": program, "seconds": agent.HookSeconds, "onlyFinds": onlyFinds})
+	return bytes.Replace(pluginSource, []byte("SETTINGS"), []byte(values), 1)
 }
 
 func (hooks) Unwire(file string, _ []byte, _ agent.Before) (changed bool, err error) {
@@ -45,9 +52,16 @@ func (hooks) Unwire(file string, _ []byte, _ agent.Before) (changed bool, err er
 	return true, nil
 }
 
-// A pluginCall is what plugin.js sends.
+// A pluginCall is what plugin.js sends. It is about a result unless one of the first four fields is set.
 type pluginCall struct {
-	Compacting                                         bool
+	Starting, Compacting bool
+	// Reading is the path of an original that the model is about to read.
+	Reading string
+	// Notices are the first lines of the results that a session holds.
+	Notices string
+
+	// HasShelf is not set by the plugin of an earlier version, which lets OpenCode read the common shelf alone.
+	HasShelf                                           bool
 	Tool, SessionID, CallID, Directory, Provider, Text string
 	Args                                               json.RawMessage
 	Exit                                               *int
@@ -58,20 +72,56 @@ func (hooks) Answer(encoded []byte, host agent.HookHost) ([]byte, error) {
 	if err := json.Unmarshal(encoded, &call); err != nil {
 		return nil, err
 	}
-	if call.Compacting {
-		return answerWith(host.SummaryRequest())
+	env := host.Env()
+	shelf := env.Store.ShelfOf(call.Directory)
+	if !call.HasShelf {
+		host.Renew()
+		shelf = env.Store.CommonShelf()
 	}
-	if host.Proxied(call.Provider) {
+	switch {
+	case call.Starting:
+		return json.Marshal(settings.Object{"folders": settings.Spellings(shelf.Folder)})
+	case call.Compacting:
+		return answerWith(agent.SummaryRequest(env, shelf))
+	case call.Reading != "":
+		id, isID := store.ParseID(call.Reading)
+		if !isID || !env.Store.IsOpenTo(call.Directory, id) || shelf.Add(id) != nil {
+			return nil, nil
+		}
+		return answerWith(shelf.Path(id))
+	case call.Notices != "":
+		return nil, keepNamed(env, call)
+	case host.Proxied(call.Provider):
 		return nil, nil
 	}
 	text, shortened, err := host.Shorten(agent.HookResult{
-		Conversation: call.SessionID, Project: call.Directory, Output: call.Text, ExitCode: call.Exit,
-		Call: command.Call{ID: call.CallID, Name: call.Tool, Arguments: string(call.Args)},
+		Conversation: call.SessionID, Transcript: transcriptOf(env, call.SessionID), Project: call.Directory, Shelf: shelf,
+		Output: call.Text, ExitCode: call.Exit, Call: command.Call{ID: call.CallID, Name: call.Tool, Arguments: string(call.Args)},
 	})
 	if !shortened {
 		return nil, err
 	}
 	return answerWith(text)
+}
+
+// keepNamed is for a fork, which needs its parent's originals for as long as it lasts itself.
+func keepNamed(env *service.Env, call pluginCall) error {
+	var copies []store.SoleCopy
+	for line := range strings.Lines(call.Notices) {
+		for _, id := range slices.DeleteFunc(notice.NamedOriginals(line), func(id string) bool { return !env.Store.HasOriginal(id) }) {
+			copies = append(copies, store.SoleCopy{ID: id})
+		}
+	}
+	return env.Store.KeepSoleCopies(transcriptOf(env, call.SessionID), copies...)
+}
+
+// transcriptOf gives one that counts as lasting for good if the session is not where this version of OpenCode is known to keep it.
+func transcriptOf(env *service.Env, session string) store.Transcript {
+	transcript := store.Transcript{File: ownFile(env.Layout.Home, "XDG_DATA_HOME", ".local/share", "opencode.db"), Session: session}
+	if transcript.IsGone() {
+		return store.Transcript{}
+	}
+	return transcript
 }
 
 func answerWith(text string) ([]byte, error) {

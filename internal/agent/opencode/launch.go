@@ -16,12 +16,16 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 )
 
 const (
 	contentVariable = "OPENCODE_CONFIG_CONTENT"
+	finderName      = "everest-finder.js"
 	pluginHint      = ` ("everest hooks wire" works there)`
 )
 
@@ -73,7 +77,7 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 
 	plan := agent.Plan{
 		Project:     project,
-		Routes:      proxy.Routes{Providers: map[string]*url.URL{}, ChatOff: env.Routes().ChatOff},
+		Routes:      &proxy.Routes{Providers: map[string]*url.URL{}, ChatOff: env.Routes().ChatOff},
 		WantsServer: config.lookup("mcp", agent.ServerName, "enabled").Type != gjson.False,
 		ServerCost:  agent.DeclaredTools,
 	}
@@ -87,14 +91,18 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 		mounts[id] = fmt.Sprintf("/%d%s", i, upstreams[id].EscapedPath())
 		plan.Routes.Providers[mounts[id]] = upstreams[id]
 	}
-	plan.Redirect = func(site agent.Site) (agent.Start, error) {
+	plan.Prepare = func(site agent.Site) (agent.Start, error) {
 		content := inlineConfig{text: config.inline}
 		var proxied []string
 		for _, id := range providers {
 			content.set(site.Origin+mounts[id], "provider", id, "options", "baseURL")
 			proxied = append(proxied, agent.ProviderEntry(dialect.OpenCode.Name, id))
 		}
-		content.allow(config, site)
+		content.allow(config, env.Store.ShelfOf(project))
+		// A conversation from before there were shelves names originals that only the plugin can lead OpenCode to.
+		if l.Purpose(line).Resumes && env.Store.RanBeforeShelves(dialect.OpenCode.Name, project) {
+			content.addPlugin(env.Layout, site.Program)
+		}
 		if len(site.Server) > 0 {
 			content.set(settings.Object{"type": "local", "command": site.Server}, "mcp", agent.ServerName)
 		}
@@ -125,19 +133,28 @@ func escapeAll(key []string) []string {
 	return escaped
 }
 
-// allow lets the agent read originals and call Everest's tools without a prompt, and changes no other permission.
-func (c *inlineConfig) allow(users config, site agent.Site) {
+// allow lets the agent read its project's originals and call Everest's tools without a prompt, and changes no other permission.
+func (c *inlineConfig) allow(users config, shelf store.Shelf) {
 	// "permission": "ask" is short for {"*": "ask"}. It is spelled out first, or adding a rule would wipe it out.
 	for _, key := range [][]string{{"permission"}, {"permission", "external_directory"}} {
 		if word := users.text(key...); word != "" {
 			c.set(settings.Object{"*": word}, key...)
 		}
 	}
-	for _, dir := range settings.Spellings(site.Originals) {
+	for _, dir := range settings.Spellings(shelf.Folder) {
 		c.set("allow", "permission", "external_directory", dir+"/*")
 	}
 	tools := agent.ServerName + "_*"
 	if cmp.Or(users.text("permission"), users.text("permission", "*")) == "ask" && !users.lookup("permission", tools).Exists() {
 		c.set("allow", "permission", tools)
+	}
+}
+
+// addPlugin gives the launch a plugin that only finds originals.
+func (c *inlineConfig) addPlugin(layout paths.Layout, program string) {
+	file := filepath.Join(layout.Plugins(), finderName)
+	c.err = cmp.Or(c.err, safefile.WriteUnsynced(file, pluginFor(program, true), safefile.PrivateFile))
+	if c.err == nil {
+		c.text, c.err = sjson.Set(c.text, "plugin.-1", (&url.URL{Scheme: "file", Path: file}).String())
 	}
 }

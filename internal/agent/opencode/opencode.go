@@ -18,6 +18,7 @@ var Agent = &agent.Agent{
 	Syntax:   syntax,
 	Launcher: launcher{},
 	Hooks:    hooks{},
+	Offer:    offer,
 }
 
 // folder holds OpenCode's settings.

@@ -124,7 +124,11 @@ func (c config) names(key ...string) (names []string) {
 	return slices.Compact(names)
 }
 
-// peek reads one of the files that OpenCode keeps for itself, in the folder that a variable names or else in the fallback.
+// ownFile gives one of the files that OpenCode keeps for itself, in the folder that a variable names or else in the fallback.
+func ownFile(home, variable, fallback, name string) string {
+	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(home, fallback)), "opencode", name)
+}
+
 func (c config) peek(variable, fallback, name string) gjson.Result {
-	return settings.PeekJSON(filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(c.home, fallback)), "opencode", name))
+	return settings.PeekJSON(ownFile(c.home, variable, fallback, name))
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
+	"howett.net/plist"
 
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/state/config"
@@ -46,7 +48,7 @@ func ParseJSON(source, text string) (gjson.Result, error) {
 	if strings.TrimSpace(text) == "" {
 		return gjson.Parse("{}"), nil
 	}
-	plain, err := hujson.Standardize([]byte(text + "\n"))
+	value, err := hujson.Parse([]byte(text + "\n"))
 	if err != nil {
 		line := 1
 		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d", &line)
@@ -54,10 +56,64 @@ func ParseJSON(source, text string) (gjson.Result, error) {
 		line = min(line, lastLine)
 		return gjson.Result{}, fmt.Errorf("%s cannot be read at line %d", source, line)
 	}
-	if settings := gjson.ParseBytes(plain); settings.IsObject() {
+	dropOverridden(&value)
+	value.Standardize()
+	if settings := gjson.ParseBytes(value.Pack()); settings.IsObject() {
 		return settings, nil
 	}
 	return gjson.Result{}, fmt.Errorf("%s holds no JSON object", source)
+}
+
+// dropOverridden keeps the last value of a name that is given twice, in the place of the first, as JavaScript does.
+func dropOverridden(root *hujson.Value) {
+	for value := range root.All() {
+		object, isObject := value.Value.(*hujson.Object)
+		if !isObject {
+			continue
+		}
+		var kept []hujson.ObjectMember
+		for _, member := range object.Members {
+			name := member.Name.Value.(hujson.Literal).String()
+			if at := slices.IndexFunc(kept, func(other hujson.ObjectMember) bool { return other.Name.Value.(hujson.Literal).String() == name }); at >= 0 {
+				kept[at] = member
+			} else {
+				kept = append(kept, member)
+			}
+		}
+		object.Members = kept
+	}
+}
+
+// ManagedPreferences is where device management puts its profiles on macOS. It is a variable for the tests.
+var ManagedPreferences = "/Library/Managed Preferences"
+
+// ReadProfiles gives what device management has set for a domain, for the machine and for this user, by file.
+func ReadProfiles(domain string) (profiles map[string]Object, err error) {
+	profiles = map[string]Object{}
+	for _, folder := range []string{ManagedPreferences, filepath.Join(ManagedPreferences, userName())} {
+		file := filepath.Join(folder, domain+".plist")
+		data, err := os.ReadFile(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		var profile Object
+		if err == nil {
+			_, err = plist.Unmarshal(data, &profile)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be read", file)
+		}
+		profiles[file] = profile
+	}
+	return profiles, nil
+}
+
+// userName also answers an agent's MCP server, which may have been given no variable for it.
+func userName() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return os.Getenv("USER")
 }
 
 // PeekJSON reads a file of the agent's own making, which counts as empty if it cannot be read.

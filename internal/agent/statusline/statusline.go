@@ -24,28 +24,29 @@ func Line(env *service.Env, agents []*agent.Agent, input []byte, now time.Time) 
 			continue
 		}
 		if status, ok := a.ReadStatus(input, now); ok {
-			return line(env, a, status, now), nil
+			keepNews(env, status.Limits, now)
+			return Of(env, a.Name(), status, now), nil
 		}
 	}
 	return "", ErrBadInput
 }
 
-func line(env *service.Env, a *agent.Agent, status agent.Status, now time.Time) string {
-	fields := []string{"Everest " + saving(env, a, status, now)}
+// Of gives the line for a conversation of the agent with a name.
+func Of(env *service.Env, name string, status agent.Status, now time.Time) string {
+	fields := []string{"Everest " + saving(env, name, status, now)}
 	for _, window := range status.Limits {
 		if window.ResetsAt == nil || window.ResetsAt.After(now) {
 			fields = append(fields, window.Describe(now))
 		}
 	}
-	keepNews(env, status.Limits, now)
 	return strings.Join(fields, " | ")
 }
 
-func saving(env *service.Env, a *agent.Agent, status agent.Status, now time.Time) string {
+func saving(env *service.Env, name string, status agent.Status, now time.Time) string {
 	switch state := config.ReadSwitch(env.Layout, now); {
 	case state.PausedUntil != nil:
 		return "is paused until " + limits.Clock(*state.PausedUntil, now)
-	case !state.On || slices.Contains(env.Config.Exclude.Agents, a.Name()):
+	case !state.On || slices.Contains(env.Config.Exclude.Agents, name):
 		return "is off"
 	}
 	totals, err := savings.OfConversation(env.Store, env.Prices(), status.Conversation)
@@ -58,14 +59,15 @@ func saving(env *service.Env, a *agent.Agent, status agent.Status, now time.Time
 	return totals.Headline()
 }
 
-// keepNews records the limits for someone who uses hooks, and so has no proxy to see them. An idle
+// keepNews records the limits for someone whose agent runs without Everest. An idle
 // conversation repeats old figures, so only one that is ahead of the stored one is news.
 func keepNews(env *service.Env, windows []limits.Window, now time.Time) {
 	stored := limits.Read(env.Layout.State, now)
 	news := slices.DeleteFunc(slices.Clone(windows), func(window limits.Window) bool {
 		isOver := window.ResetsAt == nil || !window.ResetsAt.After(now)
 		return isOver || slices.ContainsFunc(stored, func(known limits.Window) bool {
-			return known.Plan == window.Plan && known.Key == window.Key && known.UsedPercent >= window.UsedPercent
+			isSame := known.Plan == window.Plan && known.Account == window.Account && known.Key == window.Key
+			return isSame && known.UsedPercent >= window.UsedPercent
 		})
 	})
 	if err := limits.Save(env.Layout.State, news); err != nil {

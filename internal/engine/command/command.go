@@ -66,19 +66,26 @@ const (
 func Parse(text string) Script {
 	script := Script{Text: text, InShell: true}
 	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if value, ok := strings.CutPrefix(first, directive); ok && !repeatsDirective(rest) {
-		value = strings.TrimSpace(value)
-		switch strings.ToLower(value) {
-		case "raw", "verbatim", "uncompressed", "full output":
-			script.Text, script.Raw = rest, true
-		default:
-			if value != "" && utf8.RuneCountInString(value) <= maxQuestion {
-				script.Text, script.Question = rest, value
-			}
-		}
+	if value, ok := strings.CutPrefix(first, directive); ok && !repeatsDirective(rest) && script.Obey(value) {
+		script.Text = rest
 	}
 	script.Steps = script.parseSteps(script.Text, 0)
 	return script
+}
+
+// Obey takes what follows "compress:" in a directive. It reports false if that is empty or too long.
+func (s *Script) Obey(value string) bool {
+	value = strings.TrimSpace(value)
+	switch strings.ToLower(value) {
+	case "raw", "verbatim", "uncompressed", "full output":
+		s.Raw = true
+		return true
+	}
+	if value == "" || utf8.RuneCountInString(value) > maxQuestion {
+		return false
+	}
+	s.Question = value
+	return true
 }
 
 func repeatsDirective(rest string) bool {

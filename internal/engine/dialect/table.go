@@ -54,4 +54,6 @@ var OpenCode = &Dialect{
 	// "...120 lines truncated..."
 	TruncationMark: regexp.MustCompile(`\.\.\.\d+ (?:lines|bytes) truncated\.\.\.`),
 	Tools:          map[string]Role{"task": Reports, "skill": Reports},
+	WorkingFolder:  Marks{Before: `\n  Working directory: `, After: `\n`},
+	ReadsByFolder:  true,
 }

@@ -73,9 +73,17 @@ func parseJavaScript(source string) Action {
 			action.Sources[i].Script.Unordered = true
 		}
 	}
+	if directive := scriptDirective.FindStringSubmatch(source); directive != nil {
+		for i := range action.Sources {
+			action.Sources[i].Script.Obey(directive[1])
+		}
+	}
 	action.Bare = usesOutput && !buildsObject
 	return action
 }
+
+// A script's first line may be "// compress: QUESTION", or its second if the first is the agent's own "// @exec: {...}".
+var scriptDirective = regexp.MustCompile(`\A\s*(?://\s*@exec:.*\s*)?// compress:(.*)`)
 
 var reorderingMethods = []string{"then", "sort", "reverse", "race", "any"}
 

@@ -3,18 +3,20 @@ package instance
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
 	"everestagi.com/everest/internal/host/safefile"
 )
 
-// A Group is the processes that hold a shared lock on one file. A member must not call Member or
+// A Group is the processes that hold a shared lock on one file. A member must not call
 // Stop on its own group: closing any descriptor of a file drops all of a process's POSIX locks on it.
 type Group string
 
 // Enter makes this process a member, until it ends or closes the file.
 func (g Group) Enter() (*os.File, error) {
+	_ = os.Mkdir(filepath.Dir(string(g)), safefile.PrivateDir) // it is there as a rule
 	file, err := os.OpenFile(string(g), os.O_CREATE|os.O_RDWR, safefile.PrivateFile)
 	if err != nil {
 		return nil, err
@@ -26,41 +28,18 @@ func (g Group) Enter() (*os.File, error) {
 	return file, nil
 }
 
-// Member gives one of the members, or nil if there is none.
-func (g Group) Member() *os.Process { return lockHolder(string(g)) }
-
-// Resume lets a member go on if it has been suspended, as by SIGSTOP. It reports whether there is a member.
-func (g Group) Resume() (found bool) {
-	member := g.Member()
-	if member == nil {
-		return false
-	}
-	defer member.Release()             //nolint:errcheck // it cannot fail on Unix
-	_ = member.Signal(syscall.SIGCONT) // it may have just ended
-	return true
-}
-
-// Stop ends every member, and waits for that. It reports whether there was one.
-func (g Group) Stop() (stopped bool, err error) { return g.endAll(syscall.SIGTERM, syscall.SIGKILL) }
-
-// Kill is Stop for members that hang, and so would not end when asked.
-func (g Group) Kill() error {
-	_, err := g.endAll(syscall.SIGKILL)
-	return err
-}
-
-func (g Group) endAll(signals ...os.Signal) (stopped bool, err error) {
-	for member := g.Member(); member != nil; member = g.Member() {
+// Stop ends every member, and waits for that.
+func (g Group) Stop() error {
+	for member := lockHolder(string(g)); member != nil; member = lockHolder(string(g)) {
 		hasLeft := func() bool {
-			next := g.Member()
+			next := lockHolder(string(g))
 			return next == nil || next.Pid != member.Pid
 		}
-		if err := end(member, hasLeft, signals...); err != nil {
-			return stopped, err
+		if err := end(member, hasLeft, syscall.SIGTERM, syscall.SIGKILL); err != nil {
+			return err
 		}
-		stopped = true
 	}
-	return stopped, nil
+	return nil
 }
 
 func lockHolder(path string) *os.Process {

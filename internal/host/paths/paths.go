@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Layout is one user's set of folders. Every path is absolute.
@@ -60,6 +61,21 @@ func Under(home string) Layout {
 	}
 }
 
+// CheckOwner fails for root in another user's home, as under "sudo -E". What root made there, that user could no longer write.
+func (l Layout) CheckOwner() error {
+	for folder := l.State; os.Geteuid() == 0 && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		info, err := os.Stat(folder)
+		if err != nil {
+			continue
+		}
+		if info.Sys().(*syscall.Stat_t).Uid != 0 {
+			return fmt.Errorf("%s is another user's, and root would take Everest's files there from them", folder)
+		}
+		break
+	}
+	return nil
+}
+
 // ConfigFile is the settings file.
 func (l Layout) ConfigFile() string { return filepath.Join(l.Config, "config.toml") }
 
@@ -86,6 +102,9 @@ func (l Layout) HideShims() {
 		_ = os.Setenv("PATH", strings.Join(slices.DeleteFunc(folders, l.IsShims), ":")) // it fails only for a bad name
 	}
 }
+
+// Plugins holds the plugins that agents load from Everest's own folder.
+func (l Layout) Plugins() string { return filepath.Join(l.State, "plugins") }
 
 // LogFile is where failures are recorded.
 func (l Layout) LogFile() string { return filepath.Join(l.State, "everest.log") }

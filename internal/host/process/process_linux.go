@@ -1,14 +1,16 @@
 package process
 
 import (
-	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 )
 
 // list gives every process, the highest id first: a new process is the likeliest to be looked for.
@@ -46,16 +48,47 @@ func Parent(pid int) (ppid int, err error) {
 	return ppid, err
 }
 
-func owner(client, server netip.AddrPort) (pid int, err error) {
-	inode, err := socketInode("/proc/net/tcp", client, server)
-	if err != nil { // the client may reach an IPv4 address through an IPv6 socket
-		inode, err = socketInode("/proc/net/tcp6", client, server)
+func commandLine(pid int) ([]string, error) {
+	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err
+}
+
+func peerOf(descriptor int) int {
+	credentials, err := unix.GetsockoptUcred(descriptor, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0
 	}
+	return int(credentials.Pid)
+}
+
+// Verify fails unless the client is this user or root. It gives errors.ErrUnsupported on a system that never tells.
+func (c *Connection) Verify() error {
+	client, err := findSocket(c.Client, c.Server)
+	if err != nil {
+		if _, ownErr := findSocket(c.Server, c.Client); ownErr != nil {
+			return errors.Join(errors.ErrUnsupported, ownErr)
+		}
+		return err
+	}
+	if client.UID != 0 && int(client.UID) != os.Geteuid() {
+		return ErrOtherUser
+	}
+	return nil
+}
+
+// lastCaller is looked at first: going through every process's descriptors takes tens of milliseconds on a desktop.
+var lastCaller atomic.Int64
+
+func (c *Connection) findCaller() (pid int, err error) {
+	client, err := findSocket(c.Client, c.Server)
 	if err != nil {
 		return 0, err
 	}
 	pids, _ := list()
-	return originalHolder(pids, func(pid int) bool { return holdsSocket(pid, inode) })
+	holds := func(pid int) bool { return holdsSocket(pid, fmt.Sprint(client.Inode)) }
+	pid, err = originalHolder(slices.Insert(pids, 0, int(lastCaller.Load())), holds)
+	lastCaller.Store(int64(pid))
+	return pid, err
 }
 
 func holdsSocket(pid int, inode string) bool {
@@ -65,24 +98,4 @@ func holdsSocket(pid int, inode string) bool {
 		target, _ := os.Readlink(folder + descriptor.Name())
 		return target == "socket:["+inode+"]"
 	})
-}
-
-// socketInode reads rows such as "3: 0100007F:D431 0100007F:5A0C 01 0:0 0:0 0 1000 0 52713", which ends in the inode.
-func socketInode(table string, client, server netip.AddrPort) (string, error) {
-	const localColumn, remoteColumn, inodeColumn = 1, 2, 9
-	file, err := os.Open(table)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	from := fmt.Sprintf(":%04X", client.Port())
-	to := fmt.Sprintf(":%04X", server.Port())
-	for rows := bufio.NewScanner(file); rows.Scan(); {
-		row := strings.Fields(rows.Text())
-		isOpen := len(row) > inodeColumn && row[inodeColumn] != "0"
-		if isOpen && strings.HasSuffix(row[localColumn], from) && strings.HasSuffix(row[remoteColumn], to) {
-			return row[inodeColumn], nil
-		}
-	}
-	return "", errNoOwner
 }

@@ -3,7 +3,6 @@ package process
 import (
 	"errors"
 	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
@@ -78,25 +77,48 @@ func lookUpClient(t *testing.T, word string, isDaemon bool) (pid int, lineage []
 	_, err = connection.Read(make([]byte, 1))
 	must(t, err)
 
-	lineage, err = Lineage(netip.MustParseAddrPort(connection.RemoteAddr().String()), netip.MustParseAddrPort(listener.Addr().String()))
+	accepted := Accepted(connection)
+	must(t, accepted.Verify())
+	caller, err := accepted.Caller()
 	must(t, err)
-	return client.Process.Pid, lineage
+	return client.Process.Pid, Lineage(caller)
 }
 
 func TestALineageStartsAtTheProcessThatConnected(t *testing.T) {
 	for _, word := range []string{connectWord, shareWord} {
-		client, lineage := lookUpClient(t, word, false)
-		if len(lineage) < 2 || lineage[0] != client || lineage[1] != os.Getpid() {
-			t.Errorf("%s: the client is %d and its parent %d, but the lineage is %v", word, client, os.Getpid(), lineage)
+		for _, isDaemon := range []bool{false, true} {
+			client, lineage := lookUpClient(t, word, isDaemon)
+			if len(lineage) < 2 || lineage[0] != client || lineage[1] != os.Getpid() {
+				t.Errorf("%s: the client is %d and its parent %d, but the lineage is %v", word, client, os.Getpid(), lineage)
+			}
 		}
 	}
 }
 
-func TestADaemonDoesNotCountAsItsStartersChild(t *testing.T) {
-	for _, word := range []string{connectWord, shareWord} {
-		if daemon, lineage := lookUpClient(t, word, true); !slices.Equal(lineage, []int{daemon}) {
-			t.Errorf("%s: the daemon is %d, but the lineage is %v", word, daemon, lineage)
+// A socket that has been closed belongs to root, as far as the kernel tells.
+func TestAClientThatHasHungUpIsNotTakenForThisUser(t *testing.T) {
+	for _, address := range []string{"127.0.0.1:0", "[::1]:0"} {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			continue // this machine has no IPv6
 		}
+		defer listener.Close()
+		client, err := net.Dial("tcp", listener.Addr().String())
+		must(t, err)
+		connection, err := listener.Accept()
+		must(t, err)
+		defer connection.Close()
+		must(t, Accepted(connection).Verify())
+		must(t, client.Close())
+		if err := Accepted(connection).Verify(); err == nil || errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
+func TestArgumentsAreAsTheProcessWasGivenThem(t *testing.T) {
+	if got, err := Arguments(os.Getpid()); !slices.Equal(got, os.Args[1:]) {
+		t.Errorf("got %q: %v", got, err)
 	}
 }
 

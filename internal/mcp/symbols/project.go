@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -151,6 +152,7 @@ func (p *Project) walk(ctx context.Context, prefix string, rules ignoreRules, kn
 			if name != ".git" && name != "node_modules" && !rules.ignores(prefix+name, true) {
 				p.walk(ctx, prefix+name+"/", rules, known)
 			}
+		case strings.Contains(name, ".env."): // it may hold secrets, and OpenCode by default asks before it reads one
 		case language != nil && entry.Type().IsRegular() && !rules.ignores(prefix+name, false):
 			f := known[prefix+name]
 			if f == nil {

@@ -40,7 +40,7 @@ func TestIgnoredFilesAreSkipped(t *testing.T) {
 	want := []string{"a/deep/xa.py", "a/dist/b.py", "a/top.py", "keep_gen.py", "logs/keep.py", "main.py", "only/a/wanted.py"}
 	ignored := []string{
 		"scratch.py", "a_gen.py", "dist/b.py", "logs/b.py", "a/deep/xb.py", "deep/xb.py", "deep/deep/xb.py", "top.py", "#odd.py",
-		"only/a/other.py", "venv/lib.py",
+		"only/a/other.py", "venv/lib.py", "prod.env.py", ".env.js",
 	}
 	for _, name := range append(ignored, want...) {
 		write(t, repository, "app/"+name, "x = 1\n")

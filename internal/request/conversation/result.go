@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"slices"
 	"time"
 
 	"everestagi.com/everest/internal/engine/command"
@@ -114,6 +115,15 @@ func (r *Result) visible() form {
 
 // Texts gives what the model gets, without reminders. Before a decision, that is what the agent sent.
 func (r *Result) Texts() []string { return r.visible().texts }
+
+// WithReminders gives Texts with the agent's notes put back.
+func (r *Result) WithReminders() []string {
+	texts := slices.Clone(r.Texts())
+	for i := range texts {
+		texts[i] += r.reminders[i]
+	}
+	return texts
+}
 
 // VisibleKey is the key of Texts, by which pointers name the result.
 func (r *Result) VisibleKey() store.Key { return r.visible().key }

@@ -38,6 +38,9 @@ func ToolContent(list string) *Content {
 	return &Content{count: func() []usage.Piece { return usage.OfTools(list) }}
 }
 
+// CountedContent is for what the agent has counted itself.
+func CountedContent(pieces []usage.Piece) *Content { return &Content{pieces: pieces} }
+
 func (c *Content) counted() []usage.Piece {
 	if c.count != nil {
 		c.pieces = c.count()

@@ -29,9 +29,6 @@ type Rewriter interface {
 	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome
 }
 
-// LevelHeader is for the Rewriter, and goes no further. It names the level that a launch wants for its requests.
-const LevelHeader = "Everest-Level"
-
 // Upstreams say where requests go, and how they get there.
 type Upstreams struct {
 	Routes    Routes
@@ -44,8 +41,8 @@ type Handler struct {
 	Upstreams func() Upstreams
 	Rewriter  Rewriter
 	Log       *slog.Logger
-	// Own is optional. It holds the paths that are answered here, and not relayed.
-	Own map[string]http.HandlerFunc
+	// Refusal is optional. It says why a request must not go on, if it must not.
+	Refusal func(http.Header) error
 
 	answers atomic.Int32 // WebSockets on which a response is under way
 }
@@ -57,9 +54,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		writeError(w, http.StatusForbidden, "this proxy serves only programs on this machine, not browsers")
 		return
 	}
-	if own, found := h.Own[request.URL.Path]; found {
-		own(w, request)
-		return
+	if h.Refusal != nil {
+		if cause := h.Refusal(request.Header); cause != nil {
+			writeError(w, http.StatusForbidden, cause.Error())
+			return
+		}
 	}
 	upstreams := h.Upstreams()
 	target, api := upstreams.Routes.resolve(request)
@@ -107,7 +106,6 @@ func (h *Handler) relay(w http.ResponseWriter, request *http.Request, transport 
 		ErrorHandler:  h.reportFailure,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL, r.Out.Host = target, ""
-			r.Out.Header.Del(LevelHeader)
 			// ReverseProxy wraps a body, which hides from the transport that it is in memory and can go out in one write.
 			if r.In.GetBody != nil && r.Out.Body != nil {
 				r.Out.Body, _ = r.In.GetBody()

@@ -64,13 +64,14 @@ func startTo(t testing.TB, upstream string) (origin string, r *recorder) {
 	openAI, _ := url.Parse(upstream + "/key/v1")
 	chatGPT, _ := url.Parse(upstream + "/plan")
 	r = &recorder{}
-	server, err := Listen("127.0.0.1:0", &Handler{
-		Upstreams: always(Routes{OpenAI: openAI, ChatGPT: chatGPT, Mounts: StandardMounts}),
-		Rewriter:  r, Log: slog.New(slog.DiscardHandler),
-	})
+	listener, err := Listen("127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
+	server := Serve(listener, &Handler{
+		Upstreams: always(Routes{OpenAI: openAI, ChatGPT: chatGPT, Mounts: StandardMounts}),
+		Rewriter:  r, Log: slog.New(slog.DiscardHandler),
+	})
 	t.Cleanup(func() { server.Close(t.Context()) })
 	return "http://" + server.Address(), r
 }
@@ -155,7 +156,7 @@ func TestBrowsersAndOtherHostsAreRefused(t *testing.T) {
 		}
 	}
 	for _, address := range []string{"0.0.0.0:0", ":0", "example.com:80", "127.0.0.1"} {
-		if _, err := Listen(address, &Handler{}); !errors.Is(err, ErrNotLoopback) {
+		if _, err := Listen(address); !errors.Is(err, ErrNotLoopback) {
 			t.Errorf("%s: %v", address, err)
 		}
 	}
@@ -362,7 +363,8 @@ func TestClosingLetsAWebSocketResponseFinish(t *testing.T) {
 	}))
 	defer upstream.Close()
 	target, _ := url.Parse(upstream.URL)
-	server, _ := Listen("127.0.0.1:0", &Handler{
+	listener, _ := Listen("127.0.0.1:0")
+	server := Serve(listener, &Handler{
 		Upstreams: always(Routes{}.AllTo(target)), Rewriter: &recorder{}, Log: slog.New(slog.DiscardHandler),
 	})
 	conn, _, err := websocket.Dial(t.Context(), "http://"+server.Address()+"/responses", nil) //nolint:bodyclose // Dial owns it

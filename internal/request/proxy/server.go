@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,7 +18,7 @@ import (
 // ErrNotLoopback is returned for an address that Listen refuses.
 var ErrNotLoopback = errors.New("not a loopback address with a port, such as 127.0.0.1:8848")
 
-// A Server is a Handler that listens on loopback.
+// A Server is a Handler that listens on loopback, for this user alone.
 type Server struct {
 	handler  *Handler
 	listener net.Listener
@@ -28,21 +27,16 @@ type Server struct {
 	failed   chan error
 
 	open   atomic.Int32 // requests
-	plain  atomic.Int32 // those of them that are not WebSockets
 	served atomic.Bool
 	deaf   atomic.Bool // set by StopListening
 }
 
-// Listen starts serving. It refuses an address that another machine could reach.
-func Listen(address string, handler *Handler) (*Server, error) {
+// Listen opens a socket for Serve. It refuses an address that another machine could reach.
+func Listen(address string) (net.Listener, error) {
 	if host, _, err := net.SplitHostPort(address); err != nil || !outbound.IsLoopback(host) {
 		return nil, fmt.Errorf("%q is %w", address, ErrNotLoopback)
 	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	return Serve(listener, handler), nil
+	return net.Listen("tcp", address)
 }
 
 // Serve starts serving a loopback listener, which the Server then owns.
@@ -68,43 +62,52 @@ func (s *Server) serve(w http.ResponseWriter, request *http.Request) {
 	s.open.Add(1)
 	defer s.open.Add(-1)
 	defer s.served.Store(true)
-	if request.Header.Get("Upgrade") == "" {
-		s.plain.Add(1)
-		defer s.plain.Add(-1)
-		if s.deaf.Load() {
-			w.Header().Set("Connection", "close") // so that the client's next request reaches whoever listens now
-		}
+	// Any user can reach loopback. Another one's requests would go out through this user's network, and into this user's store.
+	if err := callerOf(request.Context()).verify(); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		refuse(w, err)
+		return
+	}
+	if request.Header.Get("Upgrade") == "" && s.deaf.Load() {
+		w.Header().Set("Connection", "close") // so that the client's next request reaches whoever listens now
 	}
 	s.handler.ServeHTTP(w, request)
+}
+
+func refuse(w http.ResponseWriter, cause error) {
+	w.Header().Set("Connection", "close")
+	if errors.Is(cause, process.ErrOtherUser) {
+		writeError(w, http.StatusForbidden, "this proxy serves only the user who started it")
+		return
+	}
+	writeError(w, http.StatusServiceUnavailable, "this proxy could not tell whose connection this is; try again")
+}
+
+// A caller is the other end of one connection. Each fact is looked up once.
+type caller struct {
+	verify  func() error
+	lineage func() []int
 }
 
 type callerKey struct{}
 
 func withCaller(ctx context.Context, connection net.Conn) context.Context {
-	return context.WithValue(ctx, callerKey{}, sync.OnceValues(func() ([]int, error) {
-		return process.Lineage(connection.RemoteAddr().(*net.TCPAddr).AddrPort(), connection.LocalAddr().(*net.TCPAddr).AddrPort())
-	}))
+	accepted := process.Accepted(connection)
+	return context.WithValue(ctx, callerKey{}, caller{
+		verify: sync.OnceValue(accepted.Verify),
+		lineage: sync.OnceValue(func() []int {
+			pid, _ := accepted.Caller() // where the system does not tell, the lineage is empty
+			return process.Lineage(pid)
+		}),
+	})
 }
 
-// Caller gives the process.Lineage behind the context that a Server has handed to its Rewriter. It is looked up once for a connection.
-func Caller(ctx context.Context) (pids []int, err error) {
-	return ctx.Value(callerKey{}).(func() ([]int, error))()
-}
+func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(caller) }
+
+// Caller gives the process behind the context that a Server has handed to its Rewriter, and then its ancestors. It is empty if that is not known.
+func Caller(ctx context.Context) (lineage []int) { return callerOf(ctx).lineage() }
 
 // TakeActivity reports whether a request is open, or has been served since the last call.
 func (s *Server) TakeActivity() bool { return s.served.Swap(false) || s.open.Load() > 0 }
-
-// IsAnswering reports whether a client waits for a response. An idle WebSocket does not.
-func (s *Server) IsAnswering() bool { return s.plain.Load() > 0 || s.handler.answers.Load() > 0 }
-
-// Socket gives a second descriptor of the listener. While that is open, a client that connects is kept waiting, and not refused.
-func (s *Server) Socket() (*os.File, error) {
-	listener, ok := s.listener.(*net.TCPListener)
-	if !ok {
-		return nil, errors.ErrUnsupported
-	}
-	return listener.File()
-}
 
 // StopListening takes no more connections. Those that are open are still served.
 func (s *Server) StopListening() {

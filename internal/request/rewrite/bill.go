@@ -100,13 +100,13 @@ func (o *observer) noteWarmCache(now time.Time) {
 }
 
 // hookEntry is for a result that came outside any request. It goes by bytes, since a hook cannot wait for the tokenizer to load.
-func hookEntry(decision *store.Decision, text Text) store.Entry {
-	entry := store.Entry{Run: decision.Run, Conversation: text.Conversation, At: decision.Created, Line: store.LineHook}
+func hookEntry(decision *store.Decision, hook Hook) store.Entry {
+	entry := store.Entry{Run: decision.Run, Conversation: hook.Conversation, At: decision.Created, Line: store.LineHook}
 	if decision.Retrieves != "" {
 		entry.Bytes = -int64(decision.BytesAfter)
 		return entry
 	}
 	entry.Count = 1
-	entry.Bytes = int64(cmp.Or(text.PreviewBytes, decision.BytesBefore) - decision.BytesAfter)
+	entry.Bytes = int64(cmp.Or(hook.PreviewBytes, decision.BytesBefore) - decision.BytesAfter)
 	return entry
 }

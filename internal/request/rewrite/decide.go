@@ -8,6 +8,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
@@ -32,6 +33,10 @@ type decider struct {
 	keepsResults bool
 	// savesOriginals is set where the agent will not keep the original itself.
 	savesOriginals bool
+	// alwaysNames is set where only the text itself could show, later on, that it is ours.
+	alwaysNames bool
+	// maxBytes is optional: a longer replacement is of no use.
+	maxBytes int
 	// deadline covers all the request's results. It is zero until the engine first runs.
 	deadline time.Time
 	// exitCode is for a text that does not state its own.
@@ -126,6 +131,7 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 	if err != nil {
 		return nil, err
 	}
+	shortened = d.fitToKeep(shortened, input)
 	decision.Kind = string(shortened.Kind)
 	if shortened.Parts == nil {
 		if shortened.Kind == compress.KindRead || s.action.Script().Only(command.Read) {
@@ -141,6 +147,22 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 		return decision, nil
 	}
 	return decision, d.shelf.Save(result.Key.ID(), compress.Original(s.sections))
+}
+
+// fitToKeep is for a replacement that the agent will keep in the original's place, so that it can never be decided again.
+// One with pointers names the original, since a compaction may take their targets away.
+func (d *decider) fitToKeep(shortened compress.Result, input compress.Input) compress.Result {
+	if shortened.Parts == nil || !d.savesOriginals {
+		return shortened
+	}
+	if !shortened.Hides && (d.alwaysNames || len(shortened.Targets) > 0) {
+		shortened.Parts[0] = notice.Reformatted(input.OriginalPath) + "\n" + shortened.Parts[0]
+	}
+	size := totalBytes(shortened.Parts)
+	if size >= totalBytes(input.Parts) || d.maxBytes > 0 && size > d.maxBytes {
+		return compress.Result{Kind: shortened.Kind}
+	}
+	return shortened
 }
 
 // whole gives the decision to send a result unchanged.

@@ -20,12 +20,16 @@ type Text struct {
 	Call command.Call
 	// Run is the run that the decision is filed under, if any.
 	Run string
-	// InConversation is set if the run's earlier texts went to the same model. A command that is
+	// Hook is set if the run's earlier texts went to the same model. A command that is
 	// run again at once then comes whole, by the same rule as in a request.
-	InConversation bool
-	// Conversation is the agent's id for it, if that is known.
-	Conversation string
-	// PreviewBytes is set if the agent would send only so much of Output.
+	Hook *Hook
+}
+
+// A Hook is one call of an agent's hook, which is a process of its own.
+type Hook struct {
+	Conversation string // the agent's id for it
+	Shelf        store.Shelf
+	// PreviewBytes is set if the agent would send only so much of the output.
 	PreviewBytes int
 }
 
@@ -40,6 +44,12 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 		options: options, ledger: r.ledger, history: recall(options, text), run: text.Run, shelf: options.Store.CommonShelf(),
 		readsFiles: true, savesOriginals: true, exitCode: text.ExitCode,
 	}
+	if text.Hook != nil {
+		d.shelf = text.Hook.Shelf
+		d.alwaysNames = true
+		d.maxBytes = roomInPlaceOf(text.Hook.PreviewBytes)
+		d.project = r.ledger.ProjectOf(text.Run)
+	}
 	result := conversation.NewPlainResult(text.call(), text.Output)
 	result.Turn = d.history.NextTurn()
 	if client := d.compressor(); client != nil {
@@ -53,8 +63,8 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 		options.Log.Warn("a decision could not be recorded", "id", decision.Key.ID(), "cause", err)
 		return decision
 	}
-	if text.InConversation && decision.AffectsBill() {
-		r.ledger.Record(hookEntry(decision, text))
+	if text.Hook != nil && decision.AffectsBill() {
+		r.ledger.Record(hookEntry(decision, *text.Hook))
 	}
 	if decision.Parts != nil {
 		r.ledger.Count(decision, result.Texts())
@@ -62,9 +72,12 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	return decision
 }
 
+// roomInPlaceOf lets a shortened text be somewhat longer than a preview, because it also shows how the output ends.
+func roomInPlaceOf(previewBytes int) int { return 2 * previewBytes }
+
 // recall gives what came before a text, as far as the store knows.
 func recall(options *Options, text Text) *conversation.Conversation {
-	if !text.InConversation {
+	if text.Hook == nil {
 		return conversation.New("")
 	}
 	decisions, err := options.Store.DecisionsOfRun(text.Run, recalledDecisions)

@@ -23,6 +23,7 @@ type Config struct {
 	Compressor Compressor       `toml:"compressor"`
 	Context    Context          `toml:"context"`
 	Hooks      Hooks            `toml:"hooks"`
+	Codex      Codex            `toml:"codex"`
 	History    History          `toml:"history"`
 	Desktop    Desktop          `toml:"desktop"`
 	Updates    Updates          `toml:"updates"`
@@ -75,10 +76,16 @@ type Guidance struct {
 	ProtectTools []string `toml:"protect_tools"`
 }
 
-// Hooks says which hooks act, once they have been wired.
+// Hooks says which parts of an agent's plugin act.
 type Hooks struct {
 	PostTool   bool `toml:"post_tool"`
 	PreCompact bool `toml:"pre_compact"`
+}
+
+// Codex holds what only the user can know of their Codex.
+type Codex struct {
+	// NoResidencyRule says that the login's workspace is bound to no region, so that a proxy loses it nothing.
+	NoResidencyRule bool `toml:"no_residency_rule"`
 }
 
 // History holds the settings of pruning.

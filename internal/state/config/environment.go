@@ -85,3 +85,9 @@ func ParseSwitch(text string) (on, ok bool) {
 	}
 	return false, false
 }
+
+// IsVariable reports whether a variable holds one of Everest's settings. Those that steer the installation start alike, and do not.
+func IsVariable(name string) bool {
+	steersInstallation := name == "COMPRESS_AUTO_UPDATE" || name == "COMPRESS_BIN_DIR" || name == "COMPRESS_DOWNLOAD_BASE_URL"
+	return strings.HasPrefix(name, "COMPRESS_") && !steersInstallation || name == "TYPESAFE_API_KEY"
+}

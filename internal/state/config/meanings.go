@@ -5,7 +5,7 @@ import "strings"
 // meanings says in a line what each setting is for.
 var meanings = map[string]string{
 	"level":       "how far Everest goes: lossless, standard or max",
-	"status_line": "add the saving and the limits to the status line of a launched agent",
+	"status_line": "add the saving and the limits to Claude Code's status line",
 
 	ExcludedCommands: "commands whose results are sent unchanged, such as 'pytest *'",
 	ExcludedProjects: "folders in which every result is sent unchanged",
@@ -23,8 +23,10 @@ var meanings = map[string]string{
 	"context.guidance.mcp_tools": "offer agents the four context_* tools",
 	ProtectedTools:               "tools whose results are never shortened",
 
-	"hooks.post_tool":   "let a wired hook shorten results",
-	"hooks.pre_compact": "let a wired hook ask the agent to keep ids when it compacts",
+	"hooks.post_tool":   "let an agent's plugin shorten results",
+	"hooks.pre_compact": "let an agent's plugin ask it to keep ids when it compacts",
+
+	"codex.no_residency_rule": "your word that Codex's workspace has no data-residency rule, so that it may use the proxy",
 
 	"history.prune":                    "prune at the standard level too, and also while the cache is warm if that pays",
 	"history.compact_at_percent":       "how full the context must be for pruning while the cache is warm",

@@ -62,6 +62,12 @@ func (s *Store) RecordOf(call string, transcript Transcript) ([]byte, error) {
 	return s2.Decode(nil, records[0])
 }
 
+// HasSoleCopies reports whether a transcript is known to name an original.
+func (s *Store) HasSoleCopies(transcript Transcript) bool {
+	found, _ := selectAll(s, scanOne[string], `SELECT id FROM sole_copies WHERE transcript = ? AND session = ? LIMIT 1`, transcript.File, transcript.Session)
+	return len(found) > 0
+}
+
 // holdSoleCopies adds the sole copies to holds. One whose transcript has gone, or was never written, is safe from the size cap alone.
 func (s *Store) holdSoleCopies(holds map[string]hold) error {
 	type row struct {
@@ -76,7 +82,7 @@ func (s *Store) holdSoleCopies(holds map[string]hold) error {
 	for _, r := range rows {
 		if _, checked := byTranscript[r.Transcript]; !checked {
 			byTranscript[r.Transcript] = saved
-			if r.isGone() {
+			if r.IsGone() {
 				byTranscript[r.Transcript] = pinned
 			}
 		}
@@ -85,8 +91,8 @@ func (s *Store) holdSoleCopies(holds map[string]hold) error {
 	return err
 }
 
-// isGone is false in any doubt.
-func (t Transcript) isGone() bool {
+// IsGone is false in any doubt.
+func (t Transcript) IsGone() bool {
 	switch {
 	case t.File == "":
 		return false

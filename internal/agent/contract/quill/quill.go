@@ -48,10 +48,10 @@ func (launcher) Purpose(line agent.CommandLine) agent.Purpose {
 
 func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, error) {
 	project, err := os.Getwd()
-	redirect := func(site agent.Site) (agent.Start, error) {
+	prepare := func(site agent.Site) (agent.Start, error) {
 		return agent.Start{Args: line.Args, Variables: map[string]string{"QUILL_API": site.Origin + "/v1"}}, nil
 	}
-	return agent.Plan{Project: project, Routes: env.Routes(), Redirect: redirect}, err
+	return agent.Plan{Project: project, Routes: new(env.Routes()), Prepare: prepare}, err
 }
 
 // hooks are a file that holds the command to run after each tool.
@@ -65,11 +65,11 @@ func (h hooks) File(home string) string { return filepath.Join(h.Folder(home), "
 
 func (hooks) IsWired(text []byte) bool { return bytes.HasSuffix(text, []byte(hookArgs)) }
 
-func (h hooks) Wire(text []byte, exists bool, target agent.HookTarget) (wired []byte, parts []string, err error) {
-	if exists && !h.IsWired(text) {
-		return nil, nil, errors.New("it holds another hook")
+func (h hooks) Wire(text []byte, target agent.HookTarget, before *agent.Before) (wired []byte, err error) {
+	if before.FileExisted && !h.IsWired(text) {
+		return nil, errors.New("it holds another hook")
 	}
-	return []byte(target.Program + hookArgs), nil, nil
+	return []byte(target.Program + hookArgs), nil
 }
 
 func (hooks) Unwire(file string, _ []byte, _ agent.Before) (changed bool, err error) {
@@ -84,6 +84,7 @@ func (hooks) Answer(encoded []byte, host agent.HookHost) ([]byte, error) {
 	call := gjson.ParseBytes(encoded)
 	text, _, err := host.Shorten(agent.HookResult{
 		Conversation: call.Get("chat").Str,
+		Shelf:        host.Env().Store.CommonShelf(),
 		Call:         command.Call{ID: call.Get("id").Str, Name: call.Get("tool").Str, Arguments: call.Get("input").Raw},
 		Output:       call.Get("output").Str,
 	})

@@ -1,0 +1,220 @@
+package claude
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/settings"
+	"everestagi.com/everest/internal/agent/statusline"
+	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/host/outbound"
+	"everestagi.com/everest/internal/host/process"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/service"
+	everest "everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/limits"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/redact"
+)
+
+// The plugin keeps one helper for as long as Claude Code runs. It writes a question on each line, and the helper
+// answers each in turn. plugin/hooks/protocol.ts describes them. A plugin may be older than its helper, so both only gain fields.
+
+type question struct {
+	Kind string
+	// These say where a question comes from. Loop is a sub-agent's id.
+	Session, Loop, Project, Transcript string
+
+	Call, Path string
+	step
+	arrival
+	response
+}
+
+// An answer with no field changes nothing.
+type answer struct {
+	// These are for "hello".
+	SampleOriginal   string `json:"sampleOriginal,omitempty"`
+	ShowsStatus      bool   `json:"showsStatus,omitempty"`
+	HearsCompactions bool   `json:"hearsCompactions,omitempty"`
+
+	WantsHistory bool            `json:"wantsHistory,omitempty"`
+	Content      json.RawMessage `json:"content,omitempty"`
+	Record       json.RawMessage `json:"record,omitempty"`
+	IsOpen       bool            `json:"isOpen,omitempty"`
+	Text         string          `json:"text,omitempty"`
+}
+
+// A helper serves one Claude Code. Only one goroutine uses it.
+type helper struct {
+	settings *service.Follower
+	login    login
+	// rewriter starts with the first request. If isLaunched, its run is the launcher's to end.
+	rewriter   *service.FollowingRewriter
+	isLaunched bool
+	loops      map[string]*loop
+	limits     []limits.Window
+}
+
+func serve(ctx context.Context, env *service.Env, in io.Reader, out io.Writer) error {
+	lines := make(chan []byte)
+	go func() {
+		defer close(lines)
+		scanner := bufio.NewScanner(in)
+		scanner.Buffer(nil, wire.MaxRequest)
+		for scanner.Scan() {
+			lines <- slices.Clone(scanner.Bytes())
+		}
+	}()
+	h := &helper{settings: env.Follow(), loops: map[string]*loop{}}
+	defer h.end()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case line, more := <-lines:
+			if !more {
+				return nil
+			}
+			reply, err := h.answerLine(ctx, line)
+			if err != nil {
+				env.Log.Warn("the plugin's question went unanswered", "cause", err)
+				reply = answer{}
+			}
+			if _, err := fmt.Fprintln(out, settings.EncodeJSON(reply)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (h *helper) env() *service.Env {
+	env, _ := h.settings.Current()
+	return env
+}
+
+func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			clear(h.loops) // they may no longer say what the model has
+			err = redact.Panic(failure)
+		}
+	}()
+	var q question
+	if json.Unmarshal(line, &q) != nil {
+		return answer{}, nil //nolint:nilerr // the plugin has broken the line off, and knows it
+	}
+	// What was shortened before stays readable, and on the screen, whatever the settings say now.
+	switch q.Kind {
+	case "hello":
+		return h.greet(q), nil
+	case "record":
+		reply.Record, err = h.env().Store.RecordOf(q.Call, store.Transcript{File: q.Transcript})
+		return reply, err
+	case "open":
+		return answer{IsOpen: h.isOpen(q.Path, q.Project)}, nil
+	case "end":
+		h.end()
+		return answer{}, nil
+	}
+	// With a broken config file, nobody knows what the user has excluded.
+	if h.settings.IsBroken() || agent.Skips(dialect.Claude.Name) {
+		clear(h.loops)
+		return answer{}, nil
+	}
+	switch q.Kind {
+	case "summary":
+		if h.env().Store.HasSoleCopies(store.Transcript{File: q.Transcript}) {
+			reply.Text = agent.SummaryRequest(h.env(), h.env().Store.CommonShelf())
+		}
+		return reply, nil
+	case "status":
+		return answer{Text: h.statusLine(q.Session)}, nil
+	}
+	return h.follow(ctx, q)
+}
+
+func (h *helper) greet(q question) answer {
+	env := h.env()
+	_ = os.Remove(awaitedFile(env.Layout)) // as a rule a launch has left it
+	notePluginLoads(env.Layout)
+	// Claude Code passes on the variables that a repository sets. Those must not choose where tool output goes.
+	for _, each := range loadConfig(env.Layout.Home, q.Project, agent.CommandLine{}).project {
+		for name := range each.Get("env").Map() {
+			if everest.IsVariable(name) || slices.Contains(outbound.Variables, name) {
+				_ = os.Unsetenv(name)
+			}
+		}
+	}
+	reread := service.Open(env.Layout)
+	reread.Store = env.Store
+	h.settings = reread.Follow()
+	h.login = readLogin(env.Layout.Home)
+	return answer{
+		SampleOriginal: env.Store.OriginalPath("000000000000"), ShowsStatus: reread.Config.StatusLine,
+		// An organisation's login keeps that event from plugins, and Claude Code would tell the model that a hook was skipped.
+		HearsCompactions: !h.login.mayBeAnOrganisations(),
+	}
+}
+
+// isOpen reports whether a path is that of an original which the project's agents may read.
+func (h *helper) isOpen(path, project string) bool {
+	s := h.env().Store
+	id, isID := store.ParseID(path)
+	return isID && slices.Contains(settings.Spellings(s.OriginalPath(id)), path) && s.IsOpenTo(project, id)
+}
+
+func (h *helper) statusLine(session string) string {
+	if h.rewriter != nil {
+		h.rewriter.Flush()
+	}
+	if !h.env().Config.StatusLine {
+		return ""
+	}
+	return statusline.Of(h.env(), dialect.Claude.Name, agent.Status{Conversation: session, Limits: h.limits}, time.Now())
+}
+
+// startRun files the session under the launch that has started it, or else as a run of its own.
+func (h *helper) startRun(project string) {
+	claude := os.Getppid()
+	run := store.Run{Agent: dialect.Claude.Name, Project: project, PID: claude}
+	launches, _ := h.env().Store.Running() // if the store cannot tell, the run is one of its own
+	for _, pid := range process.Lineage(claude) {
+		at := slices.IndexFunc(launches, func(launch store.Run) bool { return launch.PID == pid && pid != claude && launch.Agent == run.Agent })
+		// A daemon's sessions do not belong to the launch that happened to start the daemon.
+		if at >= 0 && sessionOf(pid) == sessionOf(claude) {
+			run = launches[at]
+			h.isLaunched = true
+			break
+		}
+	}
+	h.rewriter = h.settings.NewRewriter(func(options *rewrite.Options) { options.Ledger.Run = &run })
+}
+
+func sessionOf(pid int) int {
+	leader, _ := unix.Getsid(pid) // a process that has ended has none
+	return leader
+}
+
+// end writes the ledger. Claude Code may go on with another conversation afterwards.
+func (h *helper) end() {
+	clear(h.loops)
+	switch {
+	case h.rewriter == nil:
+	case h.isLaunched:
+		h.rewriter.Flush()
+	default:
+		h.rewriter.Close(0)
+		h.rewriter = nil
+	}
+}

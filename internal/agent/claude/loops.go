@@ -1,0 +1,223 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/limits"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/usage"
+	"everestagi.com/everest/internal/text/jsonspan"
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+// A loop is the main conversation, or a sub-agent's.
+type loop struct {
+	*rewrite.Feed
+	lastUsed time.Time
+	// These are of its last request. When either falls, Claude Code has taken something out of the history.
+	messageCount int
+	inputTokens  int64
+	// isKnown is set while the Feed holds what the model has. Until then, parts gathers the history.
+	isKnown bool
+	parts   []json.RawMessage
+	model   string
+}
+
+// Nothing says when a sub-agent has ended. One that is dropped too early is asked for its history again.
+const maxLoops = 32
+
+// A step is a request that is about to go, or its history.
+type step struct {
+	Index, MessageCount int
+	Messages            []json.RawMessage
+	Opening             []struct {
+		Part   usage.Part
+		Server string
+		Tokens float64
+	}
+}
+
+// An arrival is one tool_result block, in Messages.
+type arrival struct {
+	Record  json.RawMessage
+	CanRead bool
+	// Patience is how many milliseconds the plugin can wait.
+	Patience int64
+}
+
+type response struct {
+	Usage *struct {
+		Model      string `json:"model"`
+		Input      int64  `json:"input_tokens"`
+		Cached     int64  `json:"cache_read_input_tokens"`
+		CacheWrite int64  `json:"cache_creation_input_tokens"`
+		LongWrite  int64  `json:"ephemeral_1h_input_tokens"`
+		Output     int64  `json:"output_tokens"`
+	}
+	CacheLife string
+	Limits    []rateLimit
+}
+
+// follow answers the questions that keep a loop's history.
+func (h *helper) follow(ctx context.Context, q question) (reply answer, err error) {
+	id := strings.TrimSuffix(q.Session+"/"+q.Loop, "/") // as a request's headers give it
+	l := h.loops[id]
+	if l == nil && q.Kind == "request" {
+		l = h.addLoop(id, q)
+	}
+	if l == nil {
+		return answer{}, nil
+	}
+	h.rewriter.TakeUpSettings()
+	l.lastUsed = time.Now()
+	l.Project = cmp.Or(q.Project, l.Project)
+	l.Transcript = store.Transcript{File: q.Transcript}
+	switch q.Kind {
+	case "request":
+		l.isKnown = l.isKnown && q.Index > 0 && q.MessageCount > l.messageCount
+		l.messageCount = q.MessageCount
+		l.parts = nil
+		reply.WantsHistory = !l.isKnown
+		if l.isKnown {
+			l.Send()
+		}
+	case "part":
+		l.parts = append(l.parts, q.Messages...)
+	case "history":
+		err = l.restore(q.step)
+		l.Send()
+	case "reply":
+		l.NoteReply(parseMessages(q.Messages))
+	case "result":
+		reply.Content = h.shorten(ctx, l, parseMessages(q.Messages), q.arrival)
+	case "compaction":
+		l.Send()
+		fallthrough
+	case "response":
+		err = h.charge(l, q.response)
+	}
+	return reply, err
+}
+
+// parseMessages gives no item for what it cannot read.
+func parseMessages(messages []json.RawMessage) *wire.Request {
+	body := []byte(`{"messages":[`)
+	for i, message := range messages {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = append(body, message...)
+	}
+	request, err := wire.Messages{}.Parse(http.Header{}, append(body, "]}"...))
+	if err != nil {
+		return &wire.Request{}
+	}
+	return request
+}
+
+func (h *helper) addLoop(id string, q question) *loop {
+	if h.rewriter == nil {
+		h.startRun(q.Project)
+	}
+	if len(h.loops) >= maxLoops {
+		byAge := func(a, b string) int { return h.loops[a].lastUsed.Compare(h.loops[b].lastUsed) }
+		delete(h.loops, slices.MinFunc(slices.Collect(maps.Keys(h.loops)), byAge))
+	}
+	h.loops[id] = &loop{Feed: h.rewriter.NewFeed(rewrite.Origin{Conversation: id, Agent: dialect.Claude.Name})}
+	return h.loops[id]
+}
+
+func (l *loop) restore(s step) error {
+	history := parseMessages(l.parts)
+	l.parts = nil
+	l.isKnown = true
+	if len(s.Opening) > 0 {
+		l.Opening = nil
+	}
+	for _, piece := range s.Opening {
+		l.Opening = append(l.Opening, usage.Piece{Part: piece.Part, Server: piece.Server, Tokens: piece.Tokens})
+	}
+	return l.Restore(history)
+}
+
+// shorten gives the content to put in place of a block's, or nil.
+func (h *helper) shorten(ctx context.Context, l *loop, message *wire.Request, a arrival) json.RawMessage {
+	if len(message.Items) != 1 || message.Items[0].Kind != wire.ToolResult {
+		return nil
+	}
+	item := message.Items[0]
+	result := rewrite.Arrival{CallID: item.CallID, Texts: item.Decode(message.Body), IsError: item.IsError, CanRead: a.CanRead}
+	if h.env().Config.Hooks.PostTool {
+		result.Record = a.Record
+	}
+	if len(result.Texts) == 1 && strings.HasPrefix(result.Texts[0], "<persisted-output>") {
+		result.Whole = savedOutput(gjson.ParseBytes(a.Record))
+		if result.Whole == "" {
+			result.Record = nil // a preview is no output
+		}
+	}
+	// A model-backed compressor gets most of the time that there is, and the built-in engine the rest.
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(a.Patience)*time.Millisecond*2/3)
+	defer cancel()
+	texts := l.Shorten(ctx, result)
+	if texts == nil {
+		return nil
+	}
+	edits := make([]jsonspan.Edit, len(texts))
+	for i, text := range texts {
+		edits[i] = jsonspan.Edit{Span: item.Texts[i], Value: jsonspan.Quote(text)}
+	}
+	return json.RawMessage(gjson.GetBytes(jsonspan.Splice(message.Body, edits), "messages.0.content.0.content").Raw)
+}
+
+// savedOutput gives the whole of an output that Claude Code has put in a file, or "". If the file does
+// not start as the record does, a hook of the user's has changed the output, and the file must not undo that.
+func savedOutput(record gjson.Result) string {
+	const largest = 16 << 20
+	file := record.Get("persistedOutputPath").Str
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return ""
+	}
+	data, _ := os.ReadFile(file) // what cannot be read starts differently
+	whole := strings.ToValidUTF8(string(data), "\ufffd")
+	// The record's end may be cut within a character.
+	start := strings.TrimSpace(strings.TrimRight(record.Get("stdout").Str, "\ufffd"))
+	if start == "" || !strings.HasPrefix(strings.TrimSpace(whole), start) {
+		return ""
+	}
+	return strings.TrimRight(whole, " \t\n")
+}
+
+func (h *helper) charge(l *loop, r response) error {
+	now := time.Now()
+	if len(r.Limits) > 0 {
+		h.limits = windowsOf(r.Limits, h.login.account, now)
+	}
+	saveErr := limits.Save(h.env().Layout.State, windowsOf(r.Limits, h.login.account, now))
+	if r.Usage == nil { // the request failed
+		return saveErr
+	}
+	used := tokens.Usage{Uncached: r.Usage.Input, Cached: r.Usage.Cached, CacheWrite: r.Usage.CacheWrite, Output: r.Usage.Output}
+	l.isKnown = l.isKnown && used.Input() >= l.inputTokens
+	l.inputTokens = used.Input()
+	l.model = cmp.Or(r.Usage.Model, l.model)
+	life, _ := time.ParseDuration(r.CacheLife) // a sub-agent's is not known
+	l.Charge(rewrite.Response{
+		Reply:        wire.Reply{Model: l.model, Usage: &used, LongCache: 2*r.Usage.LongWrite > r.Usage.CacheWrite},
+		Subscription: h.login.plan != "" || len(h.limits) > 0, CacheLife: life,
+	})
+	return saveErr
+}

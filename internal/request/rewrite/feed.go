@@ -1,0 +1,263 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/request/conversation"
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/usage"
+)
+
+// A Feed is one conversation of an agent whose plugin replaces each result as it arrives. The agent keeps the
+// replacement, and sends it again by itself. The decider, the store and the ledger are those of a request.
+//
+// The plugin calls Restore whenever the history may have changed, and then, for each request: Send, NoteReply and Shorten as
+// the model's calls and their results arrive, and Charge. It is not safe for concurrent use.
+type Feed struct {
+	Origin
+	// Opening is what the agent's instructions and tools take, if the agent says.
+	Opening []usage.Piece
+
+	rewriter *Rewriter
+	history  *conversation.Conversation
+	// sentResults counts the results that the last request held.
+	sentResults int
+	turn        int
+	// messageBytes is the size of all but the results, and newBytes that of all that came after the last request.
+	messageBytes, newBytes int
+	awaited                *observer
+}
+
+// An Origin says whose a Feed is.
+type Origin struct {
+	Conversation, Agent, Project string
+	Transcript                   store.Transcript
+}
+
+// NewFeed starts with an empty history.
+func (r *Rewriter) NewFeed(origin Origin) *Feed {
+	return &Feed{Origin: origin, rewriter: r, history: conversation.New(origin.Conversation)}
+}
+
+// walk lines up a request of the feed's. A plugin cannot change what has been sent, so nothing is pruned.
+func (f *Feed) walk(request *wire.Request) *walk {
+	request.Conversation, request.Agent, request.Project = f.Conversation, f.Agent, f.Project
+	w := f.rewriter.newWalk(request, f.history)
+	options := *w.options
+	options.Pruning = nil
+	w.options = &options
+	return w
+}
+
+// Restore takes the whole history, as the agent holds it now.
+func (f *Feed) Restore(request *wire.Request) error {
+	w := f.walk(request)
+	w.noteGoal()
+	f.messageBytes = request.MessageBytes()
+	var restored []*conversation.Result
+	position, turn := 0, 0
+	for i, item := range request.Items {
+		if item.FromModel() && i > 0 && !request.Items[i-1].FromModel() {
+			turn++
+		}
+		if item.Kind != wire.ToolResult {
+			continue
+		}
+		result := w.resultAt(i, turn)
+		if position == len(f.history.Results) || !isSameResult(f.history.Results[position], result) {
+			f.history.Truncate(position)
+			f.recognise(w, result)
+			f.history.Push(result)
+			f.sentResults = position + 1
+			restored = append(restored, result)
+		}
+		position++
+	}
+	f.history.Truncate(position)
+	f.sentResults = min(f.sentResults, position)
+	return f.keepOriginalsOf(restored)
+}
+
+// isSameResult overlooks space at the end, which an agent may trim when it adds a note there.
+func isSameResult(a, b *conversation.Result) bool {
+	isSameText := func(a, b string) bool { return strings.TrimRight(a, " \t\n") == strings.TrimRight(b, " \t\n") }
+	return a.Call.ID == b.Call.ID && slices.EqualFunc(a.Texts(), b.Texts(), isSameText)
+}
+
+// recognise finds the decision that has made a result of the history, so that its saving goes on counting.
+func (f *Feed) recognise(w *walk, result *conversation.Result) {
+	found, err := w.options.Store.LookUp(result.Key)
+	if err != nil {
+		return // the result then counts as one that was sent whole
+	}
+	isWhole := func(decision *store.Decision) bool { return decision.Parts == nil }
+	if len(found.Senders) > 0 {
+		result.Decision = found.Senders[0]
+		result.Key = result.Decision.Key
+	} else if at := slices.IndexFunc(found.Stored, isWhole); at >= 0 {
+		result.Decision = found.Stored[at]
+	}
+}
+
+// keepOriginalsOf is for a history that has been resumed or forked, perhaps in another project: it has been given those originals too.
+func (f *Feed) keepOriginalsOf(results []*conversation.Result) (err error) {
+	var copies []store.SoleCopy
+	for _, result := range results {
+		decision := result.Decision
+		if decision == nil || decision.Parts == nil {
+			continue
+		}
+		copies = append(copies, store.SoleCopy{ID: decision.Key.ID(), Call: result.Call.ID})
+		if decision.Project != f.Project {
+			err = errors.Join(err, f.rewriter.Store().File(decision.Key.ID(), f.Project))
+		}
+	}
+	return errors.Join(err, f.rewriter.Store().KeepSoleCopies(f.Transcript, copies...))
+}
+
+// Send notes that a request goes out, with the history as it stands.
+func (f *Feed) Send() {
+	w := f.walk(&wire.Request{CacheLife: time.Minute}) // any life will do: the response tells the real one
+	w.firstNew = f.sentResults
+	bill := w.bill(ledger.NotPruned)
+	bill.MessageTokens = f.messageBytes / bytesPerToken
+	bill.Cache.NewTokens = int64(f.newBytes / bytesPerToken)
+	f.awaited = f.rewriter.newObserver(nil, "", f.history, bill)
+	f.sentResults = len(f.history.Results)
+	f.turn = f.history.NextTurn()
+	f.newBytes = 0
+}
+
+// NoteReply takes a part of the model's reply, as a history of its own.
+func (f *Feed) NoteReply(part *wire.Request) {
+	f.messageBytes += part.MessageBytes()
+	f.newBytes += part.MessageBytes()
+	for _, item := range part.Items {
+		if item.Kind == wire.ToolCall {
+			f.history.NoteCalls([]command.Call{item.Call(part.Body)})
+		}
+	}
+}
+
+// A Response is what the agent tells of the answer to a request.
+type Response struct {
+	wire.Reply
+	Subscription bool
+	CacheLife    time.Duration
+}
+
+// Charge books the response to the last request.
+func (f *Feed) Charge(response Response) {
+	o := f.awaited
+	if o == nil {
+		return
+	}
+	f.awaited = nil
+	// Where the agent does not say what its opening takes, the first request does.
+	if f.Opening == nil && response.Usage != nil && o.position == (conversation.Position{}) {
+		f.Opening = []usage.Piece{{Part: usage.Opening, Tokens: float64(response.Usage.Input())}}
+	}
+	o.reply = response.Reply
+	o.bill.Subscription = response.Subscription
+	o.bill.Cache.Life = response.CacheLife
+	o.bill.Carried = append(o.bill.Carried, ledger.Carried{Content: ledger.CountedContent(f.Opening)})
+	o.finish()
+}
+
+// An Arrival is a new result.
+type Arrival struct {
+	CallID  string
+	Texts   []string
+	IsError bool
+	// Record is what the agent needs to draw the result as it was. A result with none is left as it is.
+	Record []byte
+	// Whole is set if Texts is only a preview of it, and the agent has put the whole in a file.
+	Whole string
+	// CanRead is set if the model could read an original. If not, nothing is left out or pointed at.
+	CanRead bool
+}
+
+// Shorten gives the texts that the agent is to keep in place of an arrival's, or nil. They
+// are never empty, and the original and the decision are in the store when it returns.
+func (f *Feed) Shorten(ctx context.Context, arrival Arrival) []string {
+	call, found := f.history.PendingCall(arrival.CallID)
+	if !found {
+		call = command.Call{ID: arrival.CallID}
+	}
+	newResult := func(texts []string) *conversation.Result {
+		result := conversation.NewResult(call, texts)
+		result.Turn = f.turn
+		result.IsError = arrival.IsError
+		return result
+	}
+	asSent := newResult(arrival.Texts)
+	kept := asSent
+	if arrival.Record != nil && needsDecision(asSent) {
+		kept = f.decide(ctx, arrival, newResult)
+	}
+	if kept == nil {
+		kept = asSent
+	}
+	f.history.Push(kept)
+	f.newBytes += totalBytes(kept.Texts())
+	if kept.Decision == nil || kept.Decision.Parts == nil {
+		return nil
+	}
+	return kept.WithReminders()
+}
+
+// decide gives the result with its stored decision, or nil if the agent's own texts must stay.
+func (f *Feed) decide(ctx context.Context, arrival Arrival, newResult func([]string) *conversation.Result) *conversation.Result {
+	d := f.walk(&wire.Request{ReadsFiles: arrival.CanRead, ClearsResults: !arrival.CanRead}).decider
+	d.savesOriginals = true
+	result := newResult(arrival.Texts)
+	// The saving is counted against what the agent would have sent.
+	withoutEverest := result.Texts()
+	if arrival.Whole != "" {
+		result = newResult([]string{arrival.Whole})
+		d.maxBytes = roomInPlaceOf(totalBytes(withoutEverest))
+	}
+	if client := d.compressor(); client != nil {
+		d.consult(ctx, client, []*conversation.Result{result})
+	}
+	decision := d.decide(result)
+	decision.Occasion = f.history.OccasionOf(result)
+	if arrival.Whole != "" && decision.Parts == nil || slices.Contains(decision.Parts, "") {
+		return nil
+	}
+	if err := f.store(decision, arrival); err != nil {
+		d.options.Log.Warn("the store could not be used, so a result is sent unchanged", "id", decision.Key.ID(), "cause", err)
+		return nil
+	}
+	if decision.AffectsBill() {
+		f.rewriter.ledger.Count(decision, withoutEverest)
+	}
+	result.Adopt(decision)
+	return result
+}
+
+func (f *Feed) store(decision *store.Decision, arrival Arrival) error {
+	s := f.rewriter.Store()
+	if decision.Parts != nil {
+		if err := s.KeepSoleCopies(f.Transcript, store.SoleCopy{ID: decision.Key.ID(), Call: arrival.CallID, Record: arrival.Record}); err != nil {
+			return err
+		}
+	}
+	known, err := s.LookUp(decision.Key)
+	if err != nil {
+		return err
+	}
+	decision.Variant = known.NextVariant
+	stored, err := s.Decide(decision)
+	if err == nil && !stored {
+		return errors.New("another process decided it at the same moment")
+	}
+	return err
+}
