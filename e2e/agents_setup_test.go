@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,15 +13,15 @@ import (
 // Short enough that Claude Code does not truncate a failure's output itself.
 const testsInLog = 200
 
-// An agentUser has a real Claude Code or OpenCode whose every address is on loopback.
+// An agentUser has a real Claude Code or OpenCode whose every address leads to the model.
 type agentUser struct {
 	*user
-	model   *testkit.Assistant
-	deadEnd string // an outbound proxy that refuses everything
+	model    *testkit.Assistant
+	internet *testkit.Internet
 }
 
 // newRealUser names its project as an agent does, without symlinks.
-func newRealUser(t *testing.T) *user {
+func newRealUser(t testing.TB) *user {
 	u := newUser(t)
 	project, err := filepath.EvalSymlinks(u.project)
 	must(t, err)
@@ -30,19 +29,14 @@ func newRealUser(t *testing.T) *user {
 	return u
 }
 
-func newAgentUser(t *testing.T, agent string) *agentUser {
+func newAgentUser(t testing.TB, agent string) *agentUser {
 	u := &agentUser{user: newRealUser(t), model: testkit.NewAssistant(t)}
-	refuser := httptest.NewServer(http.NotFoundHandler())
-	t.Cleanup(refuser.Close)
-	u.deadEnd = refuser.URL
-	u.env = append(u.env, "HTTPS_PROXY="+u.deadEnd, "NO_PROXY=127.0.0.1")
+	u.internet = testkit.NewInternet(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { u.model.Config.Handler.ServeHTTP(w, r) }))
+	u.env = append(u.env, u.internet.Variables...)
 	u.link(need(t, agent, true))
 	u.link(need(t, "rg", false))
 	u.write("../tmp/.keep", "")
 	u.env = append(u.env, "TMPDIR="+filepath.Join(u.home, "..", "tmp"), "SHELL=/bin/bash")
-	// Should a test lose its own base URL, the request still stays here.
-	u.write(".config/everest/config.toml",
-		fmt.Sprintf("[proxy.upstreams]\nanthropic = \"%[1]s/default\"\nopenai = \"%[1]s/default/v1\"\n", u.model.URL))
 	u.write(filepath.Join(u.project, "tests.out"), testkit.TestLog(testsInLog))
 	u.write(filepath.Join(u.project, "shop.go"), "package shop\n\n"+testkit.Source("price", 60))
 	u.fake("pytest", `cat tests.out; exit "${STATUS:-1}"`)

@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -20,11 +19,6 @@ import (
 	"everestagi.com/everest/internal/text/tokens"
 )
 
-// useDefaultUpstream leaves the address to Everest's config, as for someone who has no gateway.
-func (u *agentUser) useDefaultUpstream() {
-	u.env = slices.DeleteFunc(u.env, func(entry string) bool { return strings.HasPrefix(entry, "ANTHROPIC_BASE_URL=") })
-}
-
 // managedClaude runs the launcher under managed settings, in a mount namespace whose /etc alone has them.
 func (u *agentUser) managedClaude(policy string, more ...string) outcome {
 	u.t.Helper()
@@ -37,47 +31,16 @@ func (u *agentUser) managedClaude(policy string, more ...string) outcome {
 	return u.succeed(u.command("unshare", slices.Concat(within, []string{everest, "run", "claude"}, claudeArgs(more...))...))
 }
 
-func wantOneLine(t *testing.T, stderr string, words ...string) {
-	t.Helper()
-	wantContains(t, stderr, words...)
-	if strings.Count(stderr, "everest: ") != 1 {
-		t.Errorf("Everest did not say one line: %s", stderr)
-	}
-}
-
-func TestAnOrganisationsPolicyGetsHooksAndNoProxy(t *testing.T) {
-	for name, c := range map[string]struct {
-		file, text, reason string
-		hooked             bool
-	}{
-		"cached":     {".claude/remote-settings.json", `{"permissions":{"deny":["Bash(curl:*)"]}}`, "organisation's policy", true},
-		"team":       {".claude.json", `{"oauthAccount":{"organizationType":"claude_team"}}`, "team login", true},
-		"enterprise": {".claude/.credentials.json", `{"claudeAiOauth":{"subscriptionType":"enterprise"}}`, "enterprise login", true},
-		"no hooks":   {".claude/remote-settings.json", `{"allowManagedHooksOnly":true}`, "runs without Everest\n", false},
-		"no reading": {".claude/remote-settings.json", `{"allowManagedPermissionRulesOnly":true}`, "runs without Everest\n", false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			u := newClaudeUser(t)
-			u.write(c.file, c.text)
-			u.env = append(u.env, "STATUS=0") // a hook cannot replace a failure
-			u.fake("pytest-address", `echo "$ANTHROPIC_BASE_URL"`)
-			moves := []move{bash("pytest -v"), bash("pytest-address")}
-			if c.hooked {
-				moves = append(moves, fetches("Read", "file_path", "%s"))
-			}
-			u.plays(moves...)
-
-			wantOneLine(t, u.claude("--allowedTools", "Bash").stderr, c.reason)
-
-			results := u.results(len(moves))
-			wantContains(t, results[1], u.model.URL)
-			wantContains(t, results[len(moves)-1]+results[0], routineLine)
-			if c.hooked {
-				wantShortenedOnce(t, results[0])
-			}
-		})
-	}
+func TestWhereThePluginCannotLoadClaudeCodeStartsAsItIsAndStatusSaysWhy(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t)
+	u.write(".claude/settings.json", `{"disableAllHooks":true}`)
+	u.everest("install", "--shell", "bash", "--agents", "claude")
+	u.plays(bash("pytest -v"))
+	said := u.claude().stderr
+	wantContains(t, said, "sets disableAllHooks, so Claude Code runs without Everest\n")
+	wantContains(t, u.results(1)[0], routineLine)
+	wantContains(t, u.everest("status").stdout, "sets disableAllHooks")
 }
 
 func TestManagedSettingsNeverStopClaudeCode(t *testing.T) {
@@ -87,10 +50,11 @@ func TestManagedSettingsNeverStopClaudeCode(t *testing.T) {
 		shortened bool
 		said      string
 	}{
-		"no side-loading": {policy: `"disableSideloadFlags":true`, shortened: true},
-		"pinned address": {
-			policy: `"allowedProviders":["customEndpoint"],"env":{"ANTHROPIC_BASE_URL":"MODEL"}`, shortened: true, said: "with its hooks",
-		},
+		"a policy on models": {policy: `"model":"opus"`, shortened: true},
+		// Claude Code then lets no plugin spare the user a prompt.
+		"any managed rule":   {policy: `"permissions":{"deny":["Bash(curl:*)"]}`},
+		"no side-loading":    {policy: `"disableSideloadFlags":true`, said: "runs without Everest"},
+		"only managed hooks": {policy: `"allowManagedHooksOnly":true`, said: "runs without Everest"},
 		"only managed rules": {policy: `"allowManagedPermissionRulesOnly":true,` + fmt.Sprintf(allowTests, "")},
 		"a managed rule for originals": {
 			policy: `"allowManagedPermissionRulesOnly":true,` + fmt.Sprintf(allowTests, `,"Read(//**/everest/ctx/**)"`), shortened: true,
@@ -101,14 +65,13 @@ func TestManagedSettingsNeverStopClaudeCode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newClaudeUser(t)
-			u.env = append(u.env, "STATUS=0")
 			moves := []move{bash("pytest -v")}
 			if c.shortened {
 				moves = append(moves, fetches("Read", "file_path", "%s"))
 			}
 			u.plays(moves...)
 
-			said := u.managedClaude("{" + strings.ReplaceAll(c.policy, "MODEL", u.model.URL+"/shell") + "}").stderr
+			said := u.managedClaude("{" + c.policy + "}").stderr
 
 			results := u.results(len(moves))
 			wantContains(t, said, c.said)
@@ -127,7 +90,7 @@ func TestRestrictedClaudeCodeGetsNoGaps(t *testing.T) {
 	u.claude("--restricted", "--tools", "Bash,Read")
 	wantContains(t, u.results(1)[0], "test_parse[57]", "test_parse[158]", testkit.Failure)
 	if gjson.Get(u.everest("savings", "--json").stdout, "totals.tokens_used.input_cached").Int() == 0 {
-		t.Error("the run did not pass the proxy")
+		t.Error("the run was not booked")
 	}
 }
 
@@ -155,24 +118,41 @@ func TestNoGapIsLeftWhereARuleKeepsTheOriginalOutOfReach(t *testing.T) {
 				u.project = u.home
 				u.write("tests.out", testkit.TestLog(testsInLog))
 			}
-			state := filepath.Join(u.home, cmp.Or(c.state, ".local/state"))
-			u.env = append(u.env, "XDG_STATE_HOME="+state)
-			probe := filepath.Join(state, "everest/ctx/probe")
-			u.write(probe, routineLine)
-			u.plays(bash("pytest -v"), calls("Read", testkit.Object{"file_path": probe}))
+			u.env = append(u.env, "XDG_STATE_HOME="+filepath.Join(u.home, cmp.Or(c.state, ".local/state")))
+			moves := []move{bash("pytest -v")}
+			if c.readable {
+				moves = append(moves, fetches("Read", "file_path", "%s"))
+			}
+			u.plays(moves...)
 
 			u.claude(c.args...)
 
-			results := u.results(2)
-			hasGap := !strings.Contains(results[0], "test_parse[57]")
-			if wasRead := strings.Contains(results[1], routineLine); wasRead != c.readable || hasGap != c.readable {
+			results := u.results(len(moves))
+			wantContains(t, results[len(moves)-1], "test_parse[57]")
+			if hasGap := !strings.Contains(results[0], "test_parse[57]"); hasGap != c.readable {
 				t.Errorf("the model got %.300q", results)
 			}
 		})
 	}
 }
 
-func TestAWiredHookLeavesNoGapThatTheLaunchsRulesHide(t *testing.T) {
+func TestAnotherProjectsOriginalNeedsAPrompt(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t)
+	u.plays(bash("pytest -v"))
+	u.claude()
+	original := testkit.OriginalPath(u.results(1)[0])
+	u.project = filepath.Join(u.project, "..", "other")
+	u.write(filepath.Join(u.project, ".git", "HEAD"), "")
+	u.plays(calls("Read", testkit.Object{"file_path": original}), bash("grep -r PASSED "+filepath.Dir(original)),
+		calls("Grep", testkit.Object{"pattern": "PASSED", "path": filepath.Dir(original), "output_mode": "content"}))
+	u.claude("--tools", "Bash,Read,Grep")
+	if results := u.results(3); strings.Contains(fmt.Sprint(results), "test_parse") {
+		t.Errorf("the model got %.200q", results)
+	}
+}
+
+func TestTheWiredPluginLeavesNoGapThatTheLaunchsRulesHide(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t)
 	u.everest("hooks", "wire", "claude")
@@ -196,89 +176,6 @@ func TestClaudeCodesSubcommandsStartNoChat(t *testing.T) {
 	}
 	if prompts := u.model.Prompts(); len(prompts) > 0 {
 		t.Errorf("the model was asked %.300s", prompts[0].Body.Get("messages"))
-	}
-}
-
-func TestLocalSettingsAreReadAtTheRepositorysRoot(t *testing.T) {
-	for _, folder := range []string{"project/sub", "worktree"} {
-		t.Run(folder, func(t *testing.T) {
-			t.Parallel()
-			u := newClaudeUser(t)
-			must(t, os.RemoveAll(filepath.Join(u.project, ".git")))
-			u.succeed(u.command("sh", "-ec", "git init -q; git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start;"+
-				"git worktree add -q ../worktree"))
-			settings := func(path string) string {
-				return fmt.Sprintf(`{"env":{"ANTHROPIC_BASE_URL":"%s%s"}}`, u.model.URL, path)
-			}
-			u.write(filepath.Join(u.project, ".claude/settings.local.json"), settings("/root"))
-			u.project = filepath.Join(u.project, "..", folder)
-			u.write(filepath.Join(u.project, ".claude/settings.local.json"), settings("/below"))
-			u.write(filepath.Join(u.project, "tests.out"), testkit.TestLog(testsInLog))
-			u.plays(bash("pytest -v"))
-			u.bareClaude()
-			want := u.model.LastTurn(t).Path
-
-			u.claude()
-
-			wantShortenedOnce(t, u.results(1)[0])
-			if got := u.model.LastTurn(t).Path; got != want || got != "/root/v1/messages" {
-				t.Errorf("the request went to %s, and without Everest to %s", got, want)
-			}
-		})
-	}
-}
-
-func TestAConversationKeepsItsWayOfStreamingTools(t *testing.T) {
-	t.Parallel()
-	u := newClaudeUser(t)
-	const older = "11111111-1111-4111-8111-111111111111"
-	streams := func() bool { return u.model.LastTurn(t).Body.Get("tools.0.eager_input_streaming").Bool() }
-	u.claude("--session-id", older)
-	if streams() {
-		t.Error("the user's own gateway was sent a field that it may not know")
-	}
-	u.useDefaultUpstream()
-	for _, step := range []struct {
-		args string
-		want bool
-	}{{"--continue", false}, {"", true}, {"--continue", true}, {"--resume " + older, false}, {"-pr " + older, false}} {
-		u.claude(strings.Fields(step.args)...)
-		if streams() != step.want {
-			t.Errorf("with %q, streaming is not %v", step.args, step.want)
-		}
-	}
-}
-
-// Claude Code saves such an output to a file, and sends its first 2 KB.
-func TestTheFailureInALongOutputReachesTheModel(t *testing.T) {
-	for _, wired := range []bool{false, true} {
-		t.Run(fmt.Sprint("wired=", wired), func(t *testing.T) {
-			t.Parallel()
-			u := newClaudeUser(t)
-			u.write(filepath.Join(u.project, "long.out"), testkit.TestLog(700))
-			u.fake("pytest-long", "cat long.out")
-			u.fake("own-hook", `touch "$HOME/own-hook-ran"`)
-			const own = `{"hooks":{"PostToolUse":[{"hooks":[{"type":"command","command":"own-hook"}]}]}}`
-			if wired {
-				u.everest("hooks", "wire", "claude")
-			}
-			moves := []move{bash("pytest-long"), fetches("Bash", "command", "head -99 '%s'"), bash("pytest -v")}
-			u.plays(moves[:2]...)
-
-			u.claude("--allowedTools", "Bash", "--settings", own)
-
-			results := u.results(2)
-			wantShortened(t, results[0])
-			wantContains(t, results[1], routineLine)
-			u.read("own-hook-ran")
-			if saved := gjson.Get(u.everest("savings", "--all", "--json").stdout, "totals.hooks.bytes_saved").Int(); saved == 0 || saved > 2048 {
-				t.Errorf("%d bytes were saved of a preview of 2 KB", saved)
-			}
-			u.plays(moves...)
-			u.claude("--continue")
-			wantShortenedOnce(t, u.results(3)[2])
-			u.wantStable()
-		})
 	}
 }
 

@@ -4,20 +4,32 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/testkit"
 )
 
-func newClaudeUser(t *testing.T) *agentUser {
+// newClaudeUser has a key, and no base URL.
+func newClaudeUser(t testing.TB) *agentUser {
 	u := newAgentUser(t, "claude")
-	u.env = append(u.env, "ANTHROPIC_API_KEY="+madeUpKey, "ANTHROPIC_BASE_URL="+u.model.URL+"/shell",
+	u.env = append(u.env, "ANTHROPIC_API_KEY="+madeUpKey,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1")
 	return u
+}
+
+// subscribe puts a login in the key's place. The plan is such as "max" or "team".
+func (u *agentUser) subscribe(plan string) {
+	u.env = slices.DeleteFunc(u.env, func(entry string) bool { return strings.HasPrefix(entry, "ANTHROPIC_API_KEY=") })
+	u.write(".claude/.credentials.json", testkit.JSON(testkit.Object{"claudeAiOauth": testkit.Object{
+		"accessToken": "sk-ant-oat01-made-up", "refreshToken": "sk-ant-ort01-made-up", "expiresAt": time.Now().AddDate(0, 1, 0).UnixMilli(),
+		"subscriptionType": plan, "scopes": []string{"user:inference", "user:profile"},
+	}}))
 }
 
 // Only the tests may be run: anything else that needs a prompt is refused.
@@ -45,6 +57,10 @@ func (u *agentUser) skipClaudesQuestions() {
 
 func bash(command string) move { return calls("Bash", testkit.Object{"command": command}) }
 
+func (u *user) shortenedInAll() int64 {
+	return gjson.Get(u.everest("savings", "--all", "--json").stdout, "totals.results_shortened").Int()
+}
+
 func TestClaudeCodeThroughTheLauncher(t *testing.T) {
 	// Sonnet 4.6 gets a reminder inside each result.
 	for _, model := range []string{"claude-opus-5-5", "claude-sonnet-4-6"} {
@@ -52,26 +68,17 @@ func TestClaudeCodeThroughTheLauncher(t *testing.T) {
 			t.Parallel()
 			u := newClaudeUser(t)
 			u.env = append(u.env, "XDG_STATE_HOME="+u.home+"/my state")
-			moves := []move{
-				bash("pytest -v"), fetches("Read", "file_path", "%s"), fetches("Bash", "command", "cat '%s'"),
-				calls("ToolSearch", testkit.Object{"query": "select:mcp__everest__code_snippet,mcp__everest__context_retrieve"}),
-				calls("mcp__everest__code_snippet", testkit.Object{"symbol": "price7"}), fetches("mcp__everest__context_retrieve", "id", "%s"),
-				bash("pytest -vv"),
-			}
-			u.plays(moves[:6]...)
+			moves := []move{bash("pytest -v"), fetches("Read", "file_path", "%s"), bash("pytest -vv")}
+			u.plays(moves[:2]...)
 
-			terminal := u.claude("--model", model, "--output-format", "stream-json", "--verbose")
+			u.claude("--model", model)
 
-			results := u.results(6)
+			results := u.results(2)
 			wantShortenedOnce(t, results[0])
 			wantContains(t, results[0], "Exit code 1")
-			wantContains(t, terminal.stdout, routineLine)
-			for _, original := range []int{1, 2, 5} {
-				wantContains(t, results[original], routineLine, testkit.Failure)
-			}
-			wantContains(t, results[4], "func price7(")
+			wantContains(t, results[1], routineLine, testkit.Failure)
 			report := gjson.Parse(u.everest("savings", "--json").stdout)
-			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() != 3 ||
+			if report.Get("totals.results_shortened").Int() != 1 || report.Get("totals.retrievals").Int() != 1 ||
 				report.Get("totals.cost_usd").Float() <= 0 ||
 				report.Get("totals.tokens_used.input_cached").Int() != int64(testkit.CachedTokens*len(u.model.Prompts())) ||
 				report.Get("run.agent").Str != "claude" {
@@ -80,164 +87,184 @@ func TestClaudeCodeThroughTheLauncher(t *testing.T) {
 
 			u.plays(moves...)
 			u.claude("--model", model, "--continue")
-			u.results(7)
+			wantContains(t, u.results(3)[2], "[everest: ")
 			u.wantStable()
-			if last := u.model.LastTurn(t); last.Path != "/shell/v1/messages" || last.Header.Get("X-Api-Key") != madeUpKey {
-				t.Errorf("the request went to %s", last.Path)
-			}
+		})
+	}
+}
 
-			// The API refuses a reference to a tool that the request lacks.
+// An edited history voids the model's earlier thinking, and the cache.
+func TestClaudeCodeResumesWithoutEverestByteForByte(t *testing.T) {
+	for _, model := range []string{"claude-opus-5-6", "claude-sonnet-4-6"} {
+		t.Run(model, func(t *testing.T) {
+			t.Parallel()
+			u := newClaudeUser(t)
+			u.write(filepath.Join(u.project, "build.log"), testkit.TestLog(400))
+			u.plays(bash("pytest -v"), calls("Read", testkit.Object{"file_path": filepath.Join(u.project, "build.log")}))
+			u.claude("--model", model)
+			wantShortenedOnce(t, u.results(2)[0])
+			history := func() []string { // without the cache's marker, which moves on with each request
+				messages := cacheMarker.ReplaceAllString(u.model.LastTurn(t).Body.Get("messages").Raw, "")
+				var raw []string
+				for _, message := range gjson.Parse(messages).Array() {
+					raw = append(raw, message.Raw)
+				}
+				return raw
+			}
+			before := history()
+
 			u.bareClaude("--model", model, "--continue")
-			wantContains(t, u.results(7)[0], routineLine)
-			last := u.model.LastTurn(t).Body
-			if strings.Contains(last.Get("messages").Raw, `"tool_reference"`) &&
-				!strings.Contains(last.Get("tools").Raw, "mcp__everest__code_snippet") {
-				t.Error("without Everest, the history refers to a tool that is not declared")
+
+			after := history()
+			for i, message := range before {
+				if after[i] != message {
+					t.Errorf("message %d was\n%.900s\nand is\n%.900s", i, message, after[i])
+				}
 			}
 		})
 	}
 }
 
-func TestClaudeCodeKeepsTheUsersUpstreamAndSettings(t *testing.T) {
-	at := func(u *agentUser, path string) string {
-		return testkit.JSON(testkit.Object{"env": testkit.Object{"ANTHROPIC_BASE_URL": u.model.URL + path}})
-	}
-	for name, arrange := range map[string]func(u *agentUser) (args []string){
-		"default": func(u *agentUser) []string {
-			u.useDefaultUpstream()
-			u.write(".claude/settings.json", fmt.Sprintf(`{"env":{"HTTP_PROXY":%[1]q,"HTTPS_PROXY":%[1]q,"NO_PROXY":"corp.test"}}`, u.deadEnd))
-			return nil
-		},
-		"user": func(u *agentUser) []string {
-			u.write(".claude/settings.json", "\ufeff"+at(u, "/user/")+"\r\n")
-			return nil
-		},
-		"local": func(u *agentUser) []string {
-			u.write(".claude/settings.json", at(u, "/user"))
-			u.write(filepath.Join(u.project, ".claude/settings.local.json"), at(u, "/local"))
-			return nil
-		},
-		"flag": func(u *agentUser) []string {
-			u.write(".claude/settings.json", at(u, "/user"))
-			u.write(filepath.Join(u.project, "mine.json"), `{"permissions":{"deny":["Read(/shop.go)"]},`+at(u, "/flag")[1:])
-			return []string{"--settings", "mine.json"}
+var cacheMarker = regexp.MustCompile(`,"cache_control":\{[^{}]*\}`)
+
+func TestThePluginCoversEveryKindOfResult(t *testing.T) {
+	for name, logIn := range map[string]func(*agentUser){
+		"key":  func(*agentUser) {},
+		"team": func(u *agentUser) { u.subscribe("team") },
+		"vertex": func(u *agentUser) {
+			u.env = append(u.env, "CLAUDE_CODE_USE_VERTEX=1", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "CLOUD_ML_REGION=global", "ANTHROPIC_VERTEX_PROJECT_ID=made-up")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newClaudeUser(t)
-			u.plays(bash("pytest -v"), calls("Read", testkit.Object{"file_path": filepath.Join(u.project, "shop.go")}))
-			u.fake("server", `touch "$HOME/server-started"`)
-			args := append(arrange(u), "--mcp-config", `{"mcpServers":{"mine":{"command":"server"}}}`)
-			settings := u.read(".claude/settings.json")
-
-			u.claude(args...)
-
-			results, last := u.results(2), u.model.LastTurn(t)
-			wantShortenedOnce(t, results[0])
-			wantContains(t, last.Body.Raw, "mcp__everest__code_snippet")
-			if last.Path != "/"+name+"/v1/messages" || strings.Contains(results[1], "func price7(") == (name == "flag") {
-				t.Errorf("the request went to %s, and the read gave %.200q", last.Path, results[1])
+			logIn(u)
+			buildLog := filepath.Join(u.project, "build.log")
+			u.write(buildLog, testkit.TestLog(400))
+			u.write(filepath.Join(u.project, "long.out"), testkit.TestLog(700)) // Claude Code saves this to a file, and sends its first 2 KB
+			u.fake("pytest-long", "cat long.out")
+			u.fake("own-hook", `touch "$HOME/own-hook-ran"`)
+			const own = `{"hooks":{"PostToolUse":[{"matcher":"Edit","hooks":[{"type":"command","command":"own-hook"}]}]}}`
+			const task = "the sub-agent's task"
+			moves := []move{
+				bash("pytest -v"), bash("pytest-long"), fetches("Read", "file_path", "%s"), calls("Read", testkit.Object{"file_path": buildLog}),
+				calls("Edit", testkit.Object{"file_path": buildLog, "old_string": testkit.Failure, "new_string": "mended"}),
+				bash("echo see .claude/settings.json"), // an organisation's guard keeps this from the helper
+				calls("Agent", testkit.Object{"description": "test", "prompt": task, "subagent_type": "general-purpose", "run_in_background": false}),
 			}
-			u.read("server-started")
-			left, _ := filepath.Glob(filepath.Join(u.home, "..", "tmp", "everest-*"))
-			if u.read(".claude/settings.json") != settings || left != nil {
-				t.Errorf("the settings were changed, or files were left: %v", left)
+			u.model.Script(func(prompt testkit.Prompt) testkit.Action {
+				mine := moves
+				if strings.Contains(prompt.Body.Get("messages.0").Raw, task) {
+					mine = moves[:1]
+				}
+				if n := len(prompt.Results); n < len(mine) {
+					return mine[n](prompt.Results)
+				}
+				return testkit.Action{}
+			})
+
+			u.claude("--allowedTools", "Bash,Edit,Agent", "--settings", own)
+
+			results := u.results(len(moves))
+			wantShortenedOnce(t, results[0])
+			wantShortened(t, results[1])
+			wantContains(t, u.read(testkit.OriginalPath(results[1])), strings.TrimSpace(testkit.TestLog(700)))
+			wantContains(t, results[2], routineLine)
+			wantContains(t, results[3], "[everest: ", testkit.Failure)
+			wantContains(t, u.read(buildLog), "mended", routineLine)
+			wantShortenedOnce(t, u.resultsOfTask(task, 1)[0])
+			u.read("own-hook-ran")
+			if body := u.model.LastTurn(t).Body.Raw; strings.Contains(body, "everest@") || u.shortenedInAll() != 4 {
+				t.Errorf("the model was told of the plugin, or %d results are counted", u.shortenedInAll())
 			}
 		})
 	}
 }
 
-func TestClaudeCodeAsksForTheSameWithAndWithoutEverest(t *testing.T) {
-	for _, model := range []string{"claude-opus-5-5", "claude-sonnet-4-6[1m]"} {
-		t.Run(model, func(t *testing.T) {
+func TestTheOriginalIsOnScreenLiveAndResumed(t *testing.T) {
+	for _, layout := range []string{"default", "fullscreen"} {
+		t.Run(layout, func(t *testing.T) {
 			t.Parallel()
 			u := newClaudeUser(t)
-			run := func(start func(...string) outcome) (request testkit.Prompt, window int64) {
-				report := start("--model", model, "--output-format", "json").stdout
-				return u.model.LastTurn(t), gjson.Get(report, "modelUsage.*.contextWindow").Int()
-			}
-			without, _ := run(u.bareClaude)
-			with, window := run(u.claude)
-			for _, field := range []string{"model", "max_tokens", "thinking", "context_management", "tools.#.name", "system.#.cache_control"} {
-				if got, want := with.Body.Get(field).Raw, without.Body.Get(field).Raw; got != want {
-					t.Errorf("%s is %s, and without Everest %s", field, got, want)
+			u.skipClaudesQuestions()
+			u.write(".claude/settings.json", testkit.JSON(testkit.Object{"tui": layout, "permissions": testkit.Object{"allow": []string{"Bash"}}}))
+			// Claude Code moves the cursor over a space or a letter that is in place, so only single words can be looked for.
+			u.fake("pytest", `sed "s/test_parse\[/test_$1[/" tests.out; [ "$1" = passing ]`)
+			u.plays(bash("pytest passing"), bash("pytest failing"))
+			u.everest("install", "--shell", "bash", "--agents", "claude")
+			for _, args := range []string{"'fix the tests'", "--continue"} {
+				command := u.command(need(t, "bash", false), "-i", "-c", "claude --verbose --permission-mode default "+args)
+				window := u.inTallTerminal(command, 500)
+				eventually(t, "both originals show with "+args, func() bool {
+					return window.hasShown("test_passing[157]") && window.hasShown("test_failing[157]") && window.hasShown("done")
+				})
+				for _, result := range u.results(2) {
+					if strings.Contains(result, "[157]") {
+						t.Errorf("the model got %.300q", result)
+					}
 				}
+				if args == "--continue" {
+					window.close()
+					continue
+				}
+				eventually(t, "Claude Code has quit", func() bool {
+					window.press("\x04")
+					return window.hasShown("more: everest savings")
+				})
+				must(t, command.Wait())
 			}
-			wantContains(t, with.Body.Get("tools.#.name").Raw, "ToolSearch")
-			if got, want := with.Header.Get("Anthropic-Beta"), without.Header.Get("Anthropic-Beta"); got != want || window != 1_000_000 {
-				t.Errorf("a window of %d, with the betas %s in place of %s", window, got, want)
-			}
-			wantOverhead(t, u.user, with.Body, without.Body, 1)
 		})
 	}
 }
 
-func TestInteractiveClaudeCodeEndsWithItsSaving(t *testing.T) {
+func TestTheWiredPluginNeedsNoLauncher(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t)
-	u.plays(bash("pytest -v"), fetches("Read", "file_path", "%s"))
-	u.skipClaudesQuestions()
-	u.write(filepath.Join(u.project, ".claude/settings.json"), fmt.Sprintf(`{"env":{"ANTHROPIC_BASE_URL":"%s/trusted"}}`, u.model.URL))
-	u.everest("install", "--shell", "bash", "--agents", "claude")
-	command := u.command(need(t, "bash", false), "-i", "-c", "claude 'fix the tests' --permission-mode default --allowedTools 'Bash(pytest:*)'")
-	terminal := u.inTerminal(command)
-
-	eventually(t, "the model has the original", func() bool {
-		return slices.ContainsFunc(u.model.Prompts(), func(p testkit.Prompt) bool {
-			return len(p.Results) == 2 && strings.Contains(p.Results[1], routineLine) && p.Path == "/trusted/v1/messages"
-		})
-	})
-	eventually(t, "Claude Code has quit", func() bool {
-		terminal.press("\x04")
-		return terminal.hasShown("more: everest savings")
-	})
-	must(t, command.Wait())
-}
-
-func TestClaudeCodeHooksNeedNoProxy(t *testing.T) {
-	t.Parallel()
-	u := newClaudeUser(t)
-	const settings = "{\n  \"env\": {\"STATUS\": \"0\"}\n}\n" // a hook cannot replace a failure
+	const settings = "{\n  \"theme\": \"dark\"\n}\n"
 	u.write(".claude/settings.json", settings)
-	u.write(filepath.Join(u.project, "long.out"), testkit.TestLog(700))
-	for n := range 60 {
-		u.write(filepath.Join(u.project, "hits", fmt.Sprintf("a/rather/long/way/down/to/file%d.txt", n/20)),
-			strings.Repeat("some needle in a line\n", 40))
+	for n := range 3 {
+		u.write(filepath.Join(u.project, fmt.Sprintf("hits/a/rather/long/way/down/to/file%d.txt", n)), strings.Repeat("some needle in a line\n", 40))
 	}
 	u.everest("install", "--shell", "bash")
 	u.everest("hooks", "wire", "claude")
 	moves := []move{
-		bash("pytest -v"), fetches("Read", "file_path", "%s"), bash("pytest >/dev/null; pytest -vv"), bash("pytest >/dev/null; pytest -vv"),
-		bash("pytest-long"), calls("Grep", testkit.Object{"pattern": "needle", "output_mode": "content"}), bash("pytest -v ."),
+		bash("pytest -v"), fetches("Read", "file_path", "%s"), calls("Grep", testkit.Object{"pattern": "needle", "output_mode": "content"}), bash("pytest ."),
 	}
-	u.fake("pytest-long", "cat long.out")
-	u.plays(moves[:6]...)
+	u.plays(moves[:3]...)
 
-	u.bareClaude("--allowedTools", "Bash,Grep")
+	u.bareClaude("--allowedTools", "Grep")
 
-	results := u.results(6)
+	results := u.results(3)
 	wantShortenedOnce(t, results[0])
 	wantContains(t, results[1], routineLine)
-	wantContains(t, results[2]+results[3], routineLine) // a repeat passes whole
-	wantShortened(t, results[4])
-	wantContains(t, u.read(testkit.OriginalPath(results[4])), strings.TrimSpace(testkit.TestLog(700)))
-	wantContains(t, results[5], "[everest: ", "file2.txt", "some needle in a line")
+	if strings.Count(results[2], "file2.txt") != 1 || u.shortenedInAll() != 2 {
+		t.Errorf("of %d results that were shortened, the search gave %.300q", u.shortenedInAll(), results[2])
+	}
 
-	// With the launcher as well, the new result is the proxy's, and the old ones stay.
+	// With the launcher's plugin as well, all is still done once.
 	u.plays(moves...)
 	u.claude("--continue")
-	if got := gjson.Get(u.everest("savings", "--json").stdout, "totals.results_shortened").Int(); got != 1 {
-		t.Errorf("the proxy shortened %d results", got)
+	if got := u.results(4)[3]; strings.Count(got, "[everest: ") != 1 {
+		t.Errorf("the model got %.300q", got)
 	}
 	u.wantStable()
+	if used := gjson.Get(u.everest("savings", "--json").stdout, "totals.tokens_used.input_cached").Int(); used != 2*testkit.CachedTokens {
+		t.Errorf("two requests are booked as %d tokens", used)
+	}
 
 	u.succeed(u.command(u.binPath("claude"), "-p", "/compact", "--continue"))
 	wantContains(t, u.model.LastTurn(t).Body.Get("messages.@reverse.0").Raw, "Keep every such id")
 
+	u.plays(moves[0])
+	u.claude("--uncompressed")
+	wantContains(t, u.results(1)[0], routineLine)
+
 	u.everest("uninstall")
 	if got := u.read(".claude/settings.json"); got != settings {
 		t.Errorf("uninstall left:\n%s", got)
+	}
+	if listed := u.succeed(u.command(u.binPath("claude"), "plugin", "list")).stdout; strings.Contains(listed, "everest") {
+		t.Errorf("Claude Code still has: %s", listed)
 	}
 }
 
@@ -245,11 +272,10 @@ func TestAHookThatFailsChangesNothing(t *testing.T) {
 	for name, breakIt := range map[string]func(u *agentUser, program string){
 		"program gone": func(u *agentUser, program string) { must(u.t, os.Remove(program)) },
 		"store broken": func(u *agentUser, _ string) {
-			must(u.t, os.RemoveAll(filepath.Join(u.home, ".local/state/everest")))
-			u.write(".local/state/everest", "not a folder")
+			u.write(".local/state/everest/ctx", "not a folder")
 		},
 	} {
-		for agent, newUser := range map[string]func(*testing.T) *agentUser{"claude": newClaudeUser, "opencode": newOpenCodeUser} {
+		for agent, newUser := range map[string]func(testing.TB) *agentUser{"claude": newClaudeUser, "opencode": newOpenCodeUser} {
 			t.Run(agent+", "+name, func(t *testing.T) {
 				t.Parallel()
 				u := newUser(t)
@@ -264,7 +290,10 @@ func TestAHookThatFailsChangesNothing(t *testing.T) {
 					u.plays(shell("pytest -v"))
 					u.bareOpenCode()
 				}
-				wantContains(t, u.results(1)[0], strings.TrimSpace(testkit.TestLog(testsInLog)))
+				wantContains(t, u.results(1)[0], "test_parse[57]", "test_parse[158]", testkit.Failure)
+				if strings.Contains(u.model.LastTurn(t).Body.Raw, "everest@") {
+					t.Error("the model was told of the failure")
+				}
 			})
 		}
 	}

@@ -130,9 +130,12 @@ func TestClaudeCodeAsItsExtensionStartsIt(t *testing.T) {
 	u.write(".claude.json", testkit.JSON(testkit.Object{"customApiKeyResponses": answers}))
 	u.plays(bash("pytest -v"), fetches("Read", "file_path", "%s"))
 	bundled := u.bundle("claude", claudeFolder)
-	wantContains(t, u.everest("editors", "wire").stderr, "Manual mode")
+	u.everest("editors", "wire")
+	if u.read(editorSettings()) != usersSettings {
+		t.Errorf("the editor's settings are %q", u.read(editorSettings()))
+	}
 
-	client := startLineClient(t, u.command(u.editorSetting("claudeCode.claudeProcessWrapper"), bundled,
+	client := startLineClient(t, u.command(bundled,
 		"--output-format", "stream-json", "--verbose", "--input-format", "stream-json", "--permission-prompt-tool", "stdio",
 		"--setting-sources", "user,project,local", "--permission-mode", "default", "--include-partial-messages"))
 	initialize := testkit.Object{"type": "control_request", "request_id": "1", "request": testkit.Object{"subtype": "initialize"}}
@@ -158,26 +161,20 @@ func TestAnEditorWorksWhenEverestHasGoneAndIsRestoredByUninstall(t *testing.T) {
 	must(t, os.Chtimes(filepath.Dir(old), time.Time{}, time.Now().Add(-time.Hour)))
 	u.fake("codex", printArguments)
 	u.bundle("codex", strings.Replace(codexFolder, "26.1.0", "26.10.0", 1))
-	u.fake("claude", printArguments)
-	claude := u.bundle("claude", claudeFolder)
-	u.fake("node", printArguments)
 
 	program := u.installCopy("--shell", "bash")
 	wantContains(t, u.everest("editors").stdout, "not wired; run: everest editors wire code", "http://127.0.0.1:8848/backend-api/codex\n",
 		"ANTHROPIC_BASE_URL  http://127.0.0.1:8848\n")
 	u.succeed(u.command(program, "editors", "wire"))
-	codexWrapper, claudeWrapper := u.editorSetting("chatgpt.cliExecutable"), u.editorSetting("claudeCode.claudeProcessWrapper")
+	codexWrapper := u.editorSetting("chatgpt.cliExecutable")
 	wantContains(t, u.succeed(u.command(codexWrapper, "app-server")).stdout, "openai_base_url")
 
 	must(t, os.Remove(program))
 	config := filepath.Join(u.home, ".config/everest")
 	must(t, os.Rename(config, config+".away"))
 	for want, command := range map[string][]string{
-		"<app-server>":            {codexWrapper, "app-server"},
-		"<plugin><a b>":           {claudeWrapper, claude, "plugin", "a b"},
-		"<--resume>":              {claudeWrapper, "--resume"},
-		"</old/cli.js><--resume>": {claudeWrapper, u.binPath("node"), "/old/cli.js", "--resume"},
-		"old\n":                   {"env", "PATH=/bin:" + filepath.Dir(old), codexWrapper},
+		"<app-server>": {codexWrapper, "app-server"},
+		"old\n":        {"env", "PATH=/bin:" + filepath.Dir(old), codexWrapper},
 	} {
 		if got := u.succeed(u.command(command[0], command[1:]...)).stdout; got != want {
 			t.Errorf("%q: %s", command, got)

@@ -15,7 +15,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/host/process"
-	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -66,7 +65,6 @@ func (u *agentUser) launchOfClaude(args ...string) *exec.Cmd {
 // newBackgroundUser stops Claude Code's daemon when the test ends.
 func newBackgroundUser(t *testing.T) *agentUser {
 	u := newClaudeUser(t)
-	u.useDefaultUpstream()
 	u.skipClaudesQuestions()
 	u.write(".claude/settings.json", `{"permissions":{"allow":["Bash(pytest:*)"]}}`)
 	t.Cleanup(func() {
@@ -92,45 +90,26 @@ func (u *agentUser) resultsOfTask(prompt string, count int) (results []string) {
 	return results
 }
 
-// A level once had an address of its own, and the daemon stopped every session whose address was not the first one's.
-func TestBackgroundSessionsAtDifferentLevelsShareADaemon(t *testing.T) {
+func TestABackgroundTaskRunsUnderADaemonThatWasStartedWithoutEverest(t *testing.T) {
 	t.Parallel()
 	u := newBackgroundUser(t)
 	u.plays(bash("pytest -v"))
-	hasGap := func(result string) bool { return !strings.Contains(result, "test_parse[57]") }
-	start := func(prompt string, variables []string, flags ...string) (hasAGap bool) {
-		launch := u.launchOfClaude(slices.Concat(flags, []string{"--bg", "--permission-mode", "default", prompt})...)
-		launch.Env = slices.Concat(launch.Env, variables)
-		u.succeed(launch)
-		return hasGap(u.resultsOfTask(prompt, 1)[0])
+	hasGap := func(prompt string, launcher []string, variables ...string) bool {
+		words := slices.Concat(launcher, []string{"claude", "--bg", "--permission-mode", "default", prompt})
+		u.succeed(u.command("env", append(variables, words...)...))
+		return !strings.Contains(u.resultsOfTask(prompt, 1)[0], "test_parse[57]")
 	}
-	if start("the lossless task", []string{"COMPRESS_LEVEL=lossless"}) {
-		t.Error("the level in the variable was not followed")
+	daemon := func() string { return daemonsID.FindString(u.succeed(u.launchOfClaude("daemon", "status")).stdout) }
+	launcher := []string{everest, "run"}
+	if hasGap("the first task", nil) {
+		t.Fatal("the daemon was started with Everest")
 	}
-	lossless := gjson.Get(u.succeed(u.launchOfClaude("agents", "--json")).stdout, `#(kind=="background").id`).Str
-	if !start("the usual task", nil) {
-		t.Error("the daemon passed the first session's level on")
+	first := daemon()
+	if hasGap("the lossless task", launcher, "COMPRESS_LEVEL=lossless") || !hasGap("the usual task", launcher, "NO_PROXY=corp.test") {
+		t.Error("a session did not get its own launch's level")
 	}
-	if start("the confined task", nil, "--disallowedTools=Read(~/.local/**)") {
-		t.Error("a session that cannot read originals got a gap")
-	}
-	u.onlyProxy(everest)
-
-	u.succeed(u.launchOfClaude("daemon", "stop", "--any"))
-	u.plays(bash("pytest -v"), bash("pytest -v tests"))
-	u.write(filepath.Join(u.project, "tests.out"), testkit.TestLog(testsInLog-20))
-	window := u.inTerminal(u.launchOfClaude("attach", lossless))
-	defer window.close()
-	// Until the session has started, a copy of its transcript is shown, and keys are lost.
-	eventually(t, "the session has started", func() bool { return window.hasShown("Billing") })
-	window.say(t, "again")
-	if hasGap(u.resultsOfTask("the lossless task", 2)[1]) {
-		t.Error("the session lost its level with its daemon")
-	}
-	for _, prompt := range u.model.Prompts() {
-		if level := prompt.Header.Get(proxy.LevelHeader); level != "" {
-			t.Fatalf("the upstream was told the level %s", level)
-		}
+	if hasGap("the last task", nil) || first == "" || daemon() != first {
+		t.Errorf("the plugin has reached another session, or the daemon %q has been replaced", first)
 	}
 }
 
@@ -157,10 +136,6 @@ func goesOnInTheBackground(t *testing.T, toBackground func(*testing.T, *terminal
 		return session != ""
 	})
 	window.close()
-	records, _ := filepath.Glob(filepath.Join(u.home, ".local/state/everest/proxies/*.proxy"))
-	if len(records) != 1 || len(u.processes("http://"+gjson.Get(u.read(records[0]), "address").Str)) == 0 {
-		t.Errorf("the proxy would not see that the daemon needs it: %v", records)
-	}
 	goOn := func(results int) {
 		u.plays(moves[:results]...)
 		window := u.inTerminal(claude("attach", session))
@@ -181,28 +156,18 @@ func goesOnInTheBackground(t *testing.T, toBackground func(*testing.T, *terminal
 	}
 	savingsHold(2)
 
-	must(t, syscall.Kill(u.onlyProxy(everest), syscall.SIGKILL))
+	for _, helper := range u.processes(everest, "hooks", "serve", "claude") {
+		must(t, syscall.Kill(helper, syscall.SIGKILL))
+	}
 	goOn(4)
 	u.wantStable()
 	if u.model.LastTurn(t).Body.Get("tools").Raw != tools {
 		t.Error("the tools' definitions changed, which voids the earlier thinking")
 	}
 
-	daemon := daemonsID.FindString(u.succeed(claude("daemon", "status")).stdout)
-	u.plays(moves[0])
-	u.succeed(claude("--bg", "--permission-mode", "default", "a second task"))
-	eventually(t, "the second session has a shortened result", func() bool {
-		return slices.ContainsFunc(u.model.Prompts(), func(p testkit.Prompt) bool {
-			isSecond := strings.Contains(p.Body.Get("messages").Raw, "a second task")
-			return isSecond && len(p.Results) == 1 && !strings.Contains(p.Results[0], routineLine)
-		})
-	})
-	if now := daemonsID.FindString(u.succeed(claude("daemon", "status")).stdout); daemon == "" || now != daemon {
-		t.Errorf("the daemon was %q, and is %q", daemon, now)
-	}
-	savingsHold(4)
+	savingsHold(3)
 
-	wantContains(t, u.everest("uninstall").stderr, "claude daemon stop")
+	u.everest("uninstall")
 	eventually(t, "no process of Everest's is left", func() bool { return len(u.processes(everest)) == 0 })
 }
 
@@ -312,12 +277,47 @@ func TestANewVersionTakesOverInTheMiddleOfATurn(t *testing.T) {
 
 func TestAnAgentThatStartsAnotherSharesItsProxy(t *testing.T) {
 	u := newUser(t)
-	u.env = append(u.env, "ANTHROPIC_BASE_URL=http://127.0.0.1:9", "HTTPS_PROXY=http://127.0.0.1:9", "PROGRAM="+everest)
-	u.fake("claude", `echo "$ANTHROPIC_BASE_URL"; [ -n "$NESTED" ] && exit
-		export NESTED=1; "$PROGRAM" run claude -p inner; "$PROGRAM" run claude --uncompressed; exit`)
-	got := strings.Fields(u.everest("run", "claude", "-p", "outer").stdout)
-	if len(got) != 3 || got[1] != got[0] || got[2] != "http://127.0.0.1:9" {
+	const own = `{"model":"corp/m","provider":{"corp":{"options":{"baseURL":"http://127.0.0.1:9"}}}}`
+	u.env = append(u.env, "OPENCODE_CONFIG_CONTENT="+own, "HTTPS_PROXY=http://127.0.0.1:9", "PROGRAM="+everest)
+	u.fake("opencode", `echo "$OPENCODE_CONFIG_CONTENT"; [ -n "$NESTED" ] && exit
+		export NESTED=1; "$PROGRAM" run opencode run inner; "$PROGRAM" run opencode --uncompressed; exit`)
+	got := loopbackOrigin.FindAllString(gjson.Get(u.everest("run", "opencode", "run", "outer").stdout, "..#.provider.corp.options.baseURL").Raw, -1)
+	if len(got) != 3 || got[1] != got[0] || got[0] == got[2] || got[2] != "http://127.0.0.1:9" {
 		t.Errorf("the outer, inner and direct agents had %q", got)
 	}
 	u.onlyProxy(everest)
+}
+
+func TestAnotherUserIsNotServed(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can be another user")
+	}
+	proxy := startReleasedProxy(t, newUser(t))
+	defer proxy.stop()
+	neighbour := exec.Command(need(t, "curl", false), "-qsS", "--noproxy", "*", "-d", newLogRequest(), proxy.origin+"/v1/responses")
+	neighbour.Dir = "/"
+	neighbour.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65533, Gid: 65533}}
+	answer, err := neighbour.CombinedOutput()
+	if err != nil || !strings.Contains(string(answer), "serves only the user who started it") || len(proxy.received) > 0 {
+		t.Errorf("%s, %v", answer, err)
+	}
+}
+
+func TestALaunchUnderNiceOrInAContainerLeavesOtherLaunchesAlone(t *testing.T) {
+	for name, confined := range map[string][]string{"nice": {"nice", "-n", "19"}, "container": {"unshare", "-pf", "--mount-proc"}} {
+		t.Run(name, func(t *testing.T) {
+			if exec.Command(confined[0], append(confined[1:], "true")...).Run() != nil {
+				t.Skip("this user cannot start one")
+			}
+			u := newUser(t)
+			u.fake("codex", printArguments)
+			addressUnder := func(before ...string) string {
+				return loopbackOrigin.FindString(u.succeed(u.command("env", append(before, everest, "run", "codex", "exec")...)).stdout)
+			}
+			usual, other := addressUnder(), addressUnder(confined...)
+			if later := addressUnder(); other == usual || later != usual {
+				t.Errorf("the launches got %s, %s and %s", usual, other, later)
+			}
+		})
+	}
 }

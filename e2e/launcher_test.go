@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,15 +23,12 @@ const printArguments = `for arg in "$@"; do printf '<%s>' "$arg"; done`
 
 var (
 	loopbackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
-	serverArgument = regexp.MustCompile(`<(mcp_servers\.everest|--mcp-config)=[^>]*"mcp","--project",[^>]*>`)
-	settingsFile   = regexp.MustCompile(`<--settings=[^>]*/everest/proxies/settings/\w+\.json>`)
-	readRules      = regexp.MustCompile(`(Read\(//[^)]*/everest/ctx/\*\*\),?)+`)
+	serverArgument = regexp.MustCompile(`<mcp_servers\.everest=[^>]*"mcp","--run",[^>]*>`)
 )
 
 // generalised takes out of a command line what differs from run to run.
 func generalised(args string) string {
-	args = settingsFile.ReplaceAllString(args, "<SETTINGS>")
-	return readRules.ReplaceAllString(serverArgument.ReplaceAllString(loopbackOrigin.ReplaceAllString(args, "PROXY"), "<SERVER>"), "READ ")
+	return serverArgument.ReplaceAllString(loopbackOrigin.ReplaceAllString(args, "PROXY"), "<SERVER>")
 }
 
 func TestWhatCodexIsStartedWith(t *testing.T) {
@@ -110,94 +106,10 @@ func (c launchCase) run(t *testing.T, agent, script string) string {
 	return generalised(result.stdout)
 }
 
-func TestWhatClaudeCodeIsStartedWith(t *testing.T) {
-	const (
-		ours    = "PROXY true claude/ <SERVER><--allowedTools=READ mcp__everest><SETTINGS>"
-		hooked  = "   <--allowedTools=READ ><SETTINGS>"
-		sandbox = `{"sandbox":{"filesystem":{"denyRead":["./keys"]}}}`
-		gateway = `{"env":{"ANTHROPIC_BASE_URL":"https://gateway.test"}}`
-	)
-	for _, c := range []launchCase{
-		{args: "-p go", want: ours + "<-p><go>"},
-		{args: "--model mcp -- --uncompressed", want: ours + "<--model><mcp><--><--uncompressed>"},
-		{env: "ENABLE_TOOL_SEARCH=false", want: strings.Replace(ours, "true", "false", 1)},
-		{env: "ANTHROPIC_BASE_URL=https://gateway.test", want: strings.Replace(ours, "true", "", 1)},
-		{args: "--strict-mcp-config", want: "PROXY true claude/ <--allowedTools=READ ><SETTINGS><--strict-mcp-config>"},
-		{args: "-c --uncompressed", want: "  claude <-c>"},
-		{args: "mcp add x -- y --uncompressed", want: "   <mcp><add><x><--><y><--uncompressed>"},
-		{args: "--version", want: "   <--version>"},
-		{args: "remote-control", env: "EVEREST_SKIP_HOOKS=claude/", want: "   <remote-control>", notes: "Remote Control"},
-		{args: "--bg go", want: ours + "<--bg><go>"},
-		{args: "--cloud", want: "   <--cloud>", notes: "another machine"},
-		{args: "daemon status", want: "   <daemon><status>"},
-		{args: "agents --model m", want: "PROXY true claude/ <agents><SETTINGS><--model><m>"},
-		{args: "daemon run", want: "PROXY true claude/ <daemon><run>"},
-		{args: "--worktree auth", want: ours + "<--worktree><auth>"},
-		{args: "--resume doctor", want: ours + "<--resume><doctor>"},
-		{args: "--add-dir api logs", want: ours + "<--add-dir><api><logs>"},
-		{args: "attach 1f", want: "PROXY true claude/ <attach><1f>"},
-		{args: "attach 1f", file: ".claude/settings.json", text: gateway, want: "PROXY  claude/ <attach><1f>"},
-		{args: "not-yet-known status --all", want: "PROXY true claude/ <not-yet-known><status><--all>"},
-		{args: "not-yet-known", file: ".claude/settings.json", text: gateway, want: "   <not-yet-known>", notes: "may be a subcommand"},
-		{args: "go -p", want: ours + "<go><-p>"},
-		{args: "--not-yet-known value go", want: ours + "<--not-yet-known><value><go>"},
-		{args: "--settings " + sandbox, want: strings.TrimSuffix(ours, "<SETTINGS>") + "<--settings><" + sandbox + ">"},
-		{file: ".claude/remote-settings.json", text: "{}", want: ours},
-		{file: ".claude.json", text: `{"oauthAccount":{"organizationType":"claude_max"}}`, want: ours},
-		{file: ".claude/remote-settings.json", text: `{"allowedProviders":[]}`, want: hooked, notes: "sets allowedProviders"},
-		{env: "CLAUDE_CODE_USE_BEDROCK=1", want: "   ", notes: "CLAUDE_CODE_USE_BEDROCK"},
-		{env: "ANTHROPIC_BASE_URL=gateway", want: "gateway   ", notes: "not a plain"},
-		{file: ".claude/settings.json", text: "{\n\"env\": {", want: "   ", notes: "settings.json cannot be read at line"},
-		{file: ".claude/remote-settings.json", text: gateway, want: hooked, notes: "sets ANTHROPIC_BASE_URL"},
-		{file: "../project/.claude/settings.json", text: gateway, want: "   ", notes: "not trusted"},
-		{args: "--setting-sources user", file: "../project/.claude/settings.json", text: gateway, want: ours + "<--setting-sources><user>"},
-	} {
-		got := c.run(t, "claude", `printf '%s ' "$ANTHROPIC_BASE_URL" "$ENABLE_TOOL_SEARCH" "$EVEREST_SKIP_HOOKS"; `+printArguments)
-		if got != c.want {
-			t.Errorf("%+v: got %q", c, got)
-		}
-	}
-}
-
-func TestOnlyALaunchsOwnLevelIsSentInAHeader(t *testing.T) {
-	const inherited = "ANTHROPIC_CUSTOM_HEADERS=Everest-Level: max"
-	for _, c := range []struct {
-		variables []string
-		want      string
-	}{
-		{nil, ""},
-		{[]string{"COMPRESS_LEVEL=MAX"}, "Everest-Level: max"},
-		{[]string{"COMPRESS_LEVEL=max", "CLAUDE_CODE_RESTRICTED=1"}, "Everest-Level: lossless"},
-		{[]string{"COMPRESS_LEVEL=max", "ANTHROPIC_CUSTOM_HEADERS=Team: shop"}, "Team: shop"},
-		{[]string{inherited}, ""},
-		{[]string{inherited, "COMPRESS_LEVEL=lossless"}, "Everest-Level: lossless"},
-	} {
-		u := newUser(t)
-		u.env = append(u.env, c.variables...)
-		u.fake("claude", `printf %s "$ANTHROPIC_CUSTOM_HEADERS"`)
-		if got := u.everest("run", "claude").stdout; got != c.want {
-			t.Errorf("%q: got %q", c.variables, got)
-		}
-	}
-}
-
-func TestClaudeCodeKeepsItsProxyWhenNothingCanBeWritten(t *testing.T) {
-	c := launchCase{args: "--continue", file: ".local/state/everest", text: "not a folder"}
-	wantContains(t, c.run(t, "claude", `echo "$ANTHROPIC_BASE_URL"; `+printArguments), "PROXY", `<--settings={"env":`)
-}
-
-func TestTheCostToClaudeCodeIsSaidOnce(t *testing.T) {
-	u := newUser(t)
-	u.fake("claude", "")
-	for _, want := range []bool{true, false} {
-		command := u.command(everest, "run", "claude")
-		terminal, err := pty.Start(command)
-		must(t, err)
-		screen, _ := io.ReadAll(terminal)
-		must(t, errors.Join(command.Wait(), terminal.Close()))
-		if strings.Contains(string(screen), "Remote Control") != want {
-			t.Errorf("said: %q", screen)
-		}
+func TestClaudeCodeStartsWhenNothingCanBeWritten(t *testing.T) {
+	c := launchCase{args: "--continue", file: ".local/state/everest", text: "not a folder", notes: "runs without Everest"}
+	if got := c.run(t, "claude", printArguments); got != "<--continue>" {
+		t.Error(got)
 	}
 }
 
@@ -243,7 +155,7 @@ func TestOpenCodeKeepsTheUsersPermissions(t *testing.T) {
 	} {
 		c := launchCase{args: "-m opencode/m", file: ".config/opencode/opencode.json", text: text}
 		got := gjson.Get(c.run(t, "opencode", `printf %s "$OPENCODE_CONFIG_CONTENT"`), "permission").Raw
-		got = regexp.MustCompile(`("/[^"]*/everest/ctx/\*":"allow",?)+}`).ReplaceAllString(got, "CTX}")
+		got = regexp.MustCompile(`("/[^"]*/everest/[^"]*/\*":"allow",?)+}`).ReplaceAllString(got, "CTX}")
 		if got != want {
 			t.Errorf("%s: got %s", text, got)
 		}
@@ -422,26 +334,15 @@ func benchmarkLaunch(b *testing.B, agent string) {
 	b.ReportMetric(addedCPU.Seconds()*1000/float64(b.N), "cpu-ms-added")
 }
 
-// BenchmarkHook times a whole call of a hook, from the start of the process to its end.
+// BenchmarkHook times a whole call from OpenCode's plugin, from the start of the process to its end.
 func BenchmarkHook(b *testing.B) {
-	for name, output := range map[string]string{"short": "ok", "log": testkit.TestLog(600)} {
-		b.Run(name, func(b *testing.B) {
-			u := newUser(b)
-			var calls int
-			var cpu time.Duration
-			for b.Loop() {
-				calls++
-				command := u.command(everest, "hooks", "answer", "claude")
-				command.Stdin = strings.NewReader(testkit.JSON(testkit.Object{
-					"hook_event_name": "PostToolUse", "session_id": "s", "cwd": u.project, "tool_name": "Bash", "tool_use_id": fmt.Sprint(calls),
-					"tool_input": testkit.Object{"command": fmt.Sprint("pytest -v tests", calls)}, "tool_response": testkit.Object{"stdout": output},
-				}))
-				if answer := u.succeed(command).stdout; strings.Contains(answer, testkit.Failure) != (name == "log") {
-					b.Fatalf("the hook said %q", answer)
-				}
-				cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
-			}
-			b.ReportMetric(cpu.Seconds()*1000/float64(calls), "cpu-ms/op")
-		})
+	u := newUser(b)
+	for calls := 0; b.Loop(); calls++ {
+		command := u.command(everest, "hooks", "answer", "opencode")
+		command.Stdin = strings.NewReader(testkit.JSON(testkit.Object{
+			"hasShelf": true, "sessionID": "s", "directory": u.project, "tool": "bash", "callID": fmt.Sprint(calls),
+			"args": testkit.Object{"command": fmt.Sprint("pytest -v tests", calls)}, "text": testkit.TestLog(600),
+		}))
+		wantContains(b, u.succeed(command).stdout, testkit.Failure)
 	}
 }

@@ -86,15 +86,15 @@ func TestCodexsPlanLimits(t *testing.T) {
 
 func TestClaudeCodesPlanLimitsAndStatusLine(t *testing.T) {
 	u := newClaudeUser(t)
-	u.env = append(u.env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN=made-up-for-tests")
+	u.subscribe("max")
 	withHeader(u.model.Config, map[string]string{
 		"anthropic-ratelimit-unified-status":         "allowed",
 		"anthropic-ratelimit-unified-5h-utilization": "0.42", "anthropic-ratelimit-unified-5h-reset": fmt.Sprint(time.Now().Add(time.Hour).Unix()),
-		"anthropic-ratelimit-unified-7d-utilization": "0.07",
+		"anthropic-ratelimit-unified-7d-utilization": "0.07", "anthropic-ratelimit-unified-7d-reset": fmt.Sprint(time.Now().AddDate(0, 0, 3).Unix()),
 	})
 	u.plays(bash("pytest -v"))
 	u.claude()
-	u.wantLimits([]string{"Claude 5-hour limit 42% used, resets ", "Claude weekly limit 7% used\n"}, 2)
+	u.wantLimits([]string{"Claude 5-hour limit 42% used, resets ", "Claude weekly limit 7% used, resets "}, 2)
 	u.wantUsage()
 
 	u.skipClaudesQuestions()

@@ -16,6 +16,7 @@ import (
 
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/process"
 )
 
 // Set by TestMain.
@@ -118,8 +119,9 @@ func (u *user) stopProxies() {
 			layout.State = filepath.Join(state, "everest")
 		}
 	}
-	if _, err := lasting.StopAll(layout); err != nil {
-		u.t.Error(err)
+	for _, running := range lasting.Running(layout) {
+		_ = syscall.Kill(running.PID, syscall.SIGTERM)
+		eventually(u.t, "the proxy has ended", func() bool { return !process.IsAlive(running.PID) })
 	}
 }
 

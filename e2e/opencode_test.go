@@ -13,7 +13,7 @@ import (
 
 const openCodeConfig = ".config/opencode/opencode.jsonc"
 
-func newOpenCodeUser(t *testing.T) *agentUser {
+func newOpenCodeUser(t testing.TB) *agentUser {
 	u := newAgentUser(t, "opencode")
 	for _, name := range []string{"AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE", "SHARE"} {
 		u.env = append(u.env, "OPENCODE_DISABLE_"+name+"=1")
@@ -49,7 +49,7 @@ func shell(command string) move {
 }
 
 func TestOpenCodeThroughTheLauncher(t *testing.T) {
-	for model, path := range map[string]string{"corp.ai/m1": "/corp/v1/chat/completions", "anthropic/claude-sonnet-4-6": "/default/v1/messages"} {
+	for model, path := range map[string]string{"corp.ai/m1": "/corp/v1/chat/completions", "anthropic/claude-sonnet-4-6": "/v1/messages"} {
 		t.Run(filepath.Dir(model), func(t *testing.T) {
 			t.Parallel()
 			u := newOpenCodeUser(t)
@@ -91,18 +91,20 @@ func TestOpenCodeThroughTheLauncher(t *testing.T) {
 	}
 }
 
+func runsTestsOnce(request testkit.Request) []testkit.Object {
+	if len(request.Outputs()) > 0 || !request.Body.Get("tools.0").Exists() {
+		return []testkit.Object{}
+	}
+	call := testkit.Call("call_0", "bash", testkit.Object{"command": "pytest -v", "description": "a step"})
+	call["status"] = "completed"
+	return []testkit.Object{call}
+}
+
 func TestOpenCodeOverTheResponsesAPI(t *testing.T) {
 	t.Parallel()
 	u, model := newOpenCodeUser(t), testkit.NewModel(t)
 	u.env = append(u.env, "OPENAI_API_KEY="+madeUpKey, "OPENAI_BASE_URL="+model.URL+"/v1")
-	model.Reply = func(request testkit.Request) []testkit.Object {
-		if len(request.Outputs()) > 0 {
-			return []testkit.Object{}
-		}
-		call := testkit.Call("call_0", "bash", testkit.Object{"command": "pytest -v", "description": "a step"})
-		call["status"] = "completed"
-		return []testkit.Object{call}
-	}
+	model.Reply = runsTestsOnce
 	u.openCode("-m", "openai/gpt-5.5")
 	results := outputTexts(model.LastTurn(t))
 	if len(results) != 1 {

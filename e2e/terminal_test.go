@@ -17,8 +17,10 @@ type terminal struct {
 	screen  lockedText
 }
 
-func (u *user) inTerminal(program *exec.Cmd) *terminal {
-	device, err := pty.StartWithSize(program, &pty.Winsize{Rows: 40, Cols: 120})
+func (u *user) inTerminal(program *exec.Cmd) *terminal { return u.inTallTerminal(program, 40) }
+
+func (u *user) inTallTerminal(program *exec.Cmd, rows uint16) *terminal {
+	device, err := pty.StartWithSize(program, &pty.Winsize{Rows: rows, Cols: 120})
 	must(u.t, err)
 	opened := &terminal{device: device, program: program}
 	go func() { _, _ = io.Copy(&opened.screen, device) }()

@@ -1,6 +1,8 @@
 package testkit
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/andybalholm/brotli"
 	"github.com/tidwall/gjson"
@@ -16,9 +19,12 @@ import (
 
 // A Prompt is one request, as an Assistant got it.
 type Prompt struct {
+	Host   string
 	Path   string
 	Header http.Header
 	Body   gjson.Result
+	// Arrived is when its header had.
+	Arrived time.Time
 	// Results are the texts of its tool results, in order.
 	Results []string
 }
@@ -27,6 +33,8 @@ type Prompt struct {
 type Action struct {
 	Tool      string
 	Arguments Object
+	// Repeats is how many more times a reply of the Messages API holds the call.
+	Repeats int
 }
 
 // An Assistant is a Messages and Chat Completions server that streams. It
@@ -74,20 +82,24 @@ func (a *Assistant) LastTurn(t testing.TB) Prompt {
 }
 
 func (a *Assistant) serve(w http.ResponseWriter, r *http.Request) {
+	arrived := time.Now()
 	body, _ := io.ReadAll(r.Body)
+	if unpacked, err := gzip.NewReader(bytes.NewReader(body)); err == nil {
+		body, _ = io.ReadAll(unpacked)
+	}
 	stream := chatEvents
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/count_tokens"):
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"input_tokens":%d}`, len(body)/4)
 		return
-	case strings.HasSuffix(r.URL.Path, "/messages"):
+	case strings.HasSuffix(r.URL.Path, "/messages"), strings.HasSuffix(r.URL.Path, ":streamRawPredict"): // the second is Vertex's
 		stream = messagesEvents
 	case !strings.HasSuffix(r.URL.Path, "/chat/completions"):
 		http.NotFound(w, r)
 		return
 	}
-	prompt := Prompt{Path: r.URL.Path, Header: r.Header, Body: gjson.ParseBytes(body)}
+	prompt := Prompt{Arrived: arrived, Host: r.Host, Path: r.URL.Path, Header: r.Header, Body: gjson.ParseBytes(body)}
 	for _, message := range prompt.Body.Get("messages").Array() {
 		for _, block := range append(message.Get("content").Array(), message) {
 			if block.Get("type").Str == "tool_result" || block.Get("role").Str == "tool" {
@@ -157,8 +169,10 @@ func messagesEvents(out io.Writer, id string, prompt Prompt, step Action) {
 		block(1, Object{"type": "text", "text": ""}, Object{"type": "text_delta", "text": "done"})
 	} else {
 		stop = "tool_use"
-		call := Object{"type": "tool_use", "id": "toolu_" + id, "name": step.Tool, "input": Object{}}
-		block(1, call, Object{"type": "input_json_delta", "partial_json": JSON(step.Arguments)})
+		for n := range 1 + step.Repeats {
+			call := Object{"type": "tool_use", "id": fmt.Sprint("toolu_", id, "_", n), "name": step.Tool, "input": Object{}}
+			block(1+n, call, Object{"type": "input_json_delta", "partial_json": JSON(step.Arguments)})
+		}
 	}
 	send("message_delta", Object{"delta": Object{"stop_reason": stop}, "usage": Object{"output_tokens": 20}})
 	send("message_stop", Object{})

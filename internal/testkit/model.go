@@ -25,6 +25,7 @@ type Object = map[string]any
 // A Request is one request for a response, as the model server got it.
 type Request struct {
 	WebSocket bool
+	Host      string
 	Path      string
 	Header    http.Header
 	Body      gjson.Result
@@ -119,7 +120,7 @@ func (m *Model) serveStream(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	parsed := gjson.ParseBytes(body)
-	events, _, _ := m.respond(Request{Path: r.URL.Path, Header: r.Header, Body: parsed, History: parsed.Get("input").Array()})
+	events, _, _ := m.respond(Request{Host: r.Host, Path: r.URL.Path, Header: r.Header, Body: parsed, History: parsed.Get("input").Array()})
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
 		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], JSON(event))
@@ -141,7 +142,7 @@ func (m *Model) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		}
 		body := gjson.ParseBytes(message)
 		history := slices.Concat(histories[body.Get("previous_response_id").Str], body.Get("input").Array())
-		request := Request{WebSocket: true, Path: r.URL.Path, Header: r.Header, Body: body, History: history}
+		request := Request{WebSocket: true, Host: r.Host, Path: r.URL.Path, Header: r.Header, Body: body, History: history}
 		events, id, items := m.respond(request)
 		if m.Drop != nil && m.Drop(request) {
 			return

@@ -50,7 +50,6 @@ type answer struct {
 
 	WantsHistory bool            `json:"wantsHistory,omitempty"`
 	Content      json.RawMessage `json:"content,omitempty"`
-	Record       json.RawMessage `json:"record,omitempty"`
 	IsOpen       bool            `json:"isOpen,omitempty"`
 	Text         string          `json:"text,omitempty"`
 }
@@ -59,6 +58,8 @@ type answer struct {
 type helper struct {
 	settings *service.Follower
 	login    login
+	// hasOutputHooks is set if a hook of the user's may change a command's output.
+	hasOutputHooks bool
 	// rewriter starts with the first request. If isLaunched, its run is the launcher's to end.
 	rewriter   *service.FollowingRewriter
 	isLaunched bool
@@ -118,8 +119,8 @@ func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err
 	switch q.Kind {
 	case "hello":
 		return h.greet(q), nil
-	case "record":
-		reply.Record, err = h.env().Store.RecordOf(q.Call, store.Transcript{File: q.Transcript})
+	case "original":
+		reply.Content, err = h.env().Store.RecordOf(q.Call, store.Transcript{File: q.Transcript})
 		return reply, err
 	case "open":
 		return answer{IsOpen: h.isOpen(q.Path, q.Project)}, nil
@@ -149,7 +150,10 @@ func (h *helper) greet(q question) answer {
 	_ = os.Remove(awaitedFile(env.Layout)) // as a rule a launch has left it
 	notePluginLoads(env.Layout)
 	// Claude Code passes on the variables that a repository sets. Those must not choose where tool output goes.
-	for _, each := range loadConfig(env.Layout.Home, q.Project, agent.CommandLine{}).project {
+	args, _ := process.Arguments(os.Getppid()) // without them, only the files' settings are seen
+	config := loadConfig(env.Layout.Home, q.Project, syntax.Parse(args))
+	h.hasOutputHooks = config.hasHook("PostToolUse", "Bash")
+	for _, each := range config.project {
 		for name := range each.Get("env").Map() {
 			if everest.IsVariable(name) || slices.Contains(outbound.Variables, name) {
 				_ = os.Unsetenv(name)

@@ -63,13 +63,12 @@ func (s *session) use(tool string, input object, output string, more object) str
 	s.calls++
 	id := fmt.Sprint("call", len(s.history))
 	call := object{"role": "assistant", "content": []object{{"type": "tool_use", "id": id, "name": tool, "input": input}}}
-	s.ask("reply", object{"messages": []object{call}})
 	s.ask("response", object{"usage": object{"model": "claude-opus-5-6", "input_tokens": 1000 * s.calls, "output_tokens": 10}})
 	block := object{"type": "tool_result", "tool_use_id": id, "content": output}
 	result := object{"role": "user", "content": []object{block}}
-	arrival := object{"messages": []object{result}, "record": object{"stdout": output}, "canRead": true, "patience": 8000}
+	arrival := object{"messages": []object{call, result}, "canRead": true, "patience": 8000}
 	maps.Copy(arrival, more)
-	if content := s.ask("result", arrival).Content; content != nil {
+	if content := s.ask("news", arrival).Content; content != nil {
 		block["content"] = gjson.ParseBytes(content).Str
 	}
 	s.history = append(s.history, call, result)
@@ -105,7 +104,7 @@ func TestAResultIsShortenedDrawnWholeAndBooked(t *testing.T) {
 	}
 
 	resumed := newSession(t, env, "shop")
-	if got := gjson.GetBytes(resumed.ask("record", object{"call": "call0"}).Record, "stdout").Str; got != log {
+	if got := gjson.ParseBytes(resumed.ask("original", object{"call": "call0"}).Content).Str; got != log {
 		t.Errorf("the screen would show %.200q", got)
 	}
 }
@@ -126,32 +125,43 @@ func TestARepeatPointsOnlyAtWhatTheModelStillHas(t *testing.T) {
 }
 
 func TestWhatThePluginLeavesAlone(t *testing.T) {
-	const preview = "<persisted-output>\nOutput too large"
 	for name, c := range map[string]struct {
-		settings, output string
-		arrival          object
+		settings string
+		arrival  object
 	}{
-		"switched off":                    {settings: "hooks.post_tool = false", output: log},
-		"an excluded project":             {settings: `exclude.projects = ["~/shop"]`, output: log},
-		"a broken config":                 {settings: `level = "Standard"`, output: log},
-		"a model that cannot read":        {output: log, arrival: object{"canRead": false}},
-		"a saved output that has gone":    {output: preview + log, arrival: object{"record": object{"stdout": log, "persistedOutputPath": "gone"}}},
-		"a saved output, changed by hook": {output: preview, arrival: object{"record": object{"stdout": "[redacted]", "persistedOutputPath": "saved"}}},
+		"switched off":             {settings: "hooks.post_tool = false"},
+		"an excluded project":      {settings: `exclude.projects = ["~/shop"]`},
+		"a broken config":          {settings: `level = "Standard"`},
+		"a model that cannot read": {arrival: object{"canRead": false}},
+		"a plugin that goes on":    {arrival: object{"patience": 0}},
 	} {
-		s := newSession(t, user(t, map[string]string{".config/everest/config.toml": c.settings, "shop/saved": log}), "shop")
-		if got := s.use("Bash", object{"command": "pytest"}, c.output, c.arrival); got != c.output {
+		s := newSession(t, user(t, map[string]string{".config/everest/config.toml": c.settings}), "shop")
+		if got := s.use("Bash", object{"command": "pytest"}, log, c.arrival); got != log {
 			t.Errorf("%s: got %.300q", name, got)
 		}
 	}
 }
 
-func TestASavedOutputIsShortenedWhole(t *testing.T) {
+func TestOnlyAnOutputThatClaudeCodeHasSavedIsShortenedWhole(t *testing.T) {
+	const own = "transcripts/shop/shop/tool-results/a.txt"
 	whole := testkit.TestLog(5000)
-	s := newSession(t, user(t, map[string]string{"shop/saved": whole}), "shop")
-	record := object{"stdout": whole[:30_000], "persistedOutputPath": "saved"}
-	got := s.use("Bash", object{"command": "pytest"}, "<persisted-output>\n"+whole[:2100], object{"record": record})
-	if original, _ := os.ReadFile(testkit.OriginalPath(got)); !strings.Contains(got, testkit.Failure) || len(original) < len(whole)-1 {
-		t.Errorf("got %.300q", got)
+	for name, c := range map[string]struct {
+		file, start, settings string
+		want                  bool
+	}{
+		"its own":          {own, whole[:2000], `{"hooks": {"PostToolUse": [{"matcher": "Edit|Write"}]}}`, true},
+		"another file":     {"secret.txt", whole[:2000], "", false},
+		"one that is gone": {own + ".gone", whole[:2000], "", false},
+		"another start":    {own, "[redacted]", "", false},
+		"behind a hook":    {own, whole[:2000], `{"hooks": {"PostToolUse": [{"matcher": "Bash"}]}}`, false},
+	} {
+		env := user(t, map[string]string{own: whole, "secret.txt": whole, ".claude/settings.json": c.settings})
+		sent := "<persisted-output>\nOutput too large (220KB). Full output saved to: " + filepath.Join(env.Layout.Home, c.file) +
+			"\n\nPreview (first 2KB):\n" + c.start + "\n...\n</persisted-output>"
+		got := newSession(t, env, "shop").run("pytest", sent)
+		if strings.Contains(got, testkit.Failure) != c.want || !c.want && got != sent {
+			t.Errorf("%s: got %.300q", name, got)
+		}
 	}
 }
 
@@ -191,7 +201,7 @@ func TestAnOriginalLastsAsLongAsItsTranscript(t *testing.T) {
 }
 
 func TestEveryLineGetsOneAnswer(t *testing.T) {
-	lines := []string{"", "[]", `{"kind":"result","mess`, `{"kind":"future"}`, `{"kind":"result","messages":[1]}`, strings.Repeat("[", 1e6)}
+	lines := []string{"", "[]", `{"kind":"news","mess`, `{"kind":"future"}`, `{"kind":"news","messages":[1]}`, strings.Repeat("[", 1e6)}
 	var answers strings.Builder
 	err := serve(t.Context(), user(t, nil), strings.NewReader(strings.Join(lines, "\n")), &answers)
 	if err != nil || answers.String() != strings.Repeat("{}\n", len(lines)) {

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -50,11 +52,10 @@ type step struct {
 	}
 }
 
-// An arrival is one tool_result block, in Messages.
+// An arrival says how the result at the end of Messages may be shortened.
 type arrival struct {
-	Record  json.RawMessage
 	CanRead bool
-	// Patience is how many milliseconds the plugin can wait.
+	// Patience is how many milliseconds the plugin can wait. It is 0 if the result is to stay as it is.
 	Patience int64
 }
 
@@ -67,6 +68,7 @@ type response struct {
 		LongWrite  int64  `json:"ephemeral_1h_input_tokens"`
 		Output     int64  `json:"output_tokens"`
 	}
+	TextBytes int
 	CacheLife string
 	Limits    []rateLimit
 }
@@ -99,14 +101,15 @@ func (h *helper) follow(ctx context.Context, q question) (reply answer, err erro
 	case "history":
 		err = l.restore(q.step)
 		l.Send()
-	case "reply":
-		l.NoteReply(parseMessages(q.Messages))
-	case "result":
-		reply.Content = h.shorten(ctx, l, parseMessages(q.Messages), q.arrival)
+	case "news":
+		news := parseMessages(q.Messages)
+		l.NoteCalls(news)
+		reply.Content = h.shorten(ctx, l, news, q.arrival)
 	case "compaction":
 		l.Send()
 		fallthrough
 	case "response":
+		l.NoteText(q.TextBytes)
 		err = h.charge(l, q.response)
 	}
 	return reply, err
@@ -153,20 +156,23 @@ func (l *loop) restore(s step) error {
 	return l.Restore(history)
 }
 
-// shorten gives the content to put in place of a block's, or nil.
-func (h *helper) shorten(ctx context.Context, l *loop, message *wire.Request, a arrival) json.RawMessage {
-	if len(message.Items) != 1 || message.Items[0].Kind != wire.ToolResult {
+// shorten gives the content to put in place of the last block's, or nil.
+func (h *helper) shorten(ctx context.Context, l *loop, news *wire.Request, a arrival) json.RawMessage {
+	if len(news.Items) == 0 || news.Items[len(news.Items)-1].Kind != wire.ToolResult {
 		return nil
 	}
-	item := message.Items[0]
-	result := rewrite.Arrival{CallID: item.CallID, Texts: item.Decode(message.Body), IsError: item.IsError, CanRead: a.CanRead}
-	if h.env().Config.Hooks.PostTool {
-		result.Record = a.Record
+	const content = "messages.@reverse.0.content.0.content"
+	item := news.Items[len(news.Items)-1]
+	result := rewrite.Arrival{CallID: item.CallID, Texts: item.Decode(news.Body), IsError: item.IsError, CanRead: a.CanRead}
+	if h.env().Config.Hooks.PostTool && a.Patience > 0 {
+		result.Record = []byte(gjson.GetBytes(news.Body, content).Raw)
 	}
-	if len(result.Texts) == 1 && strings.HasPrefix(result.Texts[0], "<persisted-output>") {
-		result.Whole = savedOutput(gjson.ParseBytes(a.Record))
-		if result.Whole == "" {
-			result.Record = nil // a preview is no output
+	if result.Record != nil && len(result.Texts) == 1 && strings.HasPrefix(result.Texts[0], "<persisted-output>") {
+		// A preview is no output. And the file is from before any hook that has changed the output, perhaps to hide a secret.
+		result.Record = nil
+		if whole := previewedOutput(result.Texts[0], l.Transcript.File); whole != "" && !h.hasOutputHooks {
+			result.Whole = whole
+			result.Record = jsonspan.Quote(strings.ToValidUTF8(whole[:min(len(whole), drawnBytes)], ""))
 		}
 	}
 	// A model-backed compressor gets most of the time that there is, and the built-in engine the rest.
@@ -180,21 +186,32 @@ func (h *helper) shorten(ctx context.Context, l *loop, message *wire.Request, a 
 	for i, text := range texts {
 		edits[i] = jsonspan.Edit{Span: item.Texts[i], Value: jsonspan.Quote(text)}
 	}
-	return json.RawMessage(gjson.GetBytes(jsonspan.Splice(message.Body, edits), "messages.0.content.0.content").Raw)
+	return json.RawMessage(gjson.GetBytes(jsonspan.Splice(news.Body, edits), content).Raw)
 }
 
-// savedOutput gives the whole of an output that Claude Code has put in a file, or "". If the file does
-// not start as the record does, a hook of the user's has changed the output, and the file must not undo that.
-func savedOutput(record gjson.Result) string {
+// Claude Code shows this much of an output that it has saved.
+const drawnBytes = 30_000
+
+var preview = regexp.MustCompile(`(?s)^<persisted-output>\n[^\n]*saved to: ([^\n]+)\n\nPreview[^\n]*\n(.*?)(\n\.\.\.)?\n</persisted-output>`)
+
+// previewedOutput gives the whole of a preview, or "". Any tool can print such a text, so the file must be one of the session's own.
+func previewedOutput(text, transcript string) string {
+	match := preview.FindStringSubmatch(text)
+	if match == nil || filepath.Dir(match[1]) != filepath.Join(strings.TrimSuffix(transcript, ".jsonl"), "tool-results") {
+		return ""
+	}
+	return savedOutput(match[1], match[2])
+}
+
+// savedOutput gives the text of a file in which Claude Code has saved an output, or "" if that does not start as the output does.
+func savedOutput(file, start string) string {
 	const largest = 16 << 20
-	file := record.Get("persistedOutputPath").Str
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
 		return ""
 	}
 	data, _ := os.ReadFile(file) // what cannot be read starts differently
 	whole := strings.ToValidUTF8(string(data), "\ufffd")
-	// The record's end may be cut within a character.
-	start := strings.TrimSpace(strings.TrimRight(record.Get("stdout").Str, "\ufffd"))
+	start = strings.TrimSpace(strings.TrimRight(start, "\ufffd")) // it may be cut within a character
 	if start == "" || !strings.HasPrefix(strings.TrimSpace(whole), start) {
 		return ""
 	}

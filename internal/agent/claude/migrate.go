@@ -85,8 +85,8 @@ func (hooks) Answer(call []byte, host agent.HookHost) ([]byte, error) {
 		Call: command.Call{ID: event.Get("tool_use_id").Str, Name: "Bash", Arguments: event.Get("tool_input").Raw},
 	}
 	result.Transcript.File = event.Get("transcript_path").Str
-	if response.Get("persistedOutputPath").Exists() {
-		result.Output = savedOutput(response)
+	if saved := response.Get("persistedOutputPath"); saved.Exists() {
+		result.Output = savedOutput(saved.Str, result.Output)
 		result.PreviewBytes = 2 << 10
 	}
 	text, shortened, err := host.Shorten(result)

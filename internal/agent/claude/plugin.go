@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,13 +38,16 @@ func pluginFiles(layout paths.Layout, program string, variables map[string]strin
 }
 
 // writeFiles leaves a file alone that is up to date, since Claude Code loads a plugin again when one changes.
-func writeFiles(folder string, files map[string]string) (err error) {
+func writeFiles(folder string, files map[string]string) error {
 	for name, text := range files {
-		if stored, _ := os.ReadFile(filepath.Join(folder, name)); string(stored) != text {
-			err = errors.Join(err, safefile.WriteUnsynced(filepath.Join(folder, name), []byte(text), safefile.PrivateFile))
+		if stored, _ := os.ReadFile(filepath.Join(folder, name)); string(stored) == text {
+			continue
+		}
+		if err := safefile.WriteUnsynced(filepath.Join(folder, name), []byte(text), safefile.PrivateFile); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func wiredPlugin(layout paths.Layout) string { return filepath.Join(layout.Plugins(), "claude") }

@@ -19,7 +19,7 @@ var ruleInList = regexp.MustCompile(`[^, (]+(?:\([^)]*\))?`)
 
 // readsFreely is false if any rule or hook might keep Claude Code from reading some file.
 func (c config) readsFreely(line agent.CommandLine) bool {
-	var refusals, matchers []string
+	var refusals []string
 	for _, flag := range line.Flags {
 		if flag.Name == "--disallowedTools" || flag.Name == "--disallowed-tools" {
 			refusals = append(refusals, ruleInList.FindAllString(flag.Value, -1)...)
@@ -29,12 +29,9 @@ func (c config) readsFreely(line agent.CommandLine) bool {
 		for _, rule := range slices.Concat(each.Get("permissions.deny").Array(), each.Get("permissions.ask").Array()) {
 			refusals = append(refusals, rule.Str)
 		}
-		for _, group := range each.Get("hooks.PreToolUse").Array() {
-			matchers = append(matchers, group.Get("matcher").Str)
-		}
 	}
 	isUnknown := c.userErr != nil || c.policyErr != nil || line.Has("--tools", "--agent")
-	return !isUnknown && !slices.ContainsFunc(refusals, isAboutRead) && !slices.ContainsFunc(matchers, mayMatchRead)
+	return !isUnknown && !slices.ContainsFunc(refusals, isAboutRead) && !c.hasHook("PreToolUse", "Read")
 }
 
 // isAboutRead is true of "Read", "Read(./secrets/**)" and "Re*".
@@ -44,7 +41,15 @@ func isAboutRead(rule string) bool {
 	return matches
 }
 
-func mayMatchRead(matcher string) bool {
-	matches, err := regexp.MatchString(matcher, "Read")
-	return matches || err != nil
+// hasHook reports whether a hook that is not Everest's may be called for a tool.
+func (c config) hasHook(event, tool string) bool {
+	for _, each := range c.all() {
+		for _, group := range each.Get("hooks." + event).Array() {
+			isOurs := group.Get("hooks.#").Int() == 1 && strings.Contains(group.Raw, hookCall)
+			if matches, err := regexp.MatchString(group.Get("matcher").Str, tool); (matches || err != nil) && !isOurs {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -18,7 +18,7 @@ import (
 // A Feed is one conversation of an agent whose plugin replaces each result as it arrives. The agent keeps the
 // replacement, and sends it again by itself. The decider, the store and the ledger are those of a request.
 //
-// The plugin calls Restore whenever the history may have changed, and then, for each request: Send, NoteReply and Shorten as
+// The plugin calls Restore whenever the history may have changed, and then, for each request: Send, NoteCalls and Shorten as
 // the model's calls and their results arrive, and Charge. It is not safe for concurrent use.
 type Feed struct {
 	Origin
@@ -135,10 +135,15 @@ func (f *Feed) Send() {
 	f.newBytes = 0
 }
 
-// NoteReply takes a part of the model's reply, as a history of its own.
-func (f *Feed) NoteReply(part *wire.Request) {
-	f.messageBytes += part.MessageBytes()
-	f.newBytes += part.MessageBytes()
+// NoteText takes the size of what the model has said.
+func (f *Feed) NoteText(bytes int) {
+	f.messageBytes += bytes
+	f.newBytes += bytes
+}
+
+// NoteCalls takes the calls in some messages.
+func (f *Feed) NoteCalls(part *wire.Request) {
+	f.NoteText(part.MessageBytes())
 	for _, item := range part.Items {
 		if item.Kind == wire.ToolCall {
 			f.history.NoteCalls([]command.Call{item.Call(part.Body)})

@@ -11,11 +11,11 @@ export type Question =
   // A request is about to go. The helper may want its history first, which comes in parts.
   | { kind: "request"; index: number; messageCount: number }
   | { kind: "history"; opening: OpeningPiece[] }
-  // A part of the history, a part of the model's reply, or one result of a tool. Only a result with a record may be replaced.
-  | { kind: "part" | "reply" | "result"; messages: ApiMessage[]; record?: unknown; canRead?: boolean; patience?: number }
-  | { kind: "response" | "compaction"; usage?: ModelUsage | null; cacheLife?: string; limits?: SessionRateLimit[] }
-  // The record of a call whose result was replaced.
-  | { kind: "record"; call: string }
+  // "news" are calls of tools, and then a result. That may be replaced only if the plugin waits for it, with some patience.
+  | { kind: "part" | "news"; messages: ApiMessage[]; canRead?: boolean; patience?: number }
+  | { kind: "response" | "compaction"; usage?: ModelUsage | null; textBytes?: number; cacheLife?: string; limits?: SessionRateLimit[] }
+  // The content that a call's result had before it was replaced.
+  | { kind: "original"; call: string }
   // Whether a path is that of an original which this project may read.
   | { kind: "open"; path: string }
 
@@ -28,7 +28,6 @@ export type Answer = {
   hearsCompactions?: boolean
   wantsHistory?: boolean
   content?: unknown
-  record?: unknown
   isOpen?: boolean
   text?: string
 }

@@ -1,12 +1,16 @@
 // Everest's plugin for Claude Code. It decides nothing: it tells the helper what happens, and applies the answers.
 //
-// No hook here may throw or overrun its time. Claude Code would go on, but it would tell the model of the failure.
+// Each hook costs every request or result a few milliseconds, so there are few. None may throw or overrun its time:
+// Claude Code would go on, but it would tell the model of the failure.
 import type { ApiContentBlock, ApiMessage, EngineInterface, Register, RenderElement, ToolCheckResult, TurnStepInput } from "claude-code"
 import { installation } from "./installation"
 import type { Answer, OpeningPiece, Place, Question } from "./protocol"
 
 /** The tools whose results may be replaced. An edit's is not: Claude Code would drop its diff from the transcript. */
-const SHORTENED_TOOLS = ["Bash", "Read", "Grep", "Glob", /^mcp__/]
+const SHORTENED_TOOLS = /^(Bash|Read|Grep|Glob|mcp__.*)$/
+
+/** The engine finds nothing to save in a shorter result. */
+const MIN_CHARACTERS = 200
 
 // The helper.
 
@@ -108,39 +112,52 @@ async function notePlace($: EngineInterface): Promise<void> {
 
 /** What is known of the main conversation, or of a sub-agent's, since its last request. */
 type Loop = {
-  /** Settles once the helper has the history so far, to whether the model could read an original. */
+  /** Settles once the helper has all that it has been told, to whether the model could read an original. */
   canRead: Promise<boolean>
-  /** The tools' own records of their results, by the id of the call. */
-  records: Map<string, unknown>
+  /** The calls in the model's reply, by the index of their block, as far as they have come. */
+  calls: Map<number, { id: string; name: string; json: string; isTold?: boolean }>
 }
 
 const loops = new Map<string | undefined, Loop>()
-/** For each loop that Claude Code has listed tools for, whether Read is among them. */
+/** For each sub-agent that Claude Code has listed tools for, whether Read is among them. */
 const hasRead = new Map<string | undefined, boolean>()
+/** The path of an original that does not exist. */
 let sampleOriginal: string | undefined
 
-async function beginRequest($: EngineInterface, step: TurnStepInput): Promise<boolean> {
+async function beginRequest($: EngineInterface, step: TurnStepInput, couldRead: boolean): Promise<boolean> {
   const { index, messageCount, agentId } = step
-  await notePlace($)
-  const { wantsHistory } = await ask({ kind: "request", index, messageCount }, agentId)
-  if (wantsHistory) {
-    const history = await $.session.messages({ agentId, as: "api" })
-    if ("deny" in history) return false
-    await tell("part", history.flatMap(({ role, content }) => content.map((block) => messageOf(role, block))), agentId)
-    await ask({ kind: "history", opening: agentId ? [] : await openingOf($) }, agentId)
-  }
+  if (index === 0) await notePlace($)
+  if (!(await ask({ kind: "request", index, messageCount }, agentId)).wantsHistory) return couldRead
+  const history = await $.session.messages({ agentId, as: "api" })
+  if ("deny" in history) return false
+  await tell(history.flatMap(({ role, content }) => content.map((block) => messageOf(role, block))), agentId, "part")
+  await ask({ kind: "history", opening: agentId ? [] : await openingOf($) }, agentId)
   return canReadOriginals($, agentId)
+}
+
+/** Gives the calls that the helper has not heard of, each once its arguments are whole. */
+function newCalls(loop: Loop): ApiMessage[] {
+  return [...loop.calls.values()].flatMap((call) => {
+    if (call.isTold) return []
+    try {
+      const input: unknown = JSON.parse(call.json)
+      call.isTold = true
+      return [messageOf("assistant", { type: "tool_use", id: call.id, name: call.name, input })]
+    } catch {
+      return []
+    }
+  })
 }
 
 /**
  * Tells the helper of some messages. An organisation's guard keeps certain text from a plugin's programs, such as any
  * that names a settings file. The helper then learns only that message's size, and so the model gets it whole.
  */
-async function tell(kind: "part" | "reply" | "result", messages: ApiMessage[], agentId: string | undefined): Promise<void> {
+async function tell(messages: ApiMessage[], agentId: string | undefined, kind: "part" | "news"): Promise<void> {
   if (!(await ask({ kind, messages }, agentId)).isRefused) return
   if (messages.length > 1) {
-    await tell(kind, messages.slice(0, messages.length >> 1), agentId)
-    await tell(kind, messages.slice(messages.length >> 1), agentId)
+    await tell(messages.slice(0, messages.length >> 1), agentId, kind)
+    await tell(messages.slice(messages.length >> 1), agentId, kind)
   } else {
     await ask({ kind, messages: messages.map(({ role, content }) => ({ role, content: content.map(blanked) })) }, agentId)
   }
@@ -180,17 +197,23 @@ async function openingOf($: EngineInterface): Promise<OpeningPiece[]> {
 async function shorten(block: ApiContentBlock, agentId: string | undefined, patience: number): Promise<ApiContentBlock> {
   const loop = loops.get(agentId)
   if (block.type !== "tool_result" || !loop) return block
-  const call = String(block.tool_use_id)
-  const canRead = await loop.canRead
+  const call = [...loop.calls.values()].find(({ id }) => id === block.tool_use_id)
+  const messages = [...newCalls(loop), messageOf("user", block)]
   const isText = !Array.isArray(block.content) || block.content.every((part: ApiContentBlock) => part.type === "text")
-  const record = isText ? loop.records.get(call) : undefined
-  loop.records.delete(call)
-  const messages = [messageOf("user", block)]
-  const { content, isRefused } = await ask({ kind: "result", messages, record, canRead, patience }, agentId, patience)
-  if (isRefused) await tell("result", messages, agentId)
+  if (!call || !SHORTENED_TOOLS.test(call.name) || !isText || JSON.stringify(block.content ?? "").length < MIN_CHARACTERS) {
+    inBackground(loop, () => tell(messages, agentId, "news"))
+    return block
+  }
+  const { content, isRefused } = await ask({ kind: "news", messages, canRead: await loop.canRead, patience }, agentId, patience)
+  if (isRefused) await tell(messages, agentId, "news")
   if (!content) return block
-  drawn.delete(call)
+  drawn.delete(call.id)
   return { ...block, content }
+}
+
+/** Keeps Claude Code from waiting for some work, and the loop's questions in their order. */
+function inBackground(loop: Loop, work: () => Promise<unknown>): void {
+  loop.canRead = loop.canRead.then((canRead) => orElse(work(), undefined).then(() => canRead))
 }
 
 // Reading an original.
@@ -202,51 +225,69 @@ async function isPlainQuestion($: EngineInterface, verdict: ToolCheckResult): Pr
 }
 
 async function canReadOriginals($: EngineInterface, agentId: string | undefined): Promise<boolean> {
-  // A resumed conversation keeps its tools, and Claude Code does not list them again.
-  const isOffered = hasRead.get(agentId) ?? (!agentId && (await $.tool.list()).some((tool) => tool.name === "Read"))
+  const isOffered = agentId ? hasRead.get(agentId) : (await $.tool.list()).some((tool) => tool.name === "Read")
   if (!isOffered || !sampleOriginal) return false
-  const verdict = await $.tool.check({ tool: "Read", input: { file_path: sampleOriginal } })
-  return verdict.decision === "allow" || isPlainQuestion($, verdict)
+  // This passes the hook below, and then an organisation's guard, which may overrule it.
+  return (await $.tool.check({ tool: "Read", input: { file_path: sampleOriginal } })).decision === "allow"
 }
 
 async function mayReadUnasked($: EngineInterface, input: unknown, verdict: ToolCheckResult): Promise<boolean> {
   const { file_path, path = file_path } = input as { file_path?: unknown; path?: unknown }
   if (typeof path !== "string" || !path.includes("/ctx/") || !(await isPlainQuestion($, verdict))) return false
-  return (await ask({ kind: "open", path })).isOpen === true
+  return path === sampleOriginal || (await ask({ kind: "open", path })).isOpen === true
 }
 
 // The screen. Claude Code draws a row from what it has stored, which is the short text.
+
+type Row = { tool_use_id: string; tool: string; isErrored: boolean; output?: unknown }
+type Elements = Pick<ReturnType<EngineInterface["ui"]["resolve"]>, "Box" | "Text">
 
 const MAX_DRAWN = 500
 /** As many lines of a failure as Claude Code shows before ctrl+o. */
 const FOLDED_LINES = 10
 
-/** The records of the rows that were drawn lately. One whose result was not replaced has none. */
+/** The original contents of the rows that were drawn lately. One whose result was not replaced has none. */
 const drawn = new Map<string, Promise<unknown>>()
+/** The failed calls of unfolded groups. Such a row draws its result itself. */
+const failedInGroup = new Set<string | undefined>()
 let statusText = ""
 
-function recordOf($: EngineInterface, call: string): Promise<unknown> {
-  const record = drawn.get(call) ?? fetchRecord($, call)
-  drawn.delete(call)
-  drawn.set(call, record)
+/** Gives a row's output with the original in the short text's place, or undefined if its result was not replaced. */
+async function originalOutput($: EngineInterface, row: Row): Promise<unknown> {
+  const fetched = drawn.get(row.tool_use_id) ?? notePlace($).then(async () => (await ask({ kind: "original", call: row.tool_use_id })).content)
+  drawn.delete(row.tool_use_id)
+  drawn.set(row.tool_use_id, fetched)
   for (const oldest of drawn.keys()) {
     if (drawn.size <= MAX_DRAWN) break
     drawn.delete(oldest)
   }
-  return record
+  const content = await fetched
+  if (content === undefined) return undefined
+  const text = Array.isArray(content) ? content.map((part: ApiContentBlock) => part.text).join("\n") : String(content)
+  const stored = row.output as object
+  if (row.isErrored) return `Error: ${text}`
+  if (row.tool === "Bash") return { ...stored, stdout: text }
+  if (row.tool === "Grep" || row.tool === "Glob") return { ...stored, content: text, filenames: text.split("\n") }
+  return row.tool === "Read" ? undefined : content // a read shows only its number of lines
 }
 
-async function fetchRecord($: EngineInterface, call: string): Promise<unknown> {
-  await notePlace($)
-  return (await ask({ kind: "record", call })).record
+/** Takes out the codes that would drive the terminal. */
+function printable(text: string): string {
+  return text.replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)?)|[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, "")
 }
 
-/** Gives the lines of a failure, without the codes that would drive the terminal. */
-function linesOf(failure: string): string[] {
-  return failure.replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)?)|[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, "").split("\n")
+/** Claude Code draws a failure from the stored text whatever the props say, so this draws one alike. */
+function drawFailure({ Box, Text }: Elements, failure: string, isExpanded = false): RenderElement {
+  const lines = printable(failure).split("\n")
+  const hidden = isExpanded ? 0 : Math.max(0, lines.length - FOLDED_LINES)
+  const shown = h(Text, { color: "error" }, lines.slice(0, lines.length - hidden).join("\n"))
+  const more = hidden > 0 && h(Text, { dimColor: true }, `… +${hidden} lines (ctrl+o to expand)`)
+  const gutter = h(Box, { flexShrink: 0 }, h(Text, { dimColor: true }, "  ⎿  "))
+  return h(Box, null, gutter, h(Box, { flexDirection: "column" }, shown, more)) as RenderElement
 }
 
 async function refreshStatus($: EngineInterface): Promise<void> {
+  await loops.get(undefined)?.canRead
   statusText = (await ask({ kind: "status" })).text ?? ""
   $.ui.invalidate("ui.render")
 }
@@ -297,42 +338,45 @@ export const register: Register = (on) => {
   })
 
   on("session.end", async (_, e, next) => {
+    await Promise.all([...loops.values()].map((loop) => loop.canRead))
     await ask({ kind: "end" })
     loops.clear()
     return next(e)
   })
 
-  on("tool.offer", { tool: ["Read", "Bash"], for: "list" }, async (_, e, next) => {
+  on("tool.offer", { tool: "Read", for: "list", agentId: /./ }, async (_, e, next) => {
     const offer = await next(e)
-    hasRead.set(e.agentId, e.tool === "Read" ? offer.isOffered : (hasRead.get(e.agentId) ?? false))
+    hasRead.set(e.agentId, offer.isOffered)
     return offer
   })
 
   on("turn.step", async function* ($, e, next) {
     // The request does not wait for this. The results do.
-    const canRead = orElse(beginRequest($, e), false)
-    loops.set(e.agentId, { canRead, records: new Map() })
-    const response = yield* next(e)
-    await canRead
-    const measured = await orElse<Awaited<ReturnType<typeof $.session.usage>> | undefined>($.session.usage(), undefined)
-    const cacheLife = e.agentId ? undefined : measured?.promptCache?.ttl
-    void ask({ kind: "response", usage: response.usage, cacheLife, limits: measured?.rateLimits }, e.agentId)
-    return response
-  })
-
-  // This event, unlike tool.run, has the record as the user's own hooks have left it.
-  on("tool.call", { tool: SHORTENED_TOOLS }, async (_, e, next) => {
-    const outcome = await next(e)
-    loops.get(e.agentId)?.records.set(e.tool_use_id, outcome.result)
-    return outcome
-  })
-
-  on("session.append", { door: "response" }, async (_, e, next) => {
-    const loop = loops.get(e.agentId)
-    const messages = e.message.content.map((block) => messageOf("assistant", block))
-    // The calls reach the helper before their results do.
-    if (loop) loop.canRead = loop.canRead.then((canRead) => tell("reply", messages, e.agentId).then(() => canRead))
-    return next(e)
+    const earlier = loops.get(e.agentId)?.canRead ?? Promise.resolve(false)
+    const loop: Loop = { canRead: earlier.then((couldRead) => orElse(beginRequest($, e, couldRead), false)), calls: new Map() }
+    loops.set(e.agentId, loop)
+    const chunks = next(e)
+    let step = await chunks.next()
+    try {
+      for (; !step.done; step = await chunks.next()) {
+        const chunk = step.value
+        if (chunk.kind === "tool") loop.calls.set(chunk.index, { id: chunk.id, name: chunk.name, json: "" })
+        const call = chunk.kind === "input" && loop.calls.get(chunk.index)
+        if (call) call.json += chunk.json
+        yield chunk
+      }
+    } finally {
+      if (!step.done) await chunks.return(undefined as never)
+    }
+    // Once this hook has returned, the question about originals would skip the plugin's own hook.
+    await loop.canRead
+    const { usage, answer } = step.value
+    inBackground(loop, async () => {
+      const { promptCache, rateLimits } = await $.session.usage()
+      const cacheLife = e.agentId ? undefined : promptCache?.ttl
+      await ask({ kind: "response", usage, textBytes: answer.length, cacheLife, limits: rateLimits }, e.agentId)
+    })
+    return step.value
   })
 
   on("session.append", { door: "tool-result" }, async (_, e, next) => {
@@ -346,25 +390,30 @@ export const register: Register = (on) => {
 
   on("tool.check", { tool: ["Read", "Grep"] }, async ($, e, next) => {
     const verdict = await next(e)
-    return e.tool_use_id && (await orElse(mayReadUnasked($, e.input, verdict), false)) ? { decision: "allow" } : verdict
+    return (await orElse(mayReadUnasked($, e.input, verdict), false)) ? { decision: "allow" } : verdict
+  })
+
+  on("ui.render", { component: "ToolGroup", props: { isExpanded: true } }, async (_, e, next) => {
+    for (const call of e.props.calls) if (call.isErrored) failedInGroup.add(call.tool_use_id)
+    return next(e)
   })
 
   on("ui.render", { component: "ToolUse", props: { tool: SHORTENED_TOOLS } }, async ($, e, next) => {
-    const output = e.props.output === undefined ? undefined : await orElse(recordOf($, e.props.tool_use_id), undefined)
-    return next(output === undefined ? e : { ...e, props: { ...e.props, output } })
+    const output = e.props.output === undefined ? undefined : await orElse(originalOutput($, e.props), undefined)
+    if (output === undefined) return next(e)
+    if (typeof output !== "string" || !e.props.isExpanded || !failedInGroup.has(e.props.tool_use_id)) {
+      return next({ ...e, props: { ...e.props, output } })
+    }
+    const { Box, Text } = $.ui.resolve(e)
+    const { command = JSON.stringify(e.props.input) } = e.props.input as { command?: unknown }
+    const heading = h(Text, null, h(Text, { color: "error" }, "● "), h(Text, { bold: true }, e.props.tool), `(${printable(String(command))})`)
+    return h(Box, { flexDirection: "column" }, heading, drawFailure({ Box, Text }, output, true)) as RenderElement
   })
 
   on("ui.render", { component: "ToolResult", props: { tool: SHORTENED_TOOLS } }, async ($, e, next) => {
-    const output = await orElse(recordOf($, e.props.tool_use_id), undefined)
+    const output = await orElse(originalOutput($, e.props), undefined)
     if (output === undefined) return next(e)
-    if (!e.props.isErrored || typeof output !== "string") return next({ ...e, props: { ...e.props, output } })
-    // Claude Code draws a failure from the stored text whatever the props say, so this draws one alike.
-    const { Box, Text } = $.ui.resolve(e)
-    const lines = linesOf(output)
-    const hidden = e.props.isExpanded ? 0 : Math.max(0, lines.length - FOLDED_LINES)
-    const shown = h(Text, { color: "error" }, lines.slice(0, lines.length - hidden).join("\n"))
-    const more = hidden > 0 && h(Text, { dimColor: true }, `… +${hidden} lines (ctrl+o to expand)`)
-    const gutter = h(Box, { flexShrink: 0 }, h(Text, { dimColor: true }, "  ⎿  "))
-    return h(Box, null, gutter, h(Box, { flexDirection: "column" }, shown, more)) as RenderElement
+    if (e.props.isErrored && typeof output === "string") return drawFailure($.ui.resolve(e), output, e.props.isExpanded)
+    return next({ ...e, props: { ...e.props, output } })
   })
 }
