@@ -51,13 +51,12 @@ func TestManagedSettingsNeverStopClaudeCode(t *testing.T) {
 		said      string
 	}{
 		"a policy on models": {policy: `"model":"opus"`, shortened: true},
-		// Claude Code then lets no plugin spare the user a prompt.
-		"any managed rule":   {policy: `"permissions":{"deny":["Bash(curl:*)"]}`},
+		"a managed rule":     {policy: `"permissions":{"deny":["Bash(curl:*)"]}`, shortened: true},
 		"no side-loading":    {policy: `"disableSideloadFlags":true`, said: "runs without Everest"},
 		"only managed hooks": {policy: `"allowManagedHooksOnly":true`, said: "runs without Everest"},
 		"only managed rules": {policy: `"allowManagedPermissionRulesOnly":true,` + fmt.Sprintf(allowTests, "")},
 		"a managed rule for originals": {
-			policy: `"allowManagedPermissionRulesOnly":true,` + fmt.Sprintf(allowTests, `,"Read(//**/everest/ctx/**)"`), shortened: true,
+			policy: `"allowManagedPermissionRulesOnly":true,` + fmt.Sprintf(allowTests, `,"Read(//**/everest/**/ctx/**)"`), shortened: true,
 		},
 		"originals denied":   {policy: `"permissions":{"deny":["Read(~/.local/**)"]}`},
 		"no reading outside": {policy: `"permissions":{"blockReadsOutsideWorkingDirectories":true}`},
@@ -150,6 +149,18 @@ func TestAnotherProjectsOriginalNeedsAPrompt(t *testing.T) {
 	if results := u.results(3); strings.Contains(fmt.Sprint(results), "test_parse") {
 		t.Errorf("the model got %.200q", results)
 	}
+}
+
+// Claude Code then lets no plugin spare the user a prompt, and only a launch can bring a rule.
+func TestUnderAManagedRuleTheWiredPluginLeavesNoGap(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t)
+	withRoutes(u.model.Config, map[string]string{"/api/claude_code/settings": serversPolicy})
+	u.everest("hooks", "wire", "claude")
+	u.bareClaude() // which fetches the policy
+	u.plays(bash("pytest -v"))
+	u.bareClaude()
+	wantContains(t, u.results(1)[0], routineLine)
 }
 
 func TestTheWiredPluginLeavesNoGapThatTheLaunchsRulesHide(t *testing.T) {

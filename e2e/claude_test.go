@@ -268,6 +268,23 @@ func TestTheWiredPluginNeedsNoLauncher(t *testing.T) {
 	}
 }
 
+// Only Claude Code has the types of its plugins' API. It writes them into a plugin's folder as an interactive session starts.
+func TestThePluginsSourceIsWellTyped(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t)
+	u.link(need(t, "node", false))
+	u.skipClaudesQuestions()
+	window := u.inTerminal(u.launchOfClaude("say hello"))
+	defer window.close()
+	var projects []string
+	eventually(t, "the types are there", func() bool {
+		projects, _ = filepath.Glob(filepath.Join(u.home, stateDir, "plugins", "*", "*", "tsconfig.json"))
+		return len(projects) == 1 && window.hasShown("done")
+	})
+	checked := u.succeed(u.command(need(t, "tsc", true), "--project", projects[0], "--strict", "--noUnusedLocals", "--listFiles")).stdout
+	wantContains(t, checked, "hooks/register.ts", "claude-code/index.d.ts")
+}
+
 func TestAHookThatFailsChangesNothing(t *testing.T) {
 	for name, breakIt := range map[string]func(u *agentUser, program string){
 		"program gone": func(u *agentUser, program string) { must(u.t, os.Remove(program)) },

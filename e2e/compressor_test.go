@@ -270,8 +270,8 @@ func TestDefaultsConnectToTheUpstreamAlone(t *testing.T) {
 	if os.Getenv(builtVariable) == "" {
 		return // the counters are the whole machine's
 	}
-	if tcp, other := kernelCounters(); tcp-tcpBefore != 3 || accepted.Load() != 1 || other != otherBefore {
-		t.Errorf("%d TCP connections, of which one is the test's, one the launcher's to its proxy and %d the upstream's; %d other packets",
+	if tcp, other := kernelCounters(); tcp-tcpBefore != 2 || accepted.Load() != 1 || other != otherBefore {
+		t.Errorf("%d TCP connections, of which one is the test's and %d the upstream's; %d other packets",
 			tcp-tcpBefore, accepted.Load(), other-otherBefore)
 	}
 }

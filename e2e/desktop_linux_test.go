@@ -107,7 +107,7 @@ func TestTrayOnARealDesktop(t *testing.T) {
 
 	u.write(filepath.Join(u.project, "request.json"), logRequest("third", 3000))
 	u.fake("codex", `for arg; do case $arg in openai_base_url=*) url=${arg#*\"} ;; esac; done
-curl -fsS -H 'Content-Type: application/json' -d @request.json "${url%\"}/responses" && cat >/dev/null`)
+curl -fsS -H 'Originator: codex_exec' -H 'Content-Type: application/json' -d @request.json "${url%\"}/responses" && cat >/dev/null`)
 	agent := u.command(everest, "run", "codex", "exec")
 	typing, err := agent.StdinPipe()
 	must(t, err)
@@ -120,7 +120,7 @@ curl -fsS -H 'Content-Type: application/json' -d @request.json "${url%\"}/respon
 		t.Errorf("dunst showed %s", told)
 	}
 
-	if children := tray.children(); len(children) > 0 || strings.Contains(u.read(fmt.Sprintf("/proc/%d/maps", tray.Process.Pid)), "libGLX_") {
+	if children := tray.windowProcesses(); len(children) > 0 || strings.Contains(u.read(fmt.Sprintf("/proc/%d/maps", tray.Process.Pid)), "libGLX_") {
 		t.Errorf("with no window, the tray has loaded a graphics driver, or has the children %q", children)
 	}
 }
@@ -204,10 +204,11 @@ func TestTrayRetriesABusyPortAndLetsStreamsFinish(t *testing.T) {
 	finish := u.holdStream()
 	s.line("Proxy last used")
 	s.choose("Quit")
-	s.leave("Quit Everest", "Return")
-	s.line("Waiting for open requests")
-	wantContains(t, finish(), "response.completed")
 	eventually(t, "the tray ends", tray.hasEnded)
+	wantContains(t, finish(), "response.completed")
+	if !u.isShortened("later", 301) {
+		t.Error("the proxy has not stayed for its client")
+	}
 }
 
 func TestFirstRunWithOnlyClaudeCode(t *testing.T) {
@@ -276,7 +277,7 @@ func TestWindowsByKeyboardAlone(t *testing.T) {
 	s.leave("Everest updates", "ctrl+w")
 	s.leave(settings, "alt+F4")
 	isStored("make")
-	eventually(t, "the windows' process ends with the last of them", func() bool { return len(tray.children()) == 0 })
+	eventually(t, "the windows' process ends with the last of them", func() bool { return len(tray.windowProcesses()) == 0 })
 
 	u.isShortened("first", 300)
 	s.line("Today: saved")
@@ -311,7 +312,7 @@ func TestTrayWithNoHostOpensAWindowOnlyWhenAsked(t *testing.T) {
 	u, s := newTrayUser(t), newSession(t)
 	tray := s.startTray(u.user, u.desktop(), "--background")
 	eventually(t, "the user is told", func() bool { return strings.Contains(s.notifications(), "shows no tray icons") })
-	if children := tray.children(); len(children) > 0 {
+	if children := tray.windowProcesses(); len(children) > 0 {
 		t.Error("a start at login opened a window")
 	}
 	second := s.startTray(u.user, u.desktop())
@@ -323,10 +324,6 @@ func TestTrayWithNoHostOpensAWindowOnlyWhenAsked(t *testing.T) {
 
 	s.startTray(u.user, u.desktop())
 	s.pressIn("Everest", "shift+Tab", "Return")
-	if _, height := s.size(s.window("Quit Everest")); height > 200 {
-		t.Errorf("a window with three lines of text is %d high", height)
-	}
-	s.leave("Quit Everest", "Return")
 	eventually(t, "the tray ends", tray.hasEnded)
 	s.startTray(u.user, u.desktop())
 	s.window("Everest")
@@ -421,8 +418,8 @@ func TestADownloadedCopyInstallsUpdatesAndRestartsWithoutARefusal(t *testing.T) 
 	}
 	s.line("Proxy last used")
 	s.choose("Restart to use")
-	s.line("Everest is restarting")
-	awaitAnswers("while a stream holds the restart up")
+	eventually(t, "the new version's proxy has started", func() bool { return len(u.processes(u.installed("everest"), "lasting-proxy")) > 0 })
+	awaitAnswers("while the old version has a stream open")
 	wantContains(t, finish(), "response.completed")
 	s.line("Everest is on")
 	awaitAnswers("by the new version")

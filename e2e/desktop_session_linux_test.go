@@ -345,13 +345,16 @@ func (p *trayProcess) hasEnded() bool {
 }
 
 // children gives the process ids of what the tray has started.
-func (p *trayProcess) children() (ids []string) {
+func (p *trayProcess) windowProcesses() (ids []string) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", p.Process.Pid))
 	for _, list := range lists {
 		text, _ := os.ReadFile(list) // a thread may have ended
 		ids = append(ids, strings.Fields(string(text))...)
 	}
-	return ids
+	return slices.DeleteFunc(ids, func(id string) bool {
+		args, _ := os.ReadFile("/proc/" + id + "/cmdline")
+		return strings.Contains(string(args), "lasting-proxy")
+	})
 }
 
 // program gives the file that the tray runs now, which a restart changes.

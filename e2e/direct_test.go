@@ -99,6 +99,8 @@ func withRoutes(server *http.Server, routes map[string]string) {
 	})
 }
 
+const serversPolicy = `{"uuid":"1","checksum":"1","settings":{"permissions":{"deny":["NotebookEdit"]}}}`
+
 func TestEverestChangesNothingElseForClaudeCode(t *testing.T) {
 	for _, plan := range []string{"key", "max", "team"} {
 		t.Run(plan, func(t *testing.T) {
@@ -111,7 +113,7 @@ func TestEverestChangesNothingElseForClaudeCode(t *testing.T) {
 			withRoutes(u.model.Config, map[string]string{
 				"/page":                          "A page of text.",
 				"/api/claude_code/policy_limits": `{"restrictions":{"allow_workflows":{"allowed":false}}}`,
-				"/api/claude_code/settings":      `{"uuid":"1","checksum":"1","settings":{"permissions":{"deny":["NotebookEdit"]}}}`,
+				"/api/claude_code/settings":      serversPolicy,
 			})
 			u.plays(bash("pytest -v"), calls("WebFetch", testkit.Object{"url": "https://docs.example.com/page", "prompt": "sum it up"}))
 			u.portray(u.bareClaude) // the first run fetches the policy, and writes Claude Code's own files

@@ -196,9 +196,6 @@ func (s studio) shootTrouble(u *trayUser) {
 	s.shoot("download", "Everest updates")
 	s.leave("Everest updates", "Escape")
 	s.leave(settings, "Escape")
-	s.choose("Quit")
-	s.shoot("quit", "Quit Everest")
-	s.leave("Quit Everest", "Escape")
 
 	s.choose("Pause")
 	s.shootMenu("paused", "Everest is paused")
@@ -231,14 +228,6 @@ func (s studio) shootLogin(u *trayUser) {
 	s.choose("See how to mend it")
 	s.shoot("health-broken", "Everest settings")
 	s.leave("Everest settings", "Escape")
-
-	u.configure("")
-	s.line("Everest is on")
-	finish := u.holdStream()
-	s.choose("Quit")
-	s.leave("Quit Everest", "Return")
-	s.shootMenu("quitting", "Everest is quitting")
-	finish()
 }
 
 func (u *trayUser) sendAsCodex(callID, command, output string) {

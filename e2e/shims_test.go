@@ -126,7 +126,7 @@ func TestRunTakesAPath(t *testing.T) {
 	u := newUser(t)
 	must(t, os.MkdirAll(u.binPath("claude/versions"), 0o700))
 	for program, want := range map[string]string{
-		"codex-x86_64-unknown-linux-musl": "openai_base_url", "claude/versions/2.1.358": "--allowedTools",
+		"codex-x86_64-unknown-linux-musl": "openai_base_url", "claude/versions/2.1.358": "--plugin-dir",
 	} {
 		u.fake(program, printArguments)
 		wantContains(t, u.everest("run", u.binPath(program), "-p", "fix it").stdout, want, "<fix it>")

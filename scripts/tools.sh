@@ -9,6 +9,7 @@ PATH=$tools/bin:$PATH
 mkdir -p "$tools/bin"
 
 agents="@openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5"
+typescript=typescript@7.1.2
 linter=2.12.2
 nfpm=2.48.0
 actionlint=1.7.12
@@ -72,10 +73,10 @@ for_tests() {
   has rg || set -- "$@" ripgrep
   [ $# = 0 ] || install_packages "$@"
 
-  if [ "$(cat "$tools/agents" 2>/dev/null)" != "$agents" ]; then
+  if [ "$(cat "$tools/agents" 2>/dev/null)" != "$agents $typescript" ]; then
     # shellcheck disable=SC2086 # a list of words
-    npm install --prefix "$tools" --no-audit --no-fund --no-package-lock --loglevel=error $agents
-    echo "$agents" >"$tools/agents"
+    npm install --prefix "$tools" --no-audit --no-fund --no-package-lock --loglevel=error $agents "$typescript"
+    echo "$agents $typescript" >"$tools/agents"
   fi
 }
 
@@ -86,7 +87,7 @@ for_latest() {
   for agent in $agents; do
     set -- "$@" "${agent%@*}@latest"
   done
-  npm install --prefix "$tools/latest" --no-audit --no-fund --no-package-lock --loglevel=error "$@"
+  npm install --prefix "$tools/latest" --no-audit --no-fund --no-package-lock --loglevel=error "$@" "$typescript"
   npm ls --prefix "$tools/latest" --depth=0
 }
 

@@ -123,9 +123,6 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status) Pl
 		if a.Hooks != nil && a.Plugin == nil && env.ConfigError == nil {
 			place.Remedy = "run: everest hooks wire"
 		}
-	case a.Plugin != nil && !env.Config.Hooks.PostTool:
-		place.Detail = "hooks.post_tool is off, so its plugin shortens nothing"
-		place.Remedy = switchHooksOn
 	case !wiring.HasShims:
 		place.Covered = true
 		place.Detail = "typing " + a.Name() + " goes through Everest, but a script that starts it does not"

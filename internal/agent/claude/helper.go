@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/process"
+	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
@@ -44,20 +46,23 @@ type question struct {
 // An answer with no field changes nothing.
 type answer struct {
 	// These are for "hello".
-	SampleOriginal   string `json:"sampleOriginal,omitempty"`
-	ShowsStatus      bool   `json:"showsStatus,omitempty"`
-	HearsCompactions bool   `json:"hearsCompactions,omitempty"`
+	ShowsStatus      bool `json:"showsStatus,omitempty"`
+	HearsCompactions bool `json:"hearsCompactions,omitempty"`
 
-	WantsHistory bool            `json:"wantsHistory,omitempty"`
-	Content      json.RawMessage `json:"content,omitempty"`
-	IsOpen       bool            `json:"isOpen,omitempty"`
-	Text         string          `json:"text,omitempty"`
+	// SampleOriginal is the path of one that does not exist, in the place of those to come.
+	SampleOriginal string          `json:"sampleOriginal,omitempty"`
+	WantsHistory   bool            `json:"wantsHistory,omitempty"`
+	Content        json.RawMessage `json:"content,omitempty"`
+	IsOpen         bool            `json:"isOpen,omitempty"`
+	Text           string          `json:"text,omitempty"`
 }
 
 // A helper serves one Claude Code. Only one goroutine uses it.
 type helper struct {
 	settings *service.Follower
 	login    login
+	// isWired tells the plugin that is installed for good from a launch's.
+	isWired bool
 	// hasOutputHooks is set if a hook of the user's may change a command's output.
 	hasOutputHooks bool
 	// rewriter starts with the first request. If isLaunched, its run is the launcher's to end.
@@ -148,7 +153,11 @@ func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err
 func (h *helper) greet(q question) answer {
 	env := h.env()
 	_ = os.Remove(awaitedFile(env.Layout)) // as a rule a launch has left it
-	notePluginLoads(env.Layout)
+	folder, _ := os.Getwd()                // its plugin's
+	h.isWired = filepath.Base(folder) == filepath.Base(wiredPlugin(env.Layout))
+	if h.isWired {
+		_ = os.WriteFile(loadedMark(env.Layout), nil, safefile.PrivateFile) // the next start tries again
+	}
 	// Claude Code passes on the variables that a repository sets. Those must not choose where tool output goes.
 	args, _ := process.Arguments(os.Getppid()) // without them, only the files' settings are seen
 	config := loadConfig(env.Layout.Home, q.Project, syntax.Parse(args))
@@ -165,7 +174,7 @@ func (h *helper) greet(q question) answer {
 	h.settings = reread.Follow()
 	h.login = readLogin(env.Layout.Home)
 	return answer{
-		SampleOriginal: env.Store.OriginalPath("000000000000"), ShowsStatus: reread.Config.StatusLine,
+		ShowsStatus: reread.Config.StatusLine,
 		// An organisation's login keeps that event from plugins, and Claude Code would tell the model that a hook was skipped.
 		HearsCompactions: !h.login.mayBeAnOrganisations(),
 	}
@@ -175,7 +184,13 @@ func (h *helper) greet(q question) answer {
 func (h *helper) isOpen(path, project string) bool {
 	s := h.env().Store
 	id, isID := store.ParseID(path)
-	return isID && slices.Contains(settings.Spellings(s.OriginalPath(id)), path) && s.IsOpenTo(project, id)
+	if !isID {
+		return false
+	}
+	// Its file is on the common shelf, and on that of the project that made it.
+	named, err := os.Lstat(path)
+	stored, _ := os.Lstat(s.OriginalPath(id))
+	return err == nil && os.SameFile(named, stored) && s.IsOpenTo(project, id)
 }
 
 func (h *helper) statusLine(session string) string {

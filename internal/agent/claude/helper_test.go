@@ -129,7 +129,6 @@ func TestWhatThePluginLeavesAlone(t *testing.T) {
 		settings string
 		arrival  object
 	}{
-		"switched off":             {settings: "hooks.post_tool = false"},
 		"an excluded project":      {settings: `exclude.projects = ["~/shop"]`},
 		"a broken config":          {settings: `level = "Standard"`},
 		"a model that cannot read": {arrival: object{"canRead": false}},
@@ -139,6 +138,18 @@ func TestWhatThePluginLeavesAlone(t *testing.T) {
 		if got := s.use("Bash", object{"command": "pytest"}, log, c.arrival); got != log {
 			t.Errorf("%s: got %.300q", name, got)
 		}
+	}
+}
+
+func TestTheSettingForHooksStopsOnlyTheWiredPlugin(t *testing.T) {
+	env := user(t, map[string]string{".config/everest/config.toml": "hooks.post_tool = false"})
+	if newSession(t, env, "launched").run("pytest", log) == log {
+		t.Error("a launch shortened nothing")
+	}
+	testkit.WriteFile(t, filepath.Join(wiredPlugin(env.Layout), "file"), "")
+	t.Chdir(wiredPlugin(env.Layout))
+	if got := newSession(t, env, "wired").run("pytest", log); got != log {
+		t.Errorf("got %.300q", got)
 	}
 }
 

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/service"
 	everest "everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 
 type launcher struct{}
 
-// Plan adds the plugin's folder, and changes nothing else.
+// Plan adds the plugin's folder and leave to read the project's originals, and changes nothing else.
 func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, error) {
 	if runsElsewhere(line) {
 		return agent.Plan{}, agent.Obstacle("this session runs on another machine or in another program")
@@ -48,14 +50,28 @@ func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, erro
 		case isAgentView(line):
 			start.Args = slices.Insert(slices.Clone(line.Args), 1, flag)
 		case takesFlags(line):
-			start.Args = slices.Insert(slices.Clone(line.Args), 0, flag)
+			start.Args = slices.Concat(allowReading(env.Store.ShelfOf(project)), []string{flag}, line.Args)
 			awaitPlugin(env.Layout)
 		default:
 			start.Variables[pluginsVariable] = strings.TrimPrefix(os.Getenv(pluginsVariable)+":"+plugin, ":")
 		}
 		return start, err
 	}
-	return agent.Plan{Project: project, Prepare: prepare}, nil
+	plan := agent.Plan{Project: project, Prepare: prepare}
+	if env.Config.Proxy.Upstreams.Anthropic != everest.Default().Proxy.Upstreams.Anthropic && config.getenv("ANTHROPIC_BASE_URL") == "" {
+		plan.Warning = "Claude Code passes no proxy, so proxy.upstreams.anthropic does not apply to it; for a gateway, set ANTHROPIC_BASE_URL"
+	}
+	return plan, nil
+}
+
+// allowReading gives the flag for a rule. The plugin can spare the user the same prompt, but not where a policy has rules of its own.
+func allowReading(shelf store.Shelf) (flags []string) {
+	for _, folder := range settings.Spellings(shelf.Folder) {
+		if !strings.ContainsAny(folder, "()*?[]\\") { // these would change what the rule means
+			flags = append(flags, "--allowedTools=Read(/"+folder+"/**)")
+		}
+	}
+	return flags
 }
 
 func longCachePays(env *service.Env) bool {

@@ -16,7 +16,7 @@ import (
 
 // user gives the Everest of a user with some files, who works in the folder "shop". The folder "system" stands for the machine's.
 func user(t *testing.T, files map[string]string) *service.Env {
-	home := testkit.EmptyEnvironment(t)
+	home, _ := filepath.EvalSymlinks(testkit.EmptyEnvironment(t))
 	usualDirs, usualProfiles := systemDirs, settings.ManagedPreferences
 	systemDirs = []string{filepath.Join(home, "system")}
 	settings.ManagedPreferences = systemDirs[0]
@@ -41,16 +41,17 @@ func start(env *service.Env, args string) (agent.Start, error) {
 
 func TestALaunchAddsThePluginAndNothingElse(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                "[--plugin-dir=PLUGIN] map[]",
-		"-p go --model x": "[--plugin-dir=PLUGIN -p go --model x] map[]",
-		"--bg task":       "[--plugin-dir=PLUGIN --bg task] map[]",
+		"":                "[--allowedTools=Read(/SHELF/**) --plugin-dir=PLUGIN] map[]",
+		"-p go --model x": "[--allowedTools=Read(/SHELF/**) --plugin-dir=PLUGIN -p go --model x] map[]",
+		"--bg task":       "[--allowedTools=Read(/SHELF/**) --plugin-dir=PLUGIN --bg task] map[]",
 		"agents":          "[agents --plugin-dir=PLUGIN] map[]",
 		"future-command":  "[future-command] map[CLAUDE_CODE_PLUGIN_DIRS:PLUGIN]",
 	} {
 		env := user(t, nil)
 		got, err := start(env, args)
 		plugin, _ := writeLaunchPlugin(env.Layout, "/bin/everest")
-		if shown := strings.ReplaceAll(fmt.Sprint(got.Args, got.Variables), plugin, "PLUGIN"); shown != want || err != nil {
+		names := strings.NewReplacer(plugin, "PLUGIN", env.Store.ShelfOf(filepath.Join(env.Layout.Home, "shop")).Folder, "SHELF")
+		if shown := names.Replace(fmt.Sprint(got.Args, got.Variables)); shown != want || err != nil {
 			t.Errorf("%q: %s, %v", args, shown, err)
 		}
 		if text, _ := os.ReadFile(filepath.Join(plugin, "hooks", "installation.ts")); !strings.Contains(string(text), `"/bin/everest"`) {
@@ -79,6 +80,16 @@ func TestWhereThePluginCannotLoadALaunchStepsAside(t *testing.T) {
 		delete(files, "")
 		if _, err := start(user(t, files), c.args); (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestAGatewayThatOnlyTheProxyKnowsIsNamed(t *testing.T) {
+	env := user(t, map[string]string{".config/everest/config.toml": "proxy.upstreams.anthropic = 'https://corp.test'"})
+	for _, own := range []string{"", "https://corp.test"} {
+		t.Setenv("ANTHROPIC_BASE_URL", own)
+		if plan, err := (launcher{}).Plan(agent.CommandLine{}, env); err != nil || (plan.Warning == "") != (own != "") {
+			t.Errorf("with %q: %q, %v", own, plan.Warning, err)
 		}
 	}
 }

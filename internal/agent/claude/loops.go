@@ -100,6 +100,7 @@ func (h *helper) follow(ctx context.Context, q question) (reply answer, err erro
 		l.parts = append(l.parts, q.Messages...)
 	case "history":
 		err = l.restore(q.step)
+		reply.SampleOriginal = h.env().Store.ShelfOf(l.Project).Path("000000000000")
 		l.Send()
 	case "news":
 		news := parseMessages(q.Messages)
@@ -164,7 +165,7 @@ func (h *helper) shorten(ctx context.Context, l *loop, news *wire.Request, a arr
 	const content = "messages.@reverse.0.content.0.content"
 	item := news.Items[len(news.Items)-1]
 	result := rewrite.Arrival{CallID: item.CallID, Texts: item.Decode(news.Body), IsError: item.IsError, CanRead: a.CanRead}
-	if h.env().Config.Hooks.PostTool && a.Patience > 0 {
+	if a.Patience > 0 && (!h.isWired || h.env().Config.Hooks.PostTool) {
 		result.Record = []byte(gjson.GetBytes(news.Body, content).Raw)
 	}
 	if result.Record != nil && len(result.Texts) == 1 && strings.HasPrefix(result.Texts[0], "<persisted-output>") {

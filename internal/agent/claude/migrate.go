@@ -16,7 +16,6 @@ import (
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/host/paths"
-	"everestagi.com/everest/internal/host/safefile"
 )
 
 // Stored wiring may hold command hooks, and a rule that lets Claude Code read every project's originals. The plugin takes their place.
@@ -29,13 +28,6 @@ const hookCall = " hooks answer claude 2>/dev/null || true"
 var readRule = regexp.MustCompile(`^Read\(//.*/everest/ctx/\*\*\)$`)
 
 func loadedMark(layout paths.Layout) string { return filepath.Join(layout.Plugins(), "claude-loaded") }
-
-// notePluginLoads is for the helper, which starts in the folder of its plugin.
-func notePluginLoads(layout paths.Layout) {
-	if folder, _ := os.Getwd(); filepath.Base(folder) == filepath.Base(wiredPlugin(layout)) {
-		_ = os.WriteFile(loadedMark(layout), nil, safefile.PrivateFile) // the next start tries again
-	}
-}
 
 func hasPluginLoaded(layout paths.Layout) bool {
 	_, err := os.Stat(loadedMark(layout))

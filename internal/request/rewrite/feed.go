@@ -220,7 +220,7 @@ func (f *Feed) Shorten(ctx context.Context, arrival Arrival) []string {
 
 // decide gives the result with its stored decision, or nil if the agent's own texts must stay.
 func (f *Feed) decide(ctx context.Context, arrival Arrival, newResult func([]string) *conversation.Result) *conversation.Result {
-	d := f.walk(&wire.Request{ReadsFiles: arrival.CanRead, ClearsResults: !arrival.CanRead}).decider
+	d := f.walk(&wire.Request{ReadsFiles: arrival.CanRead, ClearsResults: !arrival.CanRead, ReadsByFolder: true}).decider
 	d.savesOriginals = true
 	result := newResult(arrival.Texts)
 	// The saving is counted against what the agent would have sent.

@@ -23,7 +23,7 @@ var meanings = map[string]string{
 	"context.guidance.mcp_tools": "offer agents the four context_* tools",
 	ProtectedTools:               "tools whose results are never shortened",
 
-	"hooks.post_tool":   "let an agent's plugin shorten results",
+	"hooks.post_tool":   "let a wired hook shorten results",
 	"hooks.pre_compact": "let an agent's plugin ask it to keep ids when it compacts",
 
 	"codex.no_residency_rule": "your word that Codex's workspace has no data-residency rule, so that it may use the proxy",

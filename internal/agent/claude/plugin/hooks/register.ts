@@ -131,7 +131,7 @@ async function beginRequest($: EngineInterface, step: TurnStepInput, couldRead: 
   const history = await $.session.messages({ agentId, as: "api" })
   if ("deny" in history) return false
   await tell(history.flatMap(({ role, content }) => content.map((block) => messageOf(role, block))), agentId, "part")
-  await ask({ kind: "history", opening: agentId ? [] : await openingOf($) }, agentId)
+  sampleOriginal = (await ask({ kind: "history", opening: agentId ? [] : await openingOf($) }, agentId)).sampleOriginal
   return canReadOriginals($, agentId)
 }
 
@@ -309,7 +309,6 @@ async function greet($: EngineInterface): Promise<Answer> {
 export const register: Register = (on) => {
   on("session.start", async ($, e, next) => {
     const hello = await orElse(greet($), {})
-    sampleOriginal = hello.sampleOriginal
     // A resumed conversation has been drawn by now.
     drawn.clear()
     $.ui.invalidate("ui.render")
