@@ -80,7 +80,9 @@ func start(t testing.TB, commands ...string) *harness {
 		Layout: paths.Under(home), Programs: programs, Installer: in, Background: true, Tray: h,
 		HasTrayHost: func() bool { return true }, Notify: func(desktop.Notice) {}, Do: func(f func()) { h.queue <- f },
 	}, func() { h.ended = true })
-	h.windows = windows.New(h.toolkit, windows.Options{Layout: h.Layout, Programs: programs, Installer: in, Do: h.Do, Perform: h.perform, Idle: func() {}})
+	h.windows = windows.New(h.toolkit, windows.Options{
+		Layout: h.Layout, Programs: programs, Installer: in, Do: h.Do, Perform: h.perform, Idle: func() {},
+	})
 	h.set("proxy.listen", "127.0.0.1:0")
 	h.set("proxy.upstreams.openai", h.model.URL+"/v1")
 	h.Start()

@@ -132,7 +132,8 @@ func TestThePluginCoversEveryKindOfResult(t *testing.T) {
 		"key":  func(*agentUser) {},
 		"team": func(u *agentUser) { u.subscribe("team") },
 		"vertex": func(u *agentUser) {
-			u.env = append(u.env, "CLAUDE_CODE_USE_VERTEX=1", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "CLOUD_ML_REGION=global", "ANTHROPIC_VERTEX_PROJECT_ID=made-up")
+			u.env = append(u.env, "CLAUDE_CODE_USE_VERTEX=1", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1")
+			u.env = append(u.env, "CLOUD_ML_REGION=global", "ANTHROPIC_VERTEX_PROJECT_ID=made-up")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -228,7 +229,8 @@ func TestTheWiredPluginNeedsNoLauncher(t *testing.T) {
 	u.everest("install", "--shell", "bash")
 	u.everest("hooks", "wire", "claude")
 	moves := []move{
-		bash("pytest -v"), fetches("Read", "file_path", "%s"), calls("Grep", testkit.Object{"pattern": "needle", "output_mode": "content"}), bash("pytest ."),
+		bash("pytest -v"), fetches("Read", "file_path", "%s"),
+		calls("Grep", testkit.Object{"pattern": "needle", "output_mode": "content"}), bash("pytest ."),
 	}
 	u.plays(moves[:3]...)
 

@@ -67,16 +67,16 @@ func BenchmarkTray(b *testing.B) {
 		id := s.window("Everest savings")
 		eventually(b, "the chart is drawn", func() bool { return s.showsChart(id) })
 		b.ReportMetric(time.Since(began).Seconds(), "s-to-open-"+name)
-		b.ReportMetric(loadOf(tray.children()[0]).cpuSeconds, "cpu-s-to-open-"+name)
+		b.ReportMetric(loadOf(tray.windowProcesses()[0]).cpuSeconds, "cpu-s-to-open-"+name)
 		s.leave("Everest savings", "Escape")
-		eventually(b, "the windows' process ends", func() bool { return len(tray.children()) == 0 })
+		eventually(b, "the windows' process ends", func() bool { return len(tray.windowProcesses()) == 0 })
 	}
 
 	s.choose("Savings")
 	s.window("Everest savings")
 	u.isShortened("first", 3000)
 	time.Sleep(5 * time.Second)
-	child := tray.children()[0]
+	child := tray.windowProcesses()[0]
 	before := loadOf(child)
 	for n := range 30 {
 		u.isShortened(fmt.Sprint("call", n), 300+n)

@@ -142,9 +142,9 @@ func TestEverestChangesNothingElseForCodex(t *testing.T) {
 			_, quiet, _ := strings.Cut(u.quiet, "\n") // the first line moves the account's calls
 			u.write(".codex/config.toml", quiet)
 			u.write(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="forbidden")`)
-			withRoutes(u.model.Config, map[string]string{"/backend-api/wham/accounts/check": testkit.JSON(testkit.Object{"accounts": []testkit.Object{{
-				"id": madeUpAccount, "account_routing_override": "NO_CONSTRAINT", "workspace_backend_origin": "https://" + host,
-			}}})})
+			account := testkit.Object{"id": madeUpAccount, "account_routing_override": "NO_CONSTRAINT", "workspace_backend_origin": "https://" + host}
+			accounts := testkit.JSON(testkit.Object{"accounts": []testkit.Object{account}})
+			withRoutes(u.model.Config, map[string]string{"/backend-api/wham/accounts/check": accounts})
 			internet := testkit.NewInternet(t, u.model.Config.Handler)
 			u.env = append(u.env, internet.Variables...)
 			u.runs(inTurn("pytest -v", "touch forbidden"))
@@ -166,7 +166,8 @@ func TestEverestChangesNothingElseForCodex(t *testing.T) {
 			with := portray(everest, "run")
 			wantShortened(t, outputTexts(u.model.LastTurn(t))[0])
 
-			wantSameBut(t, with, without, "header Sec-Websocket-Extensions", "header X-Codex-Installation-Id", "visit GET chatgpt.com/backend-api/codex/models")
+			wantSameBut(t, with, without,
+				"header Sec-Websocket-Extensions", "header X-Codex-Installation-Id", "visit GET chatgpt.com/backend-api/codex/models")
 			wantContains(t, with["request 0: host"], host)
 			if _, err := os.Stat(filepath.Join(u.project, "forbidden")); err == nil {
 				t.Error("the forbidden command ran")
@@ -198,7 +199,8 @@ func TestEverestChangesNothingElseForOpenCode(t *testing.T) {
 		u.env = slices.DeleteFunc(u.env, func(entry string) bool { return strings.Contains(entry, "DEFAULT_PLUGINS") }) // one of them is the login
 		u.write(openCodeConfig, `{"enabled_providers": ["openai"], "model": "openai/gpt-5.5", "permission": {"webfetch": "deny"}}`)
 		u.write(".local/share/opencode/auth.json", testkit.JSON(testkit.Object{"openai": testkit.Object{
-			"type": "oauth", "access": "made-up", "refresh": "made-up", "expires": time.Now().AddDate(0, 1, 0).UnixMilli(), "accountId": madeUpAccount,
+			"type": "oauth", "access": "made-up", "refresh": "made-up",
+			"expires": time.Now().AddDate(0, 1, 0).UnixMilli(), "accountId": madeUpAccount,
 		}}))
 		u.model.Config.Handler = model.Config.Handler
 		model.Reply = runsTestsOnce
@@ -206,7 +208,8 @@ func TestEverestChangesNothingElseForOpenCode(t *testing.T) {
 			p, earlier := portrait{}, len(model.Turns())
 			run()
 			for _, turn := range model.Turns()[earlier:] {
-				p.add(fmt.Sprint(turn.Body.Get("model"), turn.Body.Get("tools.0").Exists(), len(turn.Outputs())), turn.Host+turn.Path, turn.Header, turn.Body)
+				kind := fmt.Sprint(turn.Body.Get("model"), turn.Body.Get("tools.0").Exists(), len(turn.Outputs()))
+				p.add(kind, turn.Host+turn.Path, turn.Header, turn.Body)
 			}
 			return p
 		}

@@ -60,11 +60,12 @@ func (a *app) printEditors(report editorsReport) {
 		for _, extension := range editor.Extensions {
 			state := "wired"
 			remedy := "run: everest editors wire " + editor.Name
-			if !extension.Wired {
+			switch {
+			case !extension.Wired:
 				state = "not wired; " + cmp.Or(extension.Problem, remedy)
-			} else if extension.Problem != "" {
+			case extension.Problem != "":
 				state = "wired, but " + extension.Problem
-			} else if extension.MissingProgram != "" {
+			case extension.MissingProgram != "":
 				state = "wired to " + a.env.Layout.Display(extension.MissingProgram) + ", which is gone; " + remedy
 			}
 			rows = append(rows, []string{editor.Title, extension.Title, state})

@@ -260,7 +260,8 @@ func TestAnAgentUnderARuleOnReadingGetsNoCodeTool(t *testing.T) {
 
 func TestCodexIsNotToldOfTheShellComment(t *testing.T) {
 	testkit.EmptyEnvironment(t)
-	if got := connectAs(t, "codex-mcp-client", true).InitializeResult().Instructions; !strings.Contains(got, "// compress:") || strings.Contains(got, "# ") {
+	got := connectAs(t, "codex-mcp-client", true).InitializeResult().Instructions
+	if !strings.Contains(got, "// compress:") || strings.Contains(got, "# ") {
 		t.Error(got)
 	}
 }

@@ -46,7 +46,8 @@ func NewInternet(t testing.TB, handler http.Handler) *Internet {
 	hosts.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // agents drop connections as they end
 	hosts.TLS = &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 		return certify(authority, &x509.Certificate{
-			Subject: pkix.Name{CommonName: hello.ServerName}, DNSNames: []string{hello.ServerName}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+			Subject: pkix.Name{CommonName: hello.ServerName}, DNSNames: []string{hello.ServerName},
+			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		}), nil
 	}}
 	hosts.StartTLS()

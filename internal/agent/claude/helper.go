@@ -118,7 +118,7 @@ func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err
 	}()
 	var q question
 	if json.Unmarshal(line, &q) != nil {
-		return answer{}, nil //nolint:nilerr // the plugin has broken the line off, and knows it
+		return answer{}, nil // the plugin has broken the line off, and knows it
 	}
 	// What was shortened before stays readable, and on the screen, whatever the settings say now.
 	switch q.Kind {

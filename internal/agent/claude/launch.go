@@ -43,7 +43,7 @@ func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, erro
 			start.Variables[longCacheVariable] = "1"
 		}
 		if sideLoading != nil {
-			return start, nil
+			return start, nil //nolint:nilerr // the wired plugin serves this launch
 		}
 		plugin, err := writeLaunchPlugin(env.Layout, site.Program)
 		switch flag := "--plugin-dir=" + plugin; {

@@ -122,7 +122,8 @@ func checkVersion(program string, layout paths.Layout) error {
 		}
 	}
 	if known.isTooOld() {
-		return agent.Obstacle(fmt.Sprintf("Claude Code %s is too old for Everest's plugin, which needs %s (run: claude update)", known.Version, oldestVersion))
+		const tooOld = "Claude Code %s is too old for Everest's plugin, which needs %s (run: claude update)"
+		return agent.Obstacle(fmt.Sprintf(tooOld, known.Version, oldestVersion))
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (hooks) Answer(call []byte, host agent.HookHost) ([]byte, error) {
 	config := loadConfig(env.Layout.Home, project, agent.CommandLine{})
 	isConfined := config.all().setting("permissions.blockReadsOutsideWorkingDirectories", "allowManagedPermissionRulesOnly") != nil
 	if event.Get("tool_name").Str != "Bash" || hasPluginLoaded(env.Layout) || isConfined || !config.readsFreely(agent.CommandLine{}) {
-		return nil, nil
+		return nil, nil //nolint:nilerr // a confining setting is no failure
 	}
 	result := agent.HookResult{
 		Conversation: event.Get("session_id").Str, Project: project, Shelf: env.Store.CommonShelf(), Output: response.Get("stdout").Str,

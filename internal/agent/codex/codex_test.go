@@ -103,7 +103,8 @@ func TestALoginToAWorkspaceAfterTheLaunchIsNotRelayed(t *testing.T) {
 
 func TestAMacsManagedSettingsAreRead(t *testing.T) {
 	profile := func(key, toml string) string {
-		return `<plist version="1.0"><dict><key>` + key + `</key><string>` + base64.StdEncoding.EncodeToString([]byte(toml)) + `</string></dict></plist>`
+		encoded := base64.StdEncoding.EncodeToString([]byte(toml))
+		return `<plist version="1.0"><dict><key>` + key + `</key><string>` + encoded + `</string></dict></plist>`
 	}
 	for text, want := range map[string]string{
 		profile("requirements_toml_base64", "enforce_residency = 'us'"):         "sets enforce_residency",

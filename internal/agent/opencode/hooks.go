@@ -85,8 +85,11 @@ func (hooks) Answer(encoded []byte, host agent.HookHost) ([]byte, error) {
 		return answerWith(agent.SummaryRequest(env, shelf))
 	case call.Reading != "":
 		id, isID := store.ParseID(call.Reading)
-		if !isID || !env.Store.IsOpenTo(call.Directory, id) || shelf.Add(id) != nil {
+		if !isID || !env.Store.IsOpenTo(call.Directory, id) {
 			return nil, nil
+		}
+		if err := shelf.Add(id); err != nil {
+			return nil, err
 		}
 		return answerWith(shelf.Path(id))
 	case call.Notices != "":

@@ -74,7 +74,8 @@ func dropOverridden(root *hujson.Value) {
 		var kept []hujson.ObjectMember
 		for _, member := range object.Members {
 			name := member.Name.Value.(hujson.Literal).String()
-			if at := slices.IndexFunc(kept, func(other hujson.ObjectMember) bool { return other.Name.Value.(hujson.Literal).String() == name }); at >= 0 {
+			hasName := func(other hujson.ObjectMember) bool { return other.Name.Value.(hujson.Literal).String() == name }
+			if at := slices.IndexFunc(kept, hasName); at >= 0 {
 				kept[at] = member
 			} else {
 				kept = append(kept, member)

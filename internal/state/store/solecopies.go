@@ -64,7 +64,8 @@ func (s *Store) RecordOf(call string, transcript Transcript) ([]byte, error) {
 
 // HasSoleCopies reports whether a transcript is known to name an original.
 func (s *Store) HasSoleCopies(transcript Transcript) bool {
-	found, _ := selectAll(s, scanOne[string], `SELECT id FROM sole_copies WHERE transcript = ? AND session = ? LIMIT 1`, transcript.File, transcript.Session)
+	const query = `SELECT id FROM sole_copies WHERE transcript = ? AND session = ? LIMIT 1`
+	found, _ := selectAll(s, scanOne[string], query, transcript.File, transcript.Session)
 	return len(found) > 0
 }
 
