@@ -1,10 +1,12 @@
 package symbols
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +16,7 @@ import (
 const (
 	maxUsers = 400 // beyond these, the search stops
 	// Shown in each section.
-	maxDirect, maxIndirect, maxTests = 80, 50, 50
+	maxDirect, maxIndirect, maxTests, maxMentions = 80, 50, 50, 20
 )
 
 // A user is a declaration that depends on the symbol, or a file whose top level does.
@@ -56,12 +58,18 @@ func (p *Project) Impact(ctx context.Context, symbol string) (string, error) {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %s:%d\n", target.qualified(), target.file.path, target.startLine)
-	if len(users) == 0 {
-		text.WriteString("No use was found. Uses through reflection, in strings and outside the project are not seen.\n")
+	var inProduct, inTests []string
+	if len(direct) == 0 || len(tests) == 0 {
+		inProduct, inTests = p.mentions(ctx, target)
+	}
+	if len(users)+len(inProduct)+len(inTests) == 0 {
+		text.WriteString("No use was found, and no other line of source has its name. Uses through reflection and outside the project are not seen.\n")
 	} else {
-		writeUsers(&text, "Used directly by", direct, maxDirect)
-		writeUsers(&text, "Used in turn by", indirect, maxIndirect)
-		writeUsers(&text, "Tests", tests, maxTests)
+		writeUsers(&text, "Used directly by", direct, inProduct, maxDirect)
+		if len(indirect) > 0 {
+			writeUsers(&text, "Used in turn by", indirect, nil, maxIndirect)
+		}
+		writeUsers(&text, "Tests", tests, inTests, maxTests)
 	}
 	if !complete {
 		text.WriteString("[there may be more: the search stopped here]\n")
@@ -117,11 +125,21 @@ func (r *resolver) usersOf(d *declaration) (users []user) {
 	name := hashOf(used.name)
 	files := r.filesWhere(func(f *file) bool { return f.words.mayMention(name) && mayReach(f, used) })
 	nearestFirst(files, d.file)
+	anyName := used.isDefaultExport()
+	if anyName {
+		others := r.filesWhere(func(f *file) bool { return !f.words.mayMention(name) && mayReach(f, used) })
+		nearestFirst(others, d.file)
+		files = append(files, others...)
+	}
 	for _, f := range r.afford(files, true) {
 		var topLevel []user
 		before := len(users)
 		for _, u := range f.outline.uses {
-			if u.name != used.name || used != d && !u.call {
+			if u.name != used.name && (!anyName || !namesOwnModule(f, u.name)) || used != d && !u.call {
+				continue
+			}
+			// Another module's name must not be compared with the declaration as if it were its own.
+			if u.name != used.name && (u.qualifier != "" || r.defaultImport(f, u.name) == nil) {
 				continue
 			}
 			links := r.resolve(f, u, used)
@@ -157,8 +175,41 @@ func mayReach(f *file, d *declaration) bool {
 	return d.exported && d.file.rank != testCode && (d.member || namesPackage)
 }
 
-// writeUsers gives each file one line.
-func writeUsers(text *strings.Builder, title string, users []user, limit int) {
+// mentions is a plain search for a declaration's name. It gives some of the places outside the declaration, as FILE:LINE.
+func (p *Project) mentions(ctx context.Context, d *declaration) (inProduct, inTests []string) {
+	name := hashOf(d.name)
+	word := regexp.MustCompile(`(^|[^\w$])` + regexp.QuoteMeta(d.name) + `($|[^\w$])`)
+	files := p.filesWhere(func(f *file) bool { return f.words.mayMention(name) })
+	nearestFirst(files, d.file)
+	for _, f := range files {
+		places := &inProduct
+		if f.rank == testCode {
+			places = &inTests
+		}
+		if len(*places) > maxMentions || ctx.Err() != nil {
+			continue
+		}
+		number := 0
+		for line := range bytes.Lines(p.source(f, nil)) {
+			number++
+			isOwn := f == d.file && d.startLine <= number && number <= d.endLine
+			if !isOwn && bytes.Contains(line, []byte(d.name)) && word.Match(line) {
+				*places = append(*places, fmt.Sprintf("%s:%d", f.path, number))
+			}
+		}
+	}
+	return inProduct, inTests
+}
+
+// writeUsers gives each file one line. With no user, it gives the places where a plain search finds the name.
+func writeUsers(text *strings.Builder, title string, users []user, mentions []string, limit int) {
+	if len(users) == 0 && len(mentions) > 0 {
+		if len(mentions) > maxMentions {
+			mentions = append(mentions[:maxMentions], "and more")
+		}
+		fmt.Fprintf(text, "%s: not known; a plain search finds the name at %s\n", title, strings.Join(mentions, ", "))
+		return
+	}
 	if len(users) == 0 {
 		fmt.Fprintf(text, "%s: none found\n", title)
 		return

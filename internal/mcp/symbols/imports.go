@@ -82,3 +82,50 @@ func namesGoImport(f *file, word string) bool {
 		return i.alias == word || i.alias == "" && name == word
 	})
 }
+
+// isDefaultExport reports whether other files may call a declaration by any name.
+func (d *declaration) isDefaultExport() bool {
+	return d.scope == "" && d.name == d.file.outline.defaultExport.name
+}
+
+// defaultImport gives the declaration that a name stands for in a file which imports a whole module under it, or nil.
+func (r *resolver) defaultImport(f *file, name string) *declaration {
+	const maxHops = 4 // modules that only pass another on
+	at := slices.IndexFunc(f.outline.imports, func(i imported) bool { return i.alias == name && !i.isNamespace })
+	if at < 0 || f.language.family != javascript {
+		return nil
+	}
+	from := f.outline.imports[at].path
+	for range maxHops {
+		f = r.moduleAt(f, from)
+		if f == nil {
+			return nil
+		}
+		if at := slices.IndexFunc(f.outline.declarations, (*declaration).isDefaultExport); at >= 0 {
+			return f.outline.declarations[at]
+		}
+		from = f.outline.defaultExport.from
+	}
+	return nil
+}
+
+// moduleAt gives the parsed file that a relative import of another leads to, or nil.
+func (r *resolver) moduleAt(user *file, from string) *file {
+	if !strings.HasPrefix(from, ".") {
+		return nil
+	}
+	key := path.Join(user.dir(), from)
+	if _, known := r.scripts[key]; !known {
+		files := r.filesWhere(func(f *file) bool { return f.language.family == javascript && r.leadsTo(user, imported{path: from}, f) })
+		r.scripts[key] = r.afford(files[:min(len(files), 1)], false)
+	}
+	if len(r.scripts[key]) == 0 {
+		return nil
+	}
+	return r.scripts[key][0]
+}
+
+// namesOwnModule reports whether a word is what a file calls another of the project's JavaScript modules.
+func namesOwnModule(f *file, word string) bool {
+	return slices.ContainsFunc(f.outline.imports, func(i imported) bool { return i.alias == word && strings.HasPrefix(i.path, ".") })
+}

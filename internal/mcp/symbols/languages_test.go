@@ -49,7 +49,7 @@ func ask(t *testing.T, p *Project, question string) string {
 // Each archive holds a small project. Its comment is a transcript: a question after "$ ", then the answer.
 func TestLanguages(t *testing.T) {
 	archives, _ := filepath.Glob("testdata/*.txtar")
-	if len(archives) != 7 {
+	if len(archives) != 8 {
 		t.Fatalf("found %d archives", len(archives))
 	}
 	for _, name := range archives {

@@ -23,9 +23,10 @@ const (
 
 // An outline is what parsing a file yields.
 type outline struct {
-	declarations []*declaration // by position
-	imports      []imported
-	goPackage    string
+	declarations  []*declaration // by position
+	imports       []imported
+	goPackage     string
+	defaultExport defaultExport
 	// uses are in order of position, and are collected only for the questions that need them.
 	uses    []use
 	hasUses bool
@@ -48,6 +49,7 @@ func (o *outline) add(piece outline, bytes, lines int) {
 	o.imports = append(o.imports, piece.imports...)
 	o.uses = append(o.uses, piece.uses...)
 	o.goPackage = cmp.Or(o.goPackage, piece.goPackage)
+	o.defaultExport = cmp.Or(o.defaultExport, piece.defaultExport)
 }
 
 type declaration struct {
@@ -66,7 +68,14 @@ type declaration struct {
 	exported           bool
 }
 
-type imported struct{ path, alias string }
+type imported struct {
+	path, alias string
+	// isNamespace is set if the alias stands for all that a JavaScript module exports, and not for its default.
+	isNamespace bool
+}
+
+// A defaultExport is what a JavaScript module stands for: one of its own declarations, or the module that it has from another path.
+type defaultExport struct{ name, from string }
 
 // A use is one occurrence of a name.
 type use struct {

@@ -41,6 +41,7 @@ var largeTree sync.Mutex
 
 // In a query, a capture named for a kind is a declaration, and @name its name. @receiver and @owner
 // qualify it, @declarator is a C declarator round the name, and @import is an imported path.
+// @alias names a whole import, and @local one @original name of it. @default is what a module itself stands for.
 //
 //go:embed queries
 var queries embed.FS
@@ -125,6 +126,7 @@ func (g grammar) parsePiece(parser *sitter.Parser, f *file, source []byte, withU
 	}
 
 	var found []*declaration
+	originals := map[string]string{} // by the names that this file gives them
 	eachMatch(g.declarations(), tree, func(captures []sitter.QueryCapture) {
 		nodes := map[string]*sitter.Node{}
 		for _, capture := range captures {
@@ -139,19 +141,60 @@ func (g grammar) parsePiece(parser *sitter.Parser, f *file, source []byte, withU
 		switch {
 		case nodes["package"] != nil:
 			o.goPackage = text("package")
+		case nodes["default"] != nil:
+			if nodes["exports"] == nil || text("exports") == "module.exports" {
+				o.defaultExport = exportOf(nodes["default"], source)
+			}
+		case nodes["local"] != nil:
+			if nodes["callee"] == nil || text("callee") == "require" {
+				originals[text("local")] = text("original")
+			}
 		case nodes["import"] == nil:
 			if d := declarationOf(f, source, nodes, text); d != nil {
 				found = append(found, d)
 			}
 		case nodes["callee"] == nil || text("callee") == "require":
-			o.imports = append(o.imports, imported{strings.Trim(text("import"), "\"'`<>"), text("alias")})
+			o.imports = append(o.imports, imported{strings.Trim(text("import"), "\"'`<>"), text("alias"), nodes["namespace"] != nil})
 		}
 	})
 	o.declarations = nest(found, source)
 	if withUses {
 		o.uses = usesIn(g, tree, source, found)
 	}
+	for i, u := range o.uses {
+		if original := originals[u.name]; original != "" && u.qualifier == "" {
+			o.uses[i].name = original
+		}
+	}
 	return o
+}
+
+// exportOf tells what the value of "module.exports" or "export default" is.
+func exportOf(value *sitter.Node, source []byte) (export defaultExport) {
+	switch name := value.ChildByFieldName("name"); {
+	case name != nil:
+		export.name = name.Content(source)
+	case value.Type() == "identifier":
+		export.name = value.Content(source)
+	case value.Type() == "arrow_function" || value.Type() == "function_expression":
+		export.name = "exports"
+	case isRequire(value, source):
+		export.from = strings.Trim(value.ChildByFieldName("arguments").Content(source), "()\"'`")
+	}
+	return export
+}
+
+func isRequire(node *sitter.Node, source []byte) bool {
+	return node != nil && node.Type() == "call_expression" && node.ChildByFieldName("function").Content(source) == "require"
+}
+
+// onlyImports reports whether a variable is just a name for a module or for one of its members.
+func onlyImports(declarator *sitter.Node, source []byte) bool {
+	value := declarator.ChildByFieldName("value")
+	if value != nil && value.Type() == "member_expression" {
+		value = value.ChildByFieldName("object")
+	}
+	return isRequire(value, source)
 }
 
 // defeatsQueries is true of a tree on which a query, which cannot be interrupted, would take minutes: one with more
@@ -211,7 +254,7 @@ func declarationOf(f *file, source []byte, nodes map[string]*sitter.Node, text f
 			d.kind = kindSignature
 		}
 	}
-	if name == nil || name.StartByte() == name.EndByte() {
+	if name == nil || name.StartByte() == name.EndByte() || d.kind == kindValue && onlyImports(node, source) {
 		return nil
 	}
 	d.name = name.Content(source)

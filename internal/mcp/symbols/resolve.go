@@ -50,6 +50,7 @@ type resolver struct {
 	exhausted bool // some file was left unread
 	declarers map[string][]*file
 	folders   map[string][]*file
+	scripts   map[string][]*file // by the path that imports them
 	rivals    map[rivalsKey]rivals
 }
 
@@ -71,6 +72,7 @@ func (p *Project) newResolver(ctx context.Context, named ...*file) (*resolver, e
 		read:      map[*file]bool{},
 		declarers: map[string][]*file{},
 		folders:   map[string][]*file{},
+		scripts:   map[string][]*file{},
 		rivals:    map[rivalsKey]rivals{},
 	}
 	return r, p.load(ctx, slices.Compact(named), true)
@@ -165,6 +167,11 @@ func (r *resolver) sees(user, f *file) bool {
 
 // resolve gives what a use may mean. also, if not nil, is considered even if its file is far away.
 func (r *resolver) resolve(f *file, u use, also *declaration) (links []link) {
+	if u.qualifier == "" {
+		if d := r.defaultImport(f, u.name); d != nil {
+			return []link{{to: d, certain: true}}
+		}
+	}
 	found := r.rivalsFor(u.name, f)
 	candidates := found.declarations
 	if also != nil && !slices.ContainsFunc(candidates, func(d *declaration) bool { return d.identity() == also.identity() }) {
@@ -254,6 +261,9 @@ func (r *resolver) bond(f *file, inside *declaration, u use, d *declaration) bon
 		return unrelated
 	}
 	switch {
+	case d.member && d.parent == nil && d.scope == "" && imports, // of the object that a module exports
+		!d.member && family == javascript && u.qualifier == "?" && imports: // require("./tax").add()
+		return byImport
 	case d.member, family == clang && (u.qualifier != "" || !d.exported && !sameFile && !strings.HasSuffix(d.file.path, ".h")):
 		return unrelated
 	case u.qualifier == "" && sameFile, u.qualifier == "" && family == java && f.dir() == d.file.dir(),
@@ -264,6 +274,7 @@ func (r *resolver) bond(f *file, inside *declaration, u use, d *declaration) bon
 	case u.qualifier == "" && imports:
 		return byImport
 	case u.qualifier == "" && (u.call || isCapitalised(u.name) || family == clang), // it may come through a file that exports it again
+		u.qualifier != "" && namesOwnModule(f, u.qualifier),
 		u.qualifier == "crate" || u.qualifier == "super" && family == rust || slices.Contains(pathWords(d.file), u.qualifier):
 		return byName
 	}

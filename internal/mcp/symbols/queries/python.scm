@@ -5,3 +5,4 @@
 (import_statement name: (aliased_import name: (_) @import alias: (_) @alias))
 (import_from_statement module_name: (_) @import)
 (import_from_statement name: (aliased_import name: (_) @import alias: (_) @alias))
+(import_from_statement name: (aliased_import name: (_) @original alias: (_) @local))

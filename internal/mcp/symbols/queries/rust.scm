@@ -11,3 +11,4 @@
 (mod_item name: (_) @name body: (_)) @module
 (impl_item type: (_) @name) @scope
 (use_declaration argument: (_) @import)
+(use_as_clause path: [(identifier) @original (scoped_identifier name: (_) @original)] alias: (_) @local)

@@ -19,7 +19,17 @@
 (import_statement source: (_) @import)
 (export_statement source: (_) @import)
 (call_expression function: (identifier) @callee arguments: (arguments . (string) @import .))
-(import_statement (import_clause (namespace_import (identifier) @alias)) source: (_) @import)
+(import_statement (import_clause (namespace_import (identifier) @alias) @namespace) source: (_) @import)
 (variable_declarator
   name: (identifier) @alias
   value: (call_expression function: (identifier) @callee arguments: (arguments . (string) @import .)))
+(import_statement (import_clause (identifier) @alias) source: (_) @import)
+(import_specifier name: (_) @original alias: (_) @local)
+(variable_declarator
+  name: (object_pattern (pair_pattern key: (_) @original value: (identifier) @local))
+  value: (call_expression function: (identifier) @callee))
+(variable_declarator
+  name: (identifier) @local
+  value: (member_expression object: (call_expression function: (identifier) @callee) property: (_) @original))
+(export_statement "default" [(identifier) (function_declaration) (class_declaration)] @default)
+(assignment_expression left: (member_expression) @exports right: (_) @default)
