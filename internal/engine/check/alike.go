@@ -3,69 +3,96 @@ package check
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/notice"
 )
 
-// A Pattern is the form that several lines share. See notice.Wildcard.
-type Pattern struct {
-	Text string
-	// Example is the index of a line that fits it, and stays in sight above any gap that uses it.
-	Example int
-
-	// Set by the first proof that uses it.
-	segments []string
+// A Pattern says what the lines of a gap are like. It is a *Shape, a *Syntax or an *Examples.
+type Pattern interface {
+	// covers proves that a line is of the pattern, and gives what a gap calls that.
+	covers(s *Sheet, index int) (name string, err error)
 }
 
-// Alike is a gap whose lines are blank, or fit the pattern of a line that is in sight above.
+// Alike is a gap whose lines are blank, or of the pattern of a line that is in sight above.
 type Alike struct {
 	Span
 	// Patterns has one for each line, and nil for a blank one.
-	Patterns []*Pattern
-	// Listed are those that the note spells out, with their counts.
-	Listed []*Pattern
+	Patterns []Pattern
 }
 
 func (a Alike) prove(s *Sheet, before []Line) error {
 	if len(a.Patterns) != len(before) {
 		return errors.New("a gap does not account for each of its lines")
 	}
-	tallies := make([]notice.Tally, len(a.Listed))
-	others := 0
+	var tallies []notice.Tally
+	places := map[Pattern]int{}
 	for i, pattern := range a.Patterns {
-		if pattern == nil && isBlank(before[i].text) {
+		if pattern == nil {
+			if !isBlank(before[i].text) {
+				return fmt.Errorf("a gap says nothing of line %d", before[i].first)
+			}
 			continue
 		}
-		if pattern == nil || !pattern.isShown(s, a.From) || !pattern.fits(before[i].text) {
-			return fmt.Errorf("a gap's note is not true of line %d", before[i].first)
+		name, err := pattern.covers(s, a.From+i)
+		if err != nil {
+			return fmt.Errorf("a gap cannot hold line %d: %w", before[i].first, err)
 		}
-		if at := slices.Index(a.Listed, pattern); at >= 0 {
-			tallies[at].Pattern = pattern.Text
-			tallies[at].Lines++
-		} else {
-			others++
+		if _, seen := places[pattern]; !seen {
+			places[pattern] = len(tallies)
+			tallies = append(tallies, notice.Tally{Text: name})
 		}
+		tallies[places[pattern]].Lines++
 	}
-	tallies = slices.DeleteFunc(tallies, func(tally notice.Tally) bool { return tally.Lines == 0 })
-	return s.leaveOut(before, notice.Alike(tallies, others), Plain, JSON)
+	return s.leaveOut(before, notice.Alike(tallies), Plain, JSON)
 }
 
-// isShown reports whether the pattern's example fits it, and is in sight before a line.
-func (p *Pattern) isShown(s *Sheet, before int) bool {
-	if !s.inSightBefore(p.Example, before) {
-		return false
+// Syntax is the Pattern of a known tool's routine lines, such as passing tests, which are only counted.
+type Syntax struct {
+	// Text has a notice.Wildcard for any text.
+	Text string
+	// Example is the index of a line that fits it, and stays in sight above any gap that uses it.
+	Example int
+
+	// Set by the first proof that uses it.
+	segments []string
+	name     string
+}
+
+func (p *Syntax) covers(s *Sheet, index int) (name string, err error) {
+	if !s.inSightBefore(p.Example, index) {
+		return "", errors.New("no line like it is in sight above")
 	}
 	if p.segments == nil {
 		p.segments = strings.Split(p.Text, notice.Wildcard)
-		return p.fits(s.lines[p.Example].text)
+		p.name = notice.Syntax(p.Text)
+		if isBlank(strings.Join(p.segments, "")) || !p.fits(s.lines[p.Example].text) {
+			return "", errors.New("its pattern has no fixed text, or no example")
+		}
 	}
-	return true
+	if !p.fits(s.lines[index].text) {
+		return "", errors.New("it does not fit its pattern")
+	}
+	return p.name, nil
+}
+
+// Examples is the Pattern of RSpec's groups and examples that have no mark.
+type Examples struct{}
+
+// IsMarkedExample reports whether RSpec says of an example that it did not pass.
+func IsMarkedExample(text string) bool {
+	return strings.Contains(text, "(FAILED") || strings.Contains(text, "(PENDING")
+}
+
+func (*Examples) covers(s *Sheet, index int) (name string, err error) {
+	if IsMarkedExample(s.lines[index].text) {
+		return "", errors.New("it is an example that did not pass")
+	}
+	return notice.Examples, nil
 }
 
 // fits finds each stretch between the wildcards as early as it can, which never misses a match.
-func (p *Pattern) fits(text string) bool {
+func (p *Syntax) fits(text string) bool {
 	text = trimBlanks(text)
 	last := len(p.segments) - 1
 	text, ok := cutSegment(text, p.segments[0])

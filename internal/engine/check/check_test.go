@@ -10,7 +10,7 @@ import (
 // Each edit comes twice: as a pass should propose it, and with one mistake.
 func TestTheCheckerTellsRightFromWrong(t *testing.T) {
 	one, two := Span{To: 1}, Span{To: 2}
-	columns := []notice.Column{{Key: `"id"`}, {Key: `"paid"`, Constant: "true"}}
+	columns := []notice.Column{{Key: `"id"`, Usual: notice.Hole}, {Key: `"paid"`, Usual: "true"}}
 	unused := []notice.Diagnostic{{File: "a.c", Place: "1:2", Message: "unused"}}
 	long := strings.Repeat("a", 50)
 	for name, c := range map[string]struct {
@@ -20,8 +20,8 @@ func TestTheCheckerTellsRightFromWrong(t *testing.T) {
 	}{
 		"a constant that one row lacks": {
 			`{"id":1,"paid":true}` + "\n" + `{"id":2,"paid":false}`, JSON,
-			Table{Span: one, Columns: columns, Rows: []string{"[1]"}},
-			Table{Span: two, Columns: columns, Rows: []string{"[1]", "[2]"}},
+			Table{Span: two, Columns: columns, Rows: []string{"1", `2 but {"paid":false}`}},
+			Table{Span: two, Columns: columns, Rows: []string{"1", "2"}},
 		},
 		"a break inside a value": {
 			`[{"id":1},{"id":22}]`, JSON,
@@ -53,10 +53,18 @@ func TestTheCheckerTellsRightFromWrong(t *testing.T) {
 			Reform{Span: one, Rule: Renumber, After: []string{"@7", "a"}},
 			Reform{Span: two, Rule: Renumber, After: []string{"@7", "a", "b"}},
 		},
-		"hits that differ on one line": {
-			"a.go:1:x\na.go:5:y", Hit,
-			Reform{Span: two, Rule: GroupHits, Shared: []string{"a.go"}, After: []string{"a.go", "1:x", "5:y"}},
-			Reform{Span: two, Rule: GroupHits, Shared: []string{"a.go"}, After: []string{"a.go", "1,5:x"}},
+		"a hit without its indentation": {
+			"a.go:1:x\na.go:5:\t\ty", Hit,
+			Reform{Span: two, Rule: GroupHits, Shared: []string{"a.go"}, After: []string{"a.go", "1:x", "5:\t\ty"}},
+			Reform{Span: two, Rule: GroupHits, Shared: []string{"a.go"}, After: []string{"a.go", "1:x", "5: y"}},
+		},
+		"a change of more than a line's end": {
+			"-a\n+a\r\n-b\n+c\r", Diff, Reform{Span: two, Rule: PairLineEnds}, Reform{Span: Span{From: 2, To: 4}, Rule: PairLineEnds},
+		},
+		"a silence inside a span of times": {
+			"2026-03-02T10:00:00.0000001Z a\n2026-03-02T10:21:00.0000001Z b", Plain,
+			Reform{Span: one, Rule: DropStamps, Shared: []string{""}, After: []string{"a"}},
+			Reform{Span: two, Rule: DropStamps, Shared: []string{""}, After: []string{"a", "b"}},
 		},
 		"a clip over the agent's mark": {
 			long + "…9 tokens truncated…", Hit,

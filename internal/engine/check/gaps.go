@@ -234,12 +234,14 @@ func (c Chosen) prove(s *Sheet, before []Line) error {
 // AgentLimit is about the 10,000 tokens, in bytes, that agents let through of one output.
 const AgentLimit = 41_000
 
+// MinLinesAfterEarly is how many lines, at least, follow an Early gap.
+const MinLinesAfterEarly = 10
+
 // Early is a gap well before the end of a log that is longer than AgentLimit. Its note says that nothing is known of its lines.
 type Early struct{ Span }
 
 func (e Early) prove(s *Sheet, before []Line) error {
-	const minLinesAfter = 10
-	if s.bytes <= AgentLimit || len(s.lines)-e.To < minLinesAfter {
+	if s.bytes <= AgentLimit || len(s.lines)-e.To < MinLinesAfterEarly {
 		return errors.New("a gap that says nothing of its lines is not in the early part of a very long log")
 	}
 	return s.leaveOut(before, notice.Early, Plain)

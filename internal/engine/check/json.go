@@ -102,7 +102,7 @@ func proveBreakJSON(s *Sheet, before []Line, reform Reform) bool {
 	return len(before) == 1 && strings.Join(reform.After, "") == before[0].text
 }
 
-// A Table is a reform that gives like objects as lists of their values. It drops nothing.
+// A Table is a reform that gives like objects as rows of their values. It drops only the commas between them.
 type Table struct {
 	Span
 	Columns []notice.Column
@@ -116,7 +116,7 @@ func (t Table) prove(s *Sheet, before []Line) error {
 	start := len(s.out)
 	s.emit(noteFor(before[:1], notice.Table(len(before), t.Columns)))
 	for i := range before {
-		if len(t.Rows) != len(before) || t.objectOf(t.Rows[i]) != before[i].text {
+		if len(t.Rows) != len(before) || t.objectOf(t.Rows[i]) != strings.TrimSuffix(before[i].text, ",") {
 			return errors.New("a table does not give its objects back")
 		}
 		s.emit(before[i].with(t.Rows[i]))
@@ -125,23 +125,52 @@ func (t Table) prove(s *Sheet, before []Line) error {
 	return nil
 }
 
-// objectOf puts the keys and the constant values back into a row. It gives "" if the row does not fit.
+// objectOf fills a row into the columns. It gives "" if the row does not fit.
 func (t Table) objectOf(row string) string {
-	bare := []byte(strings.TrimSuffix(row, ","))
-	var values []string
-	scanner := jsonspan.NewScanner(bare)
-	scanner.Array(func() { values = append(values, string(scanner.Value().In(bare))) })
-	members := make([]string, len(t.Columns))
+	values := make([]string, len(t.Columns))
+	rest := "," + row
 	for i, column := range t.Columns {
-		value := column.Constant
-		if value == "" && len(values) > 0 {
-			value = values[0]
-			values = values[1:]
+		values[i] = column.Usual
+		if column.Usual != notice.Hole && column.Usual != notice.QuotedHole {
+			continue
 		}
-		members[i] = column.Key + ":" + value
+		var follows bool
+		if rest, follows = strings.CutPrefix(rest, ","); !follows {
+			return ""
+		}
+		values[i], rest = cutValue(rest, column.Usual == notice.QuotedHole)
 	}
-	if scanner.Finish() != nil || len(values) > 0 {
+	if odd, hasOdd := strings.CutPrefix(rest, notice.But); hasOdd {
+		for i, column := range t.Columns {
+			if after, named := strings.CutPrefix(odd, column.Key+":"); named {
+				values[i], odd = cutValue(after, false)
+				odd = strings.TrimPrefix(odd, ",")
+			}
+		}
+		rest = strings.TrimPrefix(odd, "}")
+	}
+	var members []string
+	for i, value := range values {
+		if value != notice.Absent {
+			members = append(members, t.Columns[i].Key+":"+value)
+		}
+	}
+	if rest != "" {
 		return ""
 	}
-	return "{" + strings.Join(members, ",") + "}" + row[len(bare):]
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+// cutValue takes one value off the start of a row's rest. A string whose quotes are in the heading ends at a comma.
+func cutValue(text string, lacksQuotes bool) (value, rest string) {
+	switch {
+	case lacksQuotes:
+		value, _, _ = strings.Cut(text, ",")
+		value, _, _ = strings.Cut(value, notice.But)
+		return `"` + value + `"`, text[len(value):]
+	case strings.HasPrefix(text, notice.Absent):
+		return notice.Absent, text[len(notice.Absent):]
+	}
+	span := jsonspan.NewScanner([]byte(text)).Value()
+	return text[:span.End], text[span.End:]
 }

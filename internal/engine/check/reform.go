@@ -31,14 +31,12 @@ const (
 	DropEcho
 	// DropFolder drops the folder Shared[0], which the call has named, from the path in the agent's receipt for a file.
 	DropFolder
-	// DropStamps drops a CI service's label, Shared[0], and time from each line that has them.
+	// DropStamps drops a CI service's label, Shared[0], and time from each line, in a run with no long silence.
 	DropStamps
 	// StripCodes drops terminal codes.
 	StripCodes
 	// SplitAtReturns ends a line at each bare CR or run of backspaces, and drops the CRs and the blank lines that this makes.
 	SplitAtReturns
-	// ShrinkRules drops the middle of long runs of one character that draw a rule.
-	ShrinkRules
 	// CountRepeats gives equal neighbours once, with their count. It drops nothing.
 	CountRepeats
 	// ShareEnds gives Shared[0], with which all the lines start, and Shared[1], with which they end, once. It drops nothing.
@@ -49,11 +47,12 @@ const (
 	ShareBlame
 	// Renumber replaces line numbers with marks. It drops their padding.
 	Renumber
-	// GroupHits names the file Shared[0] once, and lets equal hits share a line. It drops
-	// the indentation of a hit whose neighbours in the file are not shown, but for one space.
+	// GroupHits names the file Shared[0] once. It drops nothing.
 	GroupHits
 	// ShortenDiffHeader drops the "index" line of a file's diff, and the repeats of an unchanged path.
 	ShortenDiffHeader
+	// PairLineEnds takes the two sides of a change that differ only in their CRs, and gives the one that has them. It drops nothing.
+	PairLineEnds
 	// CompactJSON drops the white space between JSON's tokens.
 	CompactJSON
 	// BreakJSON ends a line before and after the objects of an array. It drops nothing.
@@ -73,7 +72,6 @@ var rules = [...]struct {
 	DropStamps:        {"drop stamps", []Role{Plain}, 1, proveDropStamps},
 	StripCodes:        {"strip codes", []Role{Plain}, 0, proveStripCodes},
 	SplitAtReturns:    {"split at CRs", []Role{Plain, JSON}, 0, proveSplitAtReturns},
-	ShrinkRules:       {"shrink rules", []Role{Plain}, 0, proveShrinkRules},
 	CountRepeats:      {"count repeats", []Role{Plain, JSON}, 0, proveCountRepeats},
 	ShareEnds:         {"share ends", []Role{Plain}, 2, proveShareEnds},
 	ShareFolder:       {"share a folder", []Role{Plain}, 1, proveShareFolder},
@@ -81,6 +79,7 @@ var rules = [...]struct {
 	Renumber:          {"renumber", []Role{Source, Plain}, 0, proveRenumber},
 	GroupHits:         {"group hits", []Role{Hit}, 1, proveGroupHits},
 	ShortenDiffHeader: {"shorten a diff's header", []Role{Diff}, 0, proveDiffHeader},
+	PairLineEnds:      {"pair line ends", []Role{Diff}, 0, provePairLineEnds},
 	CompactJSON:       {"compact JSON", []Role{JSON}, 0, proveCompactJSON},
 	BreakJSON:         {"break JSON into lines", []Role{JSON}, 0, proveBreakJSON},
 }
@@ -88,7 +87,7 @@ var rules = [...]struct {
 const anyNumber = -1
 
 // sealingRules leave lines that mean what they do only under their note or heading.
-var sealingRules = []Rule{CountRepeats, ShareEnds, ShareFolder, ShareBlame, Renumber, GroupHits}
+var sealingRules = []Rule{CountRepeats, ShareEnds, ShareFolder, ShareBlame, Renumber, GroupHits, PairLineEnds}
 
 func (r Reform) prove(s *Sheet, before []Line) error {
 	if int(r.Rule) >= len(rules) {
@@ -236,4 +235,32 @@ func proveDiffHeader(s *Sheet, before []Line, reform Reform) bool {
 		}
 	}
 	return len(rest) == 0
+}
+
+func provePairLineEnds(s *Sheet, before []Line, _ Reform) bool {
+	count := len(before) / 2
+	removed, added := before[:count], before[len(before)-count:]
+	if count == 0 || len(before)%2 == 1 && before[count].text != "---" {
+		return false
+	}
+	gainsCR := strings.HasSuffix(added[0].text, "\r")
+	for i := range count {
+		was, is := removed[i].text, added[i].text
+		if gainsCR {
+			was += "\r"
+		} else {
+			is += "\r"
+		}
+		if was == "" || is == "" || was[1:] != is[1:] || was[:1]+is[:1] != "-+" && was[:1]+is[:1] != "<>" {
+			return false
+		}
+	}
+	if gainsCR {
+		s.emit(noteFor(removed, notice.RemovedWithoutCRs(count)))
+		s.emit(before[count:]...)
+	} else {
+		s.emit(before[:len(before)-count]...)
+		s.emit(noteFor(added, notice.AddedWithoutCRs(count)))
+	}
+	return true
 }

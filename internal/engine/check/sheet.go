@@ -122,6 +122,7 @@ type Sheet struct {
 	// For the batch of edits that is being applied:
 	out      []Line
 	replaced []bool
+	shapes   []*Shape // whose notes have been written
 }
 
 // Facts are what a caller must know of the edits that a sheet has accepted.
@@ -189,6 +190,9 @@ func (s *Sheet) Apply(edits []Edit) error {
 			return fmt.Errorf("from line %d: %w", s.lines[span.From].first, err)
 		}
 		done = span.To
+	}
+	if slices.ContainsFunc(s.shapes, func(shape *Shape) bool { return len(shape.left) > 0 }) {
+		return errors.New("a shape's note counts a line that is in none of its gaps")
 	}
 	s.emit(s.lines[done:]...)
 	s.lines = s.out

@@ -4,17 +4,22 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"everestagi.com/everest/internal/engine/figure"
 	"everestagi.com/everest/internal/engine/notice"
 )
 
 // A CI service's time, with 0 for each digit.
 const stampForm = "0000-00-00T00:00:00.0000000Z"
 
+// MaxSilence is how many seconds may pass between two lines whose times are dropped. The notes' spans show any longer wait.
+const MaxSilence = 30
+
 func proveDropStamps(s *Sheet, before []Line, reform Reform) bool {
 	label := reform.Shared[0]
 	heading := len(s.out)
 	s.emit(noteFor(before[:1], ""))
 	var firstTime, lastTime string
+	var last figure.Value
 	proved := lineByLine(s, before, reform.After, func(line *Line, after string) bool {
 		// A search or a read of the log may have put a line number first.
 		lead := 0
@@ -27,9 +32,13 @@ func proveDropStamps(s *Sheet, before []Line, reform Reform) bool {
 			return false
 		}
 		lastTime = stamp[len("0000-00-00T"):len("0000-00-00T00:00:00")]
+		now, _ := figure.Read(lastTime)
 		if firstTime == "" {
 			firstTime = lastTime
+		} else if figure.Jump(last, now) > MaxSilence {
+			return false
 		}
+		last = now
 		rest, led := strings.CutPrefix(after, line.text[:lead])
 		return led && rest == strings.TrimPrefix(stamp[len(stampForm):], " ")
 	})
@@ -158,29 +167,4 @@ func proveSplitAtReturns(s *Sheet, before []Line, reform Reform) bool {
 		after = after[1:]
 	}
 	return len(after) == 0
-}
-
-func proveShrinkRules(s *Sheet, before []Line, reform Reform) bool {
-	return lineByLine(s, before, reform.After, func(line *Line, after string) bool { return withoutRules(line.text) == withoutRules(after) })
-}
-
-// withoutRules cuts each run of one drawing character down to three.
-func withoutRules(text string) string {
-	var kept strings.Builder
-	var previous rune
-	repeats := 0
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if r != previous {
-			previous = r
-			repeats = 0
-		}
-		repeats++
-		draws := strings.ContainsRune("-=_*–—―⎯", r) || '─' <= r && r <= '╿'
-		if repeats <= 3 || !draws {
-			kept.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return kept.String()
 }

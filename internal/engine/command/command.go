@@ -33,8 +33,10 @@ type Step struct {
 	Patterns []string
 	// Builds is set for a compiler, a test runner or the like, which prints no source of its own accord.
 	Builds bool
-	// Logs is set for a program that tells of its work as it goes, and Answers for rows that were asked for.
-	Logs, Answers bool
+	// PrintsLog is set if it prints a log file, or its start or end.
+	PrintsLog bool
+	// Selects is set if a filter, a range or a sort has chosen its lines.
+	Selects bool
 	// Numbered is set if the step puts a file's own line numbers before its lines.
 	Numbered bool
 	// MaxLines bounds the lines printed; 0 when no bound is known.
@@ -52,6 +54,8 @@ type Script struct {
 	Unordered bool
 	// Polls is set when the command waits for something else to change.
 	Polls bool
+	// Rounds is set when it does so in a loop, and prints how things stand each time.
+	Rounds bool
 
 	Question string // from "# compress: QUESTION"
 	Raw      bool   // from "# compress: raw"
@@ -109,6 +113,7 @@ func Merge(scripts ...Script) Script {
 		merged.Steps = append(merged.Steps, script.Steps...)
 		merged.InShell = merged.InShell || script.InShell
 		merged.Polls = merged.Polls || script.Polls
+		merged.Rounds = merged.Rounds || script.Rounds
 		merged.Raw = merged.Raw || script.Raw
 		if script.Question != "" {
 			questions = append(questions, script.Question)
@@ -140,16 +145,14 @@ func (s Script) Only(kinds ...Kind) bool {
 	return found
 }
 
-// Logs reports whether any step tells of its work as it goes.
-func (s Script) Logs() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Logs && !step.Answers })
+// PrintsOnlyLogs reports whether there is a step that prints a log file, and nothing else but echoes.
+func (s Script) PrintsOnlyLogs() bool {
+	return s.Only(Data, Run) && !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Kind != Echo && !step.PrintsLog })
 }
 
-// Answers reports whether any step prints rows that were asked for, as a query, a listing or a diff does.
-func (s Script) Answers() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool {
-		return step.Answers || step.Kind == List || step.Kind == Diff || step.Kind == Search
-	})
+// Selects reports whether the command has chosen the very lines that some step prints.
+func (s Script) Selects() bool {
+	return s.Only(Read, Search, Diff, List) || slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Selects })
 }
 
 // Numbers reports whether any step numbers the lines of a file that it reads.

@@ -29,10 +29,8 @@ func fileStep(files []string) Step {
 	if len(files) == 0 || slices.ContainsFunc(files, editable) {
 		return Step{Kind: Read, Files: files}
 	}
-	return Step{
-		Kind: Data, Files: files,
-		Logs: slices.ContainsFunc(files, logFile.MatchString), Answers: slices.ContainsFunc(files, tableFile.MatchString),
-	}
+	isOther := func(file string) bool { return !logFile.MatchString(file) }
+	return Step{Kind: Data, Files: files, PrintsLog: !slices.ContainsFunc(files, isOther), Selects: slices.ContainsFunc(files, tableFile.MatchString)}
 }
 
 // ReadOf describes a tool that prints one file without a shell.

@@ -39,6 +39,7 @@ func (w walker) program(args []string, upstream []Step) []Step {
 	switch {
 	case name == "sleep" || name == "watch":
 		w.script.Polls = true
+		w.script.Rounds = w.script.Rounds || name == "watch" || w.inLoop
 		return w.launched(args, nil)
 	case slices.Contains(silent, name):
 		return nil
@@ -76,6 +77,7 @@ func (w walker) program(args []string, upstream []Step) []Step {
 	}
 	if slices.Contains(args, "watch") || slices.Contains(args, "--watch") {
 		w.script.Polls = true
+		w.script.Rounds = true
 	}
 	step := runStep(name, args)
 	if upstream == nil {
@@ -89,7 +91,7 @@ func (w walker) launched(args []string, upstream []Step) []Step {
 	if w.nesting > maxNesting {
 		return nil
 	}
-	inner := walker{w.script, w.nesting + 1}
+	inner := walker{script: w.script, nesting: w.nesting + 1}
 	for i, arg := range args {
 		name := programName(arg)
 		if strings.Contains(arg, " ") && !strings.HasPrefix(arg, "-") {
@@ -180,7 +182,7 @@ func printSteps(name string, args []string, upstream []Step) []Step {
 	choosesRange = choosesRange || limit > 0 && name != "head" && name != "tail"
 	for i := range steps {
 		steps[i].Numbered = steps[i].Numbered || numbers
-		steps[i].Answers = steps[i].Answers || choosesRange || name == "sort" || name == "uniq"
+		steps[i].Selects = steps[i].Selects || choosesRange || name == "sort" || name == "uniq"
 	}
 	return steps
 }
@@ -257,13 +259,13 @@ func searchSteps(name string, args []string, upstream []Step) []Step {
 			}
 			upstream[i].Patterns = append(upstream[i].Patterns, patterns...)
 			upstream[i].MaxLines = 0
-			upstream[i].Answers = upstream[i].Answers || !everything
+			upstream[i].Selects = upstream[i].Selects || !everything
 		}
 		return upstream
 	case len(files) > 0 && (everything || fileStep(files).Kind == Data):
 		step := fileStep(files)
 		step.Patterns = patterns
-		step.Answers = step.Answers || !everything
+		step.Selects = step.Selects || !everything
 		step.Numbered = flags.has("n", "line-number")
 		return []Step{step}
 	}
@@ -301,8 +303,6 @@ func gitSteps(args []string) []Step {
 		return searchSteps("grep", args[1:], nil)
 	case "status", "ls-files", "ls-tree", "branch", "tag", "remote", "rev-parse", "worktree":
 		return []Step{{Kind: List}}
-	case "clone", "fetch", "pull", "push", "gc", "submodule":
-		return []Step{{Kind: Run, Logs: true}}
 	}
-	return []Step{{Kind: Run, Answers: true}}
+	return []Step{{Kind: Run}}
 }

@@ -17,7 +17,7 @@ const (
 // parseSteps lists the pipelines of a shell text, in the order in which they print.
 func (s *Script) parseSteps(text string, nesting int) []Step {
 	if file, parsed := parseWithinLimits(text, nesting); parsed {
-		return walker{s, nesting}.steps(file)
+		return walker{script: s, nesting: nesting}.steps(file)
 	}
 	return guessSteps(text)
 }
@@ -35,6 +35,7 @@ func guessSteps(text string) []Step {
 type walker struct {
 	script  *Script
 	nesting int
+	inLoop  bool
 }
 
 func (w walker) steps(root syntax.Node) []Step {
@@ -92,6 +93,9 @@ func (w walker) statement(statement *syntax.Stmt, upstream []Step) []Step {
 	case *syntax.Block, *syntax.Subshell, *syntax.TimeClause:
 		steps = w.steps(node)
 	default: // a loop, a branch or a function may print its body any number of times
+		_, isFor := node.(*syntax.ForClause)
+		_, isWhile := node.(*syntax.WhileClause)
+		w.inLoop = w.inLoop || isFor || isWhile
 		steps = unbounded(append(upstream, w.steps(node)...))
 	}
 	if statement.Background {

@@ -21,10 +21,13 @@ const (
 // countReports gives one failure whole, and of its repeats under other names only the lines that change.
 func countReports(p *page) []check.Edit {
 	// The agent's question, the model's answer or a poll may let more go than this would leave to them.
-	if p.answer != nil || p.Script.Question != "" || p.Script.Polls || p.nature() == logfold.Answer {
+	if p.answer != nil || p.Script.Question != "" || p.Script.Rounds {
 		return nil
 	}
-	return findBlocks(p.lines(), areReports)
+	return findBlocks(p.lines(), func(lines []check.Line, blocks check.Blocks) bool {
+		foldsBetter := p.job.mayHide && p.verdict.covers(&lines[blocks.From]) && areEntries(lines, blocks)
+		return !foldsBetter && areReports(lines, blocks)
+	})
 }
 
 // countRounds gives a block that repeats exactly once, with its count.
@@ -135,17 +138,20 @@ func paysAsBlocks(lines []check.Line, blocks check.Blocks) bool {
 	return repeats*sizeOf(constant) >= minBlockGain && sizeOf(constant) >= sizeOf(changing)
 }
 
-// areReports takes the reports of one failure under many names. Other records are better folded, or left in their rows.
+// areReports takes one failure or one stack under many names. Other records are better folded, or left in their rows.
 func areReports(lines []check.Line, blocks check.Blocks) bool {
 	// A few failures are easier to read whole.
 	const minReports = 6
-	constant, names := linesOfBlock(lines, blocks, 0)
-	_, nextNames := linesOfBlock(lines, blocks, 1)
+	constant, _ := linesOfBlock(lines, blocks, 0)
 	showsFailure := func(line check.Line) bool { return logfold.ShowsFailure(line.Text()) }
-	// Where only a log's times and ids change, there are no names to keep, and a gap saves more.
-	isSameEntry := func(a, b check.Line) bool { return logfold.IsSameEntry(a.Text(), b.Text()) }
-	return blocks.To-blocks.From >= minReports*len(blocks.Changing) &&
-		!slices.EqualFunc(names, nextNames, isSameEntry) && slices.ContainsFunc(constant, showsFailure)
+	return blocks.To-blocks.From >= minReports*len(blocks.Changing) && slices.ContainsFunc(constant, showsFailure)
+}
+
+// areEntries reports whether only a log's times and ids change. Then there are no names to keep, and a gap saves more.
+func areEntries(lines []check.Line, blocks check.Blocks) bool {
+	_, names := linesOfBlock(lines, blocks, 0)
+	_, nextNames := linesOfBlock(lines, blocks, 1)
+	return len(names) > 0 && slices.EqualFunc(names, nextNames, func(a, b check.Line) bool { return logfold.IsSameEntry(a.Text(), b.Text()) })
 }
 
 // linesOfBlock parts the lines of one block, counted from 0.

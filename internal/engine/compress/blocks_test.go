@@ -94,8 +94,8 @@ func TestALoggedTracebackFoldsWithItsRequestIDs(t *testing.T) {
 	output := lines(600, "2026-09-14 06:00:00 ERROR [exec-#N] request 7f#Na failed\njava.sql.SQLException: no connection is free\n"+
 		"\tat shop.Db.open(Db.java:9)\n\tat shop.Cart.add(Cart.java:12)\n\tat shop.Shop.run(Shop.java:40)")
 	got := sent(t, input("kubectl logs shop", output))
-	wantAll(t, got, "request 7f1a failed", "no connection is free", "Shop.java:40", "599 like")
-	wantAtMost(t, got, 1200)
+	wantAll(t, got, "request 7f1a failed", "no connection is free", "Shop.java:40", `gaps: "java.sql.SQLException`)
+	wantAtMost(t, got, len(output)/10)
 	if strings.Contains(got, notice.Early) {
 		t.Errorf("lines that only repeat are said to be unread:\n%s", got)
 	}

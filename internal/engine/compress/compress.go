@@ -98,6 +98,8 @@ type Result struct {
 	// Err, if set, is why it does.
 	Err  error
 	Kind Kind
+	// Verdict says whether the output was taken for an answer or a log, and why.
+	Verdict string
 	// Methods name the rewrites that were used.
 	Methods []string
 	// Hides is set if Parts have a gap, and so name the original.
@@ -121,21 +123,40 @@ func Original(sections []Section) string {
 }
 
 // Shorten rewrites one result.
-func Shorten(in Input) Result { return shortenWith(in, passes) }
+func Shorten(in Input) Result { return shortenWith(in, passes, requiredGain(in)) }
 
-func shortenWith(in Input, passes []pass) Result {
+// shortenWith leaves lines out only if that saves some tokens more than form alone does. So a higher level is never larger.
+func shortenWith(in Input, passes []pass, gain int) Result {
+	result, hasTried := attempt(in, passes, !in.Lossless && sizeOfTexts(in.Parts) >= gain*minBytesPerToken)
+	if !hasTried || result.Err != nil {
+		return result
+	}
+	whole, _ := attempt(in, passes, false)
+	parts := whole.Parts
+	if parts == nil {
+		parts = in.Parts
+	}
+	if whole.Err != nil || !result.Hides || !savesTokens(result.Parts, parts, gain) {
+		return whole
+	}
+	return result
+}
+
+// attempt runs the passes. hasTried is set if they have looked for gaps in a way that may have changed the result.
+func attempt(in Input, passes []pass, mayHide bool) (result Result, hasTried bool) {
 	j, err := newJob(in)
 	if err == nil {
+		j.mayHide = mayHide
 		err = j.run(passes)
 	}
 	if err != nil {
-		return Result{Kind: KindOther, Err: err}
+		return Result{Kind: KindOther, Err: err}, false
 	}
-	result := j.render()
-	if !isSmaller(result.Parts, in.Parts) {
-		return Result{Kind: result.Kind}
+	result = j.render()
+	if !result.Hides && !savesTokens(result.Parts, in.Parts, minSaving) {
+		result = Result{Kind: result.Kind, Verdict: result.Verdict}
 	}
-	return result
+	return result, result.Hides || mayHide && slices.ContainsFunc(j.pages, (*page).isReadAsLog)
 }
 
 // A job is one result on its way through the passes.
@@ -143,12 +164,10 @@ type job struct {
 	Input
 	pages   []*page // one for each section
 	methods []string
-	// requiredGain is how many tokens the gaps must save, together.
-	requiredGain int
+	// mayHide is set if the passes may propose gaps.
+	mayHide bool
 	// hasLineLikeMark scans all the sections, once, when the first numbered read asks.
 	hasLineLikeMark func() bool
-	// gapsPay is set once the gaps that were proposed are known to save enough.
-	gapsPay bool
 }
 
 func newJob(in Input) (*job, error) {
@@ -181,18 +200,13 @@ func newJob(in Input) (*job, error) {
 		j.pages = append(j.pages, p)
 		firstLine += len(p.lines())
 	}
-	j.requiredGain = requiredGainOf(j.pages)
 	j.hasLineLikeMark = sync.OnceValue(func() bool { return slices.ContainsFunc(j.pages, (*page).hasLineLikeMark) })
 	return j, nil
 }
 
-// run takes all the sections through each pass in turn, since whether gaps pay is a matter of the whole result.
+// run takes all the sections through each pass in turn.
 func (j *job) run(passes []pass) error {
 	for _, pass := range passes {
-		if pass.onJob != nil {
-			pass.onJob(j)
-			continue
-		}
 		for _, p := range j.pages {
 			if p.Frame != pass.onFrames {
 				continue

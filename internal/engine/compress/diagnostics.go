@@ -19,8 +19,8 @@ type diagnostic struct {
 }
 
 var (
-	// file:12:3: message, and file(12,3): message. The file may be on a drive of Windows.
-	placedMessage = regexp.MustCompile(`^((?:[./]*[A-Z]:)?[^\s:(]+\.\w+)(?::(\d+(?::\d+)?):?|\((\d+(?:,\d+)?)\):) +(\S.*)`)
+	// file:12:3: message, and file(12,3): message. The file may be on a drive of Windows. After more than one space comes indented source.
+	placedMessage = regexp.MustCompile(`^((?:[./]*[A-Z]:)?[^\s:(]+\.\w+)(?::(\d+(?::\d+)?):?|\((\d+(?:,\d+)?)\):) (\S.*)`)
 	// rustc and ruff give the place on the next line.
 	arrowPlace = regexp.MustCompile(`^ *--> ([^\s:]+):(\d+:\d+)$`)
 	// ESLint's default format gives the file as a heading.
@@ -28,6 +28,8 @@ var (
 	quoted        = regexp.MustCompile("`[^`]*`|'[^']*'|‘[^’]*’|\"[^\"]*\"")
 	warning       = regexp.MustCompile(`(?i)^(\S+ )?(warning|note)\b|^[A-Z]{1,3}\d{3,4} `)
 )
+
+const maxDiagnostic = 1000 // bytes in its first line
 
 // markDiagnostics finds the diagnostics, if there are many, and keeps them from being folded as a log's lines.
 func markDiagnostics(p *page) (found []diagnostic) {
@@ -53,9 +55,8 @@ func markDiagnostics(p *page) (found []diagnostic) {
 }
 
 func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic, ok bool) {
-	const maxLine = 1000
 	text := lines[i].Text()
-	if lines[i].Role != check.Plain || len(text) > maxLine {
+	if lines[i].Role != check.Plain || len(text) > maxDiagnostic {
 		return d, false
 	}
 	d.Span = oneLine(i)
@@ -101,6 +102,10 @@ func diagnosticAt(lines []check.Line, i int, before []diagnostic) (d diagnostic,
 		d.To++
 	}
 	return d, true
+}
+
+func opensDiagnostic(text string) bool {
+	return isArrow(text) || len(text) <= maxDiagnostic && mayHoldPlace(text) && (placedMessage.MatchString(text) || headedMessage.MatchString(text))
 }
 
 func isArrow(text string) bool { return strings.HasPrefix(text[indentOf(text):], "--> ") }

@@ -110,6 +110,34 @@ func shortenDiffHeaders(p *page) (edits []check.Edit) {
 	return edits
 }
 
+// pairLineEnds gives the lines once where a change only adds or removes their CRs.
+func pairLineEnds(p *page) (edits []check.Edit) {
+	const minLines = 4
+	lines := p.lines()
+	startsWith := func(i int, signs string) bool {
+		return i < len(lines) && isOpen(&lines[i], check.Diff) && len(lines[i].Text()) > 0 && strings.IndexByte(signs, lines[i].Text()[0]) >= 0
+	}
+	for removed := range runs(len(lines), func(i int) bool { return startsWith(i, "-<") && lines[i].Text() != "---" }) {
+		count := removed.To - removed.From
+		added, sign := removed.To, "+"
+		if startsWith(removed.From, "<") && startsWith(added, "-") {
+			added, sign = added+1, ">"
+		}
+		lostCR := strings.HasSuffix(lines[removed.From].Text(), "\r")
+		paired := 0
+		for ; paired < count && startsWith(added+paired, sign) && startsWith(removed.From+paired, lines[removed.From].Text()[:1]); paired++ {
+			was, is := lines[removed.From+paired].Text()[1:], lines[added+paired].Text()[1:]
+			if lostCR && (was != is+"\r" || strings.HasSuffix(is, "\r")) || !lostCR && was+"\r" != is {
+				break
+			}
+		}
+		if paired == count && count >= minLines && startsWith(removed.From, "<") == (sign == ">") {
+			edits = append(edits, check.Reform{Span: check.Span{From: removed.From, To: added + count}, Rule: check.PairLineEnds})
+		}
+	}
+	return edits
+}
+
 // proposeGeneratedDiffs leaves out the changes to lock files and the like, and counts them.
 func proposeGeneratedDiffs(p *page, proposal *proposal) {
 	const minLines, minBytes = 40, 4000 // a small change to a lock file is one to check

@@ -29,11 +29,14 @@ var (
 	emptyNote   = regexp.MustCompile(`^\[(\d+) empty lines\]$`)
 	sharedNote  = regexp.MustCompile(`^\[the next (\d+) lines (?:start with "(.*?)")?(?: and )?(?:end with "(.*)")?\]$`)
 	folderNote  = regexp.MustCompile(`^\[(\d+) in (.*):\]$`)
-	columnsNote = regexp.MustCompile(`^\[(\d+) objects(?: with \{(.*)\})?, each as the values of (.*):\]$`)
+	columnsNote = regexp.MustCompile(`^\[(\d+) objects, a row each, which fills in \{(.*)\}:\]$`)
+	shapeNote   = regexp.MustCompile(`^\[(#\d+), (\d+) lines in all gaps: "(.*)"\]$`)
+	valueList   = regexp.MustCompile(`\{[^{}" ,]+( ×\d+)?(, [^{}" ]+( ×\d+)?)+\}`)
 	aboveNote   = regexp.MustCompile(`^\[everest: (\d+) lines as shown above\]$`)
 	blocksNote  = regexp.MustCompile(`^\[the (\d+) lines above come (\d+) more times(?: with (\w+) lines? changed; only \w+ follows?)?\]$`)
 	markLine    = regexp.MustCompile(`^@(\d+)$`)
-	tallyClause = regexp.MustCompile(`(\d+) like (?:"(.*?)"(?:, |$)|earlier lines)`)
+	patternName = regexp.MustCompile(`#\d+|"[^"]*"`)
+	tallyCount  = regexp.MustCompile(`(?:^|, )(\d+) like `)
 )
 
 // expand undoes every reform. It fills each gap from the original's lines, once it has seen that the note is true of them.
@@ -43,6 +46,7 @@ func expand(t failer, sent string, original []string) string {
 	var out []string
 	left, number := 0, 0 // the lines that restore still applies to, and the next line's number
 	var restore func(line string) string
+	shapes := map[string]*regexp.Regexp{}
 	for _, line := range withBlocksWrittenOut(t, strings.Split(strings.TrimSuffix(notice.Trim(sent), "\n"), "\n")) {
 		var match []string
 		count := 0
@@ -68,8 +72,11 @@ func expand(t failer, sent string, original []string) string {
 			}
 			last, _ := strconv.Atoi(match[2])
 			hidden := original[count-1 : max(count, last)]
-			wantTrueNote(t, match[3], hidden)
+			wantTrueNote(t, match[3], hidden, shapes)
 			out = append(out, hidden...)
+		case line == notice.Shapes:
+		case is(shapeNote):
+			shapes[match[1]] = claimOf(match[3])
 		case is(repeatNote):
 			for range count - 1 {
 				out = append(out, out[len(out)-1])
@@ -85,8 +92,8 @@ func expand(t failer, sent string, original []string) string {
 			folder := match[2]
 			left, restore = count, func(line string) string { return folder + line }
 		case is(columnsNote):
-			constants, keys := match[2], strings.Split(match[3], ",")
-			left, restore = count, func(line string) string { return objectOf(t, constants, keys, line) }
+			template := match[2]
+			left, restore = count, func(line string) string { return objectOf(template, line) }
 		default:
 			out = append(out, line)
 		}
@@ -146,28 +153,51 @@ func linesAfterLead(t failer, out, pointed []string) []string {
 	return pointed
 }
 
-func wantTrueNote(t failer, note string, hidden []string) {
+// claimOf gives what a shape's note says of its lines.
+func claimOf(pattern string) *regexp.Regexp {
+	const figure = `[\w.,:/=#>-]+`
+	spell := func(text, wildcard string) string {
+		return strings.NewReplacer("…", wildcard, " ", `[ \t]+`).Replace(regexp.QuoteMeta(text))
+	}
+	expression, done := "", 0
+	for _, list := range valueList.FindAllStringIndex(pattern, -1) {
+		var values []string
+		for entry := range strings.SplitSeq(pattern[list[0]+1:list[1]-1], ", ") {
+			value, _, _ := strings.Cut(entry, " ×")
+			values = append(values, spell(value, figure))
+		}
+		expression += spell(pattern[done:list[0]], figure) + "(?:" + strings.Join(values, "|") + ")"
+		done = list[1]
+	}
+	return regexp.MustCompile(`^\s*` + expression + spell(pattern[done:], figure) + `\s*$`)
+}
+
+// wantTrueNote sees that each hidden line fits a pattern that the note names, and that the counts add up.
+func wantTrueNote(t failer, note string, hidden []string, shapes map[string]*regexp.Regexp) {
 	if note == notice.Early {
 		return // it claims nothing
 	}
+	var patterns []*regexp.Regexp
+	for _, name := range patternName.FindAllString(note, -1) {
+		if name[0] == '#' {
+			patterns = append(patterns, shapes[name])
+			continue
+		}
+		expression := strings.NewReplacer("…", ".*", " ", `[ \t]+`).Replace(regexp.QuoteMeta(strings.Trim(name, `"`)))
+		patterns = append(patterns, regexp.MustCompile(`^\s*`+expression+`\s*$`))
+	}
 	counted := 0
-	for _, clause := range tallyClause.FindAllStringSubmatch(note, -1) {
+	for _, clause := range tallyCount.FindAllStringSubmatch(note, -1) {
 		count, _ := strconv.Atoi(clause[1])
 		counted += count
-		expression := strings.NewReplacer("…", ".*", " ", `[ \t]+`).Replace(regexp.QuoteMeta(clause[2]))
-		pattern, fitting := regexp.MustCompile(`^\s*`+expression+`\s*$`), 0
-		for _, line := range hidden {
-			if clause[2] == "" || pattern.MatchString(line) {
-				fitting++
-			}
-		}
-		if fitting < count {
-			t.Fatalf("%q is true of only %d lines of\n%s", clause[0], fitting, strings.Join(hidden, "\n"))
-		}
 	}
 	for _, line := range hidden {
-		if strings.TrimSpace(line) != "" {
-			counted--
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		counted--
+		if !slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) }) {
+			t.Fatalf("%q is not true of %q", note, line)
 		}
 	}
 	if counted != 0 {
@@ -175,22 +205,51 @@ func wantTrueNote(t failer, note string, hidden []string) {
 	}
 }
 
-// objectOf puts the constant members last, so the tests' inputs have them there.
-func objectOf(t failer, constants string, keys []string, row string) string {
-	bare := strings.TrimSuffix(row, ",")
-	var values []json.RawMessage
-	if err := json.Unmarshal([]byte(bare), &values); err != nil || len(values) != len(keys) {
-		t.Fatalf("%s is no row for %s", row, keys)
+// splitValues parts a text at the commas that are in no string and no brackets.
+func splitValues(text string) (values []string) {
+	depth, quoted, start := 0, false, 0
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		case c == ',' && depth == 0:
+			values = append(values, text[start:i])
+			start = i + 1
+		}
 	}
-	members := make([]string, len(keys))
-	for i, key := range keys {
-		members[i] = key + ":" + string(values[i])
-	}
-	if constants != "" {
-		members = append(members, constants)
-	}
-	return "{" + strings.Join(members, ",") + "}" + row[len(bare):]
+	return append(values, text[start:])
 }
+
+func objectOf(template, row string) string {
+	row, odd, _ := strings.Cut(row, " but {")
+	filling := splitValues(row)
+	var members []string
+	for _, member := range splitValues(template) {
+		key, _, _ := strings.Cut(member, ":")
+		if strings.Contains(member, "…") {
+			member, filling = strings.Replace(member, "…", filling[0], 1), filling[1:]
+		}
+		for _, other := range splitValues(strings.TrimSuffix(odd, "}")) {
+			if strings.HasPrefix(other, key+":") {
+				member = other
+			}
+		}
+		if !strings.HasSuffix(member, ":absent") {
+			members = append(members, member)
+		}
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+// withCommas puts back what parts the objects of an array.
+func withCommas(text string) string { return strings.ReplaceAll(text, "}\n{", "},\n{") }
 
 // Each family has a usual line, and one with a rare state.
 var families = [][2]string{
@@ -220,7 +279,7 @@ func TestWhatWasSentExpandsToTheOriginal(t *testing.T) {
 			}
 		}
 		original := text.String()
-		cmd := rapid.SampledFrom([]string{"./run", "make test", "kubectl get pods", "find .", "cat a.txt", "nl -ba a.txt"}).Draw(t, "command")
+		cmd := rapid.SampledFrom([]string{"./run", "cat run.log", "kubectl get pods", "find .", "cat a.txt", "nl -ba a.txt"}).Draw(t, "command")
 		if strings.HasPrefix(cmd, "nl") {
 			original = withNumbers(original, rapid.IntRange(1, 999).Draw(t, "first"), "#N\t")
 		}
@@ -252,7 +311,7 @@ func TestCompactedJSONIsTheSameDocument(t *testing.T) {
 		var printed, again bytes.Buffer
 		_ = json.Indent(&printed, []byte(document), "", "  ")
 		got := sent(t, input("jq . a.json", printed.String()+"\n"))
-		if err := json.Compact(&again, []byte(expand(t, got, nil))); err != nil || again.String() != document {
+		if err := json.Compact(&again, []byte(withCommas(expand(t, got, nil)))); err != nil || again.String() != document {
 			t.Fatalf("%v:\n%s", err, got)
 		}
 	})
@@ -266,7 +325,7 @@ func FuzzShorten(f *testing.F) {
 	f.Add("nl a.go", "#N\tx := 00#N", "\r")
 	f.Add("go vet", "a.go:#N:2: unused\n    x := 1\n    ^", "b.go:1:1: other")
 	for _, family := range families {
-		f.Add("./run", family[0], family[1])
+		f.Add("cat run.log", family[0], family[1])
 	}
 	isSimple := regexp.MustCompile(`^[\w ,/%-]*$`)
 	f.Fuzz(func(t *testing.T, cmd, format, odd string) {
@@ -288,8 +347,8 @@ func FuzzShorten(f *testing.F) {
 		}
 		// Text with no sign that a rule may drop must come back exactly.
 		bare := strings.ReplaceAll(format+odd, "#N", "")
-		if isSimple.MatchString(bare) && !strings.Contains(bare, "---") && !strings.Contains(bare, "___") && len(odd) < 200 {
-			if expanded := expand(t, sent(t, input("./run", original)), strings.Split(original, "\n")); expanded != original {
+		if isSimple.MatchString(bare) && len(odd) < 200 {
+			if expanded := expand(t, sent(t, input("cat run.log", original)), strings.Split(original, "\n")); expanded != original {
 				t.Fatalf("it expands to\n%.2000s", expanded)
 			}
 		}

@@ -37,10 +37,9 @@ func writeOut(input string) string {
 // sentIfAnyGapPaid lets the golden inputs be short enough to read.
 func sentIfAnyGapPaid(t *testing.T, in Input) string {
 	t.Helper()
-	lowerTheBar := pass{onJob: func(j *job) { j.requiredGain = 1 }}
-	result := shortenWith(in, append([]pass{lowerTheBar}, passes...))
+	result := shortenWith(in, passes, 1)
 	if result.Parts == nil {
-		t.Fatalf("unchanged: %v", result.Err)
+		t.Fatalf("unchanged, as %s: %v", result.Verdict, result.Err)
 	}
 	return result.Parts[0]
 }

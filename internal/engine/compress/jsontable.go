@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
-	"everestagi.com/everest/internal/engine/logfold"
 	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
@@ -23,111 +22,148 @@ const (
 // A record is a line with one object on it, which has no padding.
 type record struct {
 	keys, values []string // as JSON writes them
-	comma        string   // if one follows the object
 }
 
-// tabulateJSON gives the keys of like objects once, and so a value that all have. An odd object stands out by keeping its own.
+// tabulateJSON gives the keys of an array's objects once, and so a value that all have. It takes all of them or none, so that they read alike.
 func tabulateJSON(p *page) (edits []check.Edit) {
-	lines := p.lines()
-	isRecord := func(i int) bool {
-		return isOpen(&lines[i], check.JSON) && !lines[i].IsTruncated() && strings.HasPrefix(lines[i].Text(), `{"`)
+	// Between gaps, the odd records may be all that is left, and what they share must not pass for usual.
+	if p.sheet.Facts.Hides && p.verdict.isLog() {
+		return nil
 	}
+	lines := p.lines()
+	isJSON := func(i int) bool {
+		return i >= 0 && i < len(lines) && isOpen(&lines[i], check.JSON) && !lines[i].IsTruncated()
+	}
+	isRecord := func(i int) bool {
+		return isJSON(i) && strings.HasPrefix(lines[i].Text(), `{"`) && strings.HasSuffix(strings.TrimSuffix(lines[i].Text(), ","), "}")
+	}
+	endsWithComma := func(i int) bool { return isJSON(i) && strings.HasSuffix(lines[i].Text(), ",") }
 	for span := range runs(len(lines), isRecord) {
-		if span.To-span.From < minTableRows {
-			continue
+		hasSiblings := endsWithComma(span.From-1) || endsWithComma(span.To-1) && isJSON(span.To)
+		if span.To-span.From >= minTableRows && !hasSiblings {
+			edits = append(edits, tablesOf(lines, span)...)
 		}
-		var records []record
-		flush := func(to int) {
-			first := to - len(records)
-			odd := oddRecords(records, lines[first:to], p.sheet.Facts.Hides)
-			for usual := range runs(len(records), func(n int) bool { return !odd[n] }) {
-				rows := check.Span{From: first + usual.From, To: first + usual.To}
-				if table, pays := tableOf(records[usual.From:usual.To], lines[rows.From:rows.To]); pays {
-					table.Span = rows
-					edits = append(edits, table)
-				}
-			}
-			records = records[:0]
-		}
-		for i := span.From; i < span.To; i++ {
-			next := splitRecord(lines[i].Text())
-			if len(records) == maxTableRows || len(records) > 0 && !slices.Equal(next.keys, records[0].keys) {
-				flush(i)
-			}
-			records = append(records, next)
-		}
-		flush(span.To)
 	}
 	return edits
 }
 
-// oddRecords marks those that differ in a column in which most agree, if they are few or must be kept. They stay objects, which stand out.
-func oddRecords(records []record, lines []check.Line, hasGaps bool) []bool {
-	const oneIn = 15
-	odd := make([]bool, len(records))
-	kept := 0
+// tablesOf gives one table, with its heading repeated now and then, or nil if that does not pay.
+func tablesOf(lines []check.Line, span check.Span) (tables []check.Edit) {
+	records := make([]record, span.To-span.From)
 	for n := range records {
-		if lines[n].MustKeep() {
-			kept++
-		}
+		records[n] = splitRecord(lines[span.From+n].Text())
 	}
-	// Between gaps, a minority's records may be all that is left, and so agree with each other.
-	areMinority := hasGaps && kept*2 > len(records)
+	keys := slices.MaxFunc(records, func(a, b record) int { return len(a.keys) - len(b.keys) }).keys
+	if len(slices.Compact(slices.Sorted(slices.Values(keys)))) < len(keys) { // a key that comes twice could not be told in a row
+		return nil
+	}
 	for n := range records {
-		odd[n] = lines[n].MustKeep() && (areMinority || logfold.MentionsFailure(lines[n].Text()))
-	}
-	for at := range records[0].keys {
-		// Of three records, at least two are likely to be usual.
-		usual := records[0].values[at]
-		if middle := records[len(records)/2].values[at]; middle == records[len(records)-1].values[at] {
-			usual = middle
-		}
-		var differing []int
-		for n := 0; n < len(records) && len(differing)*2 <= len(records); n++ {
-			if records[n].values[at] != usual {
-				differing = append(differing, n)
-			}
-		}
-		for _, n := range differing {
-			odd[n] = odd[n] || len(differing)*oneIn <= len(records) || lines[n].MustKeep() && len(differing)*2 <= len(records)
+		if !records[n].spreadOver(keys) {
+			return nil
 		}
 	}
-	return odd
+	columns := make([]notice.Column, len(keys))
+	holes := 0
+	for at, key := range keys {
+		columns[at] = notice.Column{Key: key, Usual: usualValue(records, at)}
+		if isHole(columns[at].Usual) {
+			holes++
+		}
+	}
+	if holes == 0 || holes > maxTableColumns {
+		return nil
+	}
+	gain := sizeOf(lines[span.From:span.To])
+	from := span.From
+	for chunk := range slices.Chunk(records, maxTableRows) {
+		table := check.Table{Span: check.Span{From: from, To: from + len(chunk)}, Columns: columns}
+		for _, r := range chunk {
+			table.Rows = append(table.Rows, r.row(columns))
+		}
+		tables = append(tables, table)
+		gain -= sizeOfTexts(table.Rows) + len(notice.Table(len(chunk), columns))
+		from = table.To
+	}
+	if gain < minTableGain {
+		return nil
+	}
+	return tables
 }
 
-// tableOf takes records with the same keys, and the lines that they come from.
-func tableOf(records []record, lines []check.Line) (table check.Table, pays bool) {
-	if len(records) < minTableRows {
-		return table, false
+func isHole(usual string) bool { return usual == notice.Hole || usual == notice.QuotedHole }
+
+// usualValue gives the value that all but a few records have for a key, or else a hole.
+func usualValue(records []record, at int) string {
+	const oneIn = 15
+	// Of three records, at least two are likely to be usual.
+	usual := records[0].values[at]
+	if middle := records[len(records)/2].values[at]; middle == records[len(records)-1].values[at] {
+		usual = middle
 	}
-	var varying []int
-	noteBytes := 0
-	for at, key := range records[0].keys {
-		column := notice.Column{Key: key, Constant: records[0].values[at]}
-		if slices.ContainsFunc(records, func(r record) bool { return r.values[at] != column.Constant }) {
-			column.Constant = ""
-			varying = append(varying, at)
-		}
-		table.Columns = append(table.Columns, column)
-		noteBytes += len(column.Key) + len(column.Constant)
-	}
-	if len(varying) == 0 || len(varying) > maxTableColumns {
-		return table, false
-	}
-	values := make([]string, len(varying))
+	odd := 0
+	arePlain := true
 	for _, r := range records {
-		for n, at := range varying {
-			values[n] = r.values[at]
+		if r.values[at] != usual {
+			odd++
 		}
-		table.Rows = append(table.Rows, "["+strings.Join(values, ",")+"]"+r.comma)
+		arePlain = arePlain && isPlainString(r.values[at])
 	}
-	return table, sizeOf(lines)-sizeOfTexts(table.Rows)-noteBytes >= minTableGain
+	switch {
+	case odd*oneIn <= len(records) && !isHole(usual):
+		return usual
+	case arePlain:
+		return notice.QuotedHole
+	}
+	return notice.Hole
+}
+
+// isPlainString reports whether a value is a string whose ends would be clear without its quotes.
+func isPlainString(value string) bool {
+	if len(value) <= len(`""`) || value[0] != '"' {
+		return false
+	}
+	text := value[1 : len(value)-1]
+	return !strings.ContainsAny(text, `,"\{}[]`) && strings.TrimSpace(text) == text
+}
+
+func (r record) row(columns []notice.Column) string {
+	var filled, odd []string
+	for at, column := range columns {
+		switch value := r.values[at]; {
+		case column.Usual == notice.Hole:
+			filled = append(filled, value)
+		case column.Usual == notice.QuotedHole:
+			filled = append(filled, value[1:len(value)-1])
+		case value != column.Usual:
+			odd = append(odd, column.Key+":"+value)
+		}
+	}
+	if len(odd) == 0 {
+		return strings.Join(filled, ",")
+	}
+	return strings.Join(filled, ",") + notice.But + strings.Join(odd, ",") + "}"
+}
+
+// spreadOver gives a record a value for each of some keys. It fails unless it has most of them, in their order, and no other.
+func (r *record) spreadOver(keys []string) bool {
+	if len(r.keys)*2 <= len(keys) {
+		return false
+	}
+	had := 0
+	for at, key := range keys {
+		if had < len(r.keys) && r.keys[had] == key {
+			had++
+		} else {
+			r.values = slices.Insert(r.values, at, notice.Absent)
+		}
+	}
+	return had == len(r.keys)
 }
 
 // splitRecord gives a record with no keys for a line that is none.
 func splitRecord(text string) record {
 	bare := strings.TrimSuffix(text, ",")
-	found := record{comma: text[len(bare):]}
+	var found record
 	done := len("{")
 	tight := true
 	scanner := jsonspan.NewScanner([]byte(bare))

@@ -63,6 +63,13 @@ func sizeOf(lines []check.Line) (bytes int) {
 	return bytes
 }
 
+func sizeOfTexts(texts []string) (bytes int) {
+	for _, text := range texts {
+		bytes += len(text) + 1
+	}
+	return bytes
+}
+
 // isOpen reports whether a line has a role, and may still be reformed.
 func isOpen(line *check.Line, role check.Role) bool { return line.Role == role && !line.Sealed() }
 

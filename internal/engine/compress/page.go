@@ -18,8 +18,8 @@ type page struct {
 	stamped   bool // a CI service has put times before its lines
 	truncated bool // the agent has cut it
 	kind      Kind // empty until a pass knows better than the roles do
+	verdict   verdict
 	focused   *focus
-	gaps      []gap
 }
 
 func newPage(j *job, section Section, firstLine int) *page {

@@ -13,8 +13,6 @@ type pass struct {
 	onPage func(*page) []check.Edit
 	// onFrames gives it the agent's wrapping in the place of the output.
 	onFrames bool
-	// onJob takes the place of onPage for a step that looks at the whole result.
-	onJob func(*job)
 }
 
 // marking makes a pass of a step that only gives lines their roles, or notes something of them.
@@ -29,6 +27,7 @@ func marking(mark func(*page)) pass {
 var survey = []pass{
 	marking(markReads),
 	{method: "CI times given once", onPage: dropStamps},
+	marking(func(p *page) { p.verdict = judge(p) }),
 	marking(markTwins),
 	{method: "terminal codes dropped", onPage: stripCodes},
 	marking(markDiffs),
@@ -51,18 +50,16 @@ var passes = slices.Concat(
 	[]pass{
 		{method: "JSON compacted", onPage: compactJSON},
 
-		// These hide nothing, and so are tried before a gap is.
-		{method: "long rules shortened", onPage: shrinkRules},
+		// This hides nothing, and so is tried before a gap is.
 		{method: "repeated failures given once", onPage: countReports},
 
 		// Gaps come before the other reforms, so that those work on what is left.
-		marking(proposeGaps),
-		{onJob: weighGaps},
 		{onPage: makeGaps},
 
 		{method: "line numbers thinned out", onPage: renumber},
 		{method: "hits grouped by file", onPage: groupHits},
 		{method: "diff headers shortened", onPage: shortenDiffHeaders},
+		{method: "changed line ends given once", onPage: pairLineEnds},
 		{method: "equal lines counted", onPage: countRepeats},
 		{method: "equal lines counted", onPage: countRounds},
 		{method: "JSON keys given once", onPage: tabulateJSON},

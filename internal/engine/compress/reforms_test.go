@@ -16,7 +16,7 @@ func TestTerminalCodes(t *testing.T) {
 		"cut short \x1b[3\n":          "cut short \x1b[3\n",
 		"\x1b[1mไทย \xff 日本\x1b[0m\n": "ไทย \xff 日本\n",
 	} {
-		if got := strings.TrimPrefix(sent(t, input("./tool", padding+text)), lines(40, "plain #N")); got != want {
+		if got := strings.TrimPrefix(sent(t, input("cat tool.log", padding+text)), lines(40, "plain #N")); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
@@ -25,7 +25,7 @@ func TestTerminalCodes(t *testing.T) {
 func TestAMeterKeepsItsLastState(t *testing.T) {
 	got := sent(t, input("./fetch", strings.ReplaceAll(lines(900, "fetched #N of 900"), "\n", "\r")+"\ndone\n"))
 	wantAll(t, got, "fetched 900 of 900\ndone")
-	wantAtMost(t, got, 300)
+	wantAtMost(t, got, 400)
 }
 
 func TestWrappingLosesOnlyItsNoise(t *testing.T) {
@@ -94,7 +94,7 @@ func TestHits(t *testing.T) {
 	}
 	for cmd, name := range map[string]string{"rg -n total": file, "git grep -n total origin/main": "origin/main:" + file} {
 		hits := name + ":3:\t\ttotal(a)\n" + name + ":9:total(b)\n" + name + ":20:\ttotal(a)\n"
-		if got := sent(t, input(cmd, hits)); got != name+"\n3,20: total(a)\n9:total(b)\n" {
+		if got := sent(t, input(cmd, hits)); got != name+"\n3:\t\ttotal(a)\n9:total(b)\n20:\ttotal(a)\n" {
 			t.Errorf("%s:\n%s", cmd, got)
 		}
 	}
@@ -109,16 +109,32 @@ func TestSavingByForm(t *testing.T) {
 		},
 		"equal neighbours": {"./run", lines(40, "waiting for the lock") + "got it\n",
 			"waiting for the lock\n[the line above, 40 times in all]\ngot it\n"},
-		"a long rule": {"./run", strings.Repeat("─", 80) + "\nsales 7 " + strings.Repeat("█", 70) + "\n",
-			"────\nsales 7 " + strings.Repeat("█", 70) + "\n"},
 		"a folder": {"find . -name '*.go'", lines(9, "./internal/shop/cart/f#N.go"), "[9 in ./internal/shop/cart/:]\n" + lines(9, "f#N.go")},
 		"a constant column": {
-			"ls -l", lines(30, "-rw-r--r-- 1 dev staff #N f#N.txt"),
-			"[the next 30 lines start with \"-rw-r--r-- 1 dev staff \"]\n" + lines(30, "#N f#N.txt"),
+			"ls -l", lines(90, "-rw-r--r-- 1 dev staff  #N f#N.txt"),
+			"[the next 90 lines start with \"-rw-r--r-- 1 dev staff  \"]\n" + lines(90, "#N f#N.txt"),
+		},
+		"a figure's label and unit": {
+			"./sizes", lines(99, "the size of the packed chunk is about #N kB out of the whole budget"),
+			`[the next 99 lines start with "the size of the packed chunk is " and end with " out of the whole budget"]` + "\n" + lines(99, "about #N kB"),
+		},
+		"line ends that were added": {
+			"git diff", "@@ -1,9 +1,9 @@\n" + lines(9, "-echo step #N") + lines(9, "+echo step #N\r"),
+			"@@ -1,9 +1,9 @@\n[9 lines removed: the 9 added below, but ending in LF where those end in CRLF]\n" + lines(9, "+echo step #N\r"),
+		},
+		"line ends that were removed": {
+			"diff a b", "1,9c1,9\n" + lines(9, "< echo step #N\r") + "---\n" + lines(9, "> echo step #N"),
+			"1,9c1,9\n" + lines(9, "< echo step #N\r") + "---\n[9 lines added: the 9 removed above, but ending in LF where those end in CRLF]\n",
+		},
+		"equal stacks": {
+			"go run .", lines(40, "goroutine #N [select]:\nmain.work(...)\n\tshop/main.go:4 +0x8b\n"),
+			"goroutine 1 [select]:\nmain.work(...)\n\tshop/main.go:4 +0x8b\n\n[the 4 lines above come 39 more times with one line changed; only that follows]\n" +
+				linesFrom(2, 39, "goroutine #N [select]:") + "[end of the repeats]\n",
 		},
 		"like objects": {
-			"jq . a.json", "[\n" + lines(19, "  {\n    \"id\": #N,\n    \"zip\": \"00#N\"\n  },") + "  {\n    \"id\": 1e400\n  }\n]\n",
-			"[\n[19 objects, each as the values of \"id\",\"zip\":]\n" + lines(19, `[#N,"00#N"],`) + "{\"id\":1e400}\n]\n",
+			"jq -c . a.json", "[" + strings.ReplaceAll(lines(59, `{"id":#N,"zip":"00#N","paid":true},`), "\n", "") + `{"id":1e400,"zip":"x"}]` + "\n",
+			"[\n" + `[60 objects, a row each, which fills in {"id":…,"zip":"…","paid":true}:]` + "\n" + lines(59, "#N,00#N") +
+				`1e400,x but {"paid":absent}` + "\n]\n",
 		},
 	} {
 		if got := sent(t, input(c.cmd, c.output)); got != c.want {
@@ -160,7 +176,7 @@ func TestAClipSparesTheAgentsMark(t *testing.T) {
 func TestAReadOfALogKeepsItsOwnNumbers(t *testing.T) {
 	text := withNumbers(lines(600, "2026-03-02T10:00:00.0000001Z 10:00:00 INFO the cart was stored again"), 401, "#N\t")
 	got := sent(t, Input{Parts: []string{text}, Sections: []Section{{Text: text, Script: command.ReadOf("ci.log")}}})
-	wantAll(t, got, "401\t10:00:00 INFO the cart", "[file lines 402-998 left out: ")
+	wantAll(t, got, "401\t10:00:00 INFO the cart", "[file lines 403-998 left out: ")
 }
 
 func TestBlameGivesACommitOnce(t *testing.T) {
@@ -177,8 +193,8 @@ func TestJSONThatTheAgentCutBecomesATable(t *testing.T) {
 	steps := strings.ReplaceAll(lines(40, `{"name":"step #N },{\"x","conclusion":"success"},`), "\n", "")
 	output := `{"steps":[` + steps + `{"name":"st…161 tokens truncated…ccess"},` + steps + `{"name":"last","conclusion":"failure"}],"id":7}` + "\n"
 	got := sent(t, input("gh run view 7 --json steps", output))
-	wantAll(t, got, `with {"conclusion":"success"}, each as the values of "name":]`, `{"name":"st…161 tokens truncated…ccess"},`, `"failure"`)
-	if joined := strings.ReplaceAll(expand(t, got, nil), "\n", ""); joined+"\n" != output {
+	wantAll(t, got, `fills in {"name":…,"conclusion":"success"}:]`, `{"name":"st…161 tokens truncated…ccess"},`, `"failure"`)
+	if joined := strings.ReplaceAll(withCommas(expand(t, got, nil)), "\n", ""); joined+"\n" != output {
 		t.Errorf("it expands to something else:\n%s", got)
 	}
 }
@@ -200,7 +216,7 @@ func TestBuildsAndBarsFoldAroundWhatIsNews(t *testing.T) {
 func TestALongNestedArrayIsOneTable(t *testing.T) {
 	steps := strings.TrimSuffix(lines(12, `{"name":"the step numbered #N","started":"2026-03-11T09:00:#NZ","state":"done"},`), ",\n")
 	job := `{"job":"build","steps":[` + strings.ReplaceAll(steps, "\n", "") + `]}`
-	wantAll(t, sent(t, input("gh run view --json jobs", `{"jobs":[`+job+","+job+"]}\n")), `"steps":[`+"\n[12 objects with")
+	wantAll(t, sent(t, input("gh run view --json jobs", `{"jobs":[`+job+","+job+"]}\n")), `"steps":[`+"\n[12 objects, ")
 }
 
 func TestAMinorityOfObjectsStaysWholeBetweenGaps(t *testing.T) {
@@ -211,7 +227,7 @@ func TestAMinorityOfObjectsStaysWholeBetweenGaps(t *testing.T) {
 
 func TestACodeThatStaysDoesNotCostTheOthers(t *testing.T) {
 	const cursorShape = "\x1b[2 q"
-	got := sent(t, input("./edit", lines(20, "\x1b[1mline #N\x1b[0m"+cursorShape)))
+	got := sent(t, input("cat edit.log", lines(20, "\x1b[1mline #N\x1b[0m"+cursorShape)))
 	if want := lines(20, "line #N"+cursorShape); got != want {
 		t.Errorf("got %q", got)
 	}

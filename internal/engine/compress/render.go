@@ -10,7 +10,11 @@ import (
 
 // render joins the checked lines into the result's parts, under the notices that they need.
 func (j *job) render() Result {
-	result := Result{Parts: slices.Clone(j.Parts), Kind: j.kind(), Methods: j.methods}
+	result := Result{Parts: slices.Clone(j.Parts), Kind: KindOther, Methods: j.methods}
+	if largest := j.largestOutput(); largest != nil {
+		result.Kind = largest.kindOfOutput()
+		result.Verdict = largest.verdict.reason
+	}
 	for _, p := range j.pages {
 		result.Hides = result.Hides || p.sheet.Facts.Hides
 		result.Gaps = append(result.Gaps, p.sheet.Facts.Missing...)
@@ -98,16 +102,12 @@ func (p *page) hasTextAfterNumbers() bool {
 	return false
 }
 
-// kind is that of the largest section.
-func (j *job) kind() Kind {
-	var largest *page
+// largestOutput is nil for a result that is all wrapping.
+func (j *job) largestOutput() (largest *page) {
 	for _, p := range j.pages {
 		if !p.Frame && (largest == nil || len(p.Text) > len(largest.Text)) {
 			largest = p
 		}
 	}
-	if largest == nil {
-		return KindOther
-	}
-	return largest.kindOfOutput()
+	return largest
 }

@@ -1,11 +1,13 @@
 package compress
 
 import (
+	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/logfold"
+	"everestagi.com/everest/internal/engine/syntax"
 )
 
 // This file saves by form in the rows of an answer, which all stay.
@@ -59,62 +61,71 @@ func withoutEnds(lines []check.Line, start, end int) []string {
 }
 
 const (
-	// This many neighbours must share their first or last columns, and those must be this long together.
-	minSharing     = 8
-	minSharedBytes = 14
+	// This many neighbours must share their first or last columns.
+	minSharing = 8
 	// The model should not have to look further up than this for the rest of a row.
 	maxSharing = 100
+	// What they share must take so many tokens in each row. Nobody quotes a builder's steps, so there less is enough.
+	minSharedTokens, minRoutineTokens = 4, 2
+	// Rows are harder to read without their ends, so an answer's must save this many tokens together.
+	minAnswerSaving = 400
 )
 
 // shareEnds gives once the first and last columns that many neighbouring rows have in common.
 func shareEnds(p *page) (edits []check.Edit) {
 	lines := p.lines()
-	isAnswer := p.nature() == logfold.Answer
-	minBytes := minSharedBytes
-	if !isAnswer {
-		minBytes = len("Checking")
-	}
 	mayShare := func(i int) bool {
-		// A log's lines are searched for and quoted whole, but for those that only name a package that is being built.
+		// A log's other lines are searched for and quoted whole.
 		text := lines[i].Text()
-		return isOpen(&lines[i], check.Plain) && !lines[i].MustKeep() && !isBlank(text) && (isAnswer || logfold.TellsOfBuild(text))
+		return isOpen(&lines[i], check.Plain) && !lines[i].MustKeep() && !isBlank(text) && (!p.verdict.covers(&lines[i]) || isStep(text))
 	}
+	saved := 0
 	for span := range runs(len(lines), mayShare) {
 		for from := span.From; from+minSharing <= span.To; {
-			reform, found := sharingRun(lines[:min(span.To, from+maxSharing)], from, minBytes)
+			minTokens := minSharedTokens
+			if p.verdict.covers(&lines[from]) {
+				minTokens = minRoutineTokens
+			}
+			reform, found := sharingRun(lines[:min(span.To, from+maxSharing)], from, minTokens)
 			if !found {
 				from++
 				continue
 			}
 			edits = append(edits, reform)
+			saved += (reform.To - from) * tokensOf(reform.Shared[0], reform.Shared[1])
 			from = reform.To
 		}
+	}
+	if saved < minAnswerSaving {
+		return slices.DeleteFunc(edits, func(edit check.Edit) bool { return !p.verdict.covers(&lines[edit.Lines().From]) })
 	}
 	return edits
 }
 
+func tokensOf(start, end string) int {
+	return roughTokens(strings.TrimSpace(start)) + roughTokens(strings.TrimSpace(end))
+}
+
+// isStep reports whether a line only tells of a builder's step. A test's line keeps its verdict.
+func isStep(text string) bool {
+	known := syntax.Of(strings.TrimSpace(text))
+	return known.Is(syntax.Step) || known.Is(syntax.Heading)
+}
+
 // sharingRun finds the columns that the first few rows share, and takes all the further rows that have them too.
-func sharingRun(lines []check.Line, from, minBytes int) (reform check.Reform, found bool) {
-	start := lines[from].Text()
-	end := start
+func sharingRun(lines []check.Line, from, minTokens int) (reform check.Reform, found bool) {
+	first := lines[from].Text()
+	start, end := first, first
 	for i := from + 1; i < from+minSharing; i++ {
 		start = commonPrefix(start, lines[i].Text())
 		end = commonSuffix(end, lines[i].Text())
-		if len(start)+len(end) < minBytes {
+		if len(start)+len(end) < minTokens*minBytesPerToken {
 			return reform, false
 		}
 	}
-	// Only whole columns go, so that no name or number is torn apart.
-	start = start[:strings.LastIndexAny(start, " \t")+1]
-	end = end[len(end)-len(strings.TrimLeftFunc(end, func(r rune) bool { return r != ' ' && r != '\t' })):]
-	if isBlank(start) {
-		start = ""
-	}
-	if isBlank(end) || strings.Contains(end, "\r") {
-		end = ""
-	}
-	sharedBytes := len(strings.TrimSpace(start)) + len(strings.TrimSpace(end))
-	if sharedBytes < minBytes || logfold.MentionsFailure(start+end) {
+	start, end = wholeColumns(first, start, end)
+	shared := tokensOf(start, end)
+	if shared < minTokens || logfold.MentionsFailure(start+end) {
 		return reform, false
 	}
 	to := from
@@ -126,7 +137,33 @@ func sharingRun(lines []check.Line, from, minBytes int) (reform check.Reform, fo
 	}
 	after := withoutEnds(lines[from:to], len(start), len(end))
 	reform = check.Reform{Span: check.Span{From: from, To: to}, Rule: check.ShareEnds, After: after, Shared: []string{start, end}}
-	return reform, to-from >= minSharing && (to-from)*sharedBytes >= minSharing*minSharedBytes
+	return reform, to-from >= minSharing && (to-from)*shared >= minSharing*minSharedTokens
+}
+
+// wholeColumns narrows what a row shares, so that no name or number is torn apart, and a figure keeps the word before it and its unit.
+func wholeColumns(row, start, end string) (string, string) {
+	const blanks = " \t"
+	withoutLastWord := func(text string) string { return text[:strings.LastIndexAny(text, blanks)+1] }
+	withoutFirstWord := func(text string) string {
+		return strings.TrimLeftFunc(text, func(r rune) bool { return !strings.ContainsRune(blanks, r) })
+	}
+	start, end = withoutLastWord(start), withoutFirstWord(end)
+	if len(start)+len(end) >= len(row) {
+		return "", ""
+	}
+	if len(start) > 1 && isDigit(row[len(start)]) && isLetter(start[len(start)-2]) {
+		start = withoutLastWord(start[:len(start)-1])
+	}
+	if len(end) > 1 && isDigit(row[len(row)-len(end)-1]) && isLetter(end[1]) {
+		end = withoutFirstWord(end[1:])
+	}
+	if isBlank(start) {
+		start = ""
+	}
+	if isBlank(end) || strings.Contains(end, "\r") {
+		end = ""
+	}
+	return start, end
 }
 
 func commonPrefix(a, b string) string {

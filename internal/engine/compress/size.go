@@ -2,20 +2,19 @@ package compress
 
 import "slices"
 
-// isSmaller decides whether a rewrite is worth sending.
-func isSmaller(after, before []string) bool {
-	const minBytes, minTokens = 8, 3
-	// Past this many bytes saved, no count of tokens could say otherwise.
-	const plainGain = 2000
+// A rewrite that saves fewer tokens than this is not worth sending.
+const minSaving = 3
+
+// savesTokens reports whether one rendering of a result is shorter than another by some tokens.
+func savesTokens(after, before []string, tokens int) bool {
+	// A byte saved is no token saved. But past this many for each, and this many in all, no count could say otherwise.
+	const minBytes, plainBytesPerToken, plainGain = 8, 20, 2000
 	if slices.Equal(after, before) {
 		return false
 	}
-	saved := 0
-	for i := range before {
-		saved += len(before[i]) - len(after[i])
-	}
-	if saved < minBytes || saved > plainGain {
-		return saved > plainGain
+	saved := sizeOfTexts(before) - sizeOfTexts(after)
+	if saved < minBytes || saved > max(plainGain, tokens*plainBytesPerToken) {
+		return saved >= minBytes
 	}
 	saved = 0
 	for i := range before {
@@ -23,7 +22,7 @@ func isSmaller(after, before []string) bool {
 			saved += roughTokens(before[i]) - roughTokens(after[i])
 		}
 	}
-	return saved >= minTokens
+	return saved >= tokens
 }
 
 // The classes of byte that roughTokens tells apart.

@@ -5,7 +5,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/command"
-	"everestagi.com/everest/internal/engine/logfold"
+	"everestagi.com/everest/internal/engine/syntax"
 )
 
 // markReads marks every line that a read may have printed, whatever it looks like.
@@ -18,7 +18,7 @@ func markReads(p *page) {
 
 // markSource marks the stretches that look like source, for commands that cannot be told.
 func markSource(p *page) {
-	if p.Script.PrintsNoSource() || p.stamped || p.isWebPage() || p.nature() == logfold.KnownLog && len(p.Text) > check.AgentLimit {
+	if p.Script.PrintsNoSource() || p.verdict.ofCI || p.stamped || p.isWebPage() {
 		return
 	}
 	const window, needed = 10, 6
@@ -36,7 +36,8 @@ func markSource(p *page) {
 			inWindow--
 		}
 		recent[slot] = i
-		isCode[slot] = looksLikeCode(lines[i].Text())
+		// Bazel's targets start as a comment does.
+		isCode[slot] = looksLikeCode(lines[i].Text()) && !syntax.Of(lines[i].Text()).IsRoutine()
 		if isCode[slot] {
 			inWindow++
 		}

@@ -4,11 +4,13 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/figure"
 )
 
 // A stamped line has what a CI service puts first: perhaps a job and a step, and then a time.
 type stamped struct {
 	label string
+	time  figure.Value
 	// rest is the line without them. It keeps a line number that a search or a read has put first.
 	rest string
 }
@@ -29,6 +31,7 @@ func cutStamp(text string) (line stamped, found bool) {
 		}
 		lead := strings.TrimSuffix(text[:end-length], "\ufeff")
 		line.label = lead
+		line.time, _ = figure.Read(text[end-length+len("2026-07-14T"):][:len("14:33:49")])
 		if n := splitNumber(lead); n.number > 0 && lead[0] != ' ' && (n.separator == ":" || n.separator == "-" || n.separator == "\t") {
 			line.label = n.content
 		}
@@ -46,7 +49,7 @@ func isStamp(text string) bool {
 	return true
 }
 
-// dropStamps gives the label and the span of times once for each run of lines with one label.
+// dropStamps gives the label and the span of times once for each run of lines with one label and no long silence.
 func dropStamps(p *page) (edits []check.Edit) {
 	const minLines = 3
 	lines := p.lines()
@@ -55,19 +58,19 @@ func dropStamps(p *page) (edits []check.Edit) {
 		return nil
 	}
 	for from := 0; from < len(lines); {
-		var label string
+		var last stamped
 		var after []string
 		for i := from; i < len(lines) && lines[i].Role == check.Plain; i++ {
 			line, found := cutStamp(lines[i].Text())
-			if !found || i > from && line.label != label {
+			if !found || i > from && (line.label != last.label || figure.Jump(last.time, line.time) > check.MaxSilence) {
 				break
 			}
-			label = line.label
+			last = line
 			after = append(after, line.rest)
 		}
 		if len(after) >= minLines {
 			span := check.Span{From: from, To: from + len(after)}
-			edits = append(edits, check.Reform{Span: span, Rule: check.DropStamps, After: after, Shared: []string{label}})
+			edits = append(edits, check.Reform{Span: span, Rule: check.DropStamps, After: after, Shared: []string{last.label}})
 			p.stamped = true
 		}
 		from += max(1, len(after))

@@ -1,26 +1,33 @@
 package compress
 
 import (
+	"regexp"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
-	"everestagi.com/everest/internal/engine/logfold"
+	"everestagi.com/everest/internal/engine/command"
 )
 
 const escape = "\x1b"
+
+// dropsCodes is true of a log alone, whose colours say what its words say. In an answer they may be all
+// that tells a deleted word from an added one. That goes for a diff beside a log too.
+func (p *page) dropsCodes() bool {
+	return p.stamped || p.verdict.isLog() && !p.Script.Has(command.Diff)
+}
 
 // stripCodes drops colours and other terminal codes.
 func stripCodes(p *page) []check.Edit {
 	// GitHub's logs spell the escape character out.
 	spelt := p.stamped && strings.Contains(p.Text, "^[[")
-	if !spelt && !strings.Contains(p.Text, escape) {
+	if !p.dropsCodes() || !spelt && !strings.Contains(p.Text, escape) {
 		return nil
 	}
 	var buffer strings.Builder
 	buffer.Grow(len(p.Text))
 	return rewriteLines(p.lines(), check.StripCodes, func(line *check.Line) string {
 		text := line.Text()
-		if line.Role != check.Plain || line.KeepsCodes() {
+		if line.Role != check.Plain || line.KeepsCodes() || partsByColour(text) {
 			return text
 		}
 		if spelt {
@@ -28,6 +35,16 @@ func stripCodes(p *page) []check.Edit {
 		}
 		return withoutCodes(text, &buffer)
 	})
+}
+
+// In a diff by words, a red word touches a green one, or is struck out.
+var markedWords = regexp.MustCompile(`\x1b\[(?:\d+;)*[349]1m[^\x1b]*\w(?:\x1b\[\d*m)*\x1b\[(?:\d+;)*[349]2m\w|` +
+	`\x1b\[(?:\d+;)*[349]2m[^\x1b]*\w(?:\x1b\[\d*m)*\x1b\[(?:\d+;)*[349]1m\w|\x1b\[(?:\d;)?9m`)
+
+// partsByColour reports whether a line, such as a failing test's, shows a change by colour alone.
+func partsByColour(text string) bool {
+	mayBe := strings.Contains(text, "1m") && strings.Contains(text, "2m") || strings.Contains(text, "[9m") || strings.Contains(text, ";9m")
+	return mayBe && markedWords.MatchString(text)
 }
 
 // spellEscapes turns "^[" into the escape character wherever a whole code follows.
@@ -109,21 +126,21 @@ const erasure = "\b\b\b\b"
 // splitAtReturns makes a line of each thing that a terminal would have written over, and drops the CRs of line ends.
 // It saves nothing by itself, so it is done only where lines may be folded.
 func splitAtReturns(p *page) (edits []check.Edit) {
-	if !p.mayFold() || !strings.Contains(p.Text, "\r") && !strings.Contains(p.Text, erasure) {
+	if !p.job.mayHide || !p.verdict.isLog() || !strings.Contains(p.Text, "\r") && !strings.Contains(p.Text, erasure) {
 		return nil
 	}
 	lines := p.lines()
-	dropsLineEnds := p.endsLinesWithCR()
-	isLog := p.nature() == logfold.KnownLog
+	// Where most lines end with a CR, that is simply how they end.
+	dropsLineEnds := strings.Count(p.Text, "\r\n")*2 > strings.Count(p.Text, "\n")
 	splits := func(i int) bool {
-		if role := lines[i].Role; role != check.Plain && role != check.JSON || lines[i].KeepsCodes() {
+		if role := lines[i].Role; role != check.Plain && role != check.JSON || lines[i].KeepsCodes() || !p.verdict.covers(&lines[i]) {
 			return false
 		}
 		text := lines[i].Text()
 		body := strings.TrimRight(text, "\r")
 		// One CR in a line may be the very thing that the agent is looking for.
 		overwrites := strings.Count(body, "\r") + strings.Count(body, erasure)
-		return overwrites > 1 || overwrites == 1 && isLog || overwrites == 0 && dropsLineEnds && len(body) < len(text)
+		return overwrites > 1 || overwrites == 1 && p.verdict.ofCI || overwrites == 0 && dropsLineEnds && len(body) < len(text)
 	}
 	for span := range runs(len(lines), splits) {
 		var after []string
@@ -133,13 +150,6 @@ func splitAtReturns(p *page) (edits []check.Edit) {
 		edits = append(edits, check.Reform{Span: span, Rule: check.SplitAtReturns, After: after})
 	}
 	return edits
-}
-
-// endsLinesWithCR reports whether CRLF is simply how the section ends its lines. In an answer, every line must.
-func (p *page) endsLinesWithCR() bool {
-	withCR := strings.Count(p.Text, "\r\n")
-	all := strings.Count(p.Text, "\n")
-	return withCR == all || withCR*2 > all && p.nature() == logfold.KnownLog
 }
 
 // appendWritings adds each text that a line writes, or one empty line if it writes none.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/logfold"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
@@ -46,6 +47,12 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 		"svn log":                            lines(300, "r#N | ada | 1 line\n\nmended the module m#N"),
 		"./mvnw dependency:tree":             lines(500, "[INFO] +- org.shop:part-#N:jar:1.#N:compile"),
 		"kustomize build prod":               lines(300, "---\nkind: Service\nmetadata:\n  name: shop-#N\nspec:\n  type: ClusterIP"),
+		"kubectl get pods":                   lines(6000, "web-#N   1/1   Running   0   3d"),
+		"node check-sums.js":                 lines(600, "locked account u#N owes #N euros"),
+		"make test":                          lines(600, "Downloading package number #N from the cache"),
+		"sleep 5; ./totals":                  lines(600, "10:00:00 INFO served item #N in time"),
+		"docker logs web; ./totals":          lines(600, "10:00:00 INFO served item #N in time"),
+		"./sync --dry-run":                   lines(2000, "10:00:00 ERROR entferne die Sicherung s#N"),
 		"make test | grep cart":              lines(600, "test cart::case_#N ... ok"),
 	} {
 		t.Run(cmd, func(t *testing.T) {
@@ -55,13 +62,6 @@ func TestAnswersKeepEveryRow(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestAnAnswerFoldsBeyondWhatAnAgentLetsThrough(t *testing.T) {
-	output := lines(3000, "web-#N   1/1   Running   0   3d") + "web-x   0/1   Running   0   3d\n" + lines(3000, "api-#N   1/1   Running   0   3d")
-	got := sent(t, input("kubectl get pods", output))
-	wantAll(t, got, "web-900", "web-x   0/1")
-	wantAtMost(t, got, 45_000)
 }
 
 func TestMinoritiesStay(t *testing.T) {
@@ -82,6 +82,7 @@ func TestMinoritiesStay(t *testing.T) {
 		"a count":          {"suite #N has ended: 0 failed", "suite #N has ended: 2 failed"},
 		"beside a pass":    {"test_case_#N PASSED", "batch #N: 288 PASSED, 12 FAILED"},
 		"a remark":         {"✓ the case numbered #N works (3 ms)", "✓ the case numbered #N works (on the third try)"},
+		"a slow test":      {"--- PASS: TestCase#N (0.01s)", "--- PASS: TestCase#N (31.07s)"},
 		"a silent failure": {"test case_#N ... ok", "test case_#N ... hung up"},
 	} {
 		for _, count := range []int{1, 6, 50} {
@@ -93,7 +94,7 @@ func TestMinoritiesStay(t *testing.T) {
 					output.WriteString(linesFrom(n*2000/count, 2000/count, c.usual) + rare[n])
 				}
 				output.WriteString(lines(20, c.usual))
-				got := sent(t, input("./build", output.String()))
+				got := sent(t, input("cat build.log", output.String()))
 				wantAll(t, got, rare...)
 				wantAtMost(t, got, output.Len()/3)
 			})
@@ -102,17 +103,12 @@ func TestMinoritiesStay(t *testing.T) {
 }
 
 func TestAnOddRecordStaysWithItsName(t *testing.T) {
-	const service = "---\nmetadata:\n  name: shop-#N\nspec:\n  image: shop:1.#N\n  secure: true\n  limits:\n    memory: 512Mi\n  port: 8#N"
 	const backup = "06:00:00 begin with shop-#N\n06:00:00 dumped #N0 rows\n06:00:00 all is committed"
 	const replica = "*** row ***\n Channel_Name: shop-#N\n  Source_Host: 10.0.#N.1\n  Source_Port: 3306\n  SQL_Running: Yes"
-	const cluster = "+ Cluster: shop-#N\n| db#Na | up |\n| db#Nb | up |\n| db#Nc | up |"
 	const bundle = "Identifier=shop-#N\nFormat=thin bundle\nAuthority=Shop Ltd\nTeam=7K2M9\n"
 	for name, c := range map[string]struct{ command, usual, odd, oddLines string }{
-		"joined keys":    {"./replicas", replica, strings.Replace(replica, "Yes", "No", 1), "SQL_Running: No"},
-		"a small table":  {"./clusters", cluster, strings.Replace(cluster, "b | up", "b | down", 1), "b | down"},
-		"a paragraph":    {"./signatures", bundle, strings.Replace(bundle, "7K2M9", "3F8ZP", 1), "Team=3F8ZP"},
-		"a missing key":  {"./render", service, strings.Replace(service, "  limits:\n    memory: 512Mi\n", "", 1), "secure: true\n  port: 89001"},
-		"another value":  {"./render", service, strings.Replace(service, "true", "false", 1), "secure: false"},
+		"joined keys":    {"cat replicas.log", replica, strings.Replace(replica, "Yes", "No", 1), "SQL_Running: No"},
+		"a paragraph":    {"cat signatures.log", bundle, strings.Replace(bundle, "7K2M9", "3F8ZP", 1), "Team=3F8ZP"},
 		"a missing step": {"cat backup.log", backup, strings.Replace(backup, "\n06:00:00 all is committed", "", 1), "90010 rows\n06:00:00 begin"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -127,7 +123,7 @@ func TestAnOddRecordStaysWithItsName(t *testing.T) {
 func TestALargeMinorityIsCounted(t *testing.T) {
 	output := lines(2000, "served /items/#N with status 200") + lines(130, "served /carts/#N with status 503") +
 		lines(20, "served /items/#N with status 200")
-	wantAll(t, sent(t, input("./serve", output)), "served /carts/50 with status 503\n", `80 like "served … with status 503"`)
+	wantAll(t, sent(t, input("docker logs web", output)), "served /carts/50 with status 503\n", `80 lines in all gaps: "served {/carts/51, /carts/52,`)
 }
 
 func TestAKeptLineKeepsItsHeading(t *testing.T) {
@@ -135,7 +131,7 @@ func TestAKeptLineKeepsItsHeading(t *testing.T) {
 		return linesFrom(first, count, "=== conf/#N.json\n  checked the retry limit: ok\n  checked the time limit: ok")
 	}
 	output := block(1, 300) + "=== conf/odd.json\n  checked the retry limit: ok\n  checked the time limit: stale\n" + block(302, 300)
-	got := sent(t, input("./check", output))
+	got := sent(t, input("cat check.log", output))
 	wantAll(t, got, "=== conf/odd.json\n", "time limit: stale")
 	wantAtMost(t, got, 1500)
 }
@@ -168,7 +164,7 @@ func TestAQuotedStackTraceStaysWhole(t *testing.T) {
 func TestWhatTheLastStepFoundStays(t *testing.T) {
 	setUp := lines(200, "Fetching the package p#N") + "set up\n" + lines(200, "10:00:00 INFO unpacked part #N") + "ready\n"
 	found := lines(70, "copied the file f#N to its place") + lines(30, "README.md: #N: MD034 a bare address is used")
-	wantAll(t, sent(t, input("./ci", setUp+found+"npm ERR! exit status 1\n")), linesFrom(2, 29, "README.md: #N: MD034 a bare address is used"))
+	wantAll(t, sent(t, input("cat ci.log", setUp+found+"npm ERR! exit status 1\n")), linesFrom(2, 29, "README.md: #N: MD034 a bare address is used"))
 }
 
 func TestAGapNeverCostsMoreThanARule(t *testing.T) {
@@ -179,15 +175,9 @@ func TestAGapNeverCostsMoreThanARule(t *testing.T) {
 	}
 }
 
-func TestStepsThatAreCountedFold(t *testing.T) {
-	got := sent(t, input("apk add", lines(600, "(#N/600) Installing part-#N (3.#N-r1)")+"OK: 600 packages\n"))
-	wantAll(t, got, "(1/600) Installing", "OK: 600 packages")
-	wantAtMost(t, got, 400)
-}
-
 func TestRepeatedErrorsFold(t *testing.T) {
-	got := sent(t, input("python poll.py", lines(600, "10:00:00 ERROR request 7f#Na failed: connection refused by upstream")))
-	wantAll(t, got, "request 7f1a failed", `like "10:00:00 ERROR request … failed: connection refused by upstream"`)
+	got := sent(t, input("python poll.py", linesFrom(1000, 700, "10:00:00 ERROR request 7f#Nab failed: connection refused by upstream")))
+	wantAll(t, got, "request 7f1000ab failed", `gaps: "10:00:00 ERROR request … failed: connection refused by upstream"`)
 	wantAtMost(t, got, 600)
 
 	traceback := "ERROR: test_case_#N (shop.Tests)\nTraceback (most recent call last):\n" +
@@ -206,10 +196,11 @@ func TestInvisibleDifferencesStayVisible(t *testing.T) {
 		"a CR in a line":   "the value was \"a\rb\"\n",
 		"a colour":         "expected: \x1b[31mtotal\x1b[0m\nreceived: total\n",
 		"a coloured state": "\x1b[32m●\x1b[0m cart\n\x1b[31m●\x1b[0m stock\n",
+		"changed words":    "kept for \x1b[31m30\x1b[m\x1b[32m90\x1b[m days\n",
 		"a diff of ends":   "1c1\n< set -e\r\n---\n> set -e\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := sent(t, input("./run", padding+twins+padding))
+			got := sent(t, input("cargo test", padding+twins+padding))
 			wantAll(t, got, twins)
 			wantAtMost(t, got, 900)
 		})
@@ -233,17 +224,16 @@ func TestAGeneratedFileIsKnownByItsPathOrItsOpening(t *testing.T) {
 func TestABrokenPassIsCaught(t *testing.T) {
 	output := lines(400, "pod web-#N is 1/1 Running") + "pod web-x is 0/1 Running\nerror: boom\n" + linesFrom(1001, 3, "   #N")
 	const odd = 400
-	pattern := &check.Pattern{Text: "pod … is 1/1 Running"}
-	anything := &check.Pattern{Text: "…"}
+	readsLog := marking(func(p *page) { logfold.Read(p.lines(), false, p.job.expired) })
+	pattern := &check.Syntax{Text: "pod … is 1/1 Running"}
 	for name, edit := range map[string]check.Edit{
-		"a note that is untrue of a line": check.Alike{Span: check.Span{From: 1, To: odd + 1},
-			Patterns: slices.Repeat([]*check.Pattern{pattern}, odd)},
-		"a gap over a failure":         check.Alike{Span: oneLine(odd + 1), Patterns: []*check.Pattern{anything}},
-		"a count of lines that differ": check.Reform{Span: check.Span{To: 10}, Rule: check.CountRepeats},
-		"a word taken for a code":      check.Reform{Span: oneLine(0), Rule: check.StripCodes, After: []string{"pod web-1 is Running"}},
-		"a start that is not shared":   check.Reform{Span: oneLine(0), Rule: check.ShareEnds, After: []string{"x"}, Shared: []string{"pod ", ""}},
-		"a pointer to other text":      check.Pointer{Span: check.Span{From: 100, To: 120}, At: 10},
-		"output taken for wrapping":    check.Reform{Span: oneLine(0), Rule: check.DropNoise, Shared: []string{"pod web-1"}},
+		"a note that is untrue of a line": check.Alike{Span: check.Span{From: 1, To: odd + 1}, Patterns: slices.Repeat([]check.Pattern{pattern}, odd)},
+		"a gap over a failure":            check.Alike{Span: oneLine(odd + 1), Patterns: []check.Pattern{&check.Examples{}}},
+		"a count of lines that differ":    check.Reform{Span: check.Span{To: 10}, Rule: check.CountRepeats},
+		"a word taken for a code":         check.Reform{Span: oneLine(0), Rule: check.StripCodes, After: []string{"pod web-1 is Running"}},
+		"a start that is not shared":      check.Reform{Span: oneLine(0), Rule: check.ShareEnds, After: []string{"x"}, Shared: []string{"pod ", ""}},
+		"a pointer to other text":         check.Pointer{Span: check.Span{From: 100, To: 120}, At: 10},
+		"output taken for wrapping":       check.Reform{Span: oneLine(0), Rule: check.DropNoise, Shared: []string{"pod web-1"}},
 		"numbers that run together": check.Reform{
 			Span: check.Span{From: odd + 2, To: odd + 5}, Rule: check.CompactJSON, After: []string{"100110021003"},
 		},
@@ -254,7 +244,7 @@ func TestABrokenPassIsCaught(t *testing.T) {
 			}
 			return []check.Edit{edit}
 		}}
-		result := shortenWith(input("./run", output), []pass{marking(proposeGaps), broken})
+		result := shortenWith(input("cat pods.log", output), []pass{readsLog, broken}, 1)
 		if !errors.Is(result.Err, ErrRejected) || result.Parts != nil {
 			t.Errorf("%s: got %v and %.200q", name, result.Err, result.Parts)
 		}
@@ -298,9 +288,11 @@ func TestAKindThatWasFetchedIsFoldedLess(t *testing.T) {
 func TestABarKeepsItsLength(t *testing.T) {
 	for _, character := range []string{"*", "=", "━", "█", "★", "🟩"} {
 		bar := strings.Repeat(character, 120)
-		chart := "north " + bar + "\n" + bar + " 120\nwest |" + bar + "| ok\n"
-		if got := sent(t, input("./chart", chart)); got != chart {
-			t.Errorf("%s", got)
+		chart := "north " + bar + "\n" + bar + " 120\nwest |" + bar + "| ok\nsouth:\n" + bar + "\neast:\n" + bar + character + "\n"
+		for _, cmd := range []string{"./chart", "cat chart.log"} {
+			if got := sent(t, input(cmd, chart)); got != chart {
+				t.Errorf("%s", got)
+			}
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 const twinReach = 3
 
 func markTwins(p *page) {
-	if !strings.Contains(p.Text, escape) && !strings.Contains(p.Text, "\r") {
+	if !p.dropsCodes() && !p.verdict.isLog() || !strings.Contains(p.Text, escape) && !strings.Contains(p.Text, "\r") {
 		return
 	}
 	lines := p.lines()

@@ -52,7 +52,7 @@ func RoleOf(tool string) Role {
 }
 
 var fileTool = regexp.MustCompile(`(?i)^(local_shell|shell|shell_command|bash|exec|exec_command|terminal|` +
-	`(run|execute)_(\w+_)?(command|cmd|terminal)|read|(read|view|open)_?file)$`)
+	`(run|execute)_(\w+_)?(commands?|cmd|terminal)|read|(read|view|open)_?(many_)?files?)$`)
 
 // CanReadFiles reports whether a tool's name says that it could read an original from the disk.
 func CanReadFiles(tool string) bool { return fileTool.MatchString(tool) }

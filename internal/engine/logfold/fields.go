@@ -1,6 +1,11 @@
 package logfold
 
-import "strings"
+import (
+	"strings"
+
+	"everestagi.com/everest/internal/engine/figure"
+	"everestagi.com/everest/internal/engine/notice"
+)
 
 // A line is split into fields, such as names and numbers, and the separators between them.
 // Its skeleton is the separators alone. Lines with one skeleton can be compared column by column.
@@ -19,12 +24,12 @@ const (
 )
 
 type field struct {
-	hash       uint32
+	hash uint32
+	// form is the hash without its numbers and ids.
+	form       uint32
 	start, end uint16
 	class      class
 }
-
-func (f field) isWord() bool { return f.class == letters || f.class == unspaced }
 
 const (
 	// A longer line is compared with no other.
@@ -56,19 +61,15 @@ var classOf = func() (table [256]class) {
 
 func startsUnspaced(c byte) bool { return 0xE0 <= c && c < 0xF0 && c != 0xE2 }
 
-// A layout is what splitting a line tells of it.
+// A layout is what the lines of a group have in common.
 type layout struct {
 	skeleton uint64
-	// aligned is set if its fields stand in columns: a tab, a bar or several spaces part two of them.
-	aligned bool
-	// mayDrawBar is set if it has a closing bracket or a row of dots.
-	mayDrawBar bool
+	fields   int
 }
 
-// split appends the fields of a line that has been trimmed.
-func split(text string, fields []field) ([]field, layout) {
-	var result layout
-	skeleton := uint64(hashSeed)
+// split appends the fields of a line that has been trimmed. They are aligned if a tab, a bar or several spaces part two of them.
+func split(text string, fields []field) (_ []field, skeleton uint64, aligned bool) {
+	skeleton = hashSeed
 	for at := 0; at < len(text); {
 		c := text[at]
 		if c == ' ' || c == '\t' {
@@ -78,13 +79,12 @@ func split(text string, fields []field) ([]field, layout) {
 			}
 			// The padding in "[  5%]" is no column.
 			padsBracket := text[start-1] == '[' || text[start-1] == '('
-			result.aligned = result.aligned || (at-start > 1 || c == '\t') && !padsBracket
+			aligned = aligned || (at-start > 1 || c == '\t') && !padsBracket
 			skeleton = (skeleton ^ ' ') * skeletonPrime
 			continue
 		}
 		if classOf[c] == 0 && !startsUnspaced(c) && !joins(text, at, 0) {
-			result.aligned = result.aligned || c == '|'
-			result.mayDrawBar = result.mayDrawBar || c == ']' || c == '.' && at+1 < len(text) && text[at+1] == '.'
+			aligned = aligned || c == '|'
 			skeleton = (skeleton ^ uint64(c)) * skeletonPrime
 			at++
 			continue
@@ -94,8 +94,7 @@ func split(text string, fields []field) ([]field, layout) {
 		skeleton = (skeleton ^ 0x100) * skeletonPrime
 		at = int(next.end)
 	}
-	result.skeleton = skeleton
-	return fields, result
+	return fields, skeleton, aligned
 }
 
 const skeletonPrime = 1099511628211
@@ -108,7 +107,7 @@ func readField(text string, start int) field {
 			hash = (hash ^ uint32(text[at])) * hashPrime
 			at++
 		}
-		return field{hash, uint16(start), uint16(at), unspaced}
+		return field{hash, hash, uint16(start), uint16(at), unspaced}
 	}
 	var seen class
 	for ; at < len(text); at++ {
@@ -126,16 +125,41 @@ func readField(text string, start int) field {
 		seen |= next
 		hash = (hash ^ uint32(c)) * hashPrime
 	}
-	return field{hash, uint16(start), uint16(at), seen &^ continuation}
+	return field{hash, hash, uint16(start), uint16(at), seen &^ continuation}
 }
 
-// joins reports whether a dot, a colon or an equals sign belongs to the field that starts with the byte first:
-// "cart.go", "10:22" and the bar "===>" are each one field, but "done." and "key=1" are not.
+// formOfID is that of a field that is nothing but a number, an id or a bar.
+var formOfID = hashOf([]byte(notice.Wildcard))
+
+func setForms(text string, fields []field) {
+	var buffer [128]byte
+	for i := range fields {
+		switch f := &fields[i]; {
+		case f.class == digits:
+			f.form = formOfID
+		case f.class&digits != 0 || f.class == joiners:
+			f.form = hashOf(figure.AppendForm(buffer[:0], text[f.start:f.end]))
+		}
+	}
+}
+
+func hashOf(text []byte) uint32 {
+	hash := uint32(hashSeed)
+	for _, c := range text {
+		hash = (hash ^ uint32(c)) * hashPrime
+	}
+	return hash
+}
+
+// joins reports whether a dot, a comma, a colon or an equals sign belongs to the field that starts with the byte first:
+// "cart.go", "1,024", "10:22" and the bar "===>" are each one field, but "done." and "key=1" are not.
 func joins(text string, at int, first byte) bool {
 	last := at+1 == len(text)
 	switch text[at] {
 	case '.':
 		return !last && classOf[text[at+1]] != 0
+	case ',':
+		return isDigit(first) && isDigit(text[at-1]) && len(text[at+1:])-len(strings.TrimLeft(text[at+1:], "0123456789")) == 3
 	case ':':
 		return !last && isDigit(first) && isDigit(text[at-1]) && isDigit(text[at+1])
 	case '=':
@@ -159,13 +183,13 @@ func isTime(f field, text string) bool {
 // splitLine is split for a line that is no part of a Log.
 func splitLine(line string) (text string, fields []field) {
 	text = strings.TrimSpace(line[:min(len(line), maxLineBytes)])
-	fields, _ = split(text, nil)
+	fields, _, _ = split(text, nil)
 	return text, fields
 }
 
 // stampOf finds the time of day with which a logger starts a line. A listing's times have no seconds.
 func stampOf(text string, fields []field) (stamp field, found bool) {
-	const reach = 4 // fields
+	const reach = 6 // fields
 	for _, f := range fields[:min(len(fields), reach)] {
 		if f.class&clock != 0 && strings.Count(text[f.start:f.end], ":") > 1 {
 			return f, true
@@ -193,3 +217,5 @@ func signatureOfWords(fields []field) (signature uint64) {
 	}
 	return signature
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -1,149 +1,89 @@
 package logfold
 
-import "slices"
+import (
+	"slices"
 
-// This file finds the lines that stand out in a column of figures, where nearly every value differs and so none is a state.
-
-const (
-	// A figure stands out if at most one line in this many has its like.
-	rareFigure = 10
-	// A column with more endings than this holds ids, not measures.
-	maxUnits = 8
+	"everestagi.com/everest/internal/engine/figure"
 )
 
-// A magnitude is a figure's order of size. From zero on, it counts the digits before the point.
-type magnitude int
+// This file finds the rows that stand out in a shape's columns.
 
-const (
-	notNumber magnitude = iota
-	negative
-	zero
-	magnitudes = 24 // how many are told apart
-)
+// A row stands out if at most one in this many is like it.
+const rareRow = 10
 
-// wholeRatio stands for the unit of "431/431", and so tells it from "401/431".
-const wholeRatio = "whole"
-
-// readFigure gives a value's magnitude, and the unit after its first number, such as the "ms" of "12.5ms".
-func readFigure(value string) (size magnitude, unit string) {
-	end := 0
-	for end < len(value) && isDigit(value[end]) {
-		end++
-	}
-	switch {
-	case value == "0":
-		return zero, ""
-	case end == 0 && len(value) > 1 && value[0] == '-' && isDigit(value[1]):
-		return negative, ""
-	case end == 0:
-		return notNumber, ""
-	}
-	size = min(zero+magnitude(end), magnitudes-1)
-	if end < len(value) && value[end] == '/' && value[end+1:] == value[:end] {
-		return size, wholeRatio
-	}
-	for end < len(value) && (isDigit(value[end]) || value[end] == '.') {
-		end++
-	}
-	start := end
-	for end < len(value) && !isDigit(value[end]) {
-		end++
-	}
-	return size, value[start:end]
-}
-
-// holdsFigures goes by three of a column's values.
-func (l *Log) holdsFigures(rows []int32, index int) bool {
-	const maxUnit = 3 // bytes, as in "µs" and "GiB"
-	figures := 0
-	for _, row := range []int32{rows[0], rows[len(rows)/2], rows[len(rows)-1]} {
-		f := l.fieldAt(row, index)
-		value := l.valueAt(row, index)
-		size, unit := readFigure(value)
-		// An id in hexadecimal starts with any number of digits too.
-		isMeasure := f.class&letters == 0 || l.holdsTime(row, index) || len(unit) <= maxUnit && value[len(value)-len(unit):] == unit
-		if size != notNumber && f.class&clock == 0 && isMeasure {
-			figures++
+// oddRows gives the rows with a rare name, a figure far from the rest, or two figures that differ though they are equal elsewhere.
+func (l *Log) oddRows(s *shape) (odd []int32) {
+	addIfRare := func(isOdd func(n int) bool) {
+		var found []int32
+		for n := 0; n < len(s.rows) && len(found) <= maxMinority; n++ {
+			if isOdd(n) {
+				found = append(found, s.rows[n])
+			}
+		}
+		if len(found) <= maxMinority && len(found)*rareRow <= len(s.rows) {
+			odd = append(odd, found...)
 		}
 	}
-	return figures >= 2
-}
-
-type unitCount struct {
-	unit  string
-	count int
-}
-
-// oddRows finds the lines that stand out in a free column of figures: by a word such as "nan", a minus
-// sign, a zero among large values, a size a hundred times the usual, or another unit, as seconds among milliseconds.
-func (l *Log) oddRows(rows []int32, index int) (odd []int32) {
-	if !l.holdsFigures(rows, index) {
-		return nil
-	}
-	var sizes [magnitudes]int
-	var units []unitCount
-	for _, row := range rows {
-		size, unit := readFigure(l.valueAt(row, index))
-		sizes[size]++
-		if size > zero && len(units) <= maxUnits {
-			units = withUnitCounted(units, unit)
+	var before []figure.Value
+	for _, c := range s.columns {
+		if c.minListed == 1 {
+			const rareName = 5 // times less often than the average one
+			addIfRare(func(n int) bool { return c.counts[l.keyOf(c.tally, s.rows[n])]*rareName*len(c.counts) <= len(s.rows) })
 		}
-	}
-	isRare := func(count int) bool { return count > 0 && count*rareFigure <= len(rows) }
-	usual := magnitude(slices.Index(sizes[:], slices.Max(sizes[:])))
-	var isOddSize [magnitudes]bool
-	for size := range magnitude(magnitudes) {
-		standsOut := size < zero || size == zero && usual > zero+2 || size >= max(usual, zero+1)+2
-		isOddSize[size] = standsOut && isRare(sizes[size])
-	}
-	var oddUnits []string
-	for _, counted := range units {
-		if isRare(counted.count) && len(units) <= maxUnits {
-			oddUnits = append(oddUnits, counted.unit)
+		if c.values == nil || c.values[0].IsTime || s.isMeter {
+			continue
 		}
-	}
-	if len(oddUnits) == 0 && !slices.Contains(isOddSize[:], true) {
-		return nil
-	}
-	// Each way of standing out has its own allowance, so that many fast requests do not crowd out a slow one.
-	var shownOfSize [magnitudes]int
-	shownOfUnit := make([]int, len(oddUnits))
-	for _, row := range rows {
-		size, unit := readFigure(l.valueAt(row, index))
-		var shown *int
-		if at := slices.Index(oddUnits, unit); at >= 0 && size > zero {
-			shown = &shownOfUnit[at]
-		} else if isOddSize[size] {
-			shown = &shownOfSize[size]
+		low, high := usualRange(len(c.values), func(n int) float64 { return c.values[n].Number })
+		addIfRare(func(n int) bool { return c.values[n].Number < low || c.values[n].Number > high })
+		if before != nil {
+			addIfRare(func(n int) bool { return c.values[n] != before[n] }) // "copied 401 of 431"
 		}
-		if shown != nil && *shown < maxMinority {
-			*shown++
-			odd = append(odd, row)
-		}
+		before = c.values
 	}
 	return odd
 }
 
-// unequalRows finds the few lines in which two columns differ that are equal elsewhere, as in "copied 401 of 431".
-func (l *Log) unequalRows(rows []int32, first, second int) (unequal []int32) {
-	for _, row := range rows {
-		if l.fieldAt(row, first).hash == l.fieldAt(row, second).hash {
-			continue
-		}
-		unequal = append(unequal, row)
-		if len(unequal)*rareFigure > len(rows) {
-			return nil
-		}
+// usualRange reaches several times as far as the middle four fifths of a sample are wide.
+func usualRange(count int, number func(n int) float64) (low, high float64) {
+	const maxSample, reach = 256, 5
+	sample := make([]float64, min(count, maxSample))
+	for n := range sample {
+		sample[n] = number(n * count / len(sample))
 	}
-	return unequal[:min(len(unequal), maxMinority)]
+	slices.Sort(sample)
+	low, high = sample[len(sample)/10], sample[len(sample)-1-len(sample)/10]
+	return low - reach*(high-low), high + reach*(high-low)
 }
 
-func withUnitCounted(units []unitCount, unit string) []unitCount {
-	for i := range units {
-		if units[i].unit == unit {
-			units[i].count++
-			return units
+// showExtremes shows, for each column of figures or times, the least, the greatest and both sides of the largest jump.
+// It looks only at the rows that no other pass has taken.
+func (l *Log) showExtremes(s *shape, taken []bool) {
+	for _, c := range s.columns {
+		least, greatest, before := -1, -1, -1
+		var jump [2]int
+		largest := 0.0
+		for n, value := range c.values {
+			if taken[s.rows[n]] {
+				continue
+			}
+			if before < 0 {
+				least, greatest, before, jump = n, n, n, [2]int{n, n}
+			}
+			if value.Number < c.values[least].Number {
+				least = n
+			}
+			if value.Number > c.values[greatest].Number {
+				greatest = n
+			}
+			if size := figure.Jump(c.values[before], value); size > largest {
+				largest, jump = size, [2]int{before, n}
+			}
+			before = n
+		}
+		if before >= 0 {
+			for _, n := range [...]int{least, greatest, jump[0], jump[1]} {
+				l.show(int(s.rows[n]))
+			}
 		}
 	}
-	return append(units, unitCount{unit, 1})
 }

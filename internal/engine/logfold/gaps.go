@@ -4,13 +4,62 @@ import (
 	"slices"
 
 	"everestagi.com/everest/internal/engine/check"
-	"everestagi.com/everest/internal/engine/notice"
 )
 
-// Gaps proposes a gap for each run of lines that only repeat a shape. It leaves alone the lines
-// that another pass has taken, and keeps a margin of lines in sight at each end of a run.
+// Gaps proposes a gap for each run of lines that only repeat a shape. It leaves alone the lines that another pass has taken, and keeps
+// a margin of lines in sight at each end of a run. It takes all the lines that its notes speak of, so that no later pass changes one.
 func (l *Log) Gaps(taken []bool, margin int) (gaps []check.Alike) {
-	l.showHeadings() // again, for the lines that the caller has asked for
+	for _, s := range l.shapes {
+		if first := slices.IndexFunc(s.rows, func(row int32) bool { return !taken[row] }); first >= 0 && s.folds {
+			l.rows[s.rows[first]].shown = true
+			l.showExtremes(s, taken)
+		}
+	}
+	l.showHeadings() // again, for the lines that have been shown since
+	l.dropShapesThatDoNotPay(l.runs(taken, margin))
+	patterns := map[*shape]check.Pattern{}
+	for _, run := range l.runs(taken, margin) {
+		gap := check.Alike{Span: run, Patterns: make([]check.Pattern, run.To-run.From)}
+		for i := run.From; i < run.To; i++ {
+			s := l.rows[i].shape
+			if s != nil && patterns[s] == nil {
+				patterns[s] = l.take(s, taken)
+			}
+			gap.Patterns[i-run.From] = patterns[s]
+			taken[i] = true
+		}
+		gaps = append(gaps, gap)
+	}
+	return gaps
+}
+
+// take gives a shape's pattern, and marks its rows as taken.
+func (l *Log) take(s *shape, taken []bool) check.Pattern {
+	rows := slices.DeleteFunc(slices.Clone(s.rows), func(row int32) bool { return taken[row] })
+	for _, row := range rows {
+		taken[row] = true
+	}
+	switch {
+	case !s.routine:
+		return l.patternOf(s, rows)
+	case s.known.Form == nil:
+		return &check.Examples{}
+	}
+	return &check.Syntax{Text: s.known.Pattern(), Example: int(rows[0])}
+}
+
+func (l *Log) foldable(taken []bool) []bool {
+	folds := make([]bool, len(l.rows))
+	for i := range l.rows {
+		s := l.rows[i].shape
+		folds[i] = s != nil && s.folds && !l.rows[i].shown && !taken[i] && !l.lines[i].MustKeep()
+	}
+	l.showVerdicts(folds)
+	return folds
+}
+
+// runs gives the runs of lines that may fold, and that are clearly longer than a note.
+func (l *Log) runs(taken []bool, margin int) (runs []check.Span) {
 	folds := l.foldable(taken)
 	for from := 0; from < len(folds); from++ {
 		if !folds[from] {
@@ -22,91 +71,39 @@ func (l *Log) Gaps(taken []bool, margin int) (gaps []check.Alike) {
 				to = next + 1
 			}
 		}
-		if gap, pays := l.gapFor(from+margin, to-margin); pays {
-			gaps = append(gaps, gap)
+		if run := (check.Span{From: from + margin, To: to - margin}); l.pays(run) {
+			runs = append(runs, run)
 		}
 		from = to
 	}
-	return gaps
+	return runs
 }
 
-func (l *Log) foldable(taken []bool) []bool {
-	folds := make([]bool, len(l.rows))
-	answered := 0 // bytes of the rows so far that are no log's routine
-	for i := range l.rows {
-		s := l.rows[i].shape
-		if s == nil || !s.repeats || taken[s.pattern.Example] || i < s.pattern.Example {
-			continue
-		}
-		if !s.folds {
-			answered += len(l.lines[i].Text()) + 1
-		}
-		folds[i] = (s.folds || answered > check.AgentLimit) && !l.rows[i].shown && !taken[i] && !l.lines[i].MustKeep()
-	}
-	return folds
-}
-
-// gapFor gives the gap for some lines, and reports whether it is clearly shorter than they are.
-func (l *Log) gapFor(from, to int) (gap check.Alike, pays bool) {
+func (l *Log) pays(run check.Span) bool {
 	// Lines of a tool's own syntax are worth a gap sooner, since nobody reads them.
-	const minCost, minRoutineCost, noteBytes = 160, 70, 30
-	bytes, cost := 0, 0
+	const minCost, minRoutineCost = 160, 70
+	cost := 0
 	routine := true
-	for i := from; i < to; i++ {
-		text := l.lines[i].Text()
-		bytes += len(text) + 1
+	for i := run.From; i < run.To && (cost < minCost || i < run.From+2); i++ {
 		routine = routine && (l.rows[i].blank || l.rows[i].shape.routine)
-		if cost < minCost {
-			cost += costOf(text)
-		}
+		cost += costOf(l.lines[i].Text())
 	}
-	if (to-from < 2 || cost < minCost) && (!routine || cost < minRoutineCost) {
-		return gap, false
-	}
-	gap = check.Alike{Span: check.Span{From: from, To: to}, Patterns: make([]*check.Pattern, to-from)}
-	var shapes []*shape
-	for i := from; i < to; i++ {
-		if s := l.rows[i].shape; s != nil {
-			gap.Patterns[i-from] = &s.pattern
-			if s.inGap == 0 {
-				shapes = append(shapes, s)
-			}
-			s.inGap++
-		}
-	}
-	gap.Listed = l.listed(shapes, to-from, bytes/3-noteBytes)
-	for _, s := range shapes {
-		s.inGap = 0
-	}
-	return gap, true
+	return run.To-run.From > 1 && cost >= minCost || routine && cost >= minRoutineCost
 }
 
-// listed chooses the patterns that a note spells out: a minority's and a failure's, whose counts
-// matter, and then, while there is room, those that much of the gap has.
-func (l *Log) listed(shapes []*shape, lines, room int) (patterns []*check.Pattern) {
-	const maxCommon, maxMinorities, maxPattern = 3, 8, 300
-	// A long pattern that earlier notes have given would cost more in each further note than the lines kept between them.
-	const shortPattern, maxSpellings = 24, 3
-	slices.SortStableFunc(shapes, func(a, b *shape) int { return b.inGap - a.inGap })
-	common, minorities := 0, 0
-	for _, s := range shapes {
-		length := len(s.pattern.Text)
-		fails := l.rows[s.rows[0]].signals&saysFailure != 0
-		switch {
-		case length > maxPattern, s.pattern.Text == notice.Wildcard, length > shortPattern && s.spelt >= maxSpellings && !s.minority:
-			continue
-		case s.minority && minorities < maxMinorities && length <= 3*room:
-			minorities++
-		case (s.inGap*4 >= lines || fails && s.inGap > maxMinority) && common < maxCommon && length <= room:
-			common++
-		default:
-			continue
+// dropShapesThatDoNotPay leaves a shape whole if its own note would be about as long as the lines that it stands for.
+func (l *Log) dropShapesThatDoNotPay(runs []check.Span) {
+	const minLines = 4
+	for _, run := range runs {
+		for i := run.From; i < run.To; i++ {
+			if s := l.rows[i].shape; s != nil {
+				s.inGaps++
+			}
 		}
-		patterns = append(patterns, &s.pattern)
-		room -= length
-		s.spelt++
 	}
-	return patterns
+	for _, s := range l.shapes {
+		s.folds = s.folds && (s.routine || s.inGaps >= minLines)
+	}
 }
 
 // costOf measures a line in bytes, with each digit twice, as digits make more tokens. A rule or padding makes few.

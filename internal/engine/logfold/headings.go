@@ -1,6 +1,11 @@
 package logfold
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+
+	"everestagi.com/everest/internal/engine/syntax"
+)
 
 const (
 	// How far back a heading is looked for, and the line that names a record.
@@ -45,7 +50,7 @@ func (l *Log) showHeadings() {
 		if len(parents) < maxDepth {
 			parents = append(parents, i)
 		}
-		if isHeading(l.textOf(int32(i))) {
+		if r.known.Is(syntax.Heading) || !r.known.IsRoutine() && isHeading(l.textOf(int32(i))) {
 			outerHeading = heading
 			heading = i
 		}
@@ -77,9 +82,6 @@ func isHeading(text string) bool {
 	if classOf[text[0]]&(letters|digits) != 0 || !strings.ContainsFunc(text, isTelling) {
 		return false
 	}
-	if index, known := formOf(text); known && syntax[index].meaning == routine {
-		return false
-	}
 	for _, start := range headingStarts {
 		if strings.HasPrefix(text, start) {
 			return true
@@ -87,3 +89,5 @@ func isHeading(text string) bool {
 	}
 	return false
 }
+
+func isTelling(r rune) bool { return r > unicode.MaxASCII || unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -2,6 +2,9 @@ package logfold
 
 import (
 	"hash/maphash"
+	"slices"
+
+	"everestagi.com/everest/internal/engine/syntax"
 )
 
 // This file chooses the lines that stay. Those that must be kept whatever else is asked of the
@@ -26,14 +29,13 @@ func (l *Log) findMinorities() {
 		}
 	}
 	for _, s := range l.shapes {
-		if s.routine || s.minority || len(largest.rows) < 3*len(s.rows) {
+		if s.routine || len(largest.rows) < 3*len(s.rows) {
 			continue
 		}
 		s.majority = len(largest.rows)
 		if s.majority*2 <= l.written() || !l.canOutnumber(largest, s) {
 			s.majority = l.interrupted(s)
 		}
-		s.minority = s.majority > 0
 	}
 }
 
@@ -44,7 +46,7 @@ func (l *Log) canOutnumber(s, other *shape) bool {
 	switch {
 	case s.isMeter:
 		return false
-	case s.builds:
+	case s.routine && s.known.Form != nil && s.known.Meaning > syntax.Passed:
 		return len(other.rows) < minMajority
 	case l.isOfFrames(s):
 		return len(other.rows) <= maxMinority
@@ -108,7 +110,7 @@ func (l *Log) chooseLines() {
 	for i := range l.rows {
 		switch r := &l.rows[i]; {
 		case r.shape != nil || r.blank || !isOurs(&l.lines[i]):
-		case r.signals&(saysFailure|isSummary|nearFailure) != 0:
+		case r.signals&(saysFailure|isSummary|isNews|nearFailure) != 0:
 			l.keepInContext(i)
 		default:
 			l.show(i)
@@ -158,12 +160,14 @@ var lineSeed = maphash.MakeSeed()
 
 func (l *Log) chooseFrom(s *shape) {
 	l.rows[s.rows[0]].shown = true
+	// A few lines that look like a tool's routine may be anything.
+	s.folds = s.folds && len(s.rows) >= minRepeats
 	headsReports := l.headsReports(s)
 	if headsReports {
 		l.keepNames(s)
 	}
 	// Where one error fills the log, lines that differ only in their ids and numbers are the same error.
-	fillsLog := len(s.rows) > maxMinority && !s.minority && (headsReports || len(s.rows)*4 > l.written())
+	fillsLog := len(s.rows) > maxMinority && !s.isMinority() && (headsReports || len(s.rows)*4 > l.written())
 	seen := map[uint64]bool{}
 	isNew := func(row int32, ignoreNumbers bool) bool {
 		signature := l.signature(row, ignoreNumbers)
@@ -176,18 +180,18 @@ func (l *Log) chooseFrom(s *shape) {
 	named, notable := 0, 0
 	for n, row := range s.rows {
 		r := &l.rows[row]
-		r.shown = r.shown || r.firstOfValue
-		if s.minority && n < maxMinority && !l.polls {
+		if s.isMinority() && n < maxMinority && !l.polls {
 			l.show(int(row))
 		}
 		switch {
-		case s.minority && n < maxMinority && l.isProminent(s.majority):
+		case s.isMinority() && n < maxMinority && l.isProminent(s.majority) && !r.known.Is(syntax.News):
 			// A pointer may stand for a row that a poll prints again, word for word.
 			if isNew(row, false) {
 				l.keepInContext(int(row))
 			}
-		case r.signals&(namesFailedTest|isFrame) != 0:
-			if named < maxNamed && isNew(row, false) {
+		case r.signals&(isNews|isFrame) != 0:
+			// The same news under another heading is other news.
+			if named < maxNamed && (isNew(row, false) || r.known.Is(syntax.News)) {
 				named++
 				l.keepInContext(int(row))
 			}
@@ -200,8 +204,8 @@ func (l *Log) chooseFrom(s *shape) {
 	}
 	if l.polls {
 		l.showLatest(s)
-	} else if s.routine {
-		l.keepRemarks(s)
+	} else if s.known.Is(syntax.Passed) {
+		l.chooseFromPasses(s)
 	}
 	last := s.rows[len(s.rows)-1]
 	// The last of a tool's counts is its total, and the last state of a meter is what the terminal shows.
@@ -213,31 +217,19 @@ func (l *Log) chooseFrom(s *shape) {
 	}
 }
 
-// keepRemarks keeps the few passes that end with a remark, such as "(retried twice)".
-func (l *Log) keepRemarks(s *shape) {
-	const oneIn = 10
-	var remarked []int32
-	for _, row := range s.rows {
-		if endsWithRemark(l.textOf(row)) {
-			remarked = append(remarked, row)
-		}
-	}
-	if len(remarked)*oneIn > len(s.rows) {
-		return
-	}
-	for _, row := range remarked[:min(len(remarked), maxMinority)] {
-		l.keepInContext(int(row))
-	}
-}
-
-// showLatest keeps how things stand now: the last line of a shape, and of a minority the last time that each row was printed.
+// showLatest keeps how things stand now: the last line that says each thing.
 func (l *Log) showLatest(s *shape) {
-	l.rows[s.rows[len(s.rows)-1]].shown = true
 	seen := map[uint64]bool{}
-	for n := len(s.rows) - 1; s.minority && n >= 0 && len(seen) < maxMinority; n-- {
-		if signature := l.signature(s.rows[n], false); !seen[signature] {
+	for _, row := range slices.Backward(s.rows) {
+		signature := uint64(0)
+		for _, c := range s.columns {
+			if c.isNames {
+				signature = (signature ^ uint64(l.fieldAt(row, c.index).hash)) * skeletonPrime
+			}
+		}
+		if !seen[signature] {
 			seen[signature] = true
-			l.show(int(s.rows[n]))
+			l.show(int(row))
 		}
 	}
 }

@@ -1,31 +1,28 @@
 package logfold
 
 import (
-	"slices"
-
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/syntax"
 )
 
-// This file is for a log that reports a failure, and is longer than any agent lets through. Left to itself, the agent
-// would cut the middle out unseen. Here the end is kept, and of the earlier part all that must be kept or stands out.
+// This file is for the log of a CI job that has failed, and is longer than any agent lets through. Left to itself,
+// the agent would cut the middle out unseen. Here the steps that passed go first, and failures stay wherever they are.
 
-// endBytes is how much of the end stays, after its repetition has been folded.
-const endBytes, minEndLines = 12_000, 40
-
-// EarlyPart proposes gaps for the part of such a log that lies well before its end. Call it before Gaps.
+// EarlyPart proposes gaps for the part of such a log that lies before the step that failed, or too far from its end. Call it before Gaps.
 func (l *Log) EarlyPart(taken []bool) (gaps []check.Early) {
 	const minCost = 120
 	// Where little of the early part would stay anyway, gaps that say what they hold will do.
 	const minUnread = 2000 // bytes
-	end := l.startOfEnd(taken)
-	if end == 0 {
+	failedStep, fails := l.failedStep()
+	if !fails || l.bytes() <= check.AgentLimit {
 		return nil
 	}
+	folds := l.foldable(taken)
+	end := min(max(failedStep, l.startOfLimit(folds, taken)), len(l.rows)-check.MinLinesAfterEarly)
 	near := l.nearAnnouncements(end)
 	goes := func(i int) bool {
-		return i < end && !taken[i] && !near[i] && !l.lines[i].MustKeep() && l.lines[i].Role == check.Plain && !l.rows[i].wanted && !l.interrupts(i)
+		return i < end && !taken[i] && !near[i] && !l.lines[i].MustKeep() && l.lines[i].Role == check.Plain && !l.rows[i].wanted
 	}
-	folds := l.foldable(taken)
 	unread := 0
 	for from := 0; from < end; from++ {
 		to, cost, unfolded := from, 0, 0
@@ -44,14 +41,41 @@ func (l *Log) EarlyPart(taken []bool) (gaps []check.Early) {
 	if unread < minUnread {
 		return nil
 	}
-	// A later gap needs an example that is in sight.
-	for _, s := range l.shapes {
-		if at, _ := slices.BinarySearch(s.rows, int32(end)); at > 0 && at < len(s.rows) {
-			s.pattern.Example = int(s.rows[at])
-			l.rows[s.rows[at]].shown = true
+	return gaps
+}
+
+func (l *Log) bytes() (bytes int) {
+	for i := range l.lines {
+		bytes += len(l.lines[i].Text()) + 1
+	}
+	return bytes
+}
+
+// failedStep gives the first line of the first step that the CI service says has failed.
+func (l *Log) failedStep() (start int, found bool) {
+	for i := range l.rows {
+		switch {
+		case l.rows[i].known.Is(syntax.StepFailed):
+			return start, true
+		case syntax.OpensStep(l.lines[i].Text()):
+			start = i
 		}
 	}
-	return gaps
+	return 0, false
+}
+
+// startOfLimit gives the line from which on the folded log is as long as an agent lets through, or 0.
+func (l *Log) startOfLimit(folds, taken []bool) int {
+	inSight := 0
+	for i := len(l.rows) - 1; i > 0; i-- {
+		if !folds[i] && !taken[i] {
+			inSight += len(l.lines[i].Text()) + 1
+		}
+		if inSight > check.AgentLimit {
+			return i
+		}
+	}
+	return 0
 }
 
 // nearAnnouncements marks the lines around the last few that announce a failure before the end, since the cause is seldom on that line itself.
@@ -71,44 +95,4 @@ func (l *Log) nearAnnouncements(end int) []bool {
 		}
 	}
 	return near
-}
-
-// startOfEnd gives the first line of the end, or 0 if the log is to stay whole but for its repetition.
-func (l *Log) startOfEnd(taken []bool) int {
-	bytes := 0
-	fails := false
-	for i := range l.rows {
-		bytes += len(l.lines[i].Text()) + 1
-		fails = fails || l.rows[i].signals&saysFailure != 0
-	}
-	if l.nature != KnownLog || bytes <= check.AgentLimit || !fails {
-		return 0
-	}
-	folds := l.foldable(taken)
-	inSight := 0
-	for i := len(l.rows) - 1; i > 0; i-- {
-		if !folds[i] && !taken[i] {
-			inSight += len(l.lines[i].Text()) + 1
-		}
-		if inSight > endBytes && len(l.rows)-i >= minEndLines {
-			return i
-		}
-	}
-	return 0
-}
-
-// interrupts reports whether an unfamiliar line stands in the midst of one shape's lines, where it must be news.
-func (l *Log) interrupts(index int) bool {
-	const reach = 3
-	if l.rows[index].shape != nil || l.rows[index].blank {
-		return false
-	}
-	for _, before := range l.rows[max(0, index-reach):index] {
-		sameShape := func(after row) bool { return after.shape == before.shape }
-		if before.shape != nil && len(before.shape.rows) >= minMajority &&
-			slices.ContainsFunc(l.rows[index:min(len(l.rows), index+reach+1)], sameShape) {
-			return true
-		}
-	}
-	return false
 }

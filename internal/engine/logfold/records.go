@@ -2,7 +2,7 @@ package logfold
 
 import "slices"
 
-// This file is for records of several lines, such as the entries of a YAML file or the steps of each job in a log.
+// This file is for records of several lines, such as the steps of each job in a log.
 
 const (
 	// A record has at most this many lines.
@@ -15,9 +15,6 @@ const (
 func (l *Log) showRecordOf(row, opening int) {
 	if opening >= 0 && l.opensRecords(l.rows[opening].shape) {
 		l.showAbove(opening, row, maxRecordLines)
-	}
-	if l.nature != KnownLog {
-		l.showNameOfGroup(row)
 	}
 	r := &l.rows[row]
 	isField := r.shape == nil && r.indent > 0 || r.shape != nil && !r.shape.named
@@ -57,21 +54,6 @@ func (l *Log) showNamesOfRecord(field int) {
 	}
 }
 
-// showNameOfGroup shows the line above a row and its like, where an output has one such line over each of many small tables.
-func (l *Log) showNameOfGroup(row int) {
-	top := max(0, row-maxRecordLines)
-	at := row - 1
-	for at > top && l.rows[at].fields == l.rows[row].fields {
-		at--
-	}
-	if at < 0 || l.rows[at].fields == l.rows[row].fields {
-		return
-	}
-	if s := l.rows[at].shape; s != nil && s.named && len(s.rows) >= minMajority && l.usualSuccessor(s) != s {
-		l.showAbove(at, row, maxRecordLines)
-	}
-}
-
 // isInItsPlace tells a record's line, which one other always follows, from those of tools that write side by side.
 func (l *Log) isInItsPlace(row int) bool {
 	s := l.rows[row].shape
@@ -98,7 +80,7 @@ func (l *Log) showIncompleteRecords(s *shape) {
 		}
 		others++
 		// An unfamiliar line, or a rare state of the usual one, is shown for its own sake.
-		if next != nil && !next.minority && !l.comesSoon(usual, row) {
+		if next != nil && !next.isMinority() && !l.comesSoon(usual, row) {
 			odd = append(odd, n)
 		}
 	}

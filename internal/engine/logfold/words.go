@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/notice"
+	"everestagi.com/everest/internal/engine/syntax"
 )
 
-// A signal is what a line's words suggest. A word only ever adds a line to what is kept,
-// or marks a log as one; the lack of a word never removes a line.
+// A signal is what a line's words suggest. A word only ever adds a line to what is kept; the lack of a word never removes a line.
 type signal uint8
 
 const (
@@ -17,7 +17,7 @@ const (
 	saysLevel          // of a logger
 	isSummary
 	isFrame // of a stack trace
-	namesFailedTest
+	isNews  // by a tool's own syntax, as a failed test is
 	nearFailure
 )
 
@@ -122,7 +122,7 @@ func startsFrame(text string) bool {
 		isBarePlace := strings.HasSuffix(strings.TrimRight(text, "0123456789"), ".php:")
 		return isBarePlace || strings.Contains(text, ".go:")
 	}
-	return false
+	return strings.Contains(text[max(0, len(text)-len(".go:12345 +0x1234")):], " +0x") && strings.Contains(text, ".go:")
 }
 
 var announcement = regexp.MustCompile(`\b(FAIL|FAILED|FAILURES?|ERRORS?|Traceback)\b|` +
@@ -142,10 +142,10 @@ func ReportsFailure(output string) bool {
 		if text == "" || strings.HasPrefix(text, notice.Opening) {
 			continue
 		}
-		if index, known := formOf(text); known && syntax[index].meaning == routine {
+		if syntax.Of(text).IsRoutine() {
 			continue
 		}
-		fields, _ = split(text, fields[:0])
+		fields, _, _ = split(text, fields[:0])
 		if signalsOf(text, fields)&saysFailure != 0 && announces(text) {
 			return true
 		}
@@ -155,6 +155,9 @@ func ReportsFailure(output string) bool {
 
 // MentionsFailure reports whether one line has a word for a failure, or is a tool's own summary.
 func MentionsFailure(line string) bool { return signalsOfLine(line)&(saysFailure|isSummary) != 0 }
+
+// SumsUp reports whether one line is a tool's own summary, such as "12 passed".
+func SumsUp(line string) bool { return signalsOfLine(line)&isSummary != 0 }
 
 // ShowsFailure reports whether one line has a word for a failure, or is a call in a stack trace.
 func ShowsFailure(line string) bool { return signalsOfLine(line)&(saysFailure|isFrame) != 0 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Wildcard stands, in a pattern, for any text. A space there stands for any run of spaces and tabs.
+// Wildcard stands, in a pattern, for text that differs from line to line. A space there stands for any run of spaces and tabs.
 const Wildcard = "…"
 
 // Gap stands for lines of the original, and says what they were.
@@ -20,25 +20,78 @@ func GapInFile(count int, numbers Range, what string) string {
 	return fmt.Sprintf("[file lines %s left out: %s]", numbers, what)
 }
 
-// A Tally counts the lines of a gap that fit one pattern.
+// A Tally counts the lines that have a text: a pattern, or a value in one of its columns.
 type Tally struct {
-	Pattern string
-	Lines   int
+	Text  string
+	Lines int
 }
 
-// Alike describes a gap whose lines fit the listed patterns, or those of other lines in sight, or are blank.
-func Alike(listed []Tally, others int) string {
-	var clauses []string
-	for _, tally := range listed {
-		clauses = append(clauses, fmt.Sprintf(`%d like "%s"`, tally.Lines, tally.Pattern))
+// Alike describes a gap by the names of its lines' patterns.
+func Alike(tallies []Tally) string {
+	// More counts than this would be longer than they are worth.
+	const maxCounts = 4
+	var clauses, names []string
+	lines := 0
+	for _, tally := range tallies {
+		clauses = append(clauses, fmt.Sprintf("%d like %s", tally.Lines, tally.Text))
+		names = append(names, tally.Text)
+		lines += tally.Lines
 	}
-	if others > 0 {
-		clauses = append(clauses, fmt.Sprintf("%d like earlier lines", others))
-	}
-	if len(clauses) == 0 {
+	switch {
+	case lines == 0:
 		return "blank"
+	case len(tallies) > maxCounts:
+		return fmt.Sprintf("%d like %s", lines, strings.Join(names, " or "))
 	}
 	return strings.Join(clauses, ", ")
+}
+
+// Syntax is the name of a pattern that is spelt out in each gap.
+func Syntax(pattern string) string { return `"` + pattern + `"` }
+
+// Examples is the name of RSpec's lines, which have no text in common.
+const Examples = "the examples and groups above, none marked FAILED or PENDING"
+
+// ShapeName is the name of a pattern that has a note of its own.
+func ShapeName(number int) string { return fmt.Sprintf("#%d", number) }
+
+// Shapes comes before the first such note.
+const Shapes = "[In a #pattern, {} lists every value; … is an id, or a figure whose least, greatest and largest jump are shown]"
+
+// Shape gives a pattern, with the values that its columns have in the lines of all its gaps. A fixed text stands on each side of each column.
+func Shape(name string, lines int, fixed []string, columns [][]Tally) string {
+	var pattern strings.Builder
+	for n, values := range columns {
+		pattern.WriteString(fixed[n])
+		if len(values) == 1 {
+			pattern.WriteString(values[0].Text)
+			continue
+		}
+		entries := make([]string, len(values))
+		for i, value := range values {
+			entries[i] = value.Text
+			if value.Lines > 1 {
+				entries[i] += fmt.Sprintf(" ×%d", value.Lines)
+			}
+		}
+		pattern.WriteString("{" + strings.Join(entries, ", ") + "}")
+	}
+	pattern.WriteString(fixed[len(columns)])
+	return fmt.Sprintf(`[%s, %d lines in all gaps: "%s"]`, name, lines, Collapse(pattern.String()))
+}
+
+// Collapse writes each run of spaces and tabs as one space, as a pattern does.
+func Collapse(text string) string {
+	collapsed := make([]byte, 0, len(text))
+	for i := range len(text) {
+		switch {
+		case text[i] != ' ' && text[i] != '\t':
+			collapsed = append(collapsed, text[i])
+		case len(collapsed) == 0 || collapsed[len(collapsed)-1] != ' ':
+			collapsed = append(collapsed, ' ')
+		}
+	}
+	return string(collapsed)
 }
 
 // A Diagnostic is one message of a compiler or a linter.

@@ -76,6 +76,16 @@ const EndOfBlocks = "[end of the repeats]"
 // Blank stands for a run of empty lines.
 func Blank(lines int) string { return fmt.Sprintf("[%d empty lines]", lines) }
 
+// RemovedWithoutCRs stands for the old side of a change that only adds CRs.
+func RemovedWithoutCRs(lines int) string {
+	return fmt.Sprintf("[%d lines removed: the %[1]d added below, but ending in LF where those end in CRLF]", lines)
+}
+
+// AddedWithoutCRs stands for the new side of a change that only removes CRs.
+func AddedWithoutCRs(lines int) string {
+	return fmt.Sprintf("[%d lines added: the %[1]d removed above, but ending in LF where those end in CRLF]", lines)
+}
+
 // SharedEnds heads lines whose common start, end or both is given only here.
 func SharedEnds(lines int, start, end string) string {
 	var shared []string
@@ -91,24 +101,25 @@ func SharedEnds(lines int, start, end string) string {
 // Folder heads paths whose folder is given only here.
 func Folder(paths int, folder string) string { return fmt.Sprintf("[%d in %s:]", paths, folder) }
 
-// A Column is a key of like objects, and its value if all have the same. Both are as JSON writes them.
-type Column struct{ Key, Constant string }
+// A Column is a key of like objects, and the value that they usually have. Both are as JSON writes them.
+// Where the values differ, that is a Hole or a QuotedHole.
+type Column struct{ Key, Usual string }
 
-// Table heads JSON objects that are written as lists of the values that differ.
+// The words of a table. A row is the texts that fill the holes, and then perhaps But and the members that are not as usual.
+const (
+	Hole       = Wildcard
+	QuotedHole = `"` + Wildcard + `"`
+	Absent     = "absent" // the value of a key that an object lacks
+	But        = " but {"
+)
+
+// Table heads JSON objects that are each written as a row.
 func Table(objects int, columns []Column) string {
-	var keys, constants []string
-	for _, column := range columns {
-		if column.Constant == "" {
-			keys = append(keys, column.Key)
-		} else {
-			constants = append(constants, column.Key+":"+column.Constant)
-		}
+	members := make([]string, len(columns))
+	for i, column := range columns {
+		members[i] = column.Key + ":" + column.Usual
 	}
-	shared := ""
-	if len(constants) > 0 {
-		shared = " with {" + strings.Join(constants, ",") + "}"
-	}
-	return fmt.Sprintf("[%d objects%s, each as the values of %s:]", objects, shared, strings.Join(keys, ","))
+	return fmt.Sprintf("[%d objects, a row each, which fills in {%s}:]", objects, strings.Join(members, ","))
 }
 
 // Stamps heads lines from which a CI service's label, if any, and time have been taken.

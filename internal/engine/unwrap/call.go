@@ -83,6 +83,14 @@ func parseArguments(call command.Call) Action {
 		return Action{Sources: []Source{{Cell: args.Get("cell_id").String()}}}
 	case role == dialect.TypesIntoCommand:
 		return Action{Sources: []Source{typedInto(args.Get("session_id").String(), args.Get("chars").Str)}, Bare: true}
+	case args.Get("commands").IsArray():
+		action := Action{Bare: true}
+		for _, each := range args.Get("commands").ForEach {
+			script := command.Parse(cmp.Or(each.Str, each.Get("command").Str))
+			script.Unordered = true // each part of the result may be any command's
+			action.Sources = append(action.Sources, Source{Script: script})
+		}
+		return action
 	case text.IsArray():
 		var words []string
 		for _, word := range text.ForEach {

@@ -1,0 +1,104 @@
+package compress
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"everestagi.com/everest/internal/text/tokens"
+)
+
+func TestWhatProvesALog(t *testing.T) {
+	rows := lines(600, "locked account u#N owes 7 euros")
+	for _, c := range []struct{ cmd, output, want string }{
+		{"./ci", lines(9, "2026-03-02T10:00:00.0000001Z step #N"), "a log, by a CI service's stamps"},
+		{"./ci", "travis_fold:start:a\n" + rows + "travis_fold:end:a\n", "a log, by a CI service's stamps"},
+		{"tail -n 600 app.log", rows, "a log, since the command prints a log file"},
+		{"kubectl -n shop logs web", rows, "a log, since the command prints a log file"},
+		{"while true; do ./state; sleep 5; done", rows, "a log, since the command polls"},
+		{"./run", rows + rows + rows + "error: gave up\n", "a log, since it reports a failure"},
+		{"./run", lines(9, "--- PASS: Test#N (0.00s)"), "a log, as far as it has a known"},
+		{"./run", lines(9, "✓ step #N") + "9 passed\n", "a log, as far as it has a known"},
+
+		{"./run", lines(9, "✓ step #N"), "an answer, since nothing proves it a log"},
+		{"./run", rows + "error: gave up\n", "an answer, since nothing proves it a log"},
+		{"./run", rows + rows + rows, "an answer, since nothing proves it a log"},
+		{"./build-and-test logs", rows, "an answer, since nothing proves it a log"},
+		{"grep locked app.log", rows, "an answer, since the command chose its lines"},
+		{"cat plan.log", "[dry run]\n" + rows, "an answer, since it is a dry run"},
+	} {
+		if got := Shorten(input(c.cmd, c.output)).Verdict; !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s with %.40q: %s", c.cmd, c.output, got)
+		}
+	}
+}
+
+func TestAReportBesideATestRunKeepsItsRows(t *testing.T) {
+	passes := lines(400, "test cart::case_#N ... ok")
+	report := lines(300, "u#N owes #N")
+	got := sent(t, input("make ci", passes+report+passes))
+	wantAll(t, got, report, `like "… ... ok…"`)
+}
+
+func TestADiffByWordsKeepsItsColours(t *testing.T) {
+	diff := "\x1b[36m@@ -1 +1 @@\x1b[m\n" + lines(40, "rule #N does \x1b[31mnot\x1b[m hold for \x1b[31m30\x1b[m\x1b[32m90\x1b[m days\nand \x1b[31mnot\x1b[m abroad")
+	for cmd, rest := range map[string]string{"git diff --color-words": "", "./changes": "", "git diff --color-words; cargo test": lines(9, "test #N ... ok")} {
+		wantAll(t, sent(t, input(cmd, diff+rest)), diff)
+	}
+}
+
+func TestHitsOfAnUnknownCommandKeepTheirIndentation(t *testing.T) {
+	hits := lines(400, "shop/rules.py:#N:        raise ValueError(message)")
+	wantAll(t, expand(t, sent(t, input("./uses", hits)), nil), hits)
+}
+
+func TestASilenceInACILogShows(t *testing.T) {
+	got := sent(t, input("gh run view --log", lines(9, "2026-03-02T10:00:0#N.0000001Z step #N")+lines(9, "2026-03-02T10:21:0#N.0000001Z late #N")))
+	wantAll(t, got, "10:00:01 to 10:00:09]", "step 9\n[lines below began with a time, 10:21:01 to 10:21:09]")
+}
+
+func TestAHigherLevelIsNeverLarger(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var text strings.Builder
+		for range rapid.IntRange(1, 4).Draw(t, "parts") {
+			family := rapid.SampledFrom(families).Draw(t, "family")
+			for range rapid.IntRange(1, 6).Draw(t, "blocks") {
+				text.WriteString(lines(rapid.IntRange(1, 200).Draw(t, "count"), family[0]) + lines(1, family[1]))
+			}
+		}
+		cmd := rapid.SampledFrom([]string{"./run", "cat run.log", "watch ./run"}).Draw(t, "command")
+		in := input(cmd, text.String())
+		if rapid.Bool().Draw(t, "again") {
+			in.Earlier = []Sent{{Subject: SubjectOf(in.Sections[0].Script), Texts: in.Parts}}
+		}
+		standard := sent(t, in)
+		in.Lossless = true
+		if lossless := sent(t, in); tokens.Count(standard) > tokens.Count(lossless) {
+			t.Fatalf("%d tokens, and %d at lossless:\n%.2000s", tokens.Count(standard), tokens.Count(lossless), standard)
+		}
+	})
+}
+
+func TestAnArrayHasOneForm(t *testing.T) {
+	for name, c := range map[string]struct {
+		odd     string
+		isTable bool
+	}{
+		"another value": {`{"id":0,"state":"failed","owner":"shop"}`, true},
+		"a key less":    {`{"id":0,"state":"paid"}`, true},
+		"other keys":    {`{"error":"gone"}`, false},
+		"a long record": {`{"id":0,"state":"paid","owner":[` + strings.Repeat(`{"name":"one of the many owners"},`, 40) + `{"name":"last"}]}`, false},
+	} {
+		usual := strings.ReplaceAll(lines(120, `{"id":#N,"state":"paid","owner":"shop"},`), "\n", "")
+		var printed bytes.Buffer
+		_ = json.Indent(&printed, fmt.Appendf(nil, `[%s%s,%s]`, usual, c.odd, strings.TrimSuffix(usual, ",")), "", "  ")
+		got := sent(t, input("gh api orders", printed.String()))
+		if hasObjects, hasRows := strings.Contains(got, "\n{\"id\":"), strings.Contains(got, `fills in {"id"`); hasRows != c.isTable || hasObjects == c.isTable {
+			t.Errorf("%s:\n%.600s", name, got)
+		}
+	}
+}
