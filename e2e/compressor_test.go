@@ -79,7 +79,8 @@ func (p *proxied) sendLog() string {
 	p.results++
 	id := fmt.Sprint("call", p.results)
 	request, _ := http.NewRequest(http.MethodPost, p.address+"/v1/responses", strings.NewReader(testkit.JSON(testkit.Object{
-		"model": "gpt-6.1-sol", "input": []testkit.Object{testkit.Exec(id, "pytest"), testkit.Output(id, testkit.TestLog(700))},
+		"model": "gpt-6.1-sol", "tools": testkit.ShellTools,
+		"input": []testkit.Object{testkit.Exec(id, "pytest"), testkit.Output(id, testkit.TestLog(700))},
 	})))
 	request.Header.Set("Originator", "codex_exec")
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)

@@ -92,7 +92,7 @@ func (a *app) showOne(name string, asJSON bool) error {
 	}
 	for _, field := range [][2]string{
 		{"id", o.ID}, {"command", brief.OneLine(o.Command, 200)}, {"agent", o.Agent}, {"project", a.env.Layout.Display(o.Project)},
-		{"when", shortTime(o.Time)}, {"decision", o.Explanation()},
+		{"when", shortTime(o.Time)}, {"taken for", o.Verdict}, {"decision", o.Explanation()},
 	} {
 		if field[1] != "" {
 			a.printf("%-9s %s\n", field[0], field[1])

@@ -108,7 +108,8 @@ func selfTest(ctx context.Context) (*SelfTest, error) {
 }
 
 func send(ctx context.Context, address, output string) (string, error) {
-	body, err := json.Marshal(map[string]any{"model": "self-test", "input": []map[string]string{
+	tools := []map[string]string{{"type": "function", "name": "exec_command"}}
+	body, err := json.Marshal(map[string]any{"model": "self-test", "tools": tools, "input": []map[string]string{
 		{"type": "function_call", "call_id": "sample", "name": "exec_command", "arguments": `{"cmd":"go test -v ./cart"}`},
 		{"type": "function_call_output", "call_id": "sample", "output": output},
 	}})

@@ -44,13 +44,14 @@ type fetches struct {
 }
 
 func (p *pass) run(ctx context.Context, th *thread) error {
-	body := fmt.Appendf(nil, `{"model":%s,"prompt_cache_key":%s,"input":[{}`, jsonspan.Quote(th.model), jsonspan.Quote(th.id))
+	// A transcript does not list its tools. The agent is taken to be able to read an original.
+	const opening = `{"model":%s,"prompt_cache_key":%s,"tools":[{"name":"read"}],"input":[{}`
+	body := fmt.Appendf(nil, opening, jsonspan.Quote(th.model), jsonspan.Quote(th.id))
 	if th.evidence == nil {
 		th.evidence = findEvidence(th.items)
 	}
 	var sent []sentItem
 	fetched := fetches{results: map[int]bool{}, tokensByKind: map[string]int{}}
-	// The requests come from a known agent, which is taken to be able to read an original.
 	header := agents.Default().Header()
 	for _, r := range th.requests {
 		if err := ctx.Err(); err != nil {

@@ -235,3 +235,6 @@ func Output(id string, parts ...string) Object {
 	}
 	return item
 }
+
+// ShellTools is a list of tools with which a model could read an original.
+var ShellTools = []Object{{"type": "function", "name": "exec_command"}}

@@ -95,6 +95,9 @@ var (
 	inPlace     = regexp.MustCompile(`\b(sed|perl) -\w*i`)
 	editFailure = regexp.MustCompile(`(?i)fail(ed|ure)|error|not found|does not apply|could not find|invalid|` +
 		`exit code:? [1-9]|exited with code [1-9]`)
+	// What the editing programs themselves say when they fail.
+	editorsError = regexp.MustCompile(`(?m)^g?(sed|patch|perl): |^Can't (open|do inplace)|at -e line \d|Hunk #\d+ FAILED|` +
+		`^error: (corrupt |No valid )?patch|patch does not apply|apply_patch[^\n]*(fail|error)|Failed to (find|read|apply)|(?i:invalid (patch|context|hunk))`)
 )
 
 // FollowsFailedEdit reports whether the last edit of a file that the script reads went wrong, and the agent is still at it.
@@ -122,7 +125,13 @@ func (c *Conversation) hasOpenFailure(fileName string) bool {
 
 func (r *Result) reportsFailedEdit() bool {
 	const opening = 400 // bytes; further on, an edit's result quotes the file
-	if r.failed == nil {
+	const reach = 64 << 10
+	switch {
+	case r.failed != nil:
+	case len(working(unwrap.ParseCall(r.Call).Script())) > 1:
+		// The status, and most words for a failure, may be another command's, such as the tests that run after the edit.
+		r.failed = new(slices.ContainsFunc(r.sent.texts, func(text string) bool { return editorsError.MatchString(text[:min(len(text), reach)]) }))
+	default:
 		saysSo := func(text string) bool { return editFailure.MatchString(text[:min(len(text), opening)]) }
 		r.failed = new(r.IsError || slices.ContainsFunc(r.sent.texts, saysSo))
 	}

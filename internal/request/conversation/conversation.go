@@ -21,6 +21,8 @@ type Conversation struct {
 	Goal string
 	// ResultsBeforeGoal counts the results that came before that message.
 	ResultsBeforeGoal int
+	// ReadsFiles is set if the model was last offered a tool that could read an original.
+	ReadsFiles bool
 
 	Gauge prune.Gauge
 	// Postponed is set while a pruning waits for the agent to send its whole history again.

@@ -120,14 +120,23 @@ func (r Routes) resolve(request *http.Request) (*url.URL, wire.API) {
 func isUnder(path, mount string) bool { return strings.HasPrefix(path+"/", mount+"/") }
 
 func (r Routes) apiOf(request *http.Request) wire.API {
-	switch path := request.URL.Path; {
+	counted := strings.TrimSuffix(strings.TrimSuffix(request.URL.Path, "/count_tokens"), "/input_tokens")
+	api := r.apiAt(counted, request.Header)
+	if api != nil && counted != request.URL.Path {
+		return wire.Counting{API: api}
+	}
+	return api
+}
+
+func (r Routes) apiAt(path string, header http.Header) wire.API {
+	switch {
 	// Older versions of Codex compact through a path of its own, with the whole history.
 	case strings.HasSuffix(path, "/responses") || strings.HasSuffix(path, "/responses/compact"):
 		return wire.Responses{}
 	case strings.HasSuffix(path, "/chat/completions"):
 		return wire.Chat{NothingNew: r.ChatOff}
 	// OpenAI has paths that end in "/messages" too.
-	case strings.HasSuffix(path, "/v1/messages") || strings.HasSuffix(path, "/messages") && wire.IsAnthropicClient(request.Header):
+	case strings.HasSuffix(path, "/v1/messages") || strings.HasSuffix(path, "/messages") && wire.IsAnthropicClient(header):
 		return wire.Messages{}
 	}
 	return nil
@@ -136,7 +145,8 @@ func (r Routes) apiOf(request *http.Request) wire.API {
 // upstreamOf goes by the headers where the path does not tell, so that one vendor's key never reaches the other.
 func (r Routes) upstreamOf(request *http.Request, api wire.API) *url.URL {
 	switch {
-	case api == wire.Messages{}, isUnder(request.URL.Path, "/v1/messages"), api == nil && wire.IsAnthropicClient(request.Header):
+	case api == wire.Messages{}, api == wire.Counting{API: wire.Messages{}}, isUnder(request.URL.Path, "/v1/messages"),
+		api == nil && wire.IsAnthropicClient(request.Header):
 		return r.Anthropic
 	case wire.IsChatGPTLogin(request.Header):
 		return r.ChatGPT

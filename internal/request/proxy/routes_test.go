@@ -17,7 +17,8 @@ func TestEachAPIGoesToItsOwnUpstream(t *testing.T) {
 		path, header, want string
 	}{
 		{standing, "/v1/messages?beta=true", "", "https://anthropic.test/base/messages?beta=true wire.Messages"},
-		{standing, "/v1/messages/count_tokens", "", "https://anthropic.test/base/messages/count_tokens <nil>"},
+		{standing, "/v1/messages/count_tokens", "", "https://anthropic.test/base/messages/count_tokens wire.Counting"},
+		{standing, "/v1/responses/input_tokens", "", "https://openai.test/base/responses/input_tokens wire.Counting"},
 		{standing, "/v1/models", "Anthropic-Version", "https://anthropic.test/base/models <nil>"},
 		{standing, "/api/hello", "X-Claude-Code-Session-Id", "https://anthropic.test/api/hello <nil>"},
 		{standing, "/v1/models", "", "https://openai.test/base/models <nil>"},

@@ -133,6 +133,10 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 	}
 	shortened = d.fitToKeep(shortened, input)
 	decision.Kind = string(shortened.Kind)
+	decision.Verdict = shortened.Verdict
+	if !d.readsFiles && shortened.Verdict != "" {
+		decision.Verdict += "; the model has no tool to read an original, so nothing is left out"
+	}
 	if shortened.Parts == nil {
 		if shortened.Kind == compress.KindRead || s.action.Script().Only(command.Read) {
 			decision.Reason = reasonRead
@@ -160,7 +164,7 @@ func (d *decider) fitToKeep(shortened compress.Result, input compress.Input) com
 	}
 	size := totalBytes(shortened.Parts)
 	if size >= totalBytes(input.Parts) || d.maxBytes > 0 && size > d.maxBytes {
-		return compress.Result{Kind: shortened.Kind}
+		return compress.Result{Kind: shortened.Kind, Verdict: shortened.Verdict}
 	}
 	return shortened
 }

@@ -279,8 +279,8 @@ func TestRunningAgainGivesTheRestOnce(t *testing.T) {
 	wantShort(t, c.run("pytest", testLog))
 	slower := strings.Replace(testLog, "0.52s", "0.61s", 1)
 	wantWhole(t, c.run("pytest", slower), slower)
-	wantShort(t, c.run("pytest", testLog))
-	wantShort(t, c.run("pytest", testLog))
+	wantPointer(t, c.run("pytest", testLog))
+	wantPointer(t, c.run("pytest", testLog))
 
 	polling := newChat(t)
 	for range 2 {
@@ -379,9 +379,9 @@ func TestIncrementalRequestsLearnTheirCallsFromTheServer(t *testing.T) {
 
 func TestClientWithNoFileToolGetsNothingHidden(t *testing.T) {
 	c := newChat(t)
-	c.header.Del("Originator")
 	coloured := strings.ReplaceAll(testLog, "PASSED", "\x1b[32mPASSED\x1b[0m")
-	wantWhole(t, c.answer(testkit.Call("", "run_suite", object{}), coloured), testLog)
+	input := []object{testkit.Call("a", "run_suite", object{}), testkit.Output("a", coloured)}
+	wantWhole(t, c.sendRequest(object{"tools": []object{{"name": "run_suite"}}, "input": input})[0], testLog)
 }
 
 func TestResendingPutsOffExpiry(t *testing.T) {

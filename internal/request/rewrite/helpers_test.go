@@ -74,6 +74,9 @@ func (c *chat) send() []string { return c.sendRequest(object{"input": c.items}) 
 
 func (c *chat) sendRequest(request object) []string {
 	request["model"], request["prompt_cache_key"] = "gpt-6.1-sol", c.thread
+	if _, hasOwn := request["tools"]; !hasOwn && request["previous_response_id"] == nil {
+		request["tools"] = testkit.ShellTools
+	}
 	outcome := c.Rewrite(context.Background(), wire.Responses{}, c.header, []byte(testkit.JSON(request)))
 	c.observer = outcome.Observer
 	var results []string

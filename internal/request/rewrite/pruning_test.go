@@ -209,7 +209,7 @@ func TestBoundThinkingIsNeverPruned(t *testing.T) {
 			t.Context(),
 			wire.Messages{},
 			http.Header{"X-Claude-Code-Session-Id": {"s"}},
-			[]byte(testkit.JSON(object{"model": "claude-opus-5-5", "messages": messages})),
+			[]byte(testkit.JSON(object{"model": "claude-opus-5-5", "tools": []object{{"name": "Read"}}, "messages": messages})),
 		).Body
 		if got := strings.Contains(string(out), "pruned as stale"); got != pruned {
 			t.Errorf("%s: pruned is %v", block, got)

@@ -61,11 +61,24 @@ func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header
 		r.options.Load().Log.Warn("a request went unchanged", "cause", err)
 		return wire.Outcome{Body: body}
 	}
-	history := r.conversations.Take(request.Conversation)
+	id := request.Conversation
+	// Agents also count texts that are no part of their history, and that must not take its place.
+	if request.OnlyCounts && request.Continues == "" {
+		id += "/counted"
+	}
+	history := r.conversations.Take(id)
 	defer r.conversations.Release(history)
 
+	// Tools that came with the history are not sent again with what continues it.
+	if request.Continues == "" || len(request.Tools) > 0 {
+		history.ReadsFiles = request.ReadsFiles
+	}
+	request.ReadsFiles = history.ReadsFiles
 	w := r.newWalk(request, history)
 	w.lineUp(ctx)
+	if request.OnlyCounts {
+		return wire.Outcome{Body: jsonspan.Splice(body, w.edits())}
+	}
 	pruned := w.pruneIfDue(ctx)
 	if history.Postponed != nil {
 		return wire.Outcome{NeedsHistory: true}

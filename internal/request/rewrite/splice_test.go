@@ -39,7 +39,7 @@ func TestOnlyResultTextIsTouched(t *testing.T) {
 			items = append(items, testkit.JSON(testkit.Exec(id, "pytest")))
 			results = append(results, jumble(`"type":"function_call_output"`, `"call_id":"`+id+`"`, `"output":`+space.Draw(t, "space")+output))
 		}
-		frame := jumble(`"model":"m"`, `"input":[`+strings.Join(append(items, results...), ",")+`]`)
+		frame := jumble(`"model":"m"`, `"tools":[{"name":"shell"}]`, `"input":[`+strings.Join(append(items, results...), ",")+`]`)
 
 		out := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(strings.ReplaceAll(frame, hole, testkit.JSON(testLog)))).Body
 
@@ -70,7 +70,7 @@ func BenchmarkRequestWithNothingNew(b *testing.B) {
 	for n := range 60 {
 		c.run(fmt.Sprintf("cat file%d.go", n), testkit.Source(fmt.Sprintf("name%c%c", 'a'+n/26, 'a'+n%26), 120))
 	}
-	body := []byte(testkit.JSON(object{"prompt_cache_key": c.thread, "input": c.items}))
+	body := []byte(testkit.JSON(object{"prompt_cache_key": c.thread, "tools": testkit.ShellTools, "input": c.items}))
 	b.SetBytes(int64(len(body)))
 	for b.Loop() {
 		c.Rewrite(b.Context(), wire.Responses{}, c.header, body)

@@ -21,7 +21,6 @@ type Chat struct {
 // Parse implements API.
 func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
 	request := &Request{Body: body, AllSeen: c.NothingNew}
-	var tools jsonspan.Span
 	var cacheKey string
 	s := jsonspan.NewScanner(body)
 	s.Object(func(key []byte) {
@@ -33,7 +32,7 @@ func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
 		case "prompt_cache_key":
 			cacheKey = s.Value().Text(body)
 		case "tools", "functions":
-			tools = s.Value()
+			request.readTools(s)
 		case "messages":
 			s.Array(func() { request.Items = appendChatMessage(request, s) })
 		}
@@ -42,7 +41,7 @@ func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
 		return nil, err
 	}
 	request.Conversation = cmp.Or(sessionHeader(header), cacheKey)
-	request.identify(header.Get, tools)
+	request.identify(header.Get)
 	return request, nil
 }
 

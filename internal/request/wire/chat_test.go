@@ -23,7 +23,7 @@ func TestChatRequest(t *testing.T) {
 		"user [go]", "model []", "call {old old {}}", "result old [zero] false", "model []", `call {a bash {"command":"ls"}}`, "call {b sql select}",
 		"result a [one] false", "result b [two] false",
 	}
-	if got := describe(r); !slices.Equal(got, want) || r.Conversation != "s" || r.Agent != "opencode" || !r.ReadsFiles || r.FirstNew() != 7 {
+	if got := describe(r); !slices.Equal(got, want) || r.Conversation != "s" || r.Agent != "opencode" || r.ReadsFiles || r.FirstNew() != 7 {
 		t.Errorf("got %q in %+v", got, r)
 	}
 	if r, _ := (Chat{NothingNew: true}).Parse(http.Header{}, []byte(chatRequest)); r.FirstNew() != len(r.Items) {

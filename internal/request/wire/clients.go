@@ -14,19 +14,14 @@ import (
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
-// identify fills in what follows from who sent a request. tools is its list of tool definitions.
-func (r *Request) identify(header func(name string) string, tools jsonspan.Span) {
-	if tools.Len() > 0 {
-		r.Tools = append(r.Tools, tools)
-	}
+// identify fills in what follows from who sent a request.
+func (r *Request) identify(header func(name string) string) {
 	r.Account = header("Chatgpt-Account-Id")
 	sender := dialect.Recognise(header)
 	if sender == nil {
-		r.ReadsFiles = offersFileTool(tools.In(r.Body))
 		return
 	}
 	r.Agent = sender.Name
-	r.ReadsFiles = true
 	r.ReadsByFolder = sender.ReadsByFolder
 	r.ResendsHistory = sender.ResendsHistory && header("Upgrade") != ""
 	if r.Project == "" {
@@ -66,13 +61,38 @@ func sessionHeader(header http.Header) string {
 	return cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
 }
 
-func offersFileTool(tools []byte) bool {
-	for _, tool := range gjson.ParseBytes(tools).ForEach {
-		if dialect.CanReadFiles(cmp.Or(tool.Get("name").Str, tool.Get("function.name").Str, tool.Get("type").Str)) {
-			return true
+// readTools reads a list of tool definitions.
+func (r *Request) readTools(s *jsonspan.Scanner) {
+	list, readsFiles := scanTools(s, r.Body)
+	r.Tools = append(r.Tools, list)
+	r.ReadsFiles = r.ReadsFiles || readsFiles
+}
+
+// scanTools reports whether a list has a tool that could read a file on this machine. That of an MCP server or a hosted container could not.
+func scanTools(s *jsonspan.Scanner, body []byte) (list jsonspan.Span, readsFiles bool) {
+	list = s.Array(func() {
+		var name, kind jsonspan.Span
+		isHosted, hasReader := false, false
+		var member func(key []byte)
+		member = func(key []byte) {
+			switch string(key) {
+			case "name":
+				name = s.Value()
+			case "type":
+				kind = s.Value()
+			case "function", "custom":
+				s.Object(member)
+			case "environment":
+				isHosted = strings.HasPrefix(gjson.GetBytes(s.Value().In(body), "type").Str, "container")
+			case "tools":
+				_, hasReader = scanTools(s, body)
+			}
 		}
-	}
-	return false
+		s.Object(member)
+		called := cmp.Or(name, kind).Text(body)
+		readsFiles = readsFiles || hasReader && !strings.HasPrefix(called, "mcp") || !isHosted && dialect.CanReadFiles(called)
+	})
+	return list, readsFiles
 }
 
 // clearsResults reads a request's "context_management": Anthropic's object of edits, or OpenAI's list.

@@ -21,7 +21,6 @@ type Messages struct{}
 func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 	request := &Request{Body: body, Conversation: sessionHeader(header)}
 	p := messagesParser{Scanner: jsonspan.NewScanner(body), request: request}
-	var tools jsonspan.Span
 	p.Object(func(key []byte) {
 		switch string(key) {
 		case "model":
@@ -35,7 +34,7 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 		case "context_management":
 			request.ClearsResults = clearsResults(p.Value().In(body))
 		case "tools":
-			tools = p.Value()
+			request.readTools(p.Scanner)
 		case "messages":
 			p.Array(p.message)
 		}
@@ -48,7 +47,7 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 		request.Conversation = strings.TrimSuffix(session+"/"+header.Get("X-Claude-Code-Agent-Id"), "/")
 	}
 	request.Subscription = strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), "oauth-")
-	request.identify(header.Get, tools)
+	request.identify(header.Get)
 	return request, nil
 }
 

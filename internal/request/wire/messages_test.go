@@ -57,12 +57,12 @@ func TestMessagesRequest(t *testing.T) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 	got := []any{r.Model, r.Conversation, r.Agent, r.Subscription, r.ReadsFiles, r.BoundThinking, r.CacheLife, r.FirstNew()}
-	if want := []any{"m", "s/sub", "claude", true, true, true, time.Hour, 4}; !reflect.DeepEqual(got, want) {
+	if want := []any{"m", "s/sub", "claude", true, false, true, time.Hour, 4}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
-func TestAnUnknownClientReadsFilesOnlyWithATool(t *testing.T) {
+func TestAClientReadsFilesOnlyWithATool(t *testing.T) {
 	for body, want := range map[string]bool{
 		`{"tools":[{"name":"weather"}]}`: false, `{"tools":[{"name":"Read"}]}`: true, `{"tools":[{"function":{"name":"bash"}}]}`: true,
 	} {

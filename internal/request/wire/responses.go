@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -17,7 +18,7 @@ type Responses struct{}
 // Parse implements API.
 func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 	request := &Request{Body: body, Subscription: IsChatGPTLogin(header), Items: make([]Item, 0, min(len(body)/1000, 2000))}
-	var metadata, tools jsonspan.Span
+	var metadata jsonspan.Span
 	var cacheKey string
 	s := jsonspan.NewScanner(body)
 	s.Object(func(key []byte) {
@@ -37,7 +38,7 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 		case "context_management":
 			request.ClearsResults = request.ClearsResults || clearsResults(s.Value().In(body))
 		case "tools":
-			tools = s.Value()
+			request.readTools(s)
 		case "instructions":
 			request.Instructions = append(request.Instructions, textSpans(s, body)...)
 		case "input":
@@ -65,7 +66,7 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 			return turn
 		}
 		return header.Get(name)
-	}, tools)
+	})
 	return request, nil
 }
 
@@ -89,17 +90,17 @@ func responsesItem(s *jsonspan.Scanner, request *Request) Item {
 		case "arguments", "input", "action":
 			item.Arguments = s.Value()
 		case "tools":
-			request.Tools = append(request.Tools, s.Value())
+			request.readTools(s)
 		case "output", "content":
 			item.Texts = textSpans(s, body)
 		}
 	})
 	switch name := kind.Text(body); {
-	case name == "function_call_output" || name == "custom_tool_call_output" || name == "local_shell_call_output":
+	case slices.Contains([]string{"function_call_output", "custom_tool_call_output", "local_shell_call_output", "shell_call_output"}, name):
 		item.Kind = ToolResult
 	case name == "function_call" || name == "custom_tool_call":
 		item.Kind = ToolCall
-	case name == "local_shell_call":
+	case name == "local_shell_call" || name == "shell_call":
 		item.Kind, item.Name = ToolCall, kind
 	case isAgentsRole(role, body):
 		request.Instructions = append(request.Instructions, item.Texts...)
@@ -116,7 +117,7 @@ func textSpans(s *jsonspan.Scanner, body []byte) []jsonspan.Span {
 	var texts []jsonspan.Span
 	whole := s.Array(func() {
 		s.Object(func(key []byte) {
-			if string(key) == "text" && s.Peek() == '"' {
+			if isText := string(key) == "text" || string(key) == "stdout" || string(key) == "stderr"; isText && s.Peek() == '"' {
 				texts = append(texts, s.Value())
 			}
 		})

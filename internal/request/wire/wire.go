@@ -25,6 +25,18 @@ type API interface {
 	Read(event []byte, reply *Reply)
 }
 
+// Counting is the route of an API that only counts a request's tokens.
+type Counting struct{ API }
+
+// Parse implements API.
+func (c Counting) Parse(header http.Header, body []byte) (*Request, error) {
+	request, err := c.API.Parse(header, body)
+	if err == nil {
+		request.OnlyCounts = true
+	}
+	return request, err
+}
+
 // A Request is what one model request holds.
 type Request struct {
 	Body  []byte
@@ -40,6 +52,8 @@ type Request struct {
 
 	// ClearsResults is set if the request asks the server to clear or truncate old results, so that the model may lack them.
 	ClearsResults bool
+	// OnlyCounts is set if it asks how many tokens it has, and no model will get it.
+	OnlyCounts bool
 	// AllSeen makes every result count as one that the model has seen.
 	AllSeen bool
 
@@ -51,7 +65,7 @@ type Request struct {
 	BoundThinking bool
 	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
 	CacheLife  time.Duration
-	ReadsFiles bool // the client has a tool that could read an original
+	ReadsFiles bool // it offers a tool that could read an original
 	// ReadsByFolder is its dialect's.
 	ReadsByFolder bool
 	// Account tells one login's plan from another's. It may be empty.

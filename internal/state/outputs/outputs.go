@@ -15,12 +15,14 @@ type Output struct {
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`
 	// Agent and Project are empty for a text that came from no agent, as with "everest compress".
-	Agent        string `json:"agent"`
-	Project      string `json:"project"`
-	Command      string `json:"command"`
-	Kind         string `json:"kind"`
-	Shortened    bool   `json:"shortened"`
-	Reason       string `json:"reason"`
+	Agent     string `json:"agent"`
+	Project   string `json:"project"`
+	Command   string `json:"command"`
+	Kind      string `json:"kind"`
+	Shortened bool   `json:"shortened"`
+	Reason    string `json:"reason"`
+	// Verdict says whether the engine took it for an answer or a log, and why. It is empty if the engine did not see it.
+	Verdict      string `json:"verdict,omitempty"`
 	BytesBefore  int    `json:"bytes_before"`
 	BytesAfter   int    `json:"bytes_after"`
 	TokensBefore int    `json:"tokens_before,omitempty"`
@@ -55,8 +57,9 @@ func Describe(s *store.Store, decisions ...*store.Decision) []Output {
 		}
 		outputs = append(outputs, Output{
 			ID: d.Key.ID(), Time: d.Created, Agent: runs[d.Run].Agent, Project: runs[d.Run].Project,
-			Command: d.Command, Kind: d.Kind, Shortened: d.Parts != nil, Reason: d.Reason, CompressorFailure: d.CompressorFailure,
-			BytesBefore: d.BytesBefore, BytesAfter: d.BytesAfter, TokensBefore: d.TokensBefore, TokensAfter: d.TokensAfter,
+			Command: d.Command, Kind: d.Kind, Shortened: d.Parts != nil, Reason: d.Reason, Verdict: d.Verdict,
+			CompressorFailure: d.CompressorFailure,
+			BytesBefore:       d.BytesBefore, BytesAfter: d.BytesAfter, TokensBefore: d.TokensBefore, TokensAfter: d.TokensAfter,
 		})
 	}
 	return outputs

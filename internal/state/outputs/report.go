@@ -36,6 +36,7 @@ func (o Output) Report(home string) string {
 		{"agent", cmp.Or(o.Agent, "none")},
 		{"command", redact.Mask(o.Command)},
 		{"kind", cmp.Or(o.Kind, "not known")},
+		{"taken for", cmp.Or(o.Verdict, "not judged")},
 		{"decision", redact.Mask(o.Explanation())},
 		{"bytes", brief.Number(o.BytesBefore) + " before, " + brief.Number(o.BytesAfter) + " after"},
 	} {

@@ -67,6 +67,7 @@ type Details struct {
 	Gaps        [][2]int `json:"gaps,omitempty"`
 	Kind        string   `json:"kind,omitempty"`
 	Reason      string   `json:"reason"`
+	Verdict     string   `json:"verdict,omitempty"` // whether the engine took it for an answer or a log, and why
 	Command     string   `json:"command,omitempty"`
 	Project     string   `json:"project,omitempty"` // in which it was made, if that is known
 	BytesBefore int      `json:"bytes_before"`
