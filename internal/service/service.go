@@ -90,7 +90,7 @@ func (e *Env) StartProxy(address string, routes proxy.Routes, options rewrite.Op
 // SpareMemory is for a process that hosts a proxy. It lives for hours beside the user's real work, and has time to spare.
 func SpareMemory() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
+		debug.SetGCPercent(25)
 	}
 }
 

@@ -29,7 +29,7 @@ func (a Answer) Unchanged() bool { return a.Summary == "" && len(a.Omit) == 0 }
 
 // surveyed gives a section's lines with their roles.
 func surveyed(section Section) []check.Line {
-	j := &job{Input: Input{Lossless: true}}
+	j := &job{Input: Input{Lossless: true}, verdicts: map[int]verdict{}}
 	j.pages = []*page{newPage(j, section, 1)}
 	if err := j.run(survey); err != nil {
 		return nil

@@ -32,7 +32,7 @@ func BenchmarkEngine(b *testing.B) {
 			}
 			fmt.Fprintf(text, "tests/test_%s.py::test_total[%d] PASSED\n", nouns[r.IntN(8)], r.IntN(1e6))
 		}},
-		{"server log", "./serve", func(text *strings.Builder, r *rand.Rand) {
+		{"server log", "docker logs shop", func(text *strings.Builder, r *rand.Rand) {
 			fmt.Fprintf(text, "2026-03-11 09:%02d:%02d \x1b[32mINFO\x1b[0m worker %d stored %s %x in %d ms\n",
 				r.IntN(60), r.IntN(60), r.IntN(8), nouns[r.IntN(8)], r.Uint64(), 10+r.IntN(90))
 		}},

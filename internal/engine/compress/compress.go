@@ -127,11 +127,12 @@ func Shorten(in Input) Result { return shortenWith(in, passes, requiredGain(in))
 
 // shortenWith leaves lines out only if that saves some tokens more than form alone does. So a higher level is never larger.
 func shortenWith(in Input, passes []pass, gain int) Result {
-	result, hasTried := attempt(in, passes, !in.Lossless && sizeOfTexts(in.Parts) >= gain*minBytesPerToken)
+	verdicts := map[int]verdict{}
+	result, hasTried := attempt(in, passes, verdicts, !in.Lossless && sizeOfTexts(in.Parts) >= gain*minBytesPerToken)
 	if !hasTried || result.Err != nil {
 		return result
 	}
-	whole, _ := attempt(in, passes, false)
+	whole, _ := attempt(in, passes, verdicts, false)
 	parts := whole.Parts
 	if parts == nil {
 		parts = in.Parts
@@ -143,10 +144,11 @@ func shortenWith(in Input, passes []pass, gain int) Result {
 }
 
 // attempt runs the passes. hasTried is set if they have looked for gaps in a way that may have changed the result.
-func attempt(in Input, passes []pass, mayHide bool) (result Result, hasTried bool) {
+func attempt(in Input, passes []pass, verdicts map[int]verdict, mayHide bool) (result Result, hasTried bool) {
 	j, err := newJob(in)
 	if err == nil {
 		j.mayHide = mayHide
+		j.verdicts = verdicts
 		err = j.run(passes)
 	}
 	if err != nil {
@@ -165,7 +167,8 @@ type job struct {
 	pages   []*page // one for each section
 	methods []string
 	// mayHide is set if the passes may propose gaps.
-	mayHide bool
+	mayHide  bool
+	verdicts map[int]verdict // by each section's first line
 	// hasLineLikeMark scans all the sections, once, when the first numbered read asks.
 	hasLineLikeMark func() bool
 }

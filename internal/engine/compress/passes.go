@@ -27,7 +27,7 @@ func marking(mark func(*page)) pass {
 var survey = []pass{
 	marking(markReads),
 	{method: "CI times given once", onPage: dropStamps},
-	marking(func(p *page) { p.verdict = judge(p) }),
+	marking(markVerdict),
 	marking(markTwins),
 	{method: "terminal codes dropped", onPage: stripCodes},
 	marking(markDiffs),

@@ -29,6 +29,20 @@ func SubjectOf(scripts ...command.Script) (subject check.Subject) {
 	return subject
 }
 
+// MayLeanOnEarlier reports whether a result has enough lines for Input.Earlier to matter.
+func MayLeanOnEarlier(sections []Section) bool {
+	// JSON may get more lines than it came with.
+	const minLine = 1000
+	lines, bytes := 0, 0
+	for _, section := range sections {
+		if !section.Frame {
+			lines += strings.Count(section.Text, "\n") + 1
+			bytes += len(section.Text)
+		}
+	}
+	return lines >= min(check.Lead+check.MinPointed, minRenumbered) || bytes >= minLine
+}
+
 // pointBack replaces long runs of lines that the model can already see.
 func pointBack(p *page) (edits []check.Edit) {
 	lines := p.lines()

@@ -30,6 +30,14 @@ func (v verdict) covers(line *check.Line) bool {
 	return at < len(v.logs) && v.logs[at].First <= line.Origin().First
 }
 
+// markVerdict judges a section once, however often the passes run.
+func markVerdict(p *page) {
+	if _, isJudged := p.job.verdicts[p.firstLine]; !isJudged {
+		p.job.verdicts[p.firstLine] = judge(p)
+	}
+	p.verdict = p.job.verdicts[p.firstLine]
+}
+
 // judge is the one place that tells a log from an answer. An output is an answer unless something proves it a log.
 func judge(p *page) verdict {
 	switch {
@@ -39,10 +47,9 @@ func judge(p *page) verdict {
 		return verdict{reason: "an answer, since it is a dry run"}
 	}
 	whole := []Range{{First: p.firstLine, Last: math.MaxInt32}}
-	stretches, ciMarks := knownStretches(p.lines())
 	isOverlong := len(p.Text) > check.AgentLimit || dialect.HasTruncationMark(p.Text)
 	switch {
-	case p.stamped || ciMarks > 1:
+	case p.stamped || hasCIMarks(p):
 		return verdict{reason: "a log, by a CI service's stamps", logs: whole, ofCI: true}
 	case p.Script.PrintsOnlyLogs():
 		return verdict{reason: "a log, since the command prints a log file", logs: whole}
@@ -50,14 +57,29 @@ func judge(p *page) verdict {
 		return verdict{reason: "a log, since the command polls", logs: whole}
 	case isOverlong && logfold.ReportsFailure(Plain(p.Text)):
 		return verdict{reason: "a log, since it reports a failure in more than an agent lets through", logs: whole}
-	case len(stretches) > 0:
+	}
+	if stretches := knownStretches(p.lines()); len(stretches) > 0 {
 		return verdict{reason: "a log, as far as it has a known runner's or builder's lines", logs: stretches}
 	}
 	return verdict{reason: "an answer, since nothing proves it a log"}
 }
 
+func hasCIMarks(p *page) bool {
+	const minMarks = 2
+	if !syntax.MayHoldCIMark(p.Text) {
+		return false
+	}
+	marks := 0
+	for lines, i := p.lines(), 0; i < len(lines) && marks < minMarks; i++ {
+		if lines[i].Role == check.Plain && syntax.Of(strings.TrimSpace(Plain(lines[i].Text()))).Is(syntax.CIMark) {
+			marks++
+		}
+	}
+	return marks == minMarks
+}
+
 // knownStretches finds where a tool's own lines stand close together. What a command prints before or after them may be any report.
-func knownStretches(lines []check.Line) (stretches []Range, ciMarks int) {
+func knownStretches(lines []check.Line) (stretches []Range) {
 	const minKnown, maxBetween = 6, 50 // lines
 	// Ticks that no runner sums up may be any checklist.
 	sumsUp := sync.OnceValue(func() bool {
@@ -85,9 +107,6 @@ func knownStretches(lines []check.Line) (stretches []Range, ciMarks int) {
 		if known.Form != nil && (!known.IsTick() || sumsUp()) || isListed || syntax.DrawsBar(text) || opensDiagnostic(plain) {
 			proofs++
 		}
-		if known.Is(syntax.CIMark) {
-			ciMarks++
-		}
 		if proofs == 0 {
 			continue
 		}
@@ -100,7 +119,7 @@ func knownStretches(lines []check.Line) (stretches []Range, ciMarks int) {
 		count += proofs
 	}
 	flush()
-	return stretches, ciMarks
+	return stretches
 }
 
 // meterStates counts how often a line writes over itself, if it shows progress. A record that merely ends with a CR does not.

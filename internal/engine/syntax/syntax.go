@@ -3,6 +3,7 @@ package syntax
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -57,6 +58,11 @@ func (l Line) Is(meaning Meaning) bool { return l.Form != nil && l.Meaning == me
 
 // IsRoutine reports whether the line only says that things go as they should.
 func (l Line) IsRoutine() bool { return l.Form != nil && l.Meaning < News }
+
+// MayHoldCIMark spares nearly every output a search of its lines.
+func MayHoldCIMark(output string) bool {
+	return slices.ContainsFunc(forms, func(f Form) bool { return f.Meaning == CIMark && strings.Contains(output, f.starts) })
+}
 
 // OpensStep reports whether a CI service starts a step with a line.
 func OpensStep(text string) bool {

@@ -28,7 +28,7 @@ func (c *Conversation) actionOf(result *Result, position int) unwrap.Action {
 	if result.action != nil {
 		return *result.action
 	}
-	action := unwrap.ParseCall(result.Call)
+	action := c.pending.parse(result.Call)
 	for i, source := range action.Sources {
 		origin, found := c.originOf(source, position)
 		if !found {

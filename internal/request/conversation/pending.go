@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/unwrap"
 )
 
 const maxPending = 256
@@ -20,6 +21,8 @@ type pendingCall struct {
 	command.Call
 	// An answered call is still needed if the client sends its result again.
 	answered bool
+	// action is worked out while the agent runs the tool, so that the next request need not wait for it.
+	action func() unwrap.Action
 }
 
 // NoteCalls records calls that the server has sent. The conversation need not be taken.
@@ -27,7 +30,12 @@ func (c *Conversation) NoteCalls(calls []command.Call) {
 	c.pending.mu.Lock()
 	defer c.pending.mu.Unlock()
 	for _, call := range calls {
-		c.pending.calls = append(c.pending.calls, pendingCall{Call: call})
+		action := sync.OnceValue(func() unwrap.Action { return unwrap.ParseCall(call) })
+		c.pending.calls = append(c.pending.calls, pendingCall{Call: call, action: action})
+		go func() {
+			defer func() { _ = recover() }() // whoever needs the action gets the panic again
+			action()
+		}()
 	}
 	c.pending.calls = keepLast(c.pending.calls, maxPending)
 }
@@ -40,6 +48,19 @@ func (c *Conversation) PendingCall(id string) (call command.Call, found bool) {
 		return pending.Call, true
 	}
 	return command.Call{}, false
+}
+
+// parse gives a call's action, which is the caller's to change.
+func (p *pendingCalls) parse(call command.Call) unwrap.Action {
+	parse := func() unwrap.Action { return unwrap.ParseCall(call) }
+	p.mu.Lock()
+	if pending := p.newest(call.ID); pending != nil && pending.Call == call {
+		parse = pending.action
+	}
+	p.mu.Unlock()
+	action := parse()
+	action.Sources = slices.Clone(action.Sources)
+	return action
 }
 
 func (p *pendingCalls) newest(id string) *pendingCall {

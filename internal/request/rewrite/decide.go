@@ -120,7 +120,7 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 		Goal: d.history.Goal, Fetched: d.history.RetrievedKinds(),
 		Lossless: d.options.Lossless || !d.readsFiles, ExitCode: d.exitCode,
 	}
-	if d.keepsResults {
+	if d.keepsResults && compress.MayLeanOnEarlier(s.sections) {
 		input.Earlier = d.history.Sent()
 	}
 	consulted := d.consulted[result.Key]
@@ -218,6 +218,12 @@ func (d *decider) runEngine(input compress.Input) (compress.Result, error) {
 		return compress.Result{}, compress.ErrDeadline
 	}
 	input.Deadline = d.deadline
+	// So short a text takes less time than waking another thread.
+	const shortBytes = 8 << 10
+	if totalBytes(input.Parts) <= shortBytes {
+		result := d.options.Engine(input)
+		return result, result.Err
+	}
 	done := make(chan compress.Result, 1)
 	go func() {
 		defer func() {

@@ -20,6 +20,9 @@ type records struct {
 	storeBroken     bool
 	storeUnreadable bool
 
+	// A new result is nearly always new to the store too. While isHopeful, it is not looked up: the write finds out, and the walk then tries again.
+	isHopeful, hasGuessed bool
+
 	anchors     []store.Key // of the stored prunings
 	anchorsRead bool
 
@@ -43,7 +46,12 @@ func (r *records) decideOnce(decider *decider, result *conversation.Result, isNe
 	if decision := want.oldestExact(r.memo.decisions(result.Key)); decision != nil {
 		return r.take(decision, result, result.Texts())
 	}
-	known := r.lookUp(result)
+	var known variants
+	if isNew && r.isHopeful && r.isUnheardOf(result.Key) {
+		r.hasGuessed = true
+	} else {
+		known = r.lookUp(result)
+	}
 	if decision := want.choose(known.decisions); decision != nil {
 		return r.take(decision, result, result.Texts())
 	}
@@ -84,6 +92,11 @@ func (r *records) decideOnce(decider *decider, result *conversation.Result, isNe
 	return made
 }
 
+// isUnheardOf reports whether this process knows of no decision for a key.
+func (r *records) isUnheardOf(key store.Key) bool {
+	return len(r.memo.decisions(key)) == 0 && len(r.options.Store.Waiting(key)) == 0
+}
+
 // commit stores the new decisions in one transaction. It reports false if they could not be
 // written, or if another request was first. The history then ends before the first of them.
 func (r *records) commit(history *conversation.Conversation) bool {
@@ -94,7 +107,12 @@ func (r *records) commit(history *conversation.Conversation) bool {
 	for i, draft := range r.unstored {
 		decisions[i] = draft.result.Decision
 	}
-	stored, err := r.options.Store.Decide(decisions...)
+	write := r.options.Store.Decide
+	if r.hasGuessed {
+		write = r.options.Store.DecideUnseen
+	}
+	r.isHopeful, r.hasGuessed = false, false
+	stored, err := write(decisions...)
 	if err != nil {
 		r.noteFailure(decisions[0].Key, err)
 	}

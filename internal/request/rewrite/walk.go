@@ -64,6 +64,7 @@ func (w *walk) lineUp(ctx context.Context) {
 		firstTurn = w.history.NextTurn()
 	}
 	w.noteGoal()
+	w.records.isHopeful = true
 	for attempt := 1; ; attempt++ {
 		w.addResults(ctx, firstTurn)
 		if w.records.commit(w.history) {

@@ -1,9 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -95,8 +95,8 @@ func responsesItem(s *jsonspan.Scanner, request *Request) Item {
 			item.Texts = textSpans(s, body)
 		}
 	})
-	switch name := kind.Text(body); {
-	case slices.Contains([]string{"function_call_output", "custom_tool_call_output", "local_shell_call_output", "shell_call_output"}, name):
+	switch name := string(bytes.Trim(kind.In(body), `"`)); {
+	case name == "function_call_output", name == "custom_tool_call_output", name == "local_shell_call_output", name == "shell_call_output":
 		item.Kind = ToolResult
 	case name == "function_call" || name == "custom_tool_call":
 		item.Kind = ToolCall

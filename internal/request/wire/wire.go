@@ -88,8 +88,8 @@ const (
 // An Item is one message, call or result of the history. Its spans lie in the request's Body.
 type Item struct {
 	Kind      ItemKind
-	CallID    string
 	IsError   bool // the API marks this result as a failure
+	CallID    string
 	Name      jsonspan.Span
 	Namespace jsonspan.Span
 	Arguments jsonspan.Span   // a string, or a JSON value

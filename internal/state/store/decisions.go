@@ -196,17 +196,31 @@ func (s *Store) Decisions(key Key) (variants []*Decision, isOurs bool, err error
 
 // Decide stores decisions, all or none. It reports false if another request has stored one of those variants first.
 func (s *Store) Decide(decisions ...*Decision) (stored bool, err error) {
-	err = s.insert("INSERT", decisions)
-	if isDuplicate(err) {
+	return wasFirst(s.insert("INSERT INTO decisions VALUES (?1, "+otherColumns, decisions))
+}
+
+// DecideUnseen is Decide for results that have not been looked up. It also reports false if one is a text that some decision has sent.
+func (s *Store) DecideUnseen(decisions ...*Decision) (stored bool, err error) {
+	// The table refuses a key that is NULL.
+	const unlessSent = "(SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM decisions WHERE sent_key = ?1)), "
+	return wasFirst(s.insert("INSERT INTO decisions VALUES ("+unlessSent+otherColumns, decisions))
+}
+
+const otherColumns = "?2, ?3, ?4, ?4, NULL, NULL, ?5, ?6, ?7)"
+
+func wasFirst(err error) (bool, error) {
+	if isRefusedKey(err) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
 // Replace stores a decision that no conversation depends on, over any earlier one.
-func (s *Store) Replace(d *Decision) error { return s.insert("REPLACE", []*Decision{d}) }
+func (s *Store) Replace(d *Decision) error {
+	return s.insert("REPLACE INTO decisions VALUES (?1, "+otherColumns, []*Decision{d})
+}
 
-func (s *Store) insert(verb string, decisions []*Decision) error {
+func (s *Store) insert(statement string, decisions []*Decision) error {
 	rows := make([][]any, len(decisions))
 	for i, d := range decisions {
 		if d.NamesOriginal() {
@@ -219,7 +233,7 @@ func (s *Store) insert(verb string, decisions []*Decision) error {
 		rows[i] = []any{d.Key[:], d.Variant, d.SentKey[:], d.Created.Unix(), d.Run, string(details), encodeParts(d.Parts)}
 	}
 	return s.use(func(db *database) error {
-		return db.execEach(verb+` INTO decisions VALUES (?1, ?2, ?3, ?4, ?4, NULL, NULL, ?5, ?6, ?7)`, rows)
+		return db.execEach(statement, rows)
 	})
 }
 

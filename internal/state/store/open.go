@@ -201,9 +201,10 @@ func isOutOfReach(err error) bool {
 		sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 }
 
-func isDuplicate(err error) bool {
+// isRefusedKey reports whether a row was turned away because its key is taken, or NULL.
+func isRefusedKey(err error) bool {
 	failure, ok := errors.AsType[*sqlite.Error](err)
-	return ok && failure.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE
+	return ok && (failure.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE || failure.Code() == sqlite3.SQLITE_CONSTRAINT_NOTNULL)
 }
 
 func hasCode(err error, codes ...int) bool {

@@ -2,6 +2,11 @@
 // use, which takes tens of milliseconds: keep it off a request's path.
 package tokens
 
+import (
+	"hash/maphash"
+	"sync/atomic"
+)
+
 // An unbroken run, such as millions of empty lines, is counted in stretches of this many bytes.
 // That bounds the memory, and may add one token for each stretch.
 const maxPiece = 64 << 10
@@ -12,9 +17,27 @@ func Count(text string) int {
 	count := 0
 	for text != "" {
 		size := firstPiece(text)
-		count += m.countInStretches(text[:size])
+		count += m.countOrRecall(text[:size])
 		text = text[size:]
 	}
+	return count
+}
+
+// recent holds the counts of the latest pieces, each in the low byte of the piece's hash. Source and logs use the same few thousand again and again.
+var recent [1 << 15]atomic.Uint64
+
+func (m *merger) countOrRecall(piece string) int {
+	const countBits = 0xff
+	if len(piece) == 1 || len(piece) > countBits {
+		return m.countInStretches(piece)
+	}
+	hash := maphash.String(m.seed, piece)
+	slot := &recent[hash%uint64(len(recent))]
+	if known := slot.Load(); known&^countBits == hash&^countBits {
+		return int(known & countBits)
+	}
+	count := m.count(piece)
+	slot.Store(hash&^countBits | uint64(count))
 	return count
 }
 
