@@ -28,6 +28,7 @@ var survey = []pass{
 	marking(markReads),
 	{method: "CI times given once", onPage: dropStamps},
 	marking(markVerdict),
+	marking(markWordDiffs),
 	marking(markTwins),
 	{method: "terminal codes dropped", onPage: stripCodes},
 	marking(markDiffs),

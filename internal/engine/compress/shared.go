@@ -75,9 +75,15 @@ const (
 func shareEnds(p *page) (edits []check.Edit) {
 	lines := p.lines()
 	mayShare := func(i int) bool {
-		// A log's other lines are searched for and quoted whole.
 		text := lines[i].Text()
-		return isOpen(&lines[i], check.Plain) && !lines[i].MustKeep() && !isBlank(text) && (!p.verdict.covers(&lines[i]) || isStep(text))
+		if !isOpen(&lines[i], check.Plain) || lines[i].MustKeep() || isBlank(text) {
+			return false
+		}
+		// A log's other lines are searched for and quoted whole. What a search has found may be copied into a patch.
+		if p.verdict.covers(&lines[i]) {
+			return isStep(text)
+		}
+		return !p.Script.Has(command.Search)
 	}
 	saved := 0
 	for span := range runs(len(lines), mayShare) {

@@ -1,20 +1,15 @@
 package compress
 
 import (
-	"regexp"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
-	"everestagi.com/everest/internal/engine/command"
 )
 
 const escape = "\x1b"
 
-// dropsCodes is true of a log alone, whose colours say what its words say. In an answer they may be all
-// that tells a deleted word from an added one. That goes for a diff beside a log too.
-func (p *page) dropsCodes() bool {
-	return p.stamped || p.verdict.isLog() && !p.Script.Has(command.Diff)
-}
+// dropsCodes is true of a log alone, whose colours mostly say what its words say. In an answer they may be all that tells one thing from another.
+func (p *page) dropsCodes() bool { return p.stamped || p.verdict.isLog() }
 
 // stripCodes drops colours and other terminal codes.
 func stripCodes(p *page) []check.Edit {
@@ -27,7 +22,7 @@ func stripCodes(p *page) []check.Edit {
 	buffer.Grow(len(p.Text))
 	return rewriteLines(p.lines(), check.StripCodes, func(line *check.Line) string {
 		text := line.Text()
-		if line.Role != check.Plain || line.KeepsCodes() || partsByColour(text) {
+		if line.Role != check.Plain || line.KeepsCodes() {
 			return text
 		}
 		if spelt {
@@ -35,16 +30,6 @@ func stripCodes(p *page) []check.Edit {
 		}
 		return withoutCodes(text, &buffer)
 	})
-}
-
-// In a diff by words, a red word touches a green one, or is struck out.
-var markedWords = regexp.MustCompile(`\x1b\[(?:\d+;)*[349]1m[^\x1b]*\w(?:\x1b\[\d*m)*\x1b\[(?:\d+;)*[349]2m\w|` +
-	`\x1b\[(?:\d+;)*[349]2m[^\x1b]*\w(?:\x1b\[\d*m)*\x1b\[(?:\d+;)*[349]1m\w|\x1b\[(?:\d;)?9m`)
-
-// partsByColour reports whether a line, such as a failing test's, shows a change by colour alone.
-func partsByColour(text string) bool {
-	mayBe := strings.Contains(text, "1m") && strings.Contains(text, "2m") || strings.Contains(text, "[9m") || strings.Contains(text, ";9m")
-	return mayBe && markedWords.MatchString(text)
 }
 
 // spellEscapes turns "^[" into the escape character wherever a whole code follows.

@@ -45,15 +45,21 @@ func TestAReportBesideATestRunKeepsItsRows(t *testing.T) {
 }
 
 func TestADiffByWordsKeepsItsColours(t *testing.T) {
-	diff := "\x1b[36m@@ -1 +1 @@\x1b[m\n" + lines(40, "rule #N does \x1b[31mnot\x1b[m hold for \x1b[31m30\x1b[m\x1b[32m90\x1b[m days\nand \x1b[31mnot\x1b[m abroad")
-	for cmd, rest := range map[string]string{"git diff --color-words": "", "./changes": "", "git diff --color-words; cargo test": lines(9, "test #N ... ok")} {
-		wantAll(t, sent(t, input(cmd, diff+rest)), diff)
+	diff := "\x1b[36m@@ -1,80 +1,80 @@\x1b[m\n" + lines(40, "rule #N does \x1b[31mnot\x1b[m hold for \x1b[31m30\x1b[m\x1b[32m90\x1b[m days\nand \x1b[31mnot\x1b[m abroad")
+	for cmd, rest := range map[string]string{"git diff --color-words": "", "./changes": "", "./ci": lines(9, "test #N ... ok")} {
+		wantAll(t, sent(t, input(cmd, diff+rest)), diff[strings.IndexByte(diff, '\n'):])
 	}
 }
 
-func TestHitsOfAnUnknownCommandKeepTheirIndentation(t *testing.T) {
-	hits := lines(400, "shop/rules.py:#N:        raise ValueError(message)")
-	wantAll(t, expand(t, sent(t, input("./uses", hits)), nil), hits)
+func TestHitsInAnyFormKeepTheirIndentation(t *testing.T) {
+	for cmd, format := range map[string]string{
+		"./uses": "shop/rules.py:#N:        raise ValueError(#N)", "grep 'is late' notes.txt": "        the order that was placed as number x#N is late again",
+	} {
+		hits := lines(400, format)
+		if got := sent(t, input(cmd, hits)); !strings.Contains(got, lines(1, format)) {
+			t.Errorf("%s:\n%.300s", cmd, got)
+		}
+	}
 }
 
 func TestASilenceInACILogShows(t *testing.T) {

@@ -191,7 +191,7 @@ func (c column) lists(f field) bool { return c.counts[f.hash] >= c.minListed }
 func (l *Log) readColumn(rows []int32, index int) column {
 	// Numbered names that never repeat, such as "job-17", count as ids if they are more than this.
 	const maxNames = 200
-	// A bare number or an id is a name if there are few, as of a switch's ports, or some more and they repeat.
+	// A bare number or an id is a name if there are few, as of a switch's ports, or some more and they repeat or are addresses.
 	const fewNumbers, maxNumbers, repeats = 16, 64, 3
 	// Among too many to list, one that has this share of the rows is still news.
 	const oneIn = 10
@@ -204,7 +204,8 @@ func (l *Log) readColumn(rows []int32, index int) column {
 	c.tally = l.tally(rows, index, false)
 	distinct := len(c.counts)
 	c.isNames = c.values == nil && f.form != formOfID
-	isListed := distinct <= fewNumbers && c.values != nil || distinct <= maxNumbers && distinct*repeats <= len(rows)
+	isAddress := c.values == nil && strings.Contains(l.valueAt(rows[0], index), ".")
+	isListed := distinct <= fewNumbers || distinct <= maxNumbers && (distinct*repeats <= len(rows) || isAddress)
 	if isListed || c.isNames && (distinct <= maxNames || distinct*2 <= len(rows)) {
 		c.minListed = 1
 	} else {

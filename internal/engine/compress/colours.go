@@ -1,21 +1,56 @@
 package compress
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/logfold"
 )
 
-// This file finds twins: lines near each other that differ in a colour or a CR, and in little else.
-// They keep their codes, since those may be all that says which one is wrong.
+// This file finds the lines of a log that keep their codes, since those may be all that says what is wrong.
+
+var (
+	// A red word touches a green one, or is struck out.
+	changedWords = regexp.MustCompile(`\x1b\[(?:\d+;)*[349]1m[^\x1b]*\w(?:\x1b\[\d*m)*\x1b\[(?:\d+;)*[349]2m\w|` +
+		`\x1b\[(?:\d+;)*[349]2m[^\x1b]*\w(?:\x1b\[\d*m)*\x1b\[(?:\d+;)*[349]1m\w|\x1b\[(?:\d;)?9m`)
+	colouredHunk = regexp.MustCompile(`^\x1b\[[\d;]*m@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
+	colouredSign = regexp.MustCompile(`^\x1b\[[\d;]*m[-+]`)
+)
+
+// markWordDiffs finds the lines in which colour alone tells a deleted word from an added one.
+func markWordDiffs(p *page) {
+	if !p.dropsCodes() || !strings.Contains(p.Text, escape) {
+		return
+	}
+	lines := p.lines()
+	endOfHunk := 0
+	for i := range lines {
+		text := lines[i].Text()
+		hasRed, hasGreen := strings.Contains(text, "1m"), strings.Contains(text, "2m")
+		if strings.Contains(text, "m@@ -") {
+			if match := colouredHunk.FindStringSubmatch(text); match != nil {
+				before, _ := strconv.Atoi(cmp.Or(match[1], "1"))
+				after, _ := strconv.Atoi(cmp.Or(match[2], "1"))
+				endOfHunk = i + 1 + before + after
+			}
+		}
+		mayChangeWords := hasRed && hasGreen || strings.Contains(text, "[9m") || strings.Contains(text, ";9m")
+		if i < endOfHunk && (hasRed || hasGreen) && !colouredSign.MatchString(text) || mayChangeWords && changedWords.MatchString(text) {
+			lines[i].KeepCodes()
+		}
+	}
+}
 
 // How many lines apart twins may stand.
 const twinReach = 3
 
+// markTwins finds lines near each other that differ in a colour or a CR, and in little else.
 func markTwins(p *page) {
-	if !p.dropsCodes() && !p.verdict.isLog() || !strings.Contains(p.Text, escape) && !strings.Contains(p.Text, "\r") {
+	if !p.dropsCodes() || !strings.Contains(p.Text, escape) && !strings.Contains(p.Text, "\r") {
 		return
 	}
 	lines := p.lines()
