@@ -134,11 +134,11 @@ func (t Table) objectOf(row string) string {
 		if column.Usual != notice.Hole && column.Usual != notice.QuotedHole {
 			continue
 		}
-		var follows bool
-		if rest, follows = strings.CutPrefix(rest, ","); !follows {
+		next, follows := strings.CutPrefix(rest, ",")
+		if !follows {
 			return ""
 		}
-		values[i], rest = cutValue(rest, column.Usual == notice.QuotedHole)
+		values[i], rest = cutValue(next, column.Usual == notice.QuotedHole)
 	}
 	if odd, hasOdd := strings.CutPrefix(rest, notice.But); hasOdd {
 		for i, column := range t.Columns {

@@ -116,7 +116,8 @@ func TestSavingByForm(t *testing.T) {
 		},
 		"a figure's label and unit": {
 			"./sizes", lines(99, "the size of the packed chunk is about #N kB out of the whole budget"),
-			`[the next 99 lines start with "the size of the packed chunk is " and end with " out of the whole budget"]` + "\n" + lines(99, "about #N kB"),
+			`[the next 99 lines start with "the size of the packed chunk is " and end with " out of the whole budget"]` + "\n" +
+				lines(99, "about #N kB"),
 		},
 		"line ends that were added": {
 			"git diff", "@@ -1,9 +1,9 @@\n" + lines(9, "-echo step #N") + lines(9, "+echo step #N\r"),
@@ -128,7 +129,8 @@ func TestSavingByForm(t *testing.T) {
 		},
 		"equal stacks": {
 			"go run .", lines(40, "goroutine #N [select]:\nmain.work(...)\n\tshop/main.go:4 +0x8b\n"),
-			"goroutine 1 [select]:\nmain.work(...)\n\tshop/main.go:4 +0x8b\n\n[the 4 lines above come 39 more times with one line changed; only that follows]\n" +
+			"goroutine 1 [select]:\nmain.work(...)\n\tshop/main.go:4 +0x8b\n\n" +
+				"[the 4 lines above come 39 more times with one line changed; only that follows]\n" +
 				linesFrom(2, 39, "goroutine #N [select]:") + "[end of the repeats]\n",
 		},
 		"like objects": {

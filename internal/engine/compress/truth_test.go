@@ -123,7 +123,8 @@ func TestAnOddRecordStaysWithItsName(t *testing.T) {
 func TestALargeMinorityIsCounted(t *testing.T) {
 	output := lines(2000, "served /items/#N with status 200") + lines(130, "served /carts/#N with status 503") +
 		lines(20, "served /items/#N with status 200")
-	wantAll(t, sent(t, input("docker logs web", output)), "served /carts/50 with status 503\n", `80 lines in all gaps: "served {/carts/51, /carts/52,`)
+	wantAll(t, sent(t, input("docker logs web", output)), "served /carts/50 with status 503\n",
+		`80 lines in all gaps: "served {/carts/51, /carts/52,`)
 }
 
 func TestAKeptLineKeepsItsHeading(t *testing.T) {
@@ -227,13 +228,14 @@ func TestABrokenPassIsCaught(t *testing.T) {
 	readsLog := marking(func(p *page) { logfold.Read(p.lines(), false, p.job.expired) })
 	pattern := &check.Syntax{Text: "pod … is 1/1 Running"}
 	for name, edit := range map[string]check.Edit{
-		"a note that is untrue of a line": check.Alike{Span: check.Span{From: 1, To: odd + 1}, Patterns: slices.Repeat([]check.Pattern{pattern}, odd)},
-		"a gap over a failure":            check.Alike{Span: oneLine(odd + 1), Patterns: []check.Pattern{&check.Examples{}}},
-		"a count of lines that differ":    check.Reform{Span: check.Span{To: 10}, Rule: check.CountRepeats},
-		"a word taken for a code":         check.Reform{Span: oneLine(0), Rule: check.StripCodes, After: []string{"pod web-1 is Running"}},
-		"a start that is not shared":      check.Reform{Span: oneLine(0), Rule: check.ShareEnds, After: []string{"x"}, Shared: []string{"pod ", ""}},
-		"a pointer to other text":         check.Pointer{Span: check.Span{From: 100, To: 120}, At: 10},
-		"output taken for wrapping":       check.Reform{Span: oneLine(0), Rule: check.DropNoise, Shared: []string{"pod web-1"}},
+		"a note that is untrue of a line": check.Alike{Span: check.Span{From: 1, To: odd + 1},
+			Patterns: slices.Repeat([]check.Pattern{pattern}, odd)},
+		"a gap over a failure":         check.Alike{Span: oneLine(odd + 1), Patterns: []check.Pattern{&check.Examples{}}},
+		"a count of lines that differ": check.Reform{Span: check.Span{To: 10}, Rule: check.CountRepeats},
+		"a word taken for a code":      check.Reform{Span: oneLine(0), Rule: check.StripCodes, After: []string{"pod web-1 is Running"}},
+		"a start that is not shared":   check.Reform{Span: oneLine(0), Rule: check.ShareEnds, After: []string{"x"}, Shared: []string{"pod ", ""}},
+		"a pointer to other text":      check.Pointer{Span: check.Span{From: 100, To: 120}, At: 10},
+		"output taken for wrapping":    check.Reform{Span: oneLine(0), Rule: check.DropNoise, Shared: []string{"pod web-1"}},
 		"numbers that run together": check.Reform{
 			Span: check.Span{From: odd + 2, To: odd + 5}, Rule: check.CompactJSON, After: []string{"100110021003"},
 		},

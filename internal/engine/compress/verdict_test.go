@@ -45,7 +45,8 @@ func TestAReportBesideATestRunKeepsItsRows(t *testing.T) {
 }
 
 func TestADiffByWordsKeepsItsColours(t *testing.T) {
-	diff := "\x1b[36m@@ -1,80 +1,80 @@\x1b[m\n" + lines(40, "rule #N does \x1b[31mnot\x1b[m hold for \x1b[31m30\x1b[m\x1b[32m90\x1b[m days\nand \x1b[31mnot\x1b[m abroad")
+	diff := "\x1b[36m@@ -1,80 +1,80 @@\x1b[m\n" +
+		lines(40, "rule #N does \x1b[31mnot\x1b[m hold for \x1b[31m30\x1b[m\x1b[32m90\x1b[m days\nand \x1b[31mnot\x1b[m abroad")
 	for cmd, rest := range map[string]string{"git diff --color-words": "", "./changes": "", "./ci": lines(9, "test #N ... ok")} {
 		wantAll(t, sent(t, input(cmd, diff+rest)), diff[strings.IndexByte(diff, '\n'):])
 	}
@@ -53,7 +54,8 @@ func TestADiffByWordsKeepsItsColours(t *testing.T) {
 
 func TestHitsInAnyFormKeepTheirIndentation(t *testing.T) {
 	for cmd, format := range map[string]string{
-		"./uses": "shop/rules.py:#N:        raise ValueError(#N)", "grep 'is late' notes.txt": "        the order that was placed as number x#N is late again",
+		"./uses":                   "shop/rules.py:#N:        raise ValueError(#N)",
+		"grep 'is late' notes.txt": "        the order that was placed as number x#N is late again",
 	} {
 		hits := lines(400, format)
 		if got := sent(t, input(cmd, hits)); !strings.Contains(got, lines(1, format)) {
@@ -103,7 +105,8 @@ func TestAnArrayHasOneForm(t *testing.T) {
 		var printed bytes.Buffer
 		_ = json.Indent(&printed, fmt.Appendf(nil, `[%s%s,%s]`, usual, c.odd, strings.TrimSuffix(usual, ",")), "", "  ")
 		got := sent(t, input("gh api orders", printed.String()))
-		if hasObjects, hasRows := strings.Contains(got, "\n{\"id\":"), strings.Contains(got, `fills in {"id"`); hasRows != c.isTable || hasObjects == c.isTable {
+		hasObjects, hasRows := strings.Contains(got, "\n{\"id\":"), strings.Contains(got, `fills in {"id"`)
+		if hasRows != c.isTable || hasObjects == c.isTable {
 			t.Errorf("%s:\n%.600s", name, got)
 		}
 	}

@@ -153,7 +153,8 @@ func TestWhatATestPrintedKeepsItsVerdict(t *testing.T) {
 	const said = "    a_test.go:31: expected a refusal\n"
 	for _, c := range []struct{ log, start, verdict string }{
 		{goTests + "=== RUN   TestLoud\n" + said + "--- PASS: TestLoud (0.00s)\n" + goTests, "RUN   TestLoud", "PASS: TestLoud"},
-		{subtests + "=== RUN   TestB/loud\n" + said + subtests + verdicts + "    --- PASS: TestB/loud (0.00s)\n" + verdicts, "RUN   TestB/loud", "PASS: TestB/loud"},
+		{subtests + "=== RUN   TestB/loud\n" + said + subtests + verdicts + "    --- PASS: TestB/loud (0.00s)\n" + verdicts,
+			"RUN   TestB/loud", "PASS: TestB/loud"},
 		{passes("t.py::test_%d PASSED") + "t.py::test_loud no such user\nPASSED\n" + passes("t.py::test_%d PASSED"), "test_loud", "user\nPASSED\n"},
 	} {
 		got := fold(t, c.log, false)
@@ -177,7 +178,8 @@ func TestOnlyTheStepsThatPassedAreCutFromAShortFailure(t *testing.T) {
 			return fmt.Sprintf("the %c%c%c is at hand and looks well", 'a'+n%26, 'a'+n/26%26, 'a'+n/676)
 		})
 	}
-	log := "##[group]Run make deps\n" + talk(1200) + "##[group]Run make lint\n" + talk(600) + "##[error]Process completed with exit code 2.\n" + talk(20)
+	log := "##[group]Run make deps\n" + talk(1200) + "##[group]Run make lint\n" + talk(600) +
+		"##[error]Process completed with exit code 2.\n" + talk(20)
 	lines := check.NewSheet(log, 1).Lines()
 	gaps := Read(lines, false, func() bool { return false }).EarlyPart(make([]bool, len(lines)))
 	if len(gaps) != 1 || gaps[0].Span != (check.Span{From: 0, To: 1201}) {

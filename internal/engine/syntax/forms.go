@@ -40,7 +40,8 @@ var forms = []Form{
 	{Meaning: Step, starts: "Downloading ", versioned: true, example: " Downloading thiserror v2.0.12"},
 	{Meaning: Step, starts: "Building [", example: "    Building [=====>     ] 12/300: serde, syn"},
 	{Meaning: Step, starts: "running ", matches: regexp.MustCompile(`^running \d+ tests?$`), example: "running 0 tests"},
-	{Meaning: Step, starts: "test result: ok. 0 passed; 0 failed; 0 ignored; ", example: "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured"},
+	{Meaning: Step, starts: "test result: ok. 0 passed; 0 failed; 0 ignored; ",
+		example: "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured"},
 	{Meaning: Heading, starts: "Running ", holds: "/deps/", ends: ")", example: "     Running unittests src/lib.rs (target/debug/deps/shop-1f2e)"},
 	{Meaning: Heading, starts: "Doc-tests ", example: "   Doc-tests shop"},
 	// Gradle, Maven, Bazel, CMake and Ninja

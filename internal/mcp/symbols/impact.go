@@ -63,7 +63,8 @@ func (p *Project) Impact(ctx context.Context, symbol string) (string, error) {
 		inProduct, inTests = p.mentions(ctx, target)
 	}
 	if len(users)+len(inProduct)+len(inTests) == 0 {
-		text.WriteString("No use was found, and no other line of source has its name. Uses through reflection and outside the project are not seen.\n")
+		text.WriteString("No use was found, and no other line of source has its name. " +
+			"Uses through reflection and outside the project are not seen.\n")
 	} else {
 		writeUsers(&text, "Used directly by", direct, inProduct, maxDirect)
 		if len(indirect) > 0 {

@@ -97,7 +97,8 @@ var (
 		`exit code:? [1-9]|exited with code [1-9]`)
 	// What the editing programs themselves say when they fail.
 	editorsError = regexp.MustCompile(`(?m)^g?(sed|patch|perl): |^Can't (open|do inplace)|at -e line \d|Hunk #\d+ FAILED|` +
-		`^error: (corrupt |No valid )?patch|patch does not apply|apply_patch[^\n]*(fail|error)|Failed to (find|read|apply)|(?i:invalid (patch|context|hunk))`)
+		`^error: (corrupt |No valid )?patch|patch does not apply|apply_patch[^\n]*(fail|error)|` +
+		`Failed to (find|read|apply)|(?i:invalid (patch|context|hunk))`)
 )
 
 // FollowsFailedEdit reports whether the last edit of a file that the script reads went wrong, and the agent is still at it.
