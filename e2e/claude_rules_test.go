@@ -197,10 +197,10 @@ func TestTheLongCacheIsAskedForWhereItPays(t *testing.T) {
 		history   tokens.Usage
 		want      string
 	}{
-		"pauses":          {"COMPRESS_LEVEL=max", pauses, "1h"},
-		"never pauses":    {"COMPRESS_LEVEL=max", tokens.Usage{CacheWrite: 2000}, ""},
-		"standard level":  {"", pauses, ""},
-		"user's own wish": {"COMPRESS_LEVEL=max CLAUDE_CODE_PROMPT_CACHE_TTL=5m", pauses, ""},
+		"pauses":          {"COMPRESS_LEVEL=lossless", pauses, "1h"},
+		"never pauses":    {"", tokens.Usage{CacheWrite: 2000}, ""},
+		"switched off":    {"", pauses, ""},
+		"user's own wish": {"CLAUDE_CODE_PROMPT_CACHE_TTL=5m", pauses, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -210,6 +210,9 @@ func TestTheLongCacheIsAskedForWhereItPays(t *testing.T) {
 			entry := store.Entry{Run: "earlier", At: time.Now(), Model: "claude-opus-5-5", Line: store.LineCacheChoice, Count: 30, Tokens: c.history}
 			must(t, env.Store.Write(store.Batch{Entries: []store.Entry{entry}}, time.Now()))
 			env.Close()
+			if name == "switched off" {
+				u.everest("config", "set", "claude.long_cache", "false")
+			}
 
 			u.claude()
 

@@ -6,10 +6,12 @@ package agent
 import (
 	"net/http"
 	"os/exec"
+	"slices"
 	"time"
 
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
 )
@@ -39,10 +41,28 @@ type Agent struct {
 	TestedVersion string
 	// Offer says what Everest's MCP server may offer it. Without one, the server reads none of the project's files.
 	Offer func(ServerClient) Offer
+	// Tunings lists the settings of its own that Everest would pass it now, in the working folder.
+	Tunings func(*service.Env) []Tuning
 	// Refusal says why a launch's proxy must not relay a request, if it must not.
 	Refusal func(http.Header, config.Config) error
 	// Login tells how the user with a home folder is logged in, such as "API key".
 	Login func(home string) (kind string, found bool)
+}
+
+// A Tuning is one of an agent's own settings that Everest passes, since the user has not set it. It lasts for one run.
+type Tuning struct {
+	Agent   string `json:"agent"`
+	Setting string `json:"setting"`
+	Value   string `json:"value"`
+	Reason  string `json:"reason"`
+	// Switch is the setting of Everest's that turns it off.
+	Switch string `json:"switch"`
+}
+
+// MayTune reports whether Everest is on for an agent in a project.
+func MayTune(env *service.Env, agent, project string) bool {
+	exclude := env.Config.Exclude.InHome(env.Layout.Home)
+	return env.ConfigError == nil && config.Enabled(env.Layout) && !slices.Contains(exclude.Agents, agent) && !exclude.HasProject(project)
 }
 
 // A Status is what an agent tells its status line.

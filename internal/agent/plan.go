@@ -46,6 +46,8 @@ type Plan struct {
 	// WantsServer asks for Everest's MCP server. ServerCost is what that adds to each request.
 	WantsServer bool
 	ServerCost  ServerCost
+	// HasLongScripts is set if the agent's scripts run for longer without a poll than they would.
+	HasLongScripts bool
 	// ManyProjects is set for a server whose conversations each have a folder of their own.
 	ManyProjects bool
 	// Warning is shown before the agent starts.

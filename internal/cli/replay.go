@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/signal"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,14 +19,14 @@ import (
 )
 
 func (a *app) replayCommand() *cobra.Command {
-	var asJSON bool
-	var agentName, since string
+	var asJSON, onAPIKey bool
+	var agentName, since, asModel string
 	choices := series(agents.WithTranscripts().Names(), "or")
 	command := &cobra.Command{
 		Use:   "replay [PATH...]",
 		Short: "Work out what Everest would have saved on your past transcripts",
-		Long: "Replay transcripts through the built-in engine, on a throwaway store. With no path it finds those\n" +
-			"of " + series(agents.WithTranscripts().Titles(), "and") + ". It changes nothing and sends nothing.",
+		Long: "Replay transcripts through the built-in engine. With no path it finds those of\n" +
+			series(agents.WithTranscripts().Titles(), "and") + ". It changes nothing and sends nothing.",
 		RunE: a.action(func(command *cobra.Command, args []string) error {
 			format, known := agents.Formats().Find(agentName)
 			if agentName != "" && !known {
@@ -46,6 +45,11 @@ func (a *app) replayCommand() *cobra.Command {
 			}
 			options.Agent = format.Agent
 			options.Since = from
+			options.OnAPIKey = onAPIKey
+			options.AsModel = asModel
+			if _, isPriced := options.Prices.Of(asModel); asModel != "" && !isPriced {
+				return usagef("no price is known for the model %q; see [prices] in the settings", asModel)
+			}
 			report, err := a.replay(command.Context(), options)
 			if err != nil {
 				return err
@@ -59,17 +63,17 @@ func (a *app) replayCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&agentName, "agent", "", "replay only this `AGENT`'s conversations: "+choices)
 	command.Flags().StringVar(&since, "since", "", "count only the requests from `WHEN` on: "+sinceForms)
+	command.Flags().BoolVar(&onAPIKey, "api-key", false, "take Claude Code to have had an API key, and so the five-minute cache")
+	command.Flags().StringVar(&asModel, "model", "", "price every request as this `MODEL`'s")
 	jsonFlag(command, &asJSON)
 	return command
 }
 
 func (a *app) replay(ctx context.Context, options replay.Options) (replay.Report, error) {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM) // so that the throwaway store is removed
-	defer stop()
 	options.Progress = a.progress(len(options.Files))
 	report, err := replay.Run(ctx, options)
 	a.endProgress(report.Unreadable)
-	if err != nil || report.Conversations > 0 {
+	if err != nil || report.Requests > 0 || report.AlreadyShortened > 0 {
 		return report, err
 	}
 	where := brief.Counted(len(options.Files), "file")
@@ -103,6 +107,10 @@ func (a *app) progress(total int) func(files, conversations int) {
 }
 
 func (a *app) printReplay(report replay.Report) {
+	if report.Requests == 0 {
+		a.printf("%s\n", leftOut(report))
+		return
+	}
 	bill := "the bill"
 	if report.Recorded == 0 {
 		bill = "the input bill"
@@ -114,6 +122,7 @@ func (a *app) printReplay(report replay.Report) {
 		levels = append(levels, savingRow(string(level.Level), level.Saving))
 	}
 	a.printTable("lrrrrr", levels)
+	a.printLevers(report.Levels)
 	a.printReplayedProjects(report.Projects)
 
 	kinds := [][]string{savingHeadings("KIND OF OUTPUT, AT STANDARD")}
@@ -122,7 +131,6 @@ func (a *app) printReplay(report replay.Report) {
 	}
 	a.printf("\n")
 	a.printTable("lrrrrr", kinds)
-	a.printScorers(report.Pruning.Comparison)
 	a.printf("\n%s\n", strings.Join(replayNotes(report), "\n"))
 }
 
@@ -155,34 +163,50 @@ func (a *app) printReplayedProjects(projects []replay.Project) {
 	a.printTable("lrrrr", rows)
 }
 
-func (a *app) printScorers(c replay.Comparison) {
-	if c.Conversations == 0 {
-		return
+func (a *app) printLevers(levels replay.Levels) {
+	rows := [][]string{{"LEVER", "LOSSLESS", "STANDARD", "MAX"}}
+	for _, lever := range levels.Of(config.Max).Levers {
+		row := []string{lever.Name}
+		for _, level := range levels {
+			cell := "-"
+			if at := slices.IndexFunc(level.Levers, func(other *replay.Part) bool { return other.Name == lever.Name }); at >= 0 {
+				cell = fmt.Sprintf("%.1f%%", level.Levers[at].NetPercent)
+			}
+			row = append(row, cell)
+		}
+		rows = append(rows, row)
 	}
-	a.printf("\nScorers, each pruning once where a history passes %s tokens (%s):\n",
-		brief.Number(replay.LongConversation), brief.Counted(c.Conversations, "time"))
-	rows := [][]string{{"SCORER", "REMOVED", fmt.Sprintf("LATER-USED EVIDENCE LOST, OF %s", brief.Number(c.Evidence))}}
-	for _, s := range c.Scorers {
-		rows = append(rows, []string{s.Name, fmt.Sprintf("%.1f%%", s.ReductionPercent), fmt.Sprintf("%.1f (%.1f%%)", s.Lost, s.LostPercent)})
-	}
-	a.printTable("lrr", rows)
+	a.printf("\n")
+	a.printTable("lrrr", rows)
+}
+
+func leftOut(report replay.Report) string {
+	return fmt.Sprintf("Left out: %s that already ran through Everest. For what was saved there, run: everest savings --all",
+		brief.Counted(report.AlreadyShortened, "conversation"))
 }
 
 func replayNotes(report replay.Report) (notes []string) {
+	standard, most := report.Levels.Of(config.Standard), report.Levels.Of(config.Max)
 	if report.BillUSD != nil {
-		saved := report.Levels.Of(config.Standard).SavedUSD
-		notes = append(notes, fmt.Sprintf("At list prices the bill was %s, and standard would have saved %s of it.",
-			savings.Dollars(*report.BillUSD), savings.Dollars(*saved)))
+		notes = append(notes, fmt.Sprintf("At list prices the bill was %s. Today's agents would spend %s, and standard would save %s of that.",
+			savings.Dollars(*report.BillUSD), savings.Dollars(*report.TodaysBillUSD), savings.Dollars(*standard.SavedUSD)))
 	}
 	if estimated := report.Requests - report.Recorded; estimated > 0 {
 		notes = append(notes, fmt.Sprintf("No usage was recorded for %s; there, only the input is estimated.", brief.Counted(estimated, "request")))
 	}
-	notes = append(notes, fmt.Sprintf("Max adds %+.1f points in %s.", report.Pruning.NetPercent, brief.Counted(report.Pruning.Prunings, "pruning")))
-	if report.LongCachePercent > 0 {
-		notes = append(notes, fmt.Sprintf("Apart from this, Claude's one-hour cache would have saved %.1f%% of the bill.", report.LongCachePercent))
+	notes = append(notes, fmt.Sprintf("Net is less the extra requests for evidence that was out of sight: %s at standard, and %s at max, in %s.",
+		brief.Number(standard.Retrievals), brief.Number(most.Retrievals), brief.Counted(report.Pruning.Prunings, "pruning")))
+	if standard.PossiblePercent >= 0.05 {
+		notes = append(notes, fmt.Sprintf("Possible, and in no total: %.1f%% more, if the model takes the hint on how to wait.", standard.PossiblePercent))
 	}
-	return append(notes,
-		fmt.Sprintf("Net is less the extra requests for evidence that was out of sight: %s at standard.", brief.Number(report.Retrievals)),
-		fmt.Sprintf("%s skipped as incomplete or unknown.", brief.Counted(report.SkippedLines, "line")),
-		"A replay is not a live trial: it cannot show how the model would have acted.")
+	if report.Subagents > 0 {
+		notes = append(notes, fmt.Sprintf("The figures include %s.", brief.Counted(report.Subagents, "sub-agent")))
+	}
+	if report.AlreadyShortened > 0 {
+		notes = append(notes, leftOut(report))
+	}
+	if report.SkippedLines > 0 {
+		notes = append(notes, fmt.Sprintf("%s skipped as incomplete or unknown.", brief.Counted(report.SkippedLines, "line")))
+	}
+	return append(notes, "A replay is not a live trial: it cannot show how the model would have acted.")
 }

@@ -70,6 +70,9 @@ func (a *app) printSavings(report savings.Report, details bool) {
 		a.printGroups("AGENT", report.Agents)
 		a.printGroups("PROJECT", report.Projects)
 	}
+	if len(report.Levers) > 1 {
+		a.printGroups("LEVER", report.Levers)
+	}
 	if report.Run == nil || details {
 		a.printGroups("KIND OF OUTPUT", report.Kinds)
 	}
@@ -181,8 +184,8 @@ func (a *app) printDetails(report savings.Report) {
 			brief.Number(c.InputTokens), brief.Number(c.OutputTokens), brief.Counted(c.Calls, "call"), float64(c.DelayMillis)/1000,
 			c.DelayMillis/c.Calls)
 	}
-	a.printf("\nUsed tokens are the server's figures. Saved ones are counted with OpenAI's tokenizer, and priced as new\n"+
-		"input on a result's first request and as cached after that. List prices are those of %s.\n", report.PricesAsOf)
+	a.printf("\nUsed tokens are the server's figures. Saved ones are counted with OpenAI's tokenizer, scaled for Claude,\n"+
+		"and priced as the cache would have served them. List prices are those of %s.\n", report.PricesAsOf)
 	if report.Subscription {
 		a.printf("A ChatGPT plan pays nothing for cache writes.\n")
 	}

@@ -9,6 +9,8 @@ import (
 
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/account"
+	"everestagi.com/everest/internal/agent"
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/version"
@@ -24,6 +26,7 @@ type status struct {
 	Level        config.Level    `json:"level"`
 	Limits       []limits.Window `json:"limits"`
 	Coverage     []doctor.Place  `json:"coverage"`
+	Tunings      []agent.Tuning  `json:"passed_settings"`
 	Proxies      []lasting.Proxy `json:"proxies"`
 	Version      string          `json:"version"`
 	Engine       string          `json:"engine"`
@@ -48,6 +51,7 @@ func (a *app) statusCommand() *cobra.Command {
 				Switch: config.ReadSwitch(a.env.Layout, time.Now()), Level: a.env.Config.Level, Version: version.Number, Engine: a.env.EngineName(),
 				Limits: a.env.Limits(), Coverage: doctor.Coverage(a.env), Proxies: lasting.Running(a.env.Layout), Running: []store.Run{},
 			}
+			s.Tunings = agents.Tunings(a.env)
 			s.LoginExpired = account.LoginExpired(a.env)
 			if in, err := installer.New(); err == nil {
 				s.ShellWired = in.Status().Wired()
@@ -172,6 +176,12 @@ func (a *app) printStatus(s status) {
 	a.printField("engine", s.Engine)
 	a.printField("shell", shell)
 	a.printCoverage(s.Coverage)
+	var tunings []string
+	for _, each := range s.Tunings {
+		tunings = append(tunings, fmt.Sprintf("%s=%s to %s", each.Setting, each.Value, each.Agent),
+			a.paint(faint, fmt.Sprintf("  %s; to stop: everest config set %s false", each.Reason, each.Switch)))
+	}
+	a.printField("passes", tunings...)
 	var proxies []string
 	for _, proxy := range s.Proxies {
 		proxies = append(proxies, proxy.Describe())

@@ -88,7 +88,7 @@ func TestReplayFindsBothAgentsAndChargesWhatWasMissed(t *testing.T) {
 		".claude/projects/shop/1.jsonl": claudeTranscript(),
 	}, "replay", "--json")
 	for path, want := range map[string]int64{
-		"conversations": 2, "skipped_lines": 2, "requests": 2 * 80, "retrievals": 1,
+		"conversations": 2, "skipped_lines": 1, "requests": 2 * 80, "retrievals": 1,
 		`by_kind.#(name=="test").evidence_kept.quotes.used`: 2, `by_kind.#(name=="test").evidence_kept.quotes.kept`: 1,
 	} {
 		if got := report.Get(path).Int(); got != want || err != nil {

@@ -27,12 +27,12 @@ type Compaction struct {
 	Obstacle error
 
 	document *transcript.Document
-	places   []place           // one for each pair
+	places   []pairItems       // one for each pair
 	written  [][]compress.Sent // what each pair's call wrote to files
 }
 
-// A place gives the indexes of a pair's two items in the document's current history.
-type place struct{ call, result int }
+// pairItems gives the indexes of a pair's two items in the document's current history.
+type pairItems struct{ call, result int }
 
 // PlanCompaction scores a document's current history.
 func PlanCompaction(ctx context.Context, env *service.Env, document *transcript.Document) (*Compaction, error) {
@@ -58,34 +58,37 @@ func (c *Compaction) readHistory() {
 	resultsOf := map[string]int{}
 	var calls []command.Call
 	var texts []string
-	goalAt := 0
+	var turns []int
+	turn := 0
 	for i, item := range items {
 		text := strings.Join(item.Texts, "\n")
+		if item.FromModel() && i > 0 && !items[i-1].FromModel() {
+			turn++
+		}
 		switch at, called := callAt[item.Call.ID]; {
 		case item.Kind == wire.ToolCall:
 			callAt[item.Call.ID] = i
 		case item.Kind == wire.ToolResult && called:
-			c.places = append(c.places, place{call: at, result: i})
+			c.places = append(c.places, pairItems{call: at, result: i})
 			calls = append(calls, items[at].Call)
 			texts = append(texts, text)
+			turns = append(turns, turn)
 			c.written = append(c.written, unwrap.Written(items[at].Call))
 			resultsOf[item.Call.ID]++
-		case item.Kind == wire.UserText:
+		case item.Kind == wire.UserText && !item.IsNote:
 			c.History.Goal = text
-			goalAt = i
 			c.History.OtherBytes += len(text)
 		default:
 			c.History.OtherBytes += len(text)
 		}
 	}
-	c.History.Pairs = conversation.Pairs(calls, texts)
+	c.History.Pairs = conversation.Pairs(calls, texts, turns)
 	for n, at := range c.places {
 		pair := &c.History.Pairs[n]
 		pair.IsError = items[at.result].IsError
 		pair.MessagesAfter = len(items) - 1 - at.result
 		pair.Pruned = prune.IsStub(pair.Result)
 		pair.MayDrop = resultsOf[pair.Call.ID] == 1 && c.document.MayDrop(at.call, at.result)
-		pair.InTask = at.result > goalAt
 		pair.First = at.call == 0
 		pair.Unseen = !slices.ContainsFunc(items[at.result:], transcript.Item.FromModel)
 		pair.PointsAt = append(pair.PointsAt, c.pointedAt(n)...)

@@ -3,216 +3,203 @@ package replay
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net/http"
 	"slices"
-	"strings"
-	"sync/atomic"
-	"time"
 
-	"everestagi.com/everest/internal/agent/agents"
-	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/request/conversation"
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
-	"everestagi.com/everest/internal/text/jsonspan"
+	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/tokens"
 )
+
+// A study is what all the passes over one thread have in common.
+type study struct {
+	*thread
+	options     *Options
+	evidence    [][]evidence
+	polls       []poll
+	searchables map[string]string
+	// longCachePays is asked only if some request had the five-minute cache.
+	longCachePays func() bool
+}
+
+// A pass sends one thread through a rehearsal at one level, and has the ledger price each request.
+type pass struct {
+	*study
+	rehearsal *rewrite.Rehearsal
+	account   ledger.Account
+	sight     sight
+	// twins are the results at the standard level, by their items. That pass itself has none.
+	twins  []*conversation.Result
+	totals Totals
+	// added counts the items that the rehearsal has, and calls has the item of each call among them.
+	added int
+	calls map[string]int
+	// removed is how many tokens the last request had fewer than the recorded one.
+	removed int64
+}
+
+// measure gives the totals at a level, and the results as they were sent.
+func (s *study) measure(ctx context.Context, level config.Level, twins []*conversation.Result) (Totals, []*conversation.Result) {
+	options := s.options.Rewrite
+	options.Lossless = level == config.Lossless
+	isPlugin := s.Format.PluginShortens != nil
+	if level != config.Max || isPlugin && !s.options.Claude.Prune || !isPlugin && s.BoundThinking {
+		options.Pruning = nil
+	}
+	p := pass{
+		study: s, twins: twins, calls: map[string]int{},
+		rehearsal: rewrite.NewRehearsal(options, rewrite.Origin{Agent: s.Format.Agent, Project: s.Project}, isPlugin),
+		sight: sight{
+			thread: s.thread, results: make([]*conversation.Result, len(s.items)),
+			notes: map[int]*rewrite.Note{}, fetched: map[int]*conversation.Result{}, searchables: s.searchables,
+		},
+	}
+	for n := 0; n < len(s.requests) && ctx.Err() == nil; n++ {
+		p.send(ctx, n)
+	}
+	return p.totals, p.sight.results
+}
+
+func (p *pass) send(ctx context.Context, n int) {
+	r := p.requests[n]
+	for ; p.added < r.answer; p.added++ {
+		p.add(p.added, n)
+	}
+	past := ledger.Past{IsOutdated: p.polls[n].isOutdated, IsSpared: p.polls[n].isSpared}
+	life := r.bill.Cache.Life
+	isClaudeCode := p.Format.PluginShortens != nil && savings.IsClaude(r.bill.Model)
+	if isClaudeCode && p.options.OnAPIKey {
+		life = savings.ShortCacheLife
+		past.CacheLife = life
+	}
+	// A sub-agent keeps the five-minute cache.
+	hasOurLongCache := isClaudeCode && life == savings.ShortCacheLife && !p.IsSubagent && p.options.Claude.LongCache && p.longCachePays()
+	if hasOurLongCache {
+		life = savings.LongCacheLife
+	}
+	moment := prune.Moment{
+		Model: cmp.Or(r.bill.Model, p.Model), Tokens: int(r.bill.Usage.Input() - p.removed), OpeningTokens: int(r.bill.Cache.OpeningTokens),
+		Requests: n, CacheLife: life, CacheCold: !isClaudeCode && n > 0 && r.setup.Model != p.requests[n-1].setup.Model,
+	}
+	if !savings.IsClaude(moment.Model) {
+		moment.CacheLife = 0 // only Claude's requests say
+	}
+	pruned := p.rehearsal.Prune(ctx, moment, r.bill.Cache.Pause)
+
+	bill := r.bill
+	bill.Levers = p.rehearsal.Levers()
+	bill.Pruned = pruned
+	bill.HasOurLongCache = hasOurLongCache
+	p.rehearsal.Send()
+	entries := p.account.Project(bill, past)
+	isMade := entries[0].Count > 0
+	if isMade {
+		p.removed = bill.Usage.Input() - entries[0].Tokens.Input()
+	}
+	p.noteThinking(r)
+	if !r.counts {
+		return
+	}
+	p.totals.addRequest(r, pruned, p.options.Prices)
+	p.totals.addEntries(append(entries, r.alongside...), p.options.Prices)
+	if isMade && p.polls[n].followsEmptyOne {
+		needless := entries[0]
+		needless.Tokens = tokens.Usage{Cached: needless.Tokens.Cached, Output: needless.Tokens.Output}
+		cost, _ := p.options.Prices.Weigh(needless)
+		p.totals.possible += cost
+	}
+	p.fetchMissing(r, bill, past)
+}
+
+// add gives the rehearsal an item, which a request with some number is the first to hold.
+func (p *pass) add(index, request int) {
+	switch item := p.items[index]; item.Kind {
+	case wire.ToolCall:
+		p.calls[item.Call.ID] = index
+	case wire.ToolResult:
+		past := rewrite.PastResult{
+			Call: item.Call, Texts: item.Texts, Tokens: p.tokens[index], IsError: item.IsError, Turn: request,
+			StaysWhole: p.Format.PluginShortens != nil && !p.Format.PluginShortens(item.Call.Name),
+		}
+		if p.twins != nil {
+			past.Twin = p.twins[index]
+		}
+		result := p.rehearsal.Add(past)
+		p.sight.results[index] = result
+		if call, isKnown := p.calls[item.Call.ID]; isKnown {
+			p.sight.results[call] = result
+		}
+	case wire.UserText:
+		if item.IsNote {
+			p.sight.notes[index] = p.rehearsal.AddNote(contentOf(item))
+			return
+		}
+		p.rehearsal.Hear(contentOf(item))
+		fallthrough
+	default:
+		p.rehearsal.MessageBytes += len(contentOf(item))
+	}
+}
+
+// noteThinking takes a reply's output beyond its text for thinking, as far as the next request has grown by it.
+func (p *pass) noteThinking(r request) {
+	scaled := func(count int64) int64 { return int64(float64(count) * savings.TokenScale(r.bill.Model)) }
+	const wrappingOfACall = 40
+	said := scaled(p.tokensOf(r.answer, r.answerEnd)) + wrappingOfACall*int64(r.answerEnd-r.answer)
+	unexplained := r.bill.Usage.Input() + r.bill.Usage.Output - r.bill.Cache.OpeningTokens -
+		scaled(p.tokensOf(p.requests[0].answer, r.answerEnd)) - p.rehearsal.PrunedThinking()
+	p.rehearsal.ThinkingTokens = max(0, min(p.rehearsal.ThinkingTokens+max(0, r.bill.Usage.Output-said), unexplained))
+}
+
+// fetchMissing looks for evidence in the model's reply that Everest had hidden. The model would have had to
+// read the original, so that costs one more request, and the original's tokens in every request from then on.
+func (p *pass) fetchMissing(r request, bill ledger.Bill, past ledger.Past) {
+	var missing []int
+	for _, e := range slices.Concat(p.evidence[r.answer:r.answerEnd]...) {
+		isKept := p.sight.has(e, r.answer)
+		if !isKept && !slices.Contains(missing, e.source) {
+			missing = append(missing, e.source)
+		}
+		if !isKept || !e.isRepeat {
+			p.totals.addEvidence(e.kind, p.sight.kindOf(e.source), isKept)
+		}
+	}
+	if len(missing) == 0 {
+		return
+	}
+	for _, source := range missing {
+		p.sight.fetched[source] = p.rehearsal.Fetch(contentOf(p.items[source]))
+	}
+	hasOurLongCache := bill.HasOurLongCache
+	bill.Levers = p.rehearsal.Levers()
+	bill.HasOurLongCache = hasOurLongCache
+	p.rehearsal.Send()
+	bill.Usage = &tokens.Usage{Cached: bill.Usage.Input(), Output: fetchTokens}
+	bill.SideUsage = nil
+	bill.Cache.Pause = 0
+	p.totals.Retrievals++
+	p.totals.addEntries(p.account.Project(bill, ledger.Past{CacheLife: past.CacheLife}), p.options.Prices)
+}
 
 // What the model writes to fetch an original.
 const fetchTokens = 100
 
-// A clock is the transcript's time. The rewriter also reads it from another goroutine.
-type clock struct{ unix atomic.Int64 }
+// kindShort stands for the results that are too short to be looked at.
+const kindShort = "short"
 
-func (c *clock) set(t time.Time) { c.unix.Store(t.Unix()) }
-func (c *clock) now() time.Time  { return time.Unix(c.unix.Load(), 0) }
-
-// A pass sends one conversation's threads through one rewriter, on the transcript's own clock.
-type pass struct {
-	rewriter *rewrite.Rewriter
-	clock    clock
-	totals   Totals
-	// afterRequest, if set, sees what each counted request held.
-	afterRequest func(th *thread, sent []sentItem)
-}
-
-// fetches are the originals that the model has had to read in one thread. Every later request carries them.
-type fetches struct {
-	results      map[int]bool
-	tokensByKind map[string]int
-}
-
-func (p *pass) run(ctx context.Context, th *thread) error {
-	// A transcript does not list its tools. The agent is taken to be able to read an original.
-	const opening = `{"model":%s,"prompt_cache_key":%s,"tools":[{"name":"read"}],"input":[{}`
-	body := fmt.Appendf(nil, opening, jsonspan.Quote(th.model), jsonspan.Quote(th.id))
-	if th.evidence == nil {
-		th.evidence = findEvidence(th.items)
-	}
-	var sent []sentItem
-	fetched := fetches{results: map[int]bool{}, tokensByKind: map[string]int{}}
-	header := agents.Default().Header()
-	for _, r := range th.requests {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		for _, item := range th.items[len(sent):r.answer] {
-			body = append(append(body, ','), encode(item)...)
-		}
-		p.clock.set(r.at)
-		outcome := p.rewriter.Rewrite(ctx, wire.Responses{}, header, append(body, "]}"...))
-		var unchanged int
-		var err error
-		sent, unchanged, err = p.readBack(th, sent, outcome.Body)
-		if err != nil {
-			return err
-		}
-		cachedItems := min(unchanged, r.cachedItems)
-		size := r.otherTokens + sentTokens(sent)
-		p.clock.set(th.items[r.answer].At)
-		if outcome.Observer != nil {
-			outcome.Observer.Event(completed(r, size, sent[:cachedItems]))
-		}
-		if !r.counts {
-			continue
-		}
-		p.totals.charge(th, r, sent, cachedItems, fetched.tokensByKind)
-		p.checkEvidence(th, r, sent, size, fetched)
-		if p.afterRequest != nil {
-			p.afterRequest(th, sent)
-		}
-	}
-	return nil
-}
-
-// completed gives the event that ends a response, from whose usage the rewriter learns whether the cache was warm.
-func completed(r request, size int, cached []sentItem) []byte {
-	cachedTokens := 0
-	if len(cached) > 0 {
-		cachedTokens = r.otherTokens + sentTokens(cached)
-	}
-	const event = `{"type":"response.completed","response":{"id":"r","usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d}}}}`
-	return fmt.Appendf(nil, event, size, cachedTokens)
-}
-
-func sentTokens(sent []sentItem) (sum int) {
-	for _, item := range sent {
-		sum += item.tokens
-	}
-	return sum
-}
-
-// encode writes an item for the Responses API, in which every agent's history is replayed.
-func encode(item transcript.Item) []byte {
-	id := jsonspan.Quote(item.Call.ID)
-	texts := make([]string, len(item.Texts))
-	for i, text := range item.Texts {
-		texts[i] = `{"text":` + string(jsonspan.Quote(text)) + `}`
-	}
-	parts := strings.Join(texts, ",")
-	switch item.Kind {
-	case wire.ToolCall:
-		return fmt.Appendf(nil, `{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`,
-			id, jsonspan.Quote(item.Call.Name), jsonspan.Quote(item.Call.Arguments))
-	case wire.ToolResult:
-		return fmt.Appendf(nil, `{"type":"function_call_output","call_id":%s,"output":[%s]}`, id, parts)
-	case wire.UserText:
-		return fmt.Appendf(nil, `{"role":"user","content":[%s]}`, parts)
-	}
-	return []byte(`{"role":"assistant"}`)
-}
-
-// A sentItem is an item as it last went upstream.
-type sentItem struct {
-	size   int // of its texts in the request; it shows a change without decoding them
-	text   string
-	tokens int
-	bare   *string // searchable, once needed
-	kind   string  // of output; only a result has one
-}
-
-func (s *sentItem) holds(text string) bool {
-	if s.bare == nil {
-		s.bare = new(searchable(s.text))
-	}
-	return strings.Contains(*s.bare, text)
-}
-
-// inSight looks first where the evidence came from, and then in every other result.
-func inSight(sent []sentItem, e evidence) bool {
-	if e.source < len(sent) && sent[e.source].holds(e.text) {
-		return true
-	}
-	for i := range slices.Backward(sent) {
-		if sent[i].holds(e.text) {
-			return true
-		}
-	}
-	return false
-}
-
-// readBack notes what a request holds, and how many of its items are as in the last one.
-func (p *pass) readBack(th *thread, sent []sentItem, body []byte) (now []sentItem, unchanged int, err error) {
-	request, err := wire.Responses{}.Parse(http.Header{}, body)
-	if err != nil {
-		return nil, 0, err
-	}
-	unchanged = len(sent)
-	for i, item := range request.Items {
-		size := 0
-		for _, span := range item.Texts {
-			size += span.Len()
-		}
-		isNew := i == len(sent)
-		if isNew {
-			sent = append(sent, sentItem{tokens: th.tokens[i]})
-		}
-		if item.Kind != wire.ToolResult || !isNew && size == sent[i].size {
-			continue
-		}
-		unchanged = min(unchanged, i)
-		s := sentItem{size: size, text: strings.Join(item.Decode(body), "\n"), tokens: th.tokens[i], kind: sent[i].kind}
-		if s.text != contentOf(th.items[i]) {
-			s.tokens = tokens.Count(s.text)
-		}
-		if isNew {
-			s.kind = p.kindOf(th.items[i])
-		}
-		sent[i] = s
-	}
-	return sent, unchanged, nil
-}
-
-func (p *pass) kindOf(item transcript.Item) string {
-	decisions, _, _ := p.rewriter.Store().Decisions(conversation.KeyOf(item.Call.ID, item.Texts))
-	if len(decisions) == 0 {
+// kindOf gives the line that has changed a result, or else its kind of output.
+func (s *sight) kindOf(item int) string {
+	result := s.results[item]
+	switch {
+	case result != nil && result.HoldsStub(), s.notes[item] != nil && !s.isUnchanged(item):
+		return store.LinePruning
+	case result == nil || result.Decision == nil:
 		return kindShort
 	}
-	return cmp.Or(decisions[0].Kind, "other")
-}
-
-// checkEvidence looks for evidence in the model's answer that Everest had hidden. The model would have had to read
-// the original, so that costs one more request, and the original's tokens in every request from then on.
-func (p *pass) checkEvidence(th *thread, r request, sent []sentItem, size int, fetched fetches) {
-	fetchedNow := false
-	for _, e := range slices.Concat(th.evidence[r.answer:r.answerEnd]...) {
-		kept := inSight(sent, e)
-		kind := p.totals.kind(sent[e.source].kind)
-		p.totals.Kept.add(e.kind, kept)
-		kind.Kept.add(e.kind, kept)
-		if kept || fetched.results[e.source] {
-			continue
-		}
-		cost := float64(th.tokens[e.source]) * r.fresh
-		if !fetchedNow {
-			cost += float64(size)*r.cached + fetchTokens*r.output
-			p.totals.Retrievals++
-		}
-		fetchedNow = true
-		fetched.results[e.source] = true
-		fetched.tokensByKind[kind.Name] += th.tokens[e.source]
-		kind.fetching += cost
-		p.totals.fetching += cost
-	}
+	return cmp.Or(result.Decision.Kind, "other")
 }

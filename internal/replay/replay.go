@@ -1,22 +1,30 @@
 // Package replay works out what Everest would have saved on past transcripts. It
-// runs the real rewrite path on a throwaway store, changes nothing and sends nothing.
+// uses the real decider, pruning and ledger, writes nothing and sends nothing.
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/transcript"
+	"everestagi.com/everest/internal/engine/notice"
+	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
@@ -31,10 +39,17 @@ type Options struct {
 	// Since leaves out the requests that were made before it.
 	Since  time.Time
 	Prices savings.Prices
-	// Pruning is that of the max level. Its scorer must be a local one.
-	Pruning *prune.Policy
-	// Exclude names what the user never has shortened.
-	Exclude config.Exclude
+	// Rewrite has the user's exclusions, and the pruning of the max level. Its scorer must be a local one.
+	Rewrite rewrite.Options
+	// Codex and Claude have the switches for the levers.
+	Codex  config.Codex
+	Claude config.Claude
+	// OnAPIKey takes Claude Code to have had an API key, and so the five-minute cache, whatever was recorded.
+	OnAPIKey bool
+	// AsModel, if set, prices every request as this model's.
+	AsModel string
+	// Home is the user's, whose settings tell what advice still applies.
+	Home string
 	// Progress, if set, is called after each conversation and each file, with the number of the file in hand, from 1.
 	Progress func(files, conversations int)
 }
@@ -42,19 +57,28 @@ type Options struct {
 // NewOptions gives the options for replaying some files and folders with a user's settings. With none, it
 // finds the transcripts of every agent in that user's home; if there are none, the error is ErrNoTranscripts.
 func NewOptions(env *service.Env, paths ...string) (Options, error) {
-	options := Options{Prices: env.Prices(), Pruning: env.Pruning(prune.Local{}), Exclude: env.Config.Exclude.InHome(env.Layout.Home)}
+	options := Options{
+		Prices: env.Prices(), Codex: env.Config.Codex, Claude: env.Config.Claude, Home: env.Layout.Home,
+		Rewrite: rewrite.Options{
+			Store: env.Store, Log: slog.New(slog.DiscardHandler), Pruning: env.Pruning(prune.Local{}), HintsAtPolls: env.Config.Codex.PollHint,
+			Exclude: env.Config.Exclude.InHome(env.Layout.Home), Protected: env.Config.Context.Guidance.ProtectTools,
+		},
+	}
 	roots := paths
 	if len(paths) == 0 {
 		roots = agents.Formats().Folders(env.Layout.Home)
 	}
 	for _, root := range roots {
-		found, err := transcript.Files(root)
+		found, err := agents.Formats().Files(root)
 		// The folder of an agent that the user does not have is no error.
 		if err != nil && len(paths) > 0 {
 			return options, err
 		}
 		options.Files = append(options.Files, found...)
 	}
+	// A shell's pattern may name a sub-agent's file beside its parent's.
+	slices.Sort(options.Files)
+	options.Files = slices.Compact(options.Files)
 	if len(options.Files) == 0 {
 		return options, fmt.Errorf("%w in %s", ErrNoTranscripts, strings.Join(roots, ", "))
 	}
@@ -67,23 +91,63 @@ var ErrNoTranscripts = errors.New("found no transcripts")
 // Run replays the files at every level. It fails only when ctx ends.
 func Run(ctx context.Context, options Options) (Report, error) {
 	r := newReplayer(options)
-	if err := r.eachTranscript(ctx, func(t transcript.Transcript) error { return r.replay(ctx, t) }); err != nil {
+	r.longCachePays = sync.OnceValue(func() bool { return agents.Formats().CacheChoices(r.Files, r.Since, nil).Pays(r.Prices) })
+	// Reading stays in order, since a fork's copy of a request counts only where it is first met.
+	var workers errgroup.Group
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	type measured struct {
+		place
+		tally
+	}
+	var all []*measured
+	err := r.eachTranscript(ctx, func(t transcript.Transcript) error {
+		threads := r.threadsOf(&t)
+		if len(threads) > 0 && r.wentThroughEverest(threads) {
+			r.report.AlreadyShortened += conversationsIn(t)
+			return nil
+		}
+		for n, th := range threads {
+			one := &measured{place: placeOf(t.Project, t.Repository)}
+			if n == 0 {
+				one.conversations = conversationsIn(t)
+				r.report.Conversations += one.conversations
+				r.report.Subagents += 1 - one.conversations
+			}
+			all = append(all, one)
+			workers.Go(func() error {
+				r.measure(ctx, th, &one.tally)
+				return nil
+			})
+		}
+		return ctx.Err()
+	})
+	if err := cmp.Or(workers.Wait(), err, ctx.Err()); err != nil {
 		return Report{}, err
 	}
-	r.report.summarise(r.projects)
+	places := map[place]*tally{}
+	for _, one := range all {
+		places[one.place] = cmp.Or(places[one.place], &tally{})
+		places[one.place].merge(one.tally)
+	}
+	r.report.summarise(byProject(places))
 	return r.report, nil
+}
+
+// Each worker holds a conversation in memory several times over.
+const maxWorkers = 4
+
+func conversationsIn(t transcript.Transcript) int {
+	if t.IsSubagent {
+		return 0
+	}
+	return 1
 }
 
 func newReplayer(options Options) *replayer {
 	if options.Progress == nil {
 		options.Progress = func(int, int) {}
 	}
-	return &replayer{
-		Options:  options,
-		report:   Report{Unreadable: []string{}, Pruning: PruningReport{Comparison: newComparison()}},
-		projects: map[string]*tally{},
-		counted:  map[responseKey]bool{},
-	}
+	return &replayer{Options: options, report: Report{Unreadable: []string{}}, counted: map[responseKey]bool{}}
 }
 
 // eachTranscript notes a file that cannot be read, and goes on. It fails only when ctx ends.
@@ -103,9 +167,9 @@ func (r *replayer) eachTranscript(ctx context.Context, each func(transcript.Tran
 
 type replayer struct {
 	Options
-	report   Report
-	projects map[string]*tally
-	counted  map[responseKey]bool // in the threads so far
+	report        Report
+	longCachePays func() bool
+	counted       map[responseKey]bool // in the threads so far
 }
 
 func (r *replayer) readFile(file string, number int, each func(transcript.Transcript) error) error {
@@ -126,47 +190,49 @@ func (r *replayer) readFile(file string, number int, each func(transcript.Transc
 	return err
 }
 
-// replay measures one conversation at every level.
-func (r *replayer) replay(ctx context.Context, t transcript.Transcript) (err error) {
-	threads := r.threadsOf(t)
-	if len(threads) == 0 {
-		return nil
+// measure replays one thread at every level.
+func (r *replayer) measure(ctx context.Context, th *thread, into *tally) {
+	th.prepare(r.AsModel)
+	s := study{
+		thread: th, options: &r.Options, longCachePays: r.longCachePays,
+		evidence: findEvidence(th.items), polls: th.findPolls(r.Codex), searchables: map[string]string{},
 	}
-	mayPrune := !t.BoundThinking && !t.Format.NoPruning
-	one := tally{conversations: 1}
-	one.lossless, err = r.measure(ctx, threads, rewrite.Options{Lossless: true}, false)
-	if err != nil {
-		return err
-	}
-	one.standard, err = r.measure(ctx, threads, rewrite.Options{}, mayPrune)
-	if err != nil {
-		return err
-	}
-	one.max = one.standard
-	if mayPrune && slices.ContainsFunc(threads, r.hasChanceToPrune) {
-		one.max, err = r.measure(ctx, threads, rewrite.Options{Pruning: r.Pruning}, false)
-		if err != nil {
-			return err
+	standard, twins := s.measure(ctx, config.Standard, nil)
+	into.standard = standard
+	into.lossless, _ = s.measure(ctx, config.Lossless, twins)
+	into.max, _ = s.measure(ctx, config.Max, twins)
+}
+
+// wentThroughEverest finds our notices behind a plugin, and otherwise our decisions in the store. Such
+// a transcript's usage has the saving in it already, and a replay would count that a second time.
+func (r *replayer) wentThroughEverest(threads []*thread) bool {
+	s := r.Rewrite.Store
+	hasStore := s.Exists()
+	isOurs := func(item transcript.Item) bool {
+		if item.Kind != wire.ToolResult || !slices.ContainsFunc(item.Texts, unwrap.Eligible) && !strings.Contains(contentOf(item), notice.Opening) {
+			return false
 		}
+		if text := contentOf(item); notice.Trim(text) != text || prune.IsStub(text) {
+			return true
+		}
+		if !hasStore {
+			return false
+		}
+		key := conversation.KeyOf(item.Call.ID, item.Texts)
+		found, _ := s.LookUp(key) // a store that cannot be read knows of none
+		isShort := func(decision *store.Decision) bool { return decision.Parts != nil }
+		return found.IsOurs || slices.ContainsFunc(found.Stored, isShort) || s.WasShortened(key)
 	}
-	if r.projects[t.Project] == nil {
-		r.projects[t.Project] = &tally{}
-	}
-	r.projects[t.Project].merge(one)
-	r.report.Conversations++
-	return nil
+	return slices.ContainsFunc(threads, func(th *thread) bool { return slices.ContainsFunc(th.items, isOurs) })
 }
 
 // threadsOf gives a conversation's threads that have a request to count.
-func (r *replayer) threadsOf(t transcript.Transcript) (threads []*thread) {
-	if !r.Chooses(t.Format.Agent, t.Project) {
+func (r *replayer) threadsOf(t *transcript.Transcript) (threads []*thread) {
+	if !r.Chooses(t.Format.Agent, t.Project) && !r.Chooses(t.Format.Agent, placeOf(t.Project, "").folder) {
 		return nil
 	}
-	for n, items := range t.Threads {
-		if !slices.ContainsFunc(items, func(item transcript.Item) bool { return !item.At.Before(r.Since) }) {
-			continue // spared the tokenizer
-		}
-		th := newThread(t, items, fmt.Sprint("thread", n), r.Prices)
+	for _, items := range t.Threads {
+		th := newThread(t, items)
 		r.chooseRequests(th)
 		if slices.ContainsFunc(th.requests, func(sent request) bool { return sent.counts }) {
 			threads = append(threads, th)
@@ -179,60 +245,13 @@ func (r *replayer) threadsOf(t transcript.Transcript) (threads []*thread) {
 func (r *replayer) chooseRequests(th *thread) {
 	var keys []responseKey
 	for i, sent := range th.requests {
-		key, recorded := th.keyOf(sent)
+		key := th.keyOf(sent)
 		th.requests[i].counts = !sent.at.Before(r.Since) && !r.counted[key]
-		if recorded && th.requests[i].counts {
+		if len(sent.replies) > 0 && th.requests[i].counts {
 			keys = append(keys, key)
 		}
 	}
 	for _, key := range keys {
 		r.counted[key] = true
-	}
-}
-
-func (r *replayer) hasChanceToPrune(th *thread) bool {
-	return r.Pruning.Settings.Prune || slices.ContainsFunc(th.requests, func(sent request) bool { return sent.pause > r.Pruning.CacheLife(0) })
-}
-
-// measure sends a conversation through a rewriter with a store of its own, so that forks and repeated ids cannot meet.
-func (r *replayer) measure(ctx context.Context, threads []*thread, options rewrite.Options, compareScorers bool) (Totals, error) {
-	dir, err := os.MkdirTemp("", "everest")
-	if err != nil {
-		return Totals{}, err
-	}
-	defer os.RemoveAll(dir)
-	p := &pass{}
-	options.Log = slog.New(slog.DiscardHandler)
-	// The path is about as long as a real store's, because each notice holds one and it costs tokens.
-	options.Store = store.New(filepath.Join(dir, "state", "everest"), options.Log)
-	defer options.Store.Close()
-	options.Now = p.clock.now
-	options.Exclude = r.Exclude
-	options.Ledger.Run = &store.Run{Project: threads[0].project}
-	options.Ledger.SkipCounts = true
-	p.rewriter = rewrite.New(options)
-	defer p.rewriter.Close(0)
-
-	for _, th := range threads {
-		if compareScorers {
-			p.afterRequest = r.compareOnce(ctx, p.rewriter)
-		}
-		if err := p.run(ctx, th); err != nil {
-			return Totals{}, err
-		}
-	}
-	anchors, err := options.Store.PruningAnchors()
-	r.report.Pruning.Prunings += len(anchors)
-	return p.totals, err
-}
-
-// compareOnce compares the scorers at the first request of a thread that is long.
-func (r *replayer) compareOnce(ctx context.Context, rewriter *rewrite.Rewriter) func(*thread, []sentItem) {
-	done := false
-	return func(th *thread, sent []sentItem) {
-		if !done && preambleTokens+th.tokensOf(0, len(sent)) > LongConversation {
-			done = true
-			r.report.Pruning.Comparison.compare(ctx, th, sent, rewriter.History(th.id), r.Pruning.Settings)
-		}
 	}
 }

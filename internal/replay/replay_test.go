@@ -14,7 +14,6 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -66,7 +65,7 @@ func TestOnlyHiddenEvidenceIsCharged(t *testing.T) {
 
 func TestAPauseExpiresTheCacheByTheAgentsOwnLimit(t *testing.T) {
 	bill := func(agent string, pause int) float64 {
-		return run(t, optionsFor(t, corpusLine(agent, pause, "done"))).bill
+		return run(t, optionsFor(t, corpusLine(agent, pause, "done"))).BillWeight
 	}
 	warm := bill("codex", 0)
 	for _, c := range []struct {
@@ -91,15 +90,13 @@ func TestBadInputIsCountedAndTheChosenAgentReplayed(t *testing.T) {
 	}
 }
 
-func TestAnInterruptedReplayLeavesNoStore(t *testing.T) {
+func TestAReplayCanBeInterruptedAndWritesNothing(t *testing.T) {
 	options := optionsFor(t, strings.Repeat(corpusLine("codex", 0, "done"), 2))
-	temporary := t.TempDir()
-	t.Setenv("TMPDIR", temporary)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	options.Progress = func(int, int) { cancel() }
 	_, err := Run(ctx, options)
-	if left, _ := os.ReadDir(temporary); !errors.Is(err, context.Canceled) || len(left) > 0 {
+	if left, _ := os.ReadDir(options.Home); !errors.Is(err, context.Canceled) || len(left) > 0 {
 		t.Errorf("%v, and left %v", err, left)
 	}
 }
@@ -115,7 +112,7 @@ func TestEvidenceIsWhatOnlyAResultCouldHaveTaught(t *testing.T) {
 		say(wire.ModelText, "users_name, tools_name, own_name"),
 		say(wire.ModelText, "so tools_name"),
 	})
-	if got := slices.Concat(found...); !slices.Equal(got, []evidence{{usedName, "tools_name", 2}}) || len(found[3]) != 1 {
+	if got := slices.Concat(found...); !slices.Equal(got, []evidence{{usedName, "tools_name", 2, false}}) || len(found[3]) != 1 {
 		t.Errorf("%+v", found)
 	}
 }
@@ -124,10 +121,10 @@ func TestParallelResultsAreSentTogether(t *testing.T) {
 	item := func(kind wire.ItemKind, id string) transcript.Item {
 		return transcript.Item{Kind: kind, Call: command.Call{ID: id}}
 	}
-	th := newThread(transcript.Transcript{}, []transcript.Item{
+	th := newThread(&transcript.Transcript{}, []transcript.Item{
 		item(wire.UserText, ""), item(wire.ToolCall, "a"), item(wire.ToolCall, "b"), item(wire.ToolResult, "a"),
 		item(wire.ToolCall, "c"), item(wire.ToolResult, "b"), item(wire.ToolResult, "c"), item(wire.ModelText, ""),
-	}, "thread", savings.Prices{})
+	})
 	if len(th.requests) != 2 || th.requests[0].answer != 1 || th.requests[1].answer != 7 {
 		t.Errorf("requests are %+v", th.requests)
 	}
@@ -135,8 +132,10 @@ func TestParallelResultsAreSentTogether(t *testing.T) {
 
 func TestLineNumbersAreNoPartOfTheEvidence(t *testing.T) {
 	const block = "func total(cart Cart) int {\n10: a label that looks like a number\n\treturn cart.sum"
-	sent := sentItem{text: "@9\n" + strings.Replace(block, "\n", "\n@10\n", 1) + "\n"}
-	if !sent.holds(block) {
-		t.Errorf("%q", searchable(sent.text))
+	if got := searchable("@9\n" + strings.Replace(block, "\n", "\n@10\n", 1) + "\n"); !strings.Contains(got, block) {
+		t.Errorf("%q", got)
+	}
+	if got := withoutPrefixes("  12\ta\n12→b\nsrc/a-b.go:12:c\nsrc/a.go-13-d\n12 e\n"); got != "a\nb\nc\nd\n12 e\n" {
+		t.Errorf("%q", got)
 	}
 }

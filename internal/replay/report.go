@@ -11,25 +11,28 @@ import (
 // A Report covers every conversation that was replayed.
 type Report struct {
 	Conversations int `json:"conversations"`
-	SkippedLines  int `json:"skipped_lines"`
+	// Subagents counts the sub-agents' transcripts, whose requests are in every figure.
+	Subagents int `json:"subagents"`
+	// AlreadyShortened counts the conversations that are left out, since they ran through Everest.
+	AlreadyShortened int `json:"already_through_everest"`
+	SkippedLines     int `json:"skipped_lines"`
 	// Unreadable lists the files that could not be read to their end, with the cause.
 	Unreadable []string `json:"unreadable"`
 	// Totals are at the standard level.
 	Totals
-	// BillUSD is the bill without Everest, at list prices. It is null unless every request has recorded usage and a price.
+	// BillUSD is the recorded bill, at list prices. It is null unless every request has recorded usage and a price.
 	BillUSD *float64 `json:"bill_usd"`
-	// BillWeight is what the shares are of: the same, but at typical prices where usage or a price is missing.
+	// BillWeight is the same, but at typical prices where usage or a price is missing.
 	BillWeight float64 `json:"bill_weight"`
-	Levels     Levels  `json:"by_level"`
+	// TodaysBillUSD is what the shares are of: the bill of today's agent, which polls less and compacts sooner.
+	TodaysBillUSD *float64 `json:"todays_bill_usd"`
+	Levels        Levels   `json:"by_level"`
 	// Projects has the largest bill first.
 	Projects []Project     `json:"by_project"`
 	Pruning  PruningReport `json:"pruning"`
-	// LongCachePercent is what Claude's one-hour cache would have saved where the five-minute one was used. It may be
-	// negative. It is no part of Levels: the launcher decides on that cache from the user's own history.
-	LongCachePercent float64 `json:"long_cache_bill_saved_percent"`
 }
 
-// A Project is the part of a Report that was in one folder. Its shares are of its own bill.
+// A Project is the part of a Report that was in one repository, with its worktrees. Its shares are of its own bill.
 type Project struct {
 	Name          string   `json:"name"` // empty where a transcript does not say
 	Conversations int      `json:"conversations"`
@@ -42,7 +45,10 @@ type Project struct {
 type LevelSaving struct {
 	Level config.Level `json:"level"`
 	Saving
-	Retrievals int `json:"retrievals"`
+	Retrievals int   `json:"retrievals"`
+	Levers     Parts `json:"by_lever"`
+	// PossiblePercent is in no total. It is what would be saved besides if the model took the hint on waiting.
+	PossiblePercent float64 `json:"possible_percent"`
 	// SavedUSD is net, and null where the bill is.
 	SavedUSD *float64 `json:"saved_usd"`
 }
@@ -66,8 +72,7 @@ type PruningReport struct {
 	NetPercent float64 `json:"net_bill_saved_percent"`
 	Prunings   int     `json:"prunings"`
 	// On is the whole saving with pruning on.
-	On         Saving     `json:"with_pruning_on"`
-	Comparison Comparison `json:"scorers"`
+	On Saving `json:"with_pruning_on"`
 }
 
 // A tally adds up conversations at every level.
@@ -90,7 +95,11 @@ func (t *tally) levels() Levels {
 
 func (t *Totals) asLevel(level config.Level) LevelSaving {
 	t.finish()
-	return LevelSaving{Level: level, Saving: t.Saving, Retrievals: t.Retrievals, SavedUSD: t.dollars(t.saved - t.fetching)}
+	saving := LevelSaving{Level: level, Saving: t.Saving, Retrievals: t.Retrievals, Levers: t.levers, SavedUSD: t.dollars(t.saved - t.fetching)}
+	if t.bill() > 0 {
+		saving.PossiblePercent = 100 * t.possible / t.bill()
+	}
+	return saving
 }
 
 // dollars gives an amount if it is in real dollars.
@@ -104,7 +113,9 @@ func (t *Totals) dollars(amount float64) *float64 {
 // summarise fills in the figures from each project's tally.
 func (r *Report) summarise(projects map[string]*tally) {
 	names := slices.Sorted(maps.Keys(projects))
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(projects[b].standard.bill, projects[a].standard.bill) })
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Compare(projects[b].standard.recordedBill, projects[a].standard.recordedBill)
+	})
 	var all tally
 	r.Projects = []Project{}
 	for _, name := range names {
@@ -112,16 +123,13 @@ func (r *Report) summarise(projects map[string]*tally) {
 		all.merge(*project)
 		r.Projects = append(r.Projects, Project{
 			Name: name, Conversations: project.conversations, Requests: project.standard.Requests,
-			BillUSD: project.standard.dollars(project.standard.bill), Levels: project.levels(),
+			BillUSD: project.standard.dollars(project.standard.recordedBill), Levels: project.levels(),
 		})
 	}
 	r.Levels = all.levels()
 	r.Totals = all.standard
-	r.BillUSD = r.dollars(r.bill)
-	r.BillWeight = r.bill
-	r.Pruning.On = all.max.Saving
-	r.Pruning.NetPercent = all.max.NetPercent - r.NetPercent
-	if r.bill > 0 {
-		r.LongCachePercent = 100 * r.longCacheGain / r.bill
-	}
+	r.BillUSD = r.dollars(r.recordedBill)
+	r.BillWeight = r.recordedBill
+	r.TodaysBillUSD = r.dollars(r.bill())
+	r.Pruning = PruningReport{On: all.max.Saving, NetPercent: all.max.NetPercent - r.NetPercent, Prunings: all.max.prunings}
 }

@@ -3,12 +3,13 @@ package replay
 import (
 	"cmp"
 	"slices"
+
+	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 )
 
-// kindShort stands for the results that are under the threshold.
-const kindShort = "short"
-
-// A Saving is a share of what the bill would have been without Everest.
+// A Saving is a share of what today's agent would have spent without Everest.
 type Saving struct {
 	GrossPercent float64 `json:"gross_bill_saved_percent"`
 	// NetPercent is less the extra requests for evidence that was out of sight.
@@ -31,64 +32,103 @@ func (s *Saving) setShares(bill float64) {
 	}
 }
 
-// A KindSaving is the part of a Saving that one kind of output accounts for.
-type KindSaving struct {
+// A Part is what one lever, or one kind of output, accounts for.
+type Part struct {
 	Name string `json:"name"`
 	Saving
 }
 
-// Totals add up a pass.
+// Parts have the largest saving first.
+type Parts []*Part
+
+func (parts *Parts) of(name string) *Part {
+	at := slices.IndexFunc(*parts, func(part *Part) bool { return part.Name == name })
+	if at < 0 {
+		at = len(*parts)
+		*parts = append(*parts, &Part{Name: name})
+	}
+	return (*parts)[at]
+}
+
+func (parts *Parts) merge(others Parts) {
+	for _, other := range others {
+		parts.of(other.Name).merge(other.Saving)
+	}
+}
+
+func (parts *Parts) finish(bill float64) {
+	*parts = append(Parts{}, *parts...)
+	for _, part := range *parts {
+		part.setShares(bill)
+	}
+	slices.SortFunc(*parts, func(a, b *Part) int {
+		return cmp.Or(cmp.Compare(b.NetPercent, a.NetPercent), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// Totals add up the passes at one level. All amounts are dollars, at typical prices for a model that has none.
 type Totals struct {
 	Saving
 	Requests int `json:"requests"`
 	// Recorded counts the requests whose usage is in the transcript. For the others, only the input is estimated.
-	Recorded   int           `json:"requests_with_usage"`
-	Retrievals int           `json:"retrievals"`
-	Kinds      []*KindSaving `json:"by_kind"`
+	Recorded   int   `json:"requests_with_usage"`
+	Retrievals int   `json:"retrievals"`
+	Kinds      Parts `json:"by_kind"`
 
-	bill          float64 // without Everest
-	priced        int     // the requests whose bill is known in dollars
-	longCacheGain float64
+	levers       Parts
+	recordedBill float64
+	withEverest  float64
+	// possible is what the model would save besides, if it took the hint on waiting.
+	possible float64
+	priced   int // the requests whose bill is known in dollars
+	prunings int
 }
 
-func (t *Totals) kind(name string) *KindSaving {
-	at := slices.IndexFunc(t.Kinds, func(k *KindSaving) bool { return k.Name == name })
-	if at < 0 {
-		at = len(t.Kinds)
-		t.Kinds = append(t.Kinds, &KindSaving{Name: name})
-	}
-	return t.Kinds[at]
-}
+// bill is what today's agent would have spent without Everest.
+func (t *Totals) bill() float64 { return t.withEverest + t.saved - t.fetching }
 
-// charge counts one request. With Everest, the cache holds the first cachedItems of what was sent.
-// carried has the tokens of the originals that the model has fetched, by kind of output.
-func (t *Totals) charge(th *thread, r request, sent []sentItem, cachedItems int, carried map[string]int) {
-	price := func(cached bool) float64 {
-		if cached {
-			return r.cached
-		}
-		return r.fresh
-	}
+func (t *Totals) addRequest(r request, pruned ledger.Pruned, prices savings.Prices) {
 	t.Requests++
-	t.bill += r.bill
-	t.longCacheGain += r.longCacheGain
-	if r.recorded {
-		t.Recorded++
+	t.Recorded += min(1, len(r.replies))
+	isPriced := true
+	for _, entry := range append(r.bill.UsageEntries(), r.alongside...) {
+		cost, priced := prices.Weigh(entry)
+		t.recordedBill += cost
+		isPriced = isPriced && priced
 	}
-	if r.priced {
+	if isPriced {
 		t.priced++
 	}
-	for i, s := range sent {
-		saved := float64(th.tokens[i])*price(i < r.cachedItems) - float64(s.tokens)*price(i < cachedItems)
-		t.saved += saved
-		if s.kind != "" {
-			t.kind(s.kind).saved += saved
+	if pruned != ledger.NotPruned {
+		t.prunings++
+	}
+}
+
+func (t *Totals) addEntries(entries []store.Entry, prices savings.Prices) {
+	for _, entry := range entries {
+		dollars, _ := prices.Weigh(entry)
+		one := Saving{saved: dollars}
+		switch entry.Line {
+		case store.LineUsage:
+			t.withEverest += dollars
+			continue
+		case store.LineRetrieval:
+			one = Saving{fetching: -dollars}
+		}
+		t.Saving.merge(one)
+		lever := savings.LeverOf(entry.Line)
+		t.levers.of(lever).merge(one)
+		if lever == savings.Shortening {
+			t.Kinds.of(entry.Line).merge(one)
 		}
 	}
-	for kind, tokens := range carried {
-		cost := float64(tokens) * price(cachedItems == r.cachedItems && cachedItems > 0)
-		t.fetching += cost
-		t.kind(kind).fetching += cost
+}
+
+func (t *Totals) addEvidence(kind evidenceKind, line string, isKept bool) {
+	t.Kept.add(kind, isKept)
+	t.levers.of(savings.LeverOf(line)).Kept.add(kind, isKept)
+	if line != store.LinePruning {
+		t.Kinds.of(line).Kept.add(kind, isKept)
 	}
 }
 
@@ -97,18 +137,17 @@ func (t *Totals) merge(other Totals) {
 	t.Requests += other.Requests
 	t.Recorded += other.Recorded
 	t.Retrievals += other.Retrievals
-	t.bill += other.bill
+	t.Kinds.merge(other.Kinds)
+	t.levers.merge(other.levers)
+	t.recordedBill += other.recordedBill
+	t.withEverest += other.withEverest
+	t.possible += other.possible
 	t.priced += other.priced
-	t.longCacheGain += other.longCacheGain
-	for _, kind := range other.Kinds {
-		t.kind(kind.Name).merge(kind.Saving)
-	}
+	t.prunings += other.prunings
 }
 
 func (t *Totals) finish() {
-	t.setShares(t.bill)
-	for _, kind := range t.Kinds {
-		kind.setShares(t.bill)
-	}
-	slices.SortFunc(t.Kinds, func(a, b *KindSaving) int { return cmp.Or(cmp.Compare(b.saved, a.saved), cmp.Compare(a.Name, b.Name)) })
+	t.setShares(t.bill())
+	t.Kinds.finish(t.bill())
+	t.levers.finish(t.bill())
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"everestagi.com/everest/internal/agent/transcript"
-	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
 )
@@ -26,11 +26,13 @@ func Usage(ctx context.Context, options Options) (report usage.Report, skipped S
 	sums := usage.Sums{}
 	r := newReplayer(options)
 	err = r.eachTranscript(ctx, func(t transcript.Transcript) error {
-		threads := r.threadsOf(t)
+		threads := r.threadsOf(&t)
+		suggests := t.IsInteractive && t.Format.SuggestsPrompts != nil && t.Format.SuggestsPrompts(options.Home)
 		for _, th := range threads {
-			th.addUsage(sums)
+			th.prepare("")
+			th.addUsage(sums, suggests)
 		}
-		r.report.Conversations += min(1, len(threads))
+		r.report.Conversations += min(conversationsIn(t), len(threads))
 		return ctx.Err()
 	})
 	report = usage.Summarise(sums.Take(func(store.Spending) bool { return true }), options.Prices)
@@ -39,51 +41,58 @@ func Usage(ctx context.Context, options Options) (report usage.Report, skipped S
 	return report, Skipped{r.report.Unreadable, r.report.SkippedLines}, err
 }
 
-func (th *thread) addUsage(sums usage.Sums) {
-	// A transcript holds neither the instructions nor the tools. They are what the first request had beyond its items.
-	pieces := []usage.Piece{{Part: usage.Opening, Tokens: float64(th.requests[0].otherTokens), IsExact: true}}
-	resultPieces := th.resultPieces()
+func (th *thread) addUsage(sums usage.Sums, suggestsPrompts bool) {
+	pieces := th.opening()
+	history := conversation.New("") // it knows which command a poll belongs to
 	var messageTokens, seen int
+	var last usage.Setup
 	for _, r := range th.requests {
 		old := len(pieces)
-		for i := seen; i < r.answer; i++ {
-			pieces = append(pieces, resultPieces[i]...)
-			if th.items[i].Kind != wire.ToolResult {
-				messageTokens += th.tokens[i]
+		for ; seen < r.answer; seen++ {
+			item := th.items[seen]
+			if item.Kind != wire.ToolResult {
+				messageTokens += th.tokens[seen]
+				continue
 			}
+			result := conversation.NewResult(item.Call, item.Texts)
+			pieces = append(pieces, usage.OfResult(history.ActionOf(result), th.tokens[seen]))
+			history.Push(result)
 		}
-		seen = r.answer
+		change := r.setup.ChangeFrom(last)
+		last = r.setup
 		if !r.counts {
 			continue
 		}
-		response := usage.Response{Entry: r.charges[0], Pieces: slices.Clone(pieces), MessageTokens: float64(messageTokens), Pause: r.pause}
+		entries := append(r.bill.UsageEntries(), r.alongside...)
+		for i := range entries {
+			entries[i].Agent, entries[i].Project = th.Format.Agent, th.Project
+			sums.AddWhole(entries[i])
+		}
+		response := usage.Response{
+			Entry: entries[0], Pieces: slices.Clone(pieces), MessageTokens: float64(messageTokens), Pause: r.bill.Cache.Pause,
+			Effort: r.setup.Effort, Change: change, PromptsSuggestion: suggestsPrompts && th.items[r.answerEnd-1].Kind != wire.ToolCall,
+		}
 		for i := old; i < len(pieces); i++ {
 			response.Pieces[i].IsNew = true
 		}
-		response.Project = th.project
 		sums.Add(response)
-		sums.AddWhole(r.charges[0])
-		for _, charge := range r.charges[1:] {
-			sums.AddServerWork(charge)
-			sums.AddWhole(charge)
+		for _, entry := range entries[1:] {
+			sums.AddServerWork(entry)
 		}
 	}
 }
 
-// resultPieces gives the pieces of each result, by its index among the items.
-func (th *thread) resultPieces() map[int][]usage.Piece {
-	pieces := map[int][]usage.Piece{}
-	calls := map[string]command.Call{}
-	history := conversation.New(th.id) // it knows which command a poll belongs to
-	for i, item := range th.items {
-		switch item.Kind {
-		case wire.ToolCall:
-			calls[item.Call.ID] = item.Call
-		case wire.ToolResult:
-			result := conversation.NewResult(calls[item.Call.ID], item.Texts)
-			pieces[i] = usage.OfResult(history.ActionOf(result), th.tokens[i])
-			history.Push(result)
-		}
+// opening is what the first request had beyond its items. Of the instructions and the tools, a transcript holds only some lists.
+func (th *thread) opening() []usage.Piece {
+	first := th.requests[0]
+	scale := savings.TokenScale(first.bill.Model)
+	rest := float64(first.bill.Usage.Input()) - scale*float64(th.tokensOf(0, first.answer))
+	var pieces []usage.Piece
+	for _, listed := range th.Listings {
+		listed.Tokens = max(0, min(rest, scale*listed.Tokens))
+		listed.IsExact = true
+		rest -= listed.Tokens
+		pieces = append(pieces, listed)
 	}
-	return pieces
+	return append(pieces, usage.Piece{Part: usage.Opening, Tokens: max(0, rest), IsExact: true})
 }

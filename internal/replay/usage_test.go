@@ -36,11 +36,15 @@ func (r *rollout) line(kind string, payload object) {
 	r.WriteString(testkit.JSON(object{"timestamp": r.now, "type": kind, "payload": payload}) + "\n")
 }
 
-// turn is a response to 50,000 tokens, with 1,000 of output, that runs a command.
+// turn is a response to 50,000 tokens, or at first to 20,000, with 1,000 of output, that runs a command.
 func (r *rollout) turn(cached int, command, output string) {
 	r.turns++
 	id := fmt.Sprint("c", r.turns)
-	usage := object{"input_tokens": 50_000, "cached_input_tokens": cached, "output_tokens": 1000}
+	input := 50_000
+	if r.turns == 1 {
+		input = 20_000
+	}
+	usage := object{"input_tokens": input, "cached_input_tokens": cached, "output_tokens": 1000}
 	event := object{"type": "token_count", "info": object{"last_token_usage": usage, "total_token_usage": object{"output_tokens": r.turns}}}
 	r.line("response_item", testkit.Exec(id, command))
 	r.line("token_usage_record", object{"response_id": id, "usage": usage})
@@ -52,7 +56,7 @@ func (r *rollout) turn(cached int, command, output string) {
 func testRun(project, model string, lastCached int) string {
 	r := newRollout(project, model)
 	r.turn(0, "pytest", testkit.TestLog(300))
-	r.turn(40_000, "true", "")
+	r.turn(20_000, "true", "")
 	r.now = r.now.Add(time.Minute)
 	r.turn(lastCached, "true", "")
 	return r.String()
@@ -63,7 +67,7 @@ func wantDollars(t *testing.T, got *float64, want float64) {
 	if got == nil {
 		t.Fatalf("no dollars, want %v", want)
 	}
-	// A notice names the throwaway store, whose random name varies by a token or two.
+	// A notice names the scratch home, whose random name varies by a token or two.
 	if math.Abs(*got-want) > want/200 {
 		t.Errorf("got $%v, want $%v", *got, want)
 	}
@@ -71,13 +75,13 @@ func wantDollars(t *testing.T, got *float64, want float64) {
 
 // gpt-6.1-sol costs 2 for input, 0.10 for cached input and 10 for output.
 func TestTheShareIsOfTheRecordedBill(t *testing.T) {
-	const cold, warm = 0.1 + 0.01, 0.02 + 0.004 + 0.01
+	const first, second, third = 0.04 + 0.01, 0.06 + 0.002 + 0.01, 0.02 + 0.004 + 0.01
 	text := testRun("/shop", "gpt-6.1-sol", 40_000)
 	report := run(t, optionsFor(t, text))
-	wantDollars(t, report.BillUSD, cold+2*warm)
+	wantDollars(t, report.BillUSD, first+second+third)
 	saved := report.Levels.Of(config.Standard).SavedUSD
-	wantDollars(t, saved, report.NetPercent/100*(cold+2*warm))
-	wantDollars(t, run(t, optionsFor(t, strings.ReplaceAll(text, "token_usage_record", "world_state"))).BillUSD, cold+2*warm)
+	wantDollars(t, saved, report.NetPercent/100*(first+second+third))
+	wantDollars(t, run(t, optionsFor(t, strings.ReplaceAll(text, "token_usage_record", "world_state"))).BillUSD, first+second+third)
 
 	// The log is new once and cached once, unless the usage shows that the cache was lost.
 	lost := run(t, optionsFor(t, testRun("/shop", "gpt-6.1-sol", 0)))
@@ -144,31 +148,6 @@ func TestEachLevelSavesMore(t *testing.T) {
 	report := run(t, optionsFor(t, r.String()))
 	if l := report.Levels; l[0].NetPercent >= l[1].NetPercent || l[1].NetPercent >= l[2].NetPercent || report.Pruning.Prunings != 1 {
 		t.Errorf("%+v", l)
-	}
-}
-
-// claude-opus-5-6 costs 5 for a write, 8 for a long write, 0.20 for a read and 20 for output.
-func TestClaudesUsageCountsOnceForEachMessage(t *testing.T) {
-	var text string
-	line := func(minute int, message object) {
-		text += testkit.JSON(object{
-			"type": message["role"], "cwd": "/shop", "timestamp": start.Add(time.Duration(minute) * time.Minute), "message": message,
-		}) + "\n"
-	}
-	for n := range 2 {
-		line(20*n, object{"role": "user", "content": "go"})
-		for _, output := range []int{1, 1000} {
-			line(20*n, object{
-				"role": "assistant", "id": fmt.Sprint("m", n), "model": "claude-opus-5-6", "content": []object{{"type": "text", "text": ""}},
-				"usage": object{"cache_creation_input_tokens": 100_000, "output_tokens": output},
-			})
-		}
-	}
-	report := run(t, optionsFor(t, text))
-	const bill = 2 * (0.5 + 0.02)
-	wantDollars(t, report.BillUSD, bill)
-	if want := 100 * (1 - 0.8 - 0.02) / bill; math.Abs(report.LongCachePercent-want) > 0.1 || report.Projects[0].Name != "/shop" {
-		t.Errorf("the long cache saves %v%%, want %v%%: %+v", report.LongCachePercent, want, report.Projects)
 	}
 }
 

@@ -14,7 +14,7 @@ func (e *Env) RewriteOptions() rewrite.Options {
 	options := rewrite.Options{
 		Store: e.Store, Log: e.Log, Enabled: func() bool { return config.Enabled(e.Layout) },
 		Compressor: e.followCompressor(), Protected: e.Config.Context.Guidance.ProtectTools,
-		Lossless: e.Config.Level == config.Lossless, Exclude: e.Config.Exclude.InHome(e.Layout.Home),
+		Lossless: e.Config.Level == config.Lossless, Exclude: e.Config.Exclude.InHome(e.Layout.Home), HintsAtPolls: e.Config.Codex.PollHint,
 	}
 	if e.Config.Prunes() {
 		options.Pruning = e.Pruning(e.Scorer())

@@ -29,12 +29,17 @@ type Prompt struct {
 	Results []string
 }
 
-// A Action is a tool call that the model makes. With no Tool, the model says "done".
+// Tokens is about what Claude would count.
+func (p Prompt) Tokens() int { return len(p.Body.Raw) * 10 / 23 }
+
+// An Action is a tool call that the model makes. With no Tool, the model says "done".
 type Action struct {
 	Tool      string
 	Arguments Object
 	// Repeats is how many more times a reply of the Messages API holds the call.
 	Repeats int
+	// ReadsAll makes that reply report a cached token for every 2.3 bytes of its request, as Claude does.
+	ReadsAll bool
 }
 
 // An Assistant is a Messages and Chat Completions server that streams. It
@@ -156,10 +161,14 @@ func messagesEvents(out io.Writer, id string, prompt Prompt, step Action) {
 		send("content_block_delta", Object{"index": index, "delta": delta})
 		send("content_block_stop", Object{"index": index})
 	}
+	cached := CachedTokens
+	if step.ReadsAll {
+		cached = prompt.Tokens()
+	}
 	send("message_start", Object{"message": Object{
 		"id": "msg_" + id, "type": "message", "role": "assistant", "model": prompt.Body.Get("model").Str, "content": []Object{},
 		"usage": Object{
-			"input_tokens": UncachedTokens, "cache_read_input_tokens": CachedTokens, "cache_creation_input_tokens": WrittenTokens,
+			"input_tokens": UncachedTokens, "cache_read_input_tokens": cached, "cache_creation_input_tokens": WrittenTokens,
 			"output_tokens": 1,
 		},
 	}})

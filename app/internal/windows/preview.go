@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/service"
@@ -58,7 +57,7 @@ func replayNewest(ctx context.Context, env *service.Env, progress func(share flo
 	if err != nil {
 		return replay.Report{}
 	}
-	options.Files = newest(options.Files, previewBytes)
+	options.Files = transcript.Newest(options.Files, previewBytes)
 	var toldAt time.Time
 	options.Progress = func(files, conversations int) {
 		if time.Since(toldAt) > 200*time.Millisecond {
@@ -68,27 +67,6 @@ func replayNewest(ctx context.Context, env *service.Env, progress func(share flo
 	}
 	report, _ := replay.Run(ctx, options) // it fails only when the window has closed
 	return report
-}
-
-// newest gives the files that were written last and fit a size together, or else the one newest.
-func newest(files []string, size int64) (chosen []string) {
-	infos := map[string]os.FileInfo{}
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil {
-			infos[file] = info
-		}
-	}
-	sorted := slices.SortedFunc(maps.Keys(infos), func(a, b string) int { return infos[b].ModTime().Compare(infos[a].ModTime()) })
-	for _, file := range sorted {
-		if infos[file].Size() <= size {
-			size -= infos[file].Size()
-			chosen = append(chosen, file)
-		}
-	}
-	if len(chosen) == 0 {
-		return sorted[:min(1, len(sorted))]
-	}
-	return chosen
 }
 
 func (v *welcome) figureOf(report replay.Report) fyne.CanvasObject {
@@ -102,7 +80,7 @@ func (v *welcome) figureOf(report replay.Report) fyne.CanvasObject {
 		text := fmt.Sprintf("That is of the cost of %s in %s of yours", brief.Counted(report.Requests, "request"),
 			brief.Counted(report.Conversations, "recent conversation"))
 		if saving.SavedUSD != nil && report.BillUSD != nil {
-			text += fmt.Sprintf(": %s of %s at list prices", savings.Dollars(*saving.SavedUSD), savings.Dollars(*report.BillUSD))
+			text += fmt.Sprintf(": %s of %s at list prices", savings.Dollars(*saving.SavedUSD), savings.Dollars(*report.TodaysBillUSD))
 		}
 		detail.SetText(text + ". It is an estimate from a replay, which cannot show how the model would have acted.")
 	}

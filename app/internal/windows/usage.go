@@ -14,6 +14,7 @@ import (
 	"fyne.io/fyne/v2/layout"
 
 	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/service"
@@ -52,7 +53,7 @@ func readUsage(ctx context.Context, env *service.Env, since time.Time) (usage.Re
 	if err != nil {
 		return report, err
 	}
-	options.Files = newest(options.Files, previewBytes)
+	options.Files = transcript.Newest(options.Files, previewBytes)
 	options.Since = since
 	report, _, err = replay.Usage(ctx, options)
 	return report, err

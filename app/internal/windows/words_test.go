@@ -1,12 +1,8 @@
 package windows
 
 import (
-	"errors"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -41,24 +37,6 @@ func TestLongSpansAreDrawnByWeekOrMonth(t *testing.T) {
 	} {
 		if title, _, bars := plotOf(used, c.since, now); title != c.title || len(bars) != c.bars || bars[len(bars)-1].Description != c.last {
 			t.Errorf("got %s, with %d bars up to %+v", title, len(bars), bars[len(bars)-1])
-		}
-	}
-}
-
-func TestTheNewestTranscriptsAreReplayed(t *testing.T) {
-	dir := t.TempDir()
-	var files []string
-	for age, size := range []int{4, 9, 3, 4} {
-		file := filepath.Join(dir, strconv.Itoa(age))
-		when := time.Now().Add(-time.Duration(age) * time.Hour)
-		if err := errors.Join(os.WriteFile(file, make([]byte, size), 0o600), os.Chtimes(file, when, when)); err != nil {
-			t.Fatal(err)
-		}
-		files = append(files, file)
-	}
-	for size, want := range map[int64][]string{8: {files[0], files[2]}, 1: {files[0]}} {
-		if got := newest(files, size); !slices.Equal(got, want) {
-			t.Errorf("%d: got %q", size, got)
 		}
 	}
 }

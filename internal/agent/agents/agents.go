@@ -13,6 +13,7 @@ import (
 	"everestagi.com/everest/internal/agent/opencode"
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/service"
 )
 
 // One line an agent, in the order that users see. The first is the default.
@@ -101,4 +102,15 @@ func (l List) Titles() (titles []string) {
 		titles = append(titles, a.Title)
 	}
 	return titles
+}
+
+// Tunings lists the settings that Everest would pass now to the agents on the PATH.
+func Tunings(env *service.Env) []agent.Tuning {
+	tunings := []agent.Tuning{}
+	for _, a := range All() {
+		if a.Tunings != nil && a.IsOnPath() {
+			tunings = append(tunings, a.Tunings(env)...)
+		}
+	}
+	return tunings
 }

@@ -23,6 +23,7 @@ var Agent = &agent.Agent{
 	Transcripts: &transcripts,
 	Plugin:      &agent.Plugin{Serve: serve, Obstacle: pluginObstacle},
 	ReadStatus:  readStatus,
+	Tunings:     tuningsNow,
 	Offer:       offer,
 	Extension:   &agent.Extension{ID: "anthropic.claude-code", Setting: "claudeCode.claudeProcessWrapper"},
 

@@ -37,7 +37,10 @@ type question struct {
 	// These say where a question comes from. Loop is a sub-agent's id.
 	Session, Loop, Project, Transcript string
 
+	// IsStart marks the "hello" of a session, as against that to a helper which has been started again.
+	IsStart    bool
 	Call, Path string
+	pruningQuestion
 	step
 	arrival
 	response
@@ -48,6 +51,12 @@ type answer struct {
 	// These are for "hello".
 	ShowsStatus      bool `json:"showsStatus,omitempty"`
 	HearsCompactions bool `json:"hearsCompactions,omitempty"`
+	WantsLongCache   bool `json:"wantsLongCache,omitempty"`
+	Prunes           bool `json:"prunes,omitempty"`
+
+	// IsDue says that a pruning is ready.
+	IsDue bool           `json:"isDue,omitempty"`
+	Stubs *rewrite.Stubs `json:"stubs,omitempty"`
 
 	// SampleOriginal is the path of one that does not exist, in the place of those to come.
 	SampleOriginal string          `json:"sampleOriginal,omitempty"`
@@ -65,6 +74,8 @@ type helper struct {
 	isWired bool
 	// hasOutputHooks is set if a hook of the user's may change a command's output.
 	hasOutputHooks bool
+	// These two are as the config has them.
+	choosesItsWindow, suggestsPrompts bool
 	// rewriter starts with the first request. If isLaunched, its run is the launcher's to end.
 	rewriter   *service.FollowingRewriter
 	isLaunched bool
@@ -173,10 +184,12 @@ func (h *helper) greet(q question) answer {
 	reread.Store = env.Store
 	h.settings = reread.Follow()
 	h.login = readLogin(env.Layout.Home)
+	h.choosesItsWindow = config.choosesItsWindow()
+	h.suggestsPrompts = config.suggestsPrompts()
+	isSkipped := agent.Skips(dialect.Claude.Name)
 	return answer{
-		ShowsStatus: reread.Config.StatusLine,
-		// An organisation's login keeps that event from plugins, and Claude Code would tell the model that a hook was skipped.
-		HearsCompactions: !h.login.mayBeAnOrganisations(),
+		ShowsStatus: reread.Config.StatusLine, HearsCompactions: config.hearsCompactions(h.login),
+		WantsLongCache: q.IsStart && !isSkipped && config.wantsLongCache(reread, h.login, q.Project), Prunes: prunes(reread) && !isSkipped,
 	}
 }
 

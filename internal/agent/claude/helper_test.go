@@ -58,7 +58,7 @@ func (s *session) use(tool string, input object, output string, more object) str
 	s.t.Helper()
 	if s.ask("request", object{"index": s.calls, "messageCount": len(s.history) + 1}).WantsHistory {
 		s.ask("part", object{"messages": s.history})
-		s.ask("history", nil)
+		s.ask("history", object{"isSent": true})
 	}
 	s.calls++
 	id := fmt.Sprint("call", len(s.history))
@@ -217,5 +217,37 @@ func TestEveryLineGetsOneAnswer(t *testing.T) {
 	err := serve(t.Context(), user(t, nil), strings.NewReader(strings.Join(lines, "\n")), &answers)
 	if err != nil || answers.String() != strings.Repeat("{}\n", len(lines)) {
 		t.Errorf("%q, %v", answers.String(), err)
+	}
+}
+
+func TestTheLongCacheFollowsThePausesInTranscripts(t *testing.T) {
+	env := user(t, nil)
+	write := func(session string, responses int, pause time.Duration) {
+		var text strings.Builder
+		at := time.Now().Add(-100 * time.Hour)
+		for n := range responses {
+			usage := object{"cache_read_input_tokens": 100_000, "cache_creation_input_tokens": 5000}
+			if pause > savings.ShortCacheLife {
+				usage = object{"cache_creation_input_tokens": 105_000}
+			}
+			at = at.Add(pause)
+			message := object{"id": fmt.Sprint(session, n), "model": "claude-opus-5-6", "usage": usage}
+			text.WriteString(testkit.JSON(object{"type": "assistant", "sessionId": session, "timestamp": at, "message": message}) + "\n")
+		}
+		testkit.WriteFile(t, filepath.Join(env.Layout.Home, ".claude", "projects", "shop", session+".jsonl"), text.String())
+	}
+	isWanted := func() bool { return newSession(t, env, "shop").ask("hello", object{"isStart": true}).WantsLongCache }
+	write("slow", 21, 20*time.Minute)
+	if !isWanted() {
+		t.Error("someone who pauses does not get it")
+	}
+	t.Setenv("CLAUDE_CODE_OAUTH_TOKEN", "made-up")
+	if isWanted() {
+		t.Error("a subscriber has it already")
+	}
+	t.Setenv("CLAUDE_CODE_OAUTH_TOKEN", "")
+	write("quick", 900, time.Minute)
+	if isWanted() {
+		t.Error("it is not taken back")
 	}
 }

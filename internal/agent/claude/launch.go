@@ -10,15 +10,10 @@ import (
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/service"
 	everest "everestagi.com/everest/internal/state/config"
-	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 )
 
-const (
-	pluginsVariable = "CLAUDE_CODE_PLUGIN_DIRS"
-	// Of the ways to choose the cache's lifetime this is the weakest, so the user's own choice wins.
-	longCacheVariable = "ENABLE_PROMPT_CACHING_1H"
-)
+const pluginsVariable = "CLAUDE_CODE_PLUGIN_DIRS"
 
 type launcher struct{}
 
@@ -39,9 +34,6 @@ func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, erro
 	}
 	prepare := func(site agent.Site) (start agent.Start, err error) {
 		start = agent.Start{Args: line.Args, Variables: map[string]string{}}
-		if env.Config.Level == everest.Max && config.getenv(longCacheVariable) == "" && longCachePays(env) {
-			start.Variables[longCacheVariable] = "1"
-		}
 		if sideLoading != nil {
 			return start, nil //nolint:nilerr // the wired plugin serves this launch
 		}
@@ -72,12 +64,4 @@ func allowReading(shelf store.Shelf) (flags []string) {
 		}
 	}
 	return flags
-}
-
-func longCachePays(env *service.Env) bool {
-	pays, err := savings.LongCachePays(env.Store, env.Prices())
-	if err != nil {
-		env.Log.Warn("the cache's lifetime is left to the agent", "cause", err)
-	}
-	return pays
 }

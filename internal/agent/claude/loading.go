@@ -2,11 +2,9 @@ package claude
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -90,52 +88,25 @@ func awaitPlugin(layout paths.Layout) {
 	_ = safefile.WriteUnsynced(awaitedFile(layout), record, safefile.PrivateFile) // without it, status only knows less
 }
 
-// A knownVersion spares a launch the start of a second Claude Code.
-type knownVersion struct {
-	Program string         `json:"program"`
-	Stamp   safefile.Stamp `json:"stamp"`
-	Version string         `json:"version"`
-	Asked   time.Time      `json:"asked"`
-}
-
-func (v knownVersion) isTooOld() bool {
-	return v.Version != "" && semver.Compare("v"+v.Version, "v"+oldestVersion) < 0
-}
-
 var versionLine = regexp.MustCompile(`(?m)^(\d+\.\d+\.\d+) \(Claude Code\)`)
 
-// checkVersion lets a program pass that does not say its version.
-func checkVersion(program string, layout paths.Layout) error {
-	program, err := exec.LookPath(cmp.Or(program, "claude"))
-	if err != nil {
-		return nil //nolint:nilerr // an editor's extension brings its own copy
-	}
-	file := filepath.Join(layout.Plugins(), "claude-version.json")
-	known := safefile.ReadJSON[knownVersion](file)
-	// A version manager's script stays the same when the version changes.
-	isStale := time.Since(known.Asked) > 24*time.Hour || known.isTooOld() && time.Since(known.Asked) > time.Minute
-	if stamp := safefile.StampOf(program); known.Program != program || known.Stamp != stamp || isStale {
-		known = knownVersion{Program: program, Stamp: stamp, Version: askVersion(program), Asked: time.Now()}
-		if _, err := os.Stat(layout.State); err == nil { // a mere look at the status makes no folder
-			record, _ := json.Marshal(known)
-			_ = safefile.WriteUnsynced(file, record, safefile.PrivateFile) // at worst it is asked again
-		}
-	}
-	if known.isTooOld() {
-		const tooOld = "Claude Code %s is too old for Everest's plugin, which needs %s (run: claude update)"
-		return agent.Obstacle(fmt.Sprintf(tooOld, known.Version, oldestVersion))
-	}
-	return nil
-}
-
-func askVersion(program string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	probe := exec.CommandContext(ctx, program, "--version")
-	probe.WaitDelay = time.Second
-	output, _ := probe.Output() // with none, there is no match
-	if match := versionLine.FindSubmatch(output); match != nil {
-		return string(match[1])
+// tooOldVersion gives "" for a program that is new enough, or that does not say its version.
+func tooOldVersion(answer agent.Answer) string {
+	if match := versionLine.FindStringSubmatch(answer.Output); match != nil && semver.Compare("v"+match[1], "v"+oldestVersion) < 0 {
+		return match[1]
 	}
 	return ""
+}
+
+func checkVersion(program string, layout paths.Layout) error {
+	probe := agent.Probe{
+		Program: cmp.Or(program, "claude"), Args: []string{"--version"},
+		IsBadNews: func(answer agent.Answer) bool { return tooOldVersion(answer) != "" },
+	}
+	answer, _ := probe.Ask(layout) // an editor's extension brings its own copy
+	if version := tooOldVersion(answer); version != "" {
+		const tooOld = "Claude Code %s is too old for Everest's plugin, which needs %s (run: claude update)"
+		return agent.Obstacle(fmt.Sprintf(tooOld, version, oldestVersion))
+	}
+	return nil
 }

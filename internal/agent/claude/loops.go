@@ -19,6 +19,7 @@ import (
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/limits"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/jsonspan"
@@ -36,6 +37,8 @@ type loop struct {
 	isKnown bool
 	parts   []json.RawMessage
 	model   string
+	// plan is a pruning that waits for Claude Code to compact.
+	plan *rewrite.PruningPlan
 }
 
 // Nothing says when a sub-agent has ended. One that is dropped too early is asked for its history again.
@@ -46,10 +49,13 @@ type step struct {
 	Index, MessageCount int
 	Messages            []json.RawMessage
 	Opening             []struct {
-		Part   usage.Part
-		Server string
-		Tokens float64
+		Part                usage.Part
+		Server, Skill, Tool string
+		Tokens              float64
 	}
+	CompactsAt int64
+	// IsSent is set if the history is that of a request.
+	IsSent bool
 }
 
 // An arrival says how the result at the end of Messages may be shortened.
@@ -68,16 +74,19 @@ type response struct {
 		LongWrite  int64  `json:"ephemeral_1h_input_tokens"`
 		Output     int64  `json:"output_tokens"`
 	}
-	TextBytes int
-	CacheLife string
-	Limits    []rateLimit
+	TextBytes         int
+	CacheLife         string
+	Effort, MissCause string
+	// EndsTurn is set if a person at the terminal is now to type.
+	EndsTurn, HasOurLongCache bool
+	Limits                    []rateLimit
 }
 
 // follow answers the questions that keep a loop's history.
 func (h *helper) follow(ctx context.Context, q question) (reply answer, err error) {
 	id := strings.TrimSuffix(q.Session+"/"+q.Loop, "/") // as a request's headers give it
 	l := h.loops[id]
-	if l == nil && q.Kind == "request" {
+	if l == nil && slices.Contains([]string{"request", "due", "prune"}, q.Kind) {
 		l = h.addLoop(id, q)
 	}
 	if l == nil {
@@ -91,7 +100,7 @@ func (h *helper) follow(ctx context.Context, q question) (reply answer, err erro
 	case "request":
 		l.isKnown = l.isKnown && q.Index > 0 && q.MessageCount > l.messageCount
 		l.messageCount = q.MessageCount
-		l.parts = nil
+		l.parts, l.plan = nil, nil
 		reply.WantsHistory = !l.isKnown
 		if l.isKnown {
 			l.Send()
@@ -101,12 +110,17 @@ func (h *helper) follow(ctx context.Context, q question) (reply answer, err erro
 	case "history":
 		err = l.restore(q.step)
 		reply.SampleOriginal = h.env().Store.ShelfOf(l.Project).Path("000000000000")
-		l.Send()
+		if q.IsSent {
+			l.Send()
+		}
+	case "due", "prune", "note":
+		return h.answerOnPruning(ctx, l, q)
 	case "news":
 		news := parseMessages(q.Messages)
 		l.NoteCalls(news)
 		reply.Content = h.shorten(ctx, l, news, q.arrival)
 	case "compaction":
+		l.NoteCompaction()
 		l.Send()
 		fallthrough
 	case "response":
@@ -149,10 +163,24 @@ func (l *loop) restore(s step) error {
 	l.parts = nil
 	l.isKnown = true
 	if len(s.Opening) > 0 {
-		l.Opening = nil
+		l.Opening, l.CompactsAt = nil, s.CompactsAt
 	}
+	var named float64
 	for _, piece := range s.Opening {
-		l.Opening = append(l.Opening, usage.Piece{Part: piece.Part, Server: piece.Server, Tokens: piece.Tokens})
+		// Of Claude Code's own tools, only those that it can do without are told apart.
+		if piece.Tool != "" && dialect.Claude.Switches.Tools[piece.Tool] == nil {
+			continue
+		}
+		if piece.Tool != "" {
+			named += piece.Tokens
+		}
+		l.Opening = append(l.Opening, usage.Piece{Part: piece.Part, Server: piece.Server, Skill: piece.Skill, Tool: piece.Tool, Tokens: piece.Tokens})
+	}
+	isAllTools := func(piece usage.Piece) bool {
+		return piece.Part == usage.Tools && piece.Server == "" && piece.Tool == ""
+	}
+	if all := slices.IndexFunc(l.Opening, isAllTools); all >= 0 {
+		l.Opening[all].Tokens = max(0, l.Opening[all].Tokens-named)
 	}
 	return l.Restore(history)
 }
@@ -236,6 +264,8 @@ func (h *helper) charge(l *loop, r response) error {
 	l.Charge(rewrite.Response{
 		Reply:        wire.Reply{Model: l.model, Usage: &used, LongCache: 2*r.Usage.LongWrite > r.Usage.CacheWrite},
 		Subscription: h.login.plan != "" || len(h.limits) > 0, CacheLife: life,
+		HasOurLongCache: r.HasOurLongCache && life == savings.LongCacheLife,
+		Effort:          r.Effort, MissCause: r.MissCause, PromptsSuggestion: r.EndsTurn && h.suggestsPrompts,
 	})
 	return saveErr
 }

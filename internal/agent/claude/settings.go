@@ -37,7 +37,7 @@ var systemDirs = []string{"/etc/claude-code", "/Library/Application Support/Clau
 func loadConfig(home, project string, line agent.CommandLine) config {
 	c := config{home: home}
 	c.userErr = errors.Join(c.user.add(filepath.Join(folder(home), "settings.json")), c.user.add(line.Value("--settings")))
-	for _, dir := range slices.Compact([]string{project, mainCheckout(project)}) {
+	for _, dir := range slices.Compact([]string{project, settings.MainCheckout(project)}) {
 		for _, name := range []string{"settings.json", "settings.local.json"} {
 			if filepath.Join(dir, ".claude") != folder(home) {
 				c.userErr = errors.Join(c.userErr, c.project.add(filepath.Join(dir, ".claude", name)))
@@ -83,22 +83,6 @@ func (l *layers) add(source string) (err error) {
 	return cmp.Or(err, parseErr)
 }
 
-// mainCheckout gives the root of a project's repository, or of the main checkout if that is a worktree. Local settings are read there too.
-func mainCheckout(project string) string {
-	folders := settings.UpToRepository(project)
-	root := folders[len(folders)-1]
-	// A worktree's .git is a file such as "gitdir: /src/shop/.git/worktrees/fix".
-	link, _ := settings.ReadText(filepath.Join(root, ".git"))
-	main, _, isWorktree := strings.Cut(strings.TrimPrefix(link, "gitdir: "), "/.git/worktrees/")
-	switch {
-	case !isWorktree:
-		return root
-	case filepath.IsAbs(main):
-		return main
-	}
-	return filepath.Join(root, main)
-}
-
 func (c config) all() layers { return slices.Concat(c.user, c.project, c.policy) }
 
 // setting gives an Obstacle that names a layer in which one of the keys has any value but false, or nil.
@@ -121,6 +105,11 @@ func (c config) getenv(name string) string {
 		}
 	}
 	return os.Getenv(name)
+}
+
+func (c config) suggestsPrompts() bool {
+	isOff := func(each layer) bool { return each.Get("promptSuggestionEnabled").Type == gjson.False }
+	return !slices.ContainsFunc(c.all(), isOff) && !slices.Contains([]string{"false", "0"}, c.getenv("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"))
 }
 
 // readState reads .claude.json, which Claude Code keeps for itself.
@@ -156,5 +145,5 @@ func readLogin(home string) login {
 }
 
 func (l login) mayBeAnOrganisations() bool {
-	return slices.Contains([]string{"team", "enterprise", unknownPlan}, l.plan)
+	return l.plan != "" && l.plan != "pro" && l.plan != "max"
 }

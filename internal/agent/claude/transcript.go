@@ -3,15 +3,20 @@ package claude
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
+	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/usage"
+	"everestagi.com/everest/internal/text/tokens"
 )
 
 var transcripts = transcript.Format{
@@ -19,40 +24,109 @@ var transcripts = transcript.Format{
 	Folders:   func(home string) []string { return []string{filepath.Join(folder(home), "projects")} },
 	NewReader: newReader,
 	// Corpus files use this name, and users' scripts pass it to "replay --agent".
-	Aliases:   []string{"claude-code"},
-	Relink:    relink,
-	CacheLife: 5 * time.Minute,
-	// On current Claude models, a change to an earlier result voids the thinking that follows it.
-	NoPruning: true,
+	Aliases:         []string{"claude-code"},
+	Relink:          relink,
+	CacheLife:       5 * time.Minute,
+	PluginShortens:  shortenedTool.MatchString,
+	SuggestsPrompts: func(home string) bool { return loadConfig(home, home, agent.CommandLine{}).suggestsPrompts() },
+	ResponseIn:      responseIn,
+	Companions: func(file string) []string {
+		found, _ := transcript.Formats{}.Files(filepath.Join(strings.TrimSuffix(file, ".jsonl"), "subagents")) // most sessions have none
+		return found
+	},
 }
 
-// These kinds of line hold no message.
-var otherKinds = []string{"system", "attachment", "summary", "progress", "file-history-snapshot", "queue-operation", "last-prompt"}
+// The plugin has the same pattern.
+var shortenedTool = regexp.MustCompile(`^(Bash|Read|Grep|Glob|mcp__.*)$`)
 
 // newReader goes by the file's order. Following parentUuid would lose all but one of a turn's parallel results.
 func newReader() transcript.LineReader {
 	seen := map[string]bool{} // a file may hold a message more than once
 	return func(t *transcript.Transcript, line transcript.Line) (known bool) {
-		kind := line.Get("type").Str
+		kind, id, session := line.Get("type").Str, line.Get("uuid").Str, line.Get("sessionId").Str
+		if id != "" && seen[id] {
+			return true
+		}
+		seen[id] = true
+		t.ID = cmp.Or(t.ID, session)
+		if line.Get("isSidechain").Bool() {
+			t = t.Subagent(session + "/" + line.Get("agentId").Str)
+		}
 		switch {
 		case kind == "user" || kind == "assistant":
-			id := line.Get("uuid").Str
-			if id != "" && seen[id] {
-				return true
-			}
-			seen[id] = true
-			t.Model = cmp.Or(line.Get("message.model").Str, t.Model)
-			t.Project = cmp.Or(t.Project, line.Get("cwd").Str)
-			t.Add(line, transcript.Entry{API: wire.Messages{}, List: "messages", Path: "message", Time: "timestamp"})
-			var reply wire.Reply
-			wire.ReadMessage(line.Get("message"), &reply)
-			t.AddReply(reply)
+			readMessage(t, line)
+		case kind == "attachment":
+			readAttachment(t, line.Get("attachment"), line.Get("timestamp").Time())
 		case line.Get("subtype").Str == "compact_boundary":
 			t.StartThread()
 		default:
-			return slices.Contains(otherKinds, kind)
+			return session != "" || kind == "summary" || kind == "file-history-snapshot"
 		}
 		return true
+	}
+}
+
+func readMessage(t *transcript.Transcript, line transcript.Line) {
+	t.Project = cmp.Or(t.Project, line.Get("cwd").Str)
+	t.IsInteractive = line.Get("entrypoint").Str == "cli" && !t.IsSubagent
+	if !line.Has("toolUseResult") && line.Get("type").Str == "user" {
+		if text := line.Get("message.content").Str; strings.HasPrefix(text, reportOpening) {
+			t.AddNote(text, line.Get("timestamp").Time())
+			return
+		}
+	}
+	t.Add(line, transcript.Entry{API: wire.Messages{}, List: "messages", Path: "message", Time: "timestamp"})
+	if line.Get("type").Str != "assistant" {
+		return
+	}
+	message := line.Get("message")
+	reply := transcript.Reply{Effort: line.Get("effort").Str, MissCause: message.Get("diagnostics.cache_miss_reason.type").Str}
+	wire.ReadMessage(message, &reply.Reply)
+	if reply.Model != "<synthetic>" { // an error that Claude Code has worded itself
+		t.Model = cmp.Or(reply.Model, t.Model)
+	}
+	t.AddReply(reply)
+}
+
+func responseIn(line transcript.Line) (response transcript.Response, found bool) {
+	if line.Get("type").Str != "assistant" || line.Get("isSidechain").Bool() {
+		return response, false
+	}
+	wire.ReadMessage(line.Get("message"), &response.Reply)
+	response.At = line.Get("timestamp").Time()
+	response.Conversation = line.Get("sessionId").Str
+	return response, response.Usage != nil && response.Usage.Input() > 0
+}
+
+var notInToolNames = regexp.MustCompile(`[^\w-]`)
+
+// A sub-agent's report, or the end of a command in the background, starts so.
+const reportOpening = "<task-notification>"
+
+// readAttachment takes the same notes as the plugin does. A transcript has their data, and not the words around it.
+func readAttachment(t *transcript.Transcript, attachment gjson.Result, at time.Time) {
+	switch attachment.Get("type").Str {
+	case "edited_text_file":
+		t.AddNote(attachment.Get("snippet").Str, time.Time{})
+	case "task_reminder":
+		t.AddNote(attachment.Get("content.#.[id,status,subject]").Raw, time.Time{})
+	case "queued_command":
+		if prompt := attachment.Get("prompt").Str; strings.HasPrefix(prompt, reportOpening) {
+			t.AddNote(prompt, at)
+		}
+	case "skill_listing":
+		t.List(usage.OfSkills(attachment.Get("content").Str)...)
+	case "deferred_tools_delta":
+		var names []string
+		for _, name := range attachment.Get("addedNames").Array() {
+			names = append(names, name.Str)
+		}
+		t.List(usage.OfToolNames(names)...)
+	case "mcp_instructions_delta":
+		for i, name := range attachment.Get("addedNames").Array() {
+			text := attachment.Get("addedBlocks").Get(strconv.Itoa(i)).Str
+			t.List(usage.Piece{Part: usage.Instructions, Server: notInToolNames.ReplaceAllString(name.Str, "_"), Tokens: float64(tokens.Count(text))})
+		}
 	}
 }
 

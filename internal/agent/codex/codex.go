@@ -20,6 +20,7 @@ var Agent = &agent.Agent{
 	Launcher:      launcher{},
 	Transcripts:   &rollouts,
 	Offer:         offer,
+	Tunings:       tuningsNow,
 	Refusal:       refusal,
 	Extension:     &agent.Extension{ID: "openai.chatgpt", Setting: "chatgpt.cliExecutable", Bundled: "bin/*"},
 	Addresses:     []agent.Address{{Client: "Codex, with any login", Setting: "openai_base_url", URL: proxy.CodexMount}},

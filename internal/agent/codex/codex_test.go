@@ -1,11 +1,13 @@
 package codex
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -160,5 +162,37 @@ func TestWhatTheServerOffers(t *testing.T) {
 		if got := offer(agent.ServerClient{Home: home, CallMeta: gjson.Parse(c.meta)}); got != c.want {
 			t.Errorf("%+v: %+v", c, got)
 		}
+	}
+}
+
+func TestATuningIsPassedOnlyWhereNobodyHasChosenAndCodexKnowsIt(t *testing.T) {
+	const own, ours = ".codex/config.toml", ".config/everest/config.toml"
+	const scripts, waits, step = "default_exec_yield_time_ms=300000 ", "min_wait_timeout_ms=120000 default_wait_timeout_ms=120000 ", "limit=244800 "
+	for name, c := range map[string]struct {
+		files         files
+		args, refuses string
+		want          string
+	}{
+		"by default":          {want: scripts + waits},
+		"at max":              {files: files{ours: "level = 'max'"}, want: scripts + waits + step},
+		"with its own window": {files: files{ours: "level = 'max'", own: "model_context_window = 872000"}, want: scripts + waits},
+		"the user's file":     {files: files{own: "[features.code_mode]\ndefault_exec_yield_time_ms = 5"}, want: waits},
+		"the project's file":  {files: files{"shop/.codex/config.toml": "features.multi_agent_v2.max_wait_timeout_ms = 5"}, want: scripts},
+		"a flag":              {args: "-c features.code_mode.default_exec_yield_time_ms=5", want: waits},
+		"a plain feature":     {args: "--enable code_mode", want: scripts + "enabled=true " + waits},
+		"a switch":            {files: files{ours: "codex.long_agent_waits = false"}, want: scripts},
+		"an excluded agent":   {files: files{ours: "exclude.agents = ['codex']"}},
+		"an older Codex":      {refuses: "code_mode", want: waits},
+	} {
+		t.Run(name, func(t *testing.T) {
+			env := user(t, c.files)
+			testkit.InstallProgram(t, "codex", `case "$*" in *`+cmp.Or(c.refuses, "nothing")+`*) exit 1;; esac`)
+			config, err := loadLayers(folder(env.Layout.Home), syntax.Parse(strings.Fields(c.args)))
+			_, flags := chooseTunings(config, "codex", filepath.Join(env.Layout.Home, "shop"), env)
+			got := regexp.MustCompile(`-c (\S+\.|model_auto_compact_token_)`).ReplaceAllString(strings.Join(append(flags, ""), " "), "")
+			if err != nil || got != c.want {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
 	}
 }

@@ -59,8 +59,14 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 	plan.WantsServer = config.lookup("mcp_servers", agent.ServerName) == nil
 	plan.ServerCost.Fixed = serverTokens(config.hasCodeMode(line))
 	plan.ManyProjects = slices.Contains(serverCommands, line.Operand(0))
+	var tuningFlags []string
+	if line.Program != "" { // a mere check starts nothing
+		var chosen []agent.Tuning
+		chosen, tuningFlags = chooseTunings(config, line.Program, plan.Project, env)
+		plan.HasLongScripts = slices.ContainsFunc(chosen, func(each agent.Tuning) bool { return each.Setting == scriptYield })
+	}
 	plan.Prepare = func(site agent.Site) (agent.Start, error) {
-		ours := []string{"-c", fmt.Sprintf("%s=%q", key, site.Origin+mount)}
+		ours := append([]string{"-c", fmt.Sprintf("%s=%q", key, site.Origin+mount)}, tuningFlags...)
 		if len(site.Server) > 0 {
 			ours = append(ours, "-c", serverOverride(site.Server))
 		}

@@ -19,9 +19,9 @@ import (
 
 // clients gives each request to the rewriter of the launch that it comes from, which files it under that run.
 type clients struct {
-	settings *service.Follower
-	agent    string // empty at a fixed address
-	overhead func() int
+	settings  *service.Follower
+	agent     string // empty at a fixed address
+	additions ledger.Additions
 	// others serves what belongs to no launch. Each conversation is a run of its own.
 	others *service.FollowingRewriter
 
@@ -42,9 +42,9 @@ type activeLaunch struct {
 	end func(exitCode int)
 }
 
-func newClients(settings *service.Follower, agent string, overhead func() int) *clients {
-	others := settings.NewRewriter(func(options *rewrite.Options) { options.Ledger.Overhead = overhead })
-	return &clients{settings: settings, agent: agent, overhead: overhead, others: others, callers: map[int]bool{}}
+func newClients(settings *service.Follower, agent string, additions ledger.Additions) *clients {
+	others := settings.NewRewriter(func(options *rewrite.Options) { options.Ledger.Additions = additions })
+	return &clients{settings: settings, agent: agent, additions: additions, others: others, callers: map[int]bool{}}
 }
 
 // unlessStopped runs work that may write a file, unless the proxy only relays.
@@ -87,7 +87,7 @@ func (c *clients) addLaunch(launch Launch) (end func(exitCode int)) {
 func (c *clients) startLedger(launch Launch) (rewriter *service.FollowingRewriter, end func(exitCode int)) {
 	if !launch.ManyProjects {
 		rewriter = c.settings.NewRewriter(func(options *rewrite.Options) {
-			options.Ledger.Overhead = c.overhead
+			options.Ledger.Additions = c.additions
 			options.Ledger.Run = &launch.Run
 		})
 		return rewriter, rewriter.Close

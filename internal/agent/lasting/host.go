@@ -9,6 +9,7 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
+	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
 )
@@ -46,7 +47,8 @@ func startHost(env *service.Env, size agent.ServerSize, listener net.Listener, p
 	if isUninstalled {
 		h.settings.Freeze() // before anything looks for the config file
 	}
-	h.clients = newClients(h.settings, profile.Agent, func() int { return profile.ServerCost.Tokens(size) })
+	overhead := func() int { return profile.ServerCost.Tokens(size) }
+	h.clients = newClients(h.settings, profile.Agent, ledger.Additions{Overhead: overhead, HasLongScripts: profile.HasLongScripts})
 	if isUninstalled {
 		h.onlyRelay()
 	}

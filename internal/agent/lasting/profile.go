@@ -32,7 +32,8 @@ type Profile struct {
 	// Routes are nil if they follow the config file.
 	Routes *proxy.Routes `json:"routes,omitempty"`
 	// ServerCost is what Everest's MCP server adds to each request.
-	ServerCost agent.ServerCost `json:"server_cost"`
+	ServerCost     agent.ServerCost `json:"server_cost"`
+	HasLongScripts bool             `json:"has_long_scripts,omitempty"`
 	// Variables are the network settings and Everest's own. They make up the proxy's environment.
 	Variables map[string]string `json:"-"`
 }

@@ -158,3 +158,19 @@ func Spellings(folder string) []string {
 	}
 	return []string{folder}
 }
+
+// MainCheckout gives the root of a project's repository, or of the main checkout if that is a worktree.
+func MainCheckout(project string) string {
+	folders := UpToRepository(project)
+	root := folders[len(folders)-1]
+	// A worktree's .git is a file such as "gitdir: /src/shop/.git/worktrees/fix".
+	link, _ := ReadText(filepath.Join(root, ".git"))
+	main, _, isWorktree := strings.Cut(strings.TrimPrefix(link, "gitdir: "), "/.git/worktrees/")
+	switch {
+	case !isWorktree:
+		return root
+	case filepath.IsAbs(main):
+		return main
+	}
+	return filepath.Join(root, main)
+}

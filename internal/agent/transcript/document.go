@@ -40,6 +40,9 @@ func (f Formats) Load(path string) (*Document, error) {
 	conversations := 0
 	d.lines = bytes.SplitAfter(data, []byte("\n"))
 	d.Skipped, err = f.Read(bytes.NewReader(data), func(t Transcript) error {
+		if t.IsSubagent && conversations > 0 {
+			return nil
+		}
 		conversations++
 		if conversations > 1 {
 			return errors.New("it holds more than one conversation")

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"everestagi.com/everest/internal/text/jsonspan"
 )
 
 // A Format is how one agent keeps its conversations, as JSON Lines.
@@ -28,8 +31,14 @@ type Format struct {
 	Relink func(lines [][]byte, dropped []int)
 	// CacheLife is how long the provider keeps an unused prompt in its cache, if a replay's default is wrong for it.
 	CacheLife time.Duration
-	// NoPruning makes a replay measure the agent's conversations without pruning.
-	NoPruning bool
+	// PluginShortens is set for an agent that is served by a plugin, and so keeps the short text. It reports whether a tool's results may be replaced.
+	PluginShortens func(tool string) bool
+	// SuggestsPrompts reports whether the agent, with the settings in a home folder, asks the model after each turn what the user might say.
+	SuggestsPrompts func(home string) bool
+	// ResponseIn reads a line that holds the usage of a main conversation's response.
+	ResponseIn func(Line) (response Response, found bool)
+	// Companions lists the files that belong with a transcript, such as those of its sub-agents.
+	Companions func(file string) []string
 }
 
 // A LineReader adds a line to a transcript. It leaves a line that it does not know alone, since that may be another agent's.
@@ -37,8 +46,43 @@ type LineReader func(t *Transcript, line Line) (known bool)
 
 // A Line is one line of a file, which is valid JSON.
 type Line struct {
-	gjson.Result
-	number int
+	number  int
+	text    []byte
+	members []member
+}
+
+type member struct {
+	key   []byte
+	value jsonspan.Span
+}
+
+// parseLine finds the members in the same pass that checks the line, since a line may hold megabytes.
+func parseLine(text []byte, number int) (Line, error) {
+	line := Line{number: number, text: text}
+	scanner := jsonspan.NewScanner(text)
+	scanner.Object(func(key []byte) { line.members = append(line.members, member{key, scanner.Value()}) })
+	return line, scanner.Finish()
+}
+
+func (l Line) span(key string) jsonspan.Span {
+	for _, each := range l.members {
+		if string(each.key) == key {
+			return each.value
+		}
+	}
+	return jsonspan.Span{}
+}
+
+// Has reports whether the line has a member.
+func (l Line) Has(key string) bool { return l.span(key).Len() > 0 }
+
+// Get gives the value at a gjson path, whose first part is a plain key.
+func (l Line) Get(path string) gjson.Result {
+	key, rest, isDeep := strings.Cut(path, ".")
+	if isDeep {
+		return gjson.GetBytes(l.span(key).In(l.text), rest)
+	}
+	return gjson.ParseBytes(l.span(key).In(l.text))
 }
 
 // Formats are those that a file may be in.
@@ -62,7 +106,8 @@ func (f Formats) Folders(home string) (folders []string) {
 	return folders
 }
 
-// newReader offers each line to the formats in turn.
+// newReader offers each line to the formats in turn. Agents add kinds of bookkeeping with
+// every release, so once a file is known to be an agent's, any line that is an object counts as known.
 func (f Formats) newReader() LineReader {
 	readers := make([]LineReader, len(f))
 	for i, format := range f {
@@ -75,18 +120,24 @@ func (f Formats) newReader() LineReader {
 				return true
 			}
 		}
-		return false
+		return t.Format.Agent != "" && len(line.members) > 0
 	}
 }
 
-// Files gives a file, or the transcripts below a folder.
-func Files(root string) (files []string, err error) {
+// Files gives a file with its companions, or the transcripts below a folder.
+func (f Formats) Files(root string) (files []string, err error) {
 	info, err := os.Stat(root)
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() {
-		return []string{root}, nil
+		files = []string{root}
+		for _, format := range f {
+			if format.Companions != nil {
+				files = append(files, format.Companions(root)...)
+			}
+		}
+		return files, nil
 	}
 	// With the slash, the walk enters a root that is itself a link.
 	err = filepath.WalkDir(root+"/", func(path string, entry fs.DirEntry, err error) error {
@@ -96,4 +147,25 @@ func Files(root string) (files []string, err error) {
 		return err
 	})
 	return files, err
+}
+
+// Newest gives the files that were written last and fit a size together, or else the one newest.
+func Newest(files []string, size int64) (chosen []string) {
+	infos := map[string]os.FileInfo{}
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			infos[file] = info
+		}
+	}
+	sorted := slices.SortedFunc(maps.Keys(infos), func(a, b string) int { return infos[b].ModTime().Compare(infos[a].ModTime()) })
+	for _, file := range sorted {
+		if infos[file].Size() <= size {
+			size -= infos[file].Size()
+			chosen = append(chosen, file)
+		}
+	}
+	if len(chosen) == 0 {
+		return sorted[:min(1, len(sorted))]
+	}
+	return chosen
 }

@@ -5,7 +5,6 @@ package transcript
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"io"
 	"net/http"
@@ -13,11 +12,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
+
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
@@ -27,15 +29,25 @@ type Item struct {
 	Call    command.Call // a result has only its ID
 	Texts   []string
 	IsError bool
-	At      time.Time
+	// IsNote marks a text in the user's role that the agent wrote, and that a pruning may take, such as a sub-agent's report.
+	IsNote bool
+	At     time.Time
 	// Replies are the responses that ended with this item, if the transcript recorded their usage.
-	Replies []wire.Reply
+	Replies []Reply
 
 	// line and spans say where its texts stand in the file. An item from a corpus has neither.
 	line  int
 	spans []jsonspan.Span
 	// alone is set if its line holds nothing else.
 	alone bool
+}
+
+// A Reply is a response whose usage was recorded.
+type Reply struct {
+	wire.Reply
+	// Effort is how hard the model was asked to think, and MissCause the server's reason for not finding the prompt in its cache.
+	// Either may be empty.
+	Effort, MissCause string
 }
 
 // FromModel reports whether the model wrote the item.
@@ -48,13 +60,49 @@ type Transcript struct {
 	Model  string
 	// Project is the folder that the agent started in, or a corpus's name for it. It is empty if the transcript does not say.
 	Project string
-	Threads [][]Item
+	// ID is the agent's own for the conversation, and Repository the address of the project's. Either may be empty.
+	ID, Repository string
+	IsSubagent     bool
+	// IsInteractive is set if a person was at the agent's terminal.
+	IsInteractive bool
+	// Listings are what the agent told the model of its skills, and of tools that load on demand.
+	Listings []usage.Piece
+	Threads  [][]Item
 	// BoundThinking is set if the model's reasoning is signed over earlier results.
 	BoundThinking bool
 
 	inCorpus bool
 	// replyAt finds the item that holds a reply, by the reply's id.
 	replyAt map[string]position
+	// subagents are those whose lines stand in the same file.
+	subagents []*Transcript
+}
+
+// AddNote appends such a text.
+func (t *Transcript) AddNote(text string, at time.Time) {
+	t.add(Item{Kind: wire.UserText, IsNote: true, Texts: []string{text}, At: at})
+}
+
+// List adds to the Listings. An agent lists the same things again after a compaction.
+func (t *Transcript) List(pieces ...usage.Piece) {
+	for _, piece := range pieces {
+		isSame := func(other usage.Piece) bool {
+			return other.Part == piece.Part && other.Server == piece.Server && other.Skill == piece.Skill
+		}
+		if !slices.ContainsFunc(t.Listings, isSame) {
+			t.Listings = append(t.Listings, piece)
+		}
+	}
+}
+
+// Subagent gives the transcript of the sub-agent with an id.
+func (t *Transcript) Subagent(id string) *Transcript {
+	at := slices.IndexFunc(t.subagents, func(other *Transcript) bool { return other.ID == id })
+	if at < 0 {
+		at = len(t.subagents)
+		t.subagents = append(t.subagents, &Transcript{ID: id, IsSubagent: true})
+	}
+	return t.subagents[at]
 }
 
 type position struct{ thread, item int }
@@ -67,14 +115,14 @@ func (t *Transcript) add(item Item) {
 }
 
 // AddReply records a response's usage, after its items. Agents log one response several times: the last record with its id counts.
-func (t *Transcript) AddReply(reply wire.Reply) {
+func (t *Transcript) AddReply(reply Reply) {
 	at, found := t.lastFromModel()
 	if !found || reply.Usage == nil || reply.Usage.Input() == 0 {
 		return
 	}
 	if earlier, logged := t.replyAt[reply.ID]; logged && reply.ID != "" {
 		item := &t.Threads[earlier.thread][earlier.item]
-		item.Replies = slices.DeleteFunc(item.Replies, func(other wire.Reply) bool { return other.ID == reply.ID })
+		item.Replies = slices.DeleteFunc(item.Replies, func(other Reply) bool { return other.ID == reply.ID })
 	}
 	if t.replyAt == nil {
 		t.replyAt = map[string]position{}
@@ -121,7 +169,7 @@ func Open(path string) (io.ReadCloser, error) {
 }
 
 // Read calls each for every conversation in JSON Lines. It counts the lines that
-// are incomplete, or of a kind that no format knows, and goes on.
+// are incomplete, or of no format that it knows, and goes on.
 func (f Formats) Read(source io.Reader, each func(Transcript) error) (skipped int, err error) {
 	var current Transcript
 	addLine := f.newReader()
@@ -132,14 +180,12 @@ func (f Formats) Read(source io.Reader, each func(Transcript) error) (skipped in
 		if len(bytes.TrimSpace(text)) == 0 {
 			continue
 		}
-		scanner := jsonspan.NewScanner(text)
-		scanner.Value()
-		line := Line{Result: gjson.ParseBytes(text), number: number}
+		line, invalid := parseLine(text, number)
 		switch {
-		case scanner.Finish() != nil:
+		case invalid != nil:
 			skipped++
 		case line.Get("items").IsArray():
-			if err := each(f.fromCorpus(line.Result)); err != nil {
+			if err := each(f.fromCorpus(gjson.ParseBytes(text))); err != nil {
 				return skipped, err
 			}
 		default:
@@ -151,10 +197,16 @@ func (f Formats) Read(source io.Reader, each func(Transcript) error) (skipped in
 	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return skipped, err
 	}
-	if len(current.Threads) == 0 {
-		return skipped, nil
+	for _, t := range append([]*Transcript{&current}, current.subagents...) {
+		t.Format = current.Format
+		if len(t.Threads) == 0 {
+			continue
+		}
+		if err := each(*t); err != nil {
+			return skipped, err
+		}
 	}
-	return skipped, each(current)
+	return skipped, nil
 }
 
 // An Entry says where a line holds one entry of a request's history, as the agent would send it.
@@ -167,9 +219,9 @@ type Entry struct {
 
 // Add appends the items of a line's entry. An entry that its API cannot parse adds none.
 func (t *Transcript) Add(line Line, entry Entry) {
-	value := line.Get(entry.Path)
-	prefix := `{"model":"` + t.Model + `","` + entry.List + `":[`
-	body := []byte(prefix + value.Raw + "]}")
+	value := line.span(entry.Path)
+	prefix := `{"` + entry.List + `":[`
+	body := slices.Concat([]byte(prefix), value.In(line.text), []byte("]}"))
 	request, err := entry.API.Parse(http.Header{}, body)
 	if err != nil {
 		return
@@ -180,9 +232,9 @@ func (t *Transcript) Add(line Line, entry Entry) {
 		item := itemOf(found, body)
 		item.At = at
 		item.line = line.number
-		item.alone = len(value.Get("content").Array()) <= 1
+		item.alone = len(request.Items) == 1 && len(request.Instructions) == 0
 		for i := range item.spans {
-			shift := value.Index - len(prefix)
+			shift := value.Start - len(prefix)
 			item.spans[i] = jsonspan.Span{Start: item.spans[i].Start + shift, End: item.spans[i].End + shift}
 		}
 		t.add(item)

@@ -46,6 +46,7 @@ type Dialect struct {
 	ReadsByFolder bool
 	// WaitsForNetwork is set if the agent gives up on a server's errors, but never on a connection that cannot be made.
 	WaitsForNetwork bool
+	Switches        Switches
 }
 
 // Marks are the texts on either side of a value.

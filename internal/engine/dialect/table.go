@@ -29,6 +29,14 @@ var Codex = &Dialect{
 	ResendsHistory:  true,
 	WorkingFolder:   Marks{Before: `<environment_context>\n  <cwd>`, After: `</cwd>`},
 	WaitsForNetwork: true,
+	Switches: Switches{
+		File:     "~/.codex/config.toml",
+		Server:   sets(false, "mcp_servers", Name, "enabled"),
+		Skill:    adds(map[string]any{"name": Name, "enabled": false}, "skills", "config"),
+		Effort:   sets("medium", "model_reasoning_effort"),
+		FastTier: sets("default", "service_tier"),
+		Tools:    map[string]*Switch{"collaboration": sets(false, "agents", "enabled")},
+	},
 }
 
 // Claude is the dialect of Anthropic's Claude Code.
@@ -45,6 +53,15 @@ var Claude = &Dialect{
 		"task": Reports, "agent": Reports, "skill": Reports, "exitplanmode": Reports, "toolsearch": FindsTools,
 	},
 	WorkingFolder: Marks{Before: `Primary working directory: `, After: `\n`},
+	Switches: Switches{
+		File:        "~/.claude/settings.json",
+		Server:      adds("mcp__"+Name, "permissions", "deny"),
+		Skill:       sets("user-invocable-only", "skillOverrides", Name),
+		Effort:      sets("medium", "modelSettings", Name, "effortLevel"),
+		FastTier:    sets(false, "fastMode"),
+		Suggestions: sets(false, "promptSuggestionEnabled"),
+		Tools:       forEach(adds(Name, "permissions", "deny"), "Artifact", "Workflow", "ScheduleWakeup", "ReportFindings", "ListAgents"),
+	},
 }
 
 // OpenCode is the dialect of OpenCode.
@@ -56,4 +73,8 @@ var OpenCode = &Dialect{
 	Tools:          map[string]Role{"task": Reports, "skill": Reports},
 	WorkingFolder:  Marks{Before: `\n  Working directory: `, After: `\n`},
 	ReadsByFolder:  true,
+	Switches: Switches{
+		File:  "~/.config/opencode/opencode.json",
+		Tools: forEach(sets("deny", "permission", Name), "webfetch", "websearch", "task", "todowrite", "skill"),
+	},
 }

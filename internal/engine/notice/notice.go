@@ -60,5 +60,9 @@ func Trim(text string) string {
 	return text
 }
 
+// PollHint ends the first poll of a conversation that brings nothing.
+const PollHint = Opening + "nothing new, and each poll costs a request. " +
+	"If you only need it to end, poll once with yield_time_ms: 300000. That returns as soon as it ends.]"
+
 // ExitCode ends a result with a gap whose text does not state its own.
 func ExitCode(code int) string { return fmt.Sprintf("[exit code %d]", code) }

@@ -20,6 +20,8 @@ type Source struct {
 	// Session or Cell names the running command or script that is continued.
 	// Script then holds only what was typed into it.
 	Session, Cell string
+	// Types is set if it sends that command a key, or ends that script.
+	Types bool
 }
 
 // An Action is what one tool call does.
@@ -80,7 +82,7 @@ func parseArguments(call command.Call) Action {
 	}
 	switch {
 	case role == dialect.WaitsForScript:
-		return Action{Sources: []Source{{Cell: args.Get("cell_id").String()}}}
+		return Action{Sources: []Source{{Cell: args.Get("cell_id").String(), Types: args.Get("terminate").Bool()}}}
 	case role == dialect.TypesIntoCommand:
 		return Action{Sources: []Source{typedInto(args.Get("session_id").String(), args.Get("chars").Str)}, Bare: true}
 	case args.Get("commands").IsArray():
@@ -105,7 +107,7 @@ func parseArguments(call command.Call) Action {
 }
 
 func typedInto(session, typed string) Source {
-	source := Source{Session: cmp.Or(session, "?")}
+	source := Source{Session: cmp.Or(session, "?"), Types: typed != ""}
 	if strings.TrimSpace(typed) != "" {
 		source.Script = command.Parse(typed)
 	}
@@ -116,7 +118,7 @@ func typedInto(session, typed string) Source {
 func toolScript(name string, argument func(key string) string) command.Script {
 	file := cmp.Or(argument("file_path"), argument("filePath"), argument("path"), argument("file"))
 	pattern := cmp.Or(argument("pattern"), argument("query"))
-	script := command.Script{Text: strings.TrimSpace(name + " " + cmp.Or(pattern, file, argument("url")))}
+	script := command.Script{Text: strings.TrimSpace(name + " " + cmp.Or(pattern, file, argument("url"), argument("skill")))}
 	switch role := dialect.RoleOf(name); {
 	case role == dialect.Searches:
 		script.Steps = []command.Step{{Kind: command.Search, Patterns: []string{pattern}}}

@@ -23,6 +23,9 @@ func (c *Conversation) ActionAt(position int) unwrap.Action {
 // ActionOf tells what the call of the next result does.
 func (c *Conversation) ActionOf(next *Result) unwrap.Action { return c.actionOf(next, len(c.Results)) }
 
+// TakeAction spares a result the parsing of its call, which has been done for another with the same call and the same history.
+func (r *Result) TakeAction(twin *Result) { r.action = twin.action }
+
 // actionOf lets a call that waits on a running command inherit that command, from among the results before position.
 func (c *Conversation) actionOf(result *Result, position int) unwrap.Action {
 	if result.action != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -19,12 +20,12 @@ type Conversation struct {
 	Results []*Result
 	// Goal is the user's last message.
 	Goal string
-	// ResultsBeforeGoal counts the results that came before that message.
-	ResultsBeforeGoal int
 	// ReadsFiles is set if the model was last offered a tool that could read an original.
 	ReadsFiles bool
 
 	Gauge prune.Gauge
+	// Account belongs to the ledger.
+	Account *ledger.Account
 	// Postponed is set while a pruning waits for the agent to send its whole history again.
 	Postponed *PostponedPlan
 
@@ -60,7 +61,9 @@ const maxResponses = 16
 
 // New gives an empty conversation.
 func New(id string) *Conversation {
-	return &Conversation{ID: id, visibleKeys: map[store.Key]int{}, keys: map[store.Key]int{}, pending: &pendingCalls{}}
+	return &Conversation{
+		ID: id, Account: &ledger.Account{}, visibleKeys: map[store.Key]int{}, keys: map[store.Key]int{}, pending: &pendingCalls{},
+	}
 }
 
 // forgetResults keeps only what the next request may not bring again: the goal, the gauge and the calls that wait for a result.

@@ -60,6 +60,19 @@ func (c *Conversation) removeStubsFrom(anchor int) {
 
 func (r *Result) isPruned() bool { return r.stub != nil && !r.stub.restored }
 
+// HoldsStub reports whether the result or its call has been pruned, here or in the agent's own history.
+func (r *Result) HoldsStub() bool {
+	return r.isPruned() || len(r.sent.texts) > 0 && prune.IsStub(r.sent.texts[0]) || prune.HasStub(r.Call.Arguments)
+}
+
+// CutBodies puts pruned arguments into a result's call, so that nothing points at what it had written.
+func (c *Conversation) CutBodies(position int, arguments string) {
+	result := c.Results[position]
+	c.bytes += len(arguments) - len(result.Call.Arguments)
+	result.Call.Arguments = arguments
+	result.topics = nil
+}
+
 // Alone gives a conversation that holds nothing to point at, and for it a copy of one result with the texts that the agent sent.
 func (c *Conversation) Alone(position int, texts []string) (*Conversation, *Result) {
 	empty := New("")
@@ -89,8 +102,8 @@ func (c *Conversation) ForScorer() prune.History {
 			IsError:       result.IsError,
 			MessagesAfter: 2 * (len(c.Results) - 1 - i),
 			Unseen:        result.Turn == c.Newest().Turn,
-			InTask:        i >= c.ResultsBeforeGoal,
-			Pruned:        result.isPruned(),
+			TurnsAfter:    c.Newest().Turn - result.Turn,
+			Pruned:        result.HoldsStub(),
 		}
 		if result.Decision != nil && result.stub == nil {
 			pair.Standalone = new(max(result.Decision.BytesBefore, len(pair.Result)))
@@ -106,11 +119,11 @@ func (c *Conversation) ForScorer() prune.History {
 	return history
 }
 
-// Pairs gives calls and the texts of their results as a scorer sees them.
-func Pairs(calls []command.Call, results []string) []prune.Pair {
+// Pairs gives calls, the texts of their results and their turns as a scorer sees them.
+func Pairs(calls []command.Call, results []string, turns []int) []prune.Pair {
 	c := New("")
 	for i, call := range calls {
-		c.Push(&Result{Call: call, Turn: i, sent: form{texts: []string{results[i]}}})
+		c.Push(&Result{Call: call, Turn: turns[i], sent: form{texts: []string{results[i]}}})
 	}
 	return c.ForScorer().Pairs
 }

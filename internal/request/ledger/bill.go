@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"slices"
 	"time"
 
 	"everestagi.com/everest/internal/request/wire"
@@ -10,13 +9,15 @@ import (
 	"everestagi.com/everest/internal/text/tokens"
 )
 
-// A Bill is one response's usage, and what its request carried of Everest's making.
+// A Bill is one response's usage, and what Everest did to its request.
 type Bill struct {
 	Run          string
 	Conversation string
-	At           time.Time
-	// RecordTime stores At, so that another process can tell how long the conversation was idle.
-	RecordTime bool
+	// Account is the conversation's. Only the ledger uses it.
+	Account *Account
+	At      time.Time
+	// HoldsHistory is false for a request that may be a warm-up, or an errand such as finding a title.
+	HoldsHistory bool
 
 	Model                 string
 	LongCache             bool // its cache writes last an hour, and have a price of their own
@@ -25,14 +26,32 @@ type Bill struct {
 	Usage                 *tokens.Usage // nil when the server reported none
 	SideUsage             []wire.SideUsage
 	Cache                 Cache
+	// CompactsAt is the size at which the agent would compact by itself; 0 if that is not to be reckoned with.
+	CompactsAt int64
 
 	// Carried and MessageTokens say what the whole input was made of.
 	Carried       []Carried
 	MessageTokens int
+	// These two are as in a usage.Response.
+	Effort            string
+	PromptsSuggestion bool
 
-	Items []Item
-	Stubs []*StubSaving
-	// Pruned says whether this very request was the first to carry some of the stubs.
+	Levers
+}
+
+// Levers say what Everest did to one request.
+type Levers struct {
+	// FollowsLongScript is set if, but for a setting of ours, the model would have had to poll before this request.
+	FollowsLongScript bool
+	// HasOurLongCache is set if the agent asks for the one-hour cache because Everest told it to.
+	HasOurLongCache bool
+	// Overhead is what Everest's own tools add, in tokens.
+	Overhead int
+	Items    []Item
+	Stubs    []*StubSaving
+	// PrunedTokens are those that prunings took out besides the Stubs, as the model counts them.
+	PrunedTokens int64
+	// Pruned says whether this very request was the first after a pruning.
 	Pruned Pruned
 }
 
@@ -48,6 +67,8 @@ type Cache struct {
 	OpeningTokens int64
 	// NewTokens are roughly those that the last request lacked.
 	NewTokens int64
+	// MissCause is the agent's or the server's reason for a miss, if it gives one.
+	MissCause string
 }
 
 // An Item is a result that was shortened, or that brought an original back.
@@ -83,108 +104,24 @@ func (s *StubSaving) count() int64 {
 	return s.tokens
 }
 
-// entries turns a bill into ledger entries: its usage first, then the side usage, then the rest.
-// Every decision has been counted.
-func (b Bill) entries(overhead int) []store.Entry {
+// UsageEntries gives what the server reported: for the response first, and then for its own work.
+func (b Bill) UsageEntries() []store.Entry {
 	if b.Usage == nil {
 		return []store.Entry{b.entry(store.LineUnmetered, 1, tokens.Usage{})}
 	}
-	const otherLines = 4
-	entries := append(make([]store.Entry, 0, len(b.Items)+otherLines), b.entry(store.LineUsage, 1, *b.Usage))
+	entries := []store.Entry{b.entry(store.LineUsage, 1, *b.Usage)}
 	for _, side := range b.SideUsage {
-		entry := b.entry(store.LineUsage, 0, side.Usage)
-		entry.Model = side.Model
-		entry.LongPrompt = savings.IsLongPrompt(side.Model, side.Usage)
-		entries = append(entries, entry)
-	}
-	if b.Cache.Life > 0 {
-		choice := savings.CacheChoice(*b.Usage, b.Cache.Life, b.Cache.Pause, b.Cache.NewTokens)
-		entries = append(entries, b.entry(store.LineCacheChoice, 1, choice))
-	}
-	if b.retrieves() {
-		return append(entries, b.retrievalEntries()...)
-	}
-	for _, item := range b.Items {
-		entries = append(entries, b.itemEntry(item))
-	}
-	if len(b.Stubs) > 0 {
-		entries = append(entries, b.entry(store.LinePruning, 0, b.savedByPruning()))
-	}
-	if overhead > 0 {
-		entries = append(entries, b.entry(store.LineOverhead, 0, b.inBuckets(-int64(overhead), false)))
+		b.Model = side.Model
+		entries = append(entries, b.entry(store.LineUsage, 0, side.Usage))
 	}
 	return entries
 }
 
+// entry is at the prices of a request with this usage.
 func (b Bill) entry(line string, count int64, usage tokens.Usage) store.Entry {
 	return store.Entry{
 		Run: b.Run, Conversation: b.Conversation, At: b.At, Model: b.Model, LongCache: b.LongCache, Subscription: b.Subscription,
-		LongPrompt: b.Usage != nil && savings.IsLongPrompt(b.Model, *b.Usage), Priority: wire.IsPriority(b.AskedTier, b.ServedTier),
+		LongPrompt: savings.IsLongPrompt(b.Model, usage), Priority: wire.IsFastTier(b.AskedTier, b.ServedTier, b.Subscription),
 		Line: line, Count: count, Tokens: usage,
 	}
-}
-
-// itemEntry counts a result once, when it is new, and its tokens on every request that carries it.
-func (b Bill) itemEntry(item Item) store.Entry {
-	var count int64
-	if item.IsNew {
-		count = 1
-	}
-	decision := item.Decision
-	if decision.Retrieves != "" {
-		return b.entry(store.LineRetrieval, count, b.inBuckets(-int64(decision.TokensAfter), item.IsNew))
-	}
-	return b.entry(decision.Kind, count, b.inBuckets(int64(decision.TokensBefore-decision.TokensAfter), item.IsNew))
-}
-
-func (item Item) isNewRetrieval() bool {
-	return item.IsNew && item.Decision.Retrieves != "" && item.Decision.TokensBefore > 0
-}
-
-func (b Bill) retrieves() bool { return slices.ContainsFunc(b.Items, Item.isNewRetrieval) }
-
-// retrievalEntries are for a request that brings an original back. Without Everest it would not have been
-// made. So the older results save nothing on it, and all its input is a cost, as is the call that asked.
-func (b Bill) retrievalEntries() (entries []store.Entry) {
-	cost := tokens.Usage{Uncached: -b.Usage.Uncached, Cached: -b.Usage.Cached, CacheWrite: -b.Usage.CacheWrite}
-	for _, item := range b.Items {
-		entry := b.itemEntry(item)
-		if entry.Line == store.LineRetrieval || !item.IsNew {
-			entry.Tokens = tokens.Usage{}
-		}
-		entries = append(entries, entry)
-		if item.isNewRetrieval() {
-			cost.Output -= int64(tokens.Count(item.CallArguments))
-		}
-	}
-	return append(entries, b.entry(store.LineRetrieval, 0, cost))
-}
-
-// savedByPruning is net of the tokens that were written again, and would have been read from the cache.
-func (b Bill) savedByPruning() tokens.Usage {
-	var removed int64
-	for _, stub := range b.Stubs {
-		removed += stub.count()
-	}
-	if b.Pruned != PrunedWarm {
-		return b.inBuckets(removed, b.Pruned == PrunedCold)
-	}
-	return tokens.Usage{
-		Cached:     removed + b.Usage.Uncached + b.Usage.CacheWrite,
-		Uncached:   -b.Usage.Uncached,
-		CacheWrite: -b.Usage.CacheWrite,
-	}
-}
-
-// inBuckets says at which prices a number of tokens would have been billed. An older result
-// counts as cached whenever the response had any cached tokens, which errs on the low side.
-func (b Bill) inBuckets(count int64, isNew bool) tokens.Usage {
-	if !isNew && b.Usage.Cached > 0 {
-		return tokens.Usage{Cached: count}
-	}
-	var written int64
-	if fresh := b.Usage.Uncached + b.Usage.CacheWrite; fresh > 0 {
-		written = count * b.Usage.CacheWrite / fresh
-	}
-	return tokens.Usage{Uncached: count - written, CacheWrite: written}
 }

@@ -31,12 +31,19 @@ type Options struct {
 	// Run is the launch that every request belongs to. With none, each
 	// conversation is a run until it has been idle for a while.
 	Run *store.Run
-	// Overhead gives the tokens that the launcher adds to each request. It is called once, in the background.
-	Overhead func() int
+	Additions
 	// SkipCounts spares a short-lived process the tokenizer. Its results then have no token counts.
 	SkipCounts bool
 	// Limits are applied to the store after a write. With none, nothing expires.
 	Limits func() store.Limits
+}
+
+// Additions are what a launcher has given its agent.
+type Additions struct {
+	// Overhead gives the tokens that are added to each request. It is called once, in the background.
+	Overhead func() int
+	// HasLongScripts is set if the agent's scripts run for longer without a poll than they would.
+	HasLongScripts bool
 }
 
 // A Keeper writes the ledger for one process. It is safe for concurrent use.
@@ -284,10 +291,12 @@ func (k *Keeper) count(waiting queue, changedRuns []store.Run) store.Batch {
 		batch.Counted = append(batch.Counted, decision)
 	}
 	for _, bill := range waiting.bills {
-		if bill.RecordTime {
+		if bill.HoldsHistory {
 			batch.Seen[bill.Conversation] = bill.At
 		}
-		entries := bill.entries(k.overhead())
+		bill.Overhead = k.overhead()
+		bill.FollowsLongScript = bill.FollowsLongScript && k.options.HasLongScripts
+		entries := bill.Account.Book(bill)
 		k.addSpending(bill, entries)
 		batch.Entries = addEntries(batch.Entries, entries)
 	}

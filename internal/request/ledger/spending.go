@@ -20,17 +20,15 @@ type Content struct {
 func ResultContent(action unwrap.Action, texts []string, decision *store.Decision) *Content {
 	return &Content{count: func() []usage.Piece {
 		if decision != nil && decision.TokensAfter > 0 {
-			return usage.OfResult(action, decision.TokensAfter)
+			return []usage.Piece{usage.OfResult(action, decision.TokensAfter)}
 		}
-		return usage.OfResult(action, tokens.CountAll(texts))
+		return []usage.Piece{usage.OfResult(action, tokens.CountAll(texts))}
 	}}
 }
 
 // InstructionContent is for a text of the agent's own.
 func InstructionContent(text string) *Content {
-	return &Content{count: func() []usage.Piece {
-		return []usage.Piece{{Part: usage.Instructions, Tokens: float64(tokens.Count(text))}}
-	}}
+	return &Content{count: func() []usage.Piece { return usage.OfInstructions(text) }}
 }
 
 // ToolContent is for a JSON list of tool definitions.
@@ -71,7 +69,16 @@ func (k *Keeper) addSpending(bill Bill, entries []store.Entry) {
 		carried.adjust(pieces[first:])
 	}
 	k.pieces = slices.Grow(pieces, 1) // the messages are added in place
-	k.spending.Add(usage.Response{Entry: entries[0], Pieces: k.pieces, MessageTokens: float64(bill.MessageTokens), Pause: bill.Cache.Pause})
+	response := usage.Response{
+		Entry: entries[0], Pieces: k.pieces, MessageTokens: float64(bill.MessageTokens), Pause: bill.Cache.Pause,
+		Effort: bill.Effort, PromptsSuggestion: bill.PromptsSuggestion,
+	}
+	if bill.HoldsHistory {
+		setup := usage.Setup{Model: bill.Model, Effort: bill.Effort, MissCause: bill.Cache.MissCause}
+		response.Change = setup.ChangeFrom(bill.Account.setup)
+		bill.Account.setup = setup
+	}
+	k.spending.Add(response)
 	for _, side := range entries[1 : 1+len(bill.SideUsage)] {
 		k.spending.AddServerWork(side)
 	}

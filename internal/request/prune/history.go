@@ -17,12 +17,10 @@ type Pair struct {
 	Result string        // as the model has it
 	// IsError is set where the API itself marks the result as a failure.
 	IsError bool
-	// MessagesAfter counts the messages that follow the result.
-	MessagesAfter int
+	// MessagesAfter counts the messages that follow the result, and TurnsAfter the model's replies with a call.
+	MessagesAfter, TurnsAfter int
 	// Unseen is set if the model has yet to read the result, and First if the call opens the conversation.
 	Unseen, First bool
-	// InTask is set if it came after the user's last message, and so was fetched for the work in hand.
-	InTask bool
 	// PointsAt lists the earlier pairs that its pointers need.
 	PointsAt []int
 	// Standalone is nil if it cannot do without them. Otherwise it is the most bytes that it would have with no pointers.
@@ -40,13 +38,17 @@ type History struct {
 	Pairs []Pair
 	// Goal is the user's last message.
 	Goal string
-	// OtherBytes is the size of everything but the pairs.
+	// OtherBytes is the size of the messages.
 	OtherBytes int
+	// CutsBodies is set where the model's own calls can be changed.
+	CutsBodies bool
+	// AsideBytes go with any pruning there: the model's thinking, which cannot outlast a change, and the agent's old notes.
+	AsideBytes int
 }
 
 // Bytes is the size of the whole history.
 func (h History) Bytes() int {
-	bytes := h.OtherBytes
+	bytes := h.OtherBytes + h.AsideBytes
 	for _, p := range h.Pairs {
 		bytes += len(p.Call.Arguments) + len(p.Result)
 	}
@@ -98,15 +100,18 @@ func (p Pair) failed() bool {
 }
 
 func (p Pair) hasSideEffects() bool {
-	for _, tool := range p.Action.Tools {
-		if changingTool.MatchString(tool) && tool != "update_plan" {
-			return true
-		}
+	if slices.ContainsFunc(p.Action.Tools, func(tool string) bool { return changingTool.MatchString(tool) && tool != "update_plan" }) {
+		return true
 	}
 	// A search for "rm -rf" removes nothing.
 	script := p.Action.Script()
 	return !p.Action.Continues() && !script.Only(command.Read, command.Search) && sideEffect.MatchString(script.Text+" ")
 }
+
+// These tools bring the user's answers, an approved plan or a skill's instructions.
+var instructingTool = regexp.MustCompile(`(?i)user|question|plan_?mode|^skill$`)
+
+func (p Pair) givesInstructions() bool { return instructingTool.MatchString(p.Call.Name) }
 
 // unfixedFailures marks the failures of each command's last whole run. An earlier run's have been fixed, or are shown again.
 func (h History) unfixedFailures() []bool {
@@ -125,13 +130,15 @@ func (h History) unfixedFailures() []bool {
 
 var stillRunning = regexp.MustCompile(`^Script running with cell|(?m)^Process running with session|"session_id": ?\d`)
 
+func (p Pair) isRunning() bool { return stillRunning.MatchString(p.Result) }
+
 // ended reports whether a command is known to have come to its end. One that was left running fixes nothing.
 func (p Pair) ended(later []Pair) bool {
-	if !stillRunning.MatchString(p.Result) {
+	if !p.isRunning() {
 		return true
 	}
 	for _, chunk := range later {
-		if chunk.Action.Continues() && !stillRunning.MatchString(chunk.Result) && chunk.Command() == p.Command() {
+		if chunk.Action.Continues() && !chunk.isRunning() && chunk.Command() == p.Command() {
 			return true
 		}
 	}

@@ -6,15 +6,16 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
 )
 
-// A Policy says when pruning a live conversation pays. Once the prompt cache has gone, it always does.
-// Rewriting a warm cache is a bet on the requests to come, and is made only if Settings.Prune asks for it.
+// A Policy says when pruning a conversation pays. Once the prompt cache has gone, it always does.
+// Rewriting a warm cache is a bet on the requests to come, which is made only when the context is large.
 type Policy struct {
 	Settings config.History
 	Scorer   Scorer
-	// WritePremium gives (write - read) / read for a model's prompt cache, or 0 if its prices are not known.
-	WritePremium func(model string) float64
+	// WritePremium gives (write - read) / read for a model's prompt cache.
+	WritePremium func(model string, cacheLife time.Duration) float64
 	// ContextTokens gives the size of a model's context.
 	ContextTokens func(model string) int
 }
@@ -26,9 +27,14 @@ type Gauge struct {
 	Tokens int
 	// OpeningTokens is the size of the first request; 0 if this process has not seen it.
 	OpeningTokens int64
+	// Model is the one that the last request with a history asked for.
+	Model string
 	// weighedAt is the size at which pruning was last weighed.
 	weighedAt int
 }
+
+// IsOtherModel reports whether the conversation moves to a model that has none of it in its cache.
+func (g *Gauge) IsOtherModel(model string) bool { return g.Model != "" && g.Model != model }
 
 // NotePruning forgets the sizes, which a pruning has changed.
 func (g *Gauge) NotePruning() {
@@ -38,17 +44,19 @@ func (g *Gauge) NotePruning() {
 
 // A Moment is a conversation's state as a request is about to go.
 type Moment struct {
-	Model     string
-	Tokens    int // in the context
-	Requests  int // so far
-	CacheCold bool
+	Model string
+	// Tokens are those of the context, and OpeningTokens those of the instructions and tools at its start.
+	Tokens, OpeningTokens int
+	Requests              int // so far
+	CacheLife             time.Duration
+	CacheCold             bool
+	// InPlaceOfSummary is set if the agent is about to summarise, which would rewrite the cache too.
+	InPlaceOfSummary bool
 }
 
 const (
-	// Agents compact on their own at about this share of the context.
-	compactionShare = 0.9
-	// OpenAI promises 30 minutes, and often keeps a prompt for longer. After an hour it has nearly always gone.
-	defaultCacheLife = time.Hour
+	// OpenAI promises this much. Where it keeps a prompt for longer, the usage shows that.
+	defaultCacheLife = 30 * time.Minute
 	// A cache that has outlasted a pause is next given this many times as long.
 	patience = 1.5
 	// No provider keeps a prompt for longer. A cache that seems to have was kept warm by requests that we did not see.
@@ -73,24 +81,29 @@ func Patience(outlasted time.Duration) time.Duration {
 	return time.Duration(patience * float64(outlasted))
 }
 
-// IsDue reports whether pruning is to be considered at all.
-func (p *Policy) IsDue(moment Moment) bool {
-	isFull := float64(moment.Tokens) >= p.Settings.CompactAtPercent/100*float64(p.contextSize(moment.Model))
-	return moment.CacheCold || p.Settings.Prune && isFull
+// largeContext is the size from which a warm cache may be rewritten. Claude's is larger, since its writes are
+// dearer, and its thinking is lost.
+func (p *Policy) largeContext(model string) int {
+	window := cmp.Or(p.Settings.ContextTokens, p.ContextTokens(model))
+	if percent := p.Settings.CompactAtPercent; percent != nil {
+		return int(*percent / 100 * float64(window))
+	}
+	large := 120_000
+	if savings.IsClaude(model) {
+		large = 200_000
+	}
+	return min(large, window*3/5)
 }
 
-// ShouldWeigh reports whether to score the history now. Scoring takes time, and may cost money,
-// so on a warm cache it is done again only when the context has grown by a tenth of its size.
-func (p *Policy) ShouldWeigh(gauge *Gauge, moment Moment) bool {
-	if !moment.CacheCold && gauge.weighedAt > 0 && moment.Tokens < gauge.weighedAt+p.contextSize(moment.Model)/10 {
-		return false
-	}
-	gauge.weighedAt = moment.Tokens
-	return true
+// IsDue reports whether to score the history now. Scoring takes time, and may cost money,
+// so on a warm cache it is done again only when the context has grown by a tenth.
+func (p *Policy) IsDue(gauge Gauge, moment Moment) bool {
+	return moment.CacheCold || moment.InPlaceOfSummary || moment.Tokens >= max(p.largeContext(moment.Model), gauge.weighedAt*11/10)
 }
 
 // Weigh makes a plan, and reports whether carrying it out now would lower the bill.
-func (p *Policy) Weigh(ctx context.Context, history History, moment Moment) (plan Plan, pays bool, err error) {
+func (p *Policy) Weigh(ctx context.Context, gauge *Gauge, history History, moment Moment) (plan Plan, pays bool, err error) {
+	gauge.weighedAt = moment.Tokens
 	settings := p.Settings
 	if moment.CacheCold && settings.MinReductionRatio == nil {
 		settings.MinReductionRatio = new(leastColdReduction)
@@ -99,33 +112,15 @@ func (p *Policy) Weigh(ctx context.Context, history History, moment Moment) (pla
 	if err != nil {
 		return Plan{}, false, err
 	}
-	return plan, moment.CacheCold || p.paysOnWarmCache(history, plan, moment), nil
-}
-
-// paysOnWarmCache sets the cost of writing the kept text to the cache again
-// against the cache reads that are saved on the requests still to come.
-func (p *Policy) paysOnWarmCache(history History, plan Plan, moment Moment) bool {
-	premium := p.WritePremium(moment.Model)
-	if premium <= 0 {
-		return false
+	removed := float64(plan.Removed) * savings.TokensPerByte(moment.Model)
+	switch {
+	case moment.InPlaceOfSummary: // with less room the summary would come all the same, and soon
+		return plan, removed >= leastReduction*float64(moment.Tokens), nil
+	case moment.CacheCold, moment.Tokens > p.largeContext(moment.Model)*5/4: // so large a context is on its way to a summary
+		return plan, true, nil
 	}
-	// Whatever comes before the first change stays cached.
-	rewritten := history.Bytes() - plan.Removed
-	for i := 0; plan.Choices[i].Outcome == Keep; i++ {
-		rewritten -= len(history.Pairs[i].Call.Arguments) + len(history.Pairs[i].Result)
-	}
-	requestsToBreakEven := float64(rewritten) / float64(plan.Removed) * premium
-	return requestsToBreakEven < p.requestsToCome(moment)
-}
-
-// requestsToCome guesses how many more requests will carry this history. It ends when the agent
-// compacts or when the user stops, and we guess that the user makes half as many requests again.
-func (p *Policy) requestsToCome(moment Moment) float64 {
-	tokensPerRequest := float64(moment.Tokens) / float64(moment.Requests)
-	untilCompaction := (compactionShare*float64(p.contextSize(moment.Model)) - float64(moment.Tokens)) / tokensPerRequest
-	return min(float64(moment.Requests)/2, untilCompaction)
-}
-
-func (p *Policy) contextSize(model string) int {
-	return cmp.Or(p.Settings.ContextTokens, p.ContextTokens(model))
+	// What stays is written to the cache again, and what goes is spared on each request to come.
+	// Those are taken to be half as many as there have been.
+	rewritten := float64(moment.Tokens-moment.OpeningTokens) - removed
+	return plan, rewritten*p.WritePremium(moment.Model, moment.CacheLife) < removed*float64(moment.Requests)/2, nil
 }

@@ -1,6 +1,6 @@
 // Package prune chooses the stale tool results of a long conversation. For each
 // call and its result, a scorer gives two probabilities: that the call is still
-// needed, and that its result is. Text of the user's or the model's never changes.
+// needed, and that its result is. The user's and the model's messages never change.
 package prune
 
 import (
@@ -9,12 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"everestagi.com/everest/internal/engine/compress"
-	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/state/config"
-	"everestagi.com/everest/internal/text/brief"
 )
 
 // A Score is a scorer's judgement of one pair.
@@ -45,6 +41,8 @@ const (
 type Choice struct {
 	Outcome Outcome `json:"outcome"`
 	Score
+	// CutsBodies is set if the long texts in the call become stubs.
+	CutsBodies bool `json:"-"`
 }
 
 // A Plan has a Choice for each pair.
@@ -55,6 +53,16 @@ type Plan struct {
 	Reduction float64
 }
 
+// LastStub gives the position of the newest result that becomes a stub, or -1.
+func (plan *Plan) LastStub() int {
+	for i, choice := range slices.Backward(plan.Choices) {
+		if choice.Outcome == Replace {
+			return i
+		}
+	}
+	return -1
+}
+
 // ErrTooSmall comes with a plan that is not worth carrying out.
 var ErrTooSmall = errors.New("too little would be removed")
 
@@ -62,18 +70,19 @@ var ErrTooSmall = errors.New("too little would be removed")
 const (
 	leastReduction = 0.25
 	// Once the cache has gone a pruning costs nothing, but for the risk that a result is wanted again.
-	leastColdReduction = 0.1
+	leastColdReduction = 0.15
 )
-
-// stubOverhead is roughly what a stub adds to the head of its result.
-const stubOverhead = 200
 
 // Choose makes a plan. With any error, the caller must change nothing.
 func Choose(ctx context.Context, history History, scorer Scorer, settings config.History) (Plan, error) {
 	pins := history.pins(settings)
+	resultPins := make([]string, len(pins))
 	open := make([]bool, len(pins))
-	for i, pin := range pins {
-		open[i] = pin == ""
+	for i, p := range history.Pairs {
+		if pins[i] == "" {
+			resultPins[i] = p.resultPin(settings)
+		}
+		open[i] = pins[i] == "" && resultPins[i] == ""
 	}
 	scores, err := scorer.Score(ctx, history, open)
 	if err != nil {
@@ -82,10 +91,15 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 	plan := Plan{Choices: make([]Choice, len(history.Pairs))}
 	// Newest first, since a result that stays holds on to those that it points at.
 	for i, p := range slices.Backward(history.Pairs) {
-		choice := Choice{Keep, scores[i]}
+		choice := Choice{Outcome: Keep, Score: scores[i]}
+		if history.CutsBodies && pins[i] == "" && p.recency() < settings.KeepThreshold {
+			saved := p.savedByBodyStubs(settings)
+			choice.CutsBodies = saved > 0
+			plan.Removed += saved
+		}
 		switch saved := p.savedByStub(settings); {
-		case pins[i] != "":
-			choice.Score = Score{Call: 1, Result: 1, Reason: pins[i]}
+		case pins[i] != "" || resultPins[i] != "":
+			choice.Score = Score{Call: 1, Result: 1, Reason: cmp.Or(pins[i], resultPins[i])}
 		case choice.Result >= settings.KeepThreshold: // still needed
 		case choice.Call < settings.KeepThreshold && p.MayDrop:
 			choice.Outcome = Drop
@@ -104,6 +118,9 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 		}
 	}
 	plan.restore(history)
+	if plan.Removed > 0 {
+		plan.Removed += history.AsideBytes
+	}
 	plan.Reduction = float64(plan.Removed) / float64(max(1, history.Bytes()))
 	least := *cmp.Or(settings.MinReductionRatio, new(leastReduction))
 	if plan.Removed <= 0 || plan.Reduction < least {
@@ -132,18 +149,12 @@ func (plan *Plan) restore(history History) {
 	}
 }
 
-func (p Pair) savedByStub(settings config.History) int {
-	return max(0, len(p.Result)-settings.TruncateHeadChars-stubOverhead)
-}
-
 // pins gives, for each pair that no scorer may touch, the reason.
 func (h History) pins(settings config.History) []string {
 	pins := make([]string, len(h.Pairs))
 	unfixed := h.unfixedFailures()
 	for i, p := range h.Pairs {
 		switch {
-		case p.Pruned:
-			pins[i] = "a stub already"
 		case p.Exempt:
 			pins[i] = "the settings keep it whole"
 		case p.First:
@@ -152,48 +163,22 @@ func (h History) pins(settings config.History) []string {
 			pins[i] = "recent"
 		case unfixed[i]:
 			pins[i] = "a failure that was never fixed"
-		case p.hasSideEffects():
-			pins[i] = "the record of a side effect"
-		case !p.MayDrop && p.savedByStub(settings) == 0:
-			pins[i] = "shorter than a stub"
 		}
 	}
 	return pins
 }
 
-// Stub stands for a result: what was run, how it ended, where the original is, and how the output starts.
-// It takes the texts that the agent sent.
-func (p Pair) Stub(texts []string, originalPath string, headChars int) string {
-	ending := "finished"
-	switch code := p.exitStatus(); {
-	case code != "":
-		ending = "exited with " + code
-	case stillRunning.MatchString(p.Result):
-		ending = "was still running"
-	case p.failed():
-		ending = "reported a failure"
+// resultPin gives the reason, if there is one, why a result stays although the bodies in its call need not.
+func (p Pair) resultPin(settings config.History) string {
+	switch {
+	case p.Pruned:
+		return "a stub already"
+	case !p.MayDrop && p.savedByStub(settings) == 0:
+		return "shorter than a stub"
+	case p.hasSideEffects():
+		return "the record of a side effect"
+	case p.givesInstructions():
+		return "it holds instructions, or the user's words"
 	}
-	// The agent's wrapping would fill most of the head.
-	output := compress.Original(unwrap.Outputs(unwrap.Result(p.Action, texts)))
-	return fmt.Sprintf("[everest: pruned as stale. `%s` %s. Only the start of its %d lines follows; see the original, %s]\n%s",
-		head(p.Command(), 50), ending, strings.Count(strings.TrimSuffix(output, "\n"), "\n")+1, originalPath, head(output, headChars))
+	return ""
 }
-
-func head(text string, characters int) string {
-	if first := brief.First(text, characters); len(first) < len(text) {
-		return first + "…"
-	}
-	return text
-}
-
-// StubParts gives count text parts: the stub, and then a filler for each other part, since APIs refuse an empty one.
-func StubParts(stub string, count int) []string {
-	parts := []string{stub}
-	for len(parts) < count {
-		parts = append(parts, "[pruned]")
-	}
-	return parts
-}
-
-// IsStub reports whether a result has been pruned before.
-func IsStub(result string) bool { return strings.HasPrefix(result, "[everest: pruned") }

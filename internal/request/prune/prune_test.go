@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -25,6 +27,11 @@ func shell(script string, exitCode int, output string) Pair {
 	call := command.Call{Name: "exec_command", Arguments: testkit.JSON(testkit.Object{"cmd": script})}
 	result := fmt.Sprintf("Process exited with code %d\nOutput:\n%s", exitCode, output)
 	return Pair{Call: call, Action: unwrap.ParseCall(call), Result: result, MayDrop: true}
+}
+
+func tool(name string, arguments testkit.Object, result string) Pair {
+	call := command.Call{Name: name, Arguments: testkit.JSON(arguments)}
+	return Pair{Call: call, Action: unwrap.ParseCall(call), Result: result}
 }
 
 func patch(verb, file, text string) Pair {
@@ -38,7 +45,8 @@ func history(goal string, padding int, pairs ...Pair) History {
 		pairs = append(pairs, shell(fmt.Sprint("./tick ", n), 0, ""))
 	}
 	for i := range pairs {
-		pairs[i].MessagesAfter = 2 * (len(pairs) - 1 - i)
+		pairs[i].TurnsAfter = len(pairs) - 1 - i
+		pairs[i].MessagesAfter = 2 * pairs[i].TurnsAfter
 	}
 	return History{Pairs: pairs, Goal: goal}
 }
@@ -62,9 +70,9 @@ func TestLocalScorerReadsTheResults(t *testing.T) {
 		{shell("pytest unit", 1, testkit.TestLog(100)), Replace, "run again"},
 		{shell("pytest slow | tail -200", 0, testkit.TestLog(90)), Keep, "never fixed"},
 		{shell("git push", 0, prose("push")), Keep, "side effect"},
-		{shell("./report", 0, prose("weather")), Replace, "little sign of use"},
-		{shell("cat tax.go", 0, prose("tax")+"func roundHalfUp(tax_rate, net_amount)\n"), Keep, "task"},
-		{shell("cat stock.go", 0, prose("stock")+"func countShelf(shelf_id, min_level)\n"), Keep, "use it"},
+		{shell("./report", 0, prose("weather")), Replace, "old"},
+		{shell("cat tax.go", 0, prose("tax")), Replace, "old"},
+		{tool("AskUserQuestion", nil, prose("answer")), Keep, "user's words"},
 		{shell("cat AGENTS.md", 0, prose("rule")), Keep, "instructions"},
 	}
 	var pairs []Pair
@@ -100,8 +108,7 @@ func TestTooSmallAReductionIsRefused(t *testing.T) {
 
 func TestStub(t *testing.T) {
 	got := shell("make  check", 2, "").Stub([]string{testkit.ExecHeader + "één\ntwo\nthree\n"}, "/state/ctx/0123456789ab", 5)
-	const want = "[everest: pruned as stale. `make check` exited with 2. " +
-		"Only the start of its 3 lines follows; see the original, /state/ctx/0123456789ab]\néén\nt…"
+	const want = "[everest: pruned as stale; exited with 2; 3 lines in the original, /state/ctx/0123456789ab]\néén\nt…"
 	if got != want || !IsStub(got) {
 		t.Fatal(got)
 	}
@@ -182,7 +189,6 @@ func choose(t *testing.T, h History) []Choice {
 	return plan.Choices
 }
 
-// Seven versions of one file were once all kept as "fairly recent".
 func TestAnOldVersionOfAFileIsSuperseded(t *testing.T) {
 	var pairs []Pair
 	for version := range 4 {
@@ -219,29 +225,57 @@ func TestOnlyTheSameLinesOfTheSameFileAreSuperseded(t *testing.T) {
 	}
 }
 
-func TestTheNewestReadsStayUntilTheAgentHasUsedThem(t *testing.T) {
-	for _, c := range []struct {
-		name           string
-		inTask, edited bool
-		kept           int
-	}{
-		{"a plan that waits for the user", false, false, 5},
-		{"a task under way", true, true, 5},
-		{"a task that is done", false, true, 0},
-	} {
-		var pairs []Pair
-		for n := range 8 {
-			read := shell(fmt.Sprintf("cat part%d.go", n), 0, prose(fmt.Sprint("part ", n)))
-			read.InTask = c.inTask
-			pairs = append(pairs, read)
-		}
-		if c.edited {
-			pairs = append(pairs, patch("Update", "main.go", "x"))
-		}
-		for n, choice := range choose(t, history("", 40, pairs...))[:8] {
-			if kept := choice.Outcome == Keep; kept != (n >= 8-c.kept) {
-				t.Errorf("%s, read %d: %+v", c.name, n, choice)
+func TestOnlyOldBodiesAreCutAndAnEditsRecordStays(t *testing.T) {
+	write := tool("Write", testkit.Object{"file_path": "/shop/tax.go", "content": prose("tax")}, "File created")
+	failed := tool("Bash", testkit.Object{"command": "cat <<EOF | check\n" + prose("input") + "EOF"}, "Exit code 1")
+	h := history("", 9, write, tool("Edit", testkit.Object{"old_string": prose("old"), "new_string": prose("new")}, "Updated"),
+		tool("ExitPlanMode", testkit.Object{"plan": prose("plan")}, "Approved"), failed)
+	h = history("", 0, append(h.Pairs, write)...)
+	for _, h.CutsBodies = range []bool{false, true} {
+		for i, choice := range choose(t, h) {
+			if choice.CutsBodies != (h.CutsBodies && i == 0) || choice.Outcome == Replace {
+				t.Errorf("%v, pair %d: %+v", h.CutsBodies, i, choice)
 			}
+		}
+	}
+	var saved []string
+	arguments, err := write.WithBodyStubs(settings, func(body string) (string, error) {
+		saved = append(saved, body)
+		return "/ctx/0123456789ab", nil
+	})
+	cut := gjson.Parse(arguments)
+	if err != nil || !HasStub(arguments) || cut.Get("file_path").Str != "/shop/tax.go" || !slices.Equal(saved, []string{prose("tax")}) ||
+		!strings.HasPrefix(cut.Get("content").Str, "[everest: pruned as stale; 200 lines in the original, /ctx/0123456789ab]\nthe tax is") {
+		t.Errorf("%v: %s", err, arguments)
+	}
+}
+
+func TestAWarmCacheIsRewrittenOnlyForALargeContextThatPays(t *testing.T) {
+	var pairs []Pair
+	for n := range 30 { // about 75,000 of OpenAI's tokens
+		pairs = append(pairs, shell(fmt.Sprint("./report ", n), 0, prose(fmt.Sprint("weather ", n))))
+	}
+	prices := savings.NewPrices(nil)
+	policy := Policy{Settings: settings, Scorer: Local{}, WritePremium: prices.WritePremium, ContextTokens: prices.ContextTokens}
+	for _, c := range []struct {
+		moment Moment
+		want   bool
+	}{
+		{Moment{Model: "gpt-6.1-sol", Tokens: 110_000, Requests: 900}, false},
+		{Moment{Model: "gpt-6.1-sol", Tokens: 125_000, Requests: 60}, true},
+		{Moment{Model: "gpt-6.1-sol", Tokens: 125_000, Requests: 10}, false},
+		{Moment{Model: "gpt-6.1-sol", Tokens: 160_000, Requests: 10}, true},
+		{Moment{Model: "gpt-6.1-sol", Tokens: 90_000, CacheCold: true}, true},
+		{Moment{Model: "claude-opus-5-6", Tokens: 160_000, Requests: 900}, false},
+		{Moment{Model: "claude-opus-5-6", Tokens: 205_000, Requests: 60}, true},
+		{Moment{Model: "claude-opus-5-6", Tokens: 367_000, InPlaceOfSummary: true}, true},
+		{Moment{Model: "claude-opus-5-6", Tokens: 900_000, InPlaceOfSummary: true}, false},
+	} {
+		var gauge Gauge
+		isDue := policy.IsDue(gauge, c.moment)
+		_, pays, err := policy.Weigh(t.Context(), &gauge, history("", 5, pairs...), c.moment)
+		if err != nil || (isDue && pays) != c.want {
+			t.Errorf("%+v: due is %v, pays is %v: %v", c, isDue, pays, err)
 		}
 	}
 }
@@ -256,7 +290,7 @@ func TestASmallPruningIsMadeOnlyOnAColdCacheAndOnlyIfTheUserAllows(t *testing.T)
 	}{{true, nil, nil}, {false, nil, ErrTooSmall}, {true, new(0.25), ErrTooSmall}} {
 		policy := Policy{Settings: settings, Scorer: Local{}}
 		policy.Settings.MinReductionRatio = c.least
-		if _, _, err := policy.Weigh(t.Context(), h, Moment{CacheCold: c.cold}); !errors.Is(err, c.want) {
+		if _, _, err := policy.Weigh(t.Context(), &Gauge{}, h, Moment{CacheCold: c.cold}); !errors.Is(err, c.want) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"time"
 
+	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/tokens"
 )
@@ -13,42 +16,47 @@ import (
 // bill lists what the request carries, for the ledger. The response completes it.
 func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
 	bill := ledger.Bill{
-		Run: w.decider.run, Conversation: w.history.ID,
-		Model: w.request.Model, Subscription: w.request.Subscription, AskedTier: w.request.Tier, Pruned: pruned,
+		Run: w.decider.run, Conversation: w.history.ID, Account: w.history.Account, Levers: leversIn(w.history, w.firstNew),
+		Model: w.request.Model, Subscription: w.request.Subscription, AskedTier: w.request.Tier, Effort: w.request.Effort,
+		CompactsAt: savings.CompactsAt(w.request.Model),
+		// A request with no results may be a warm-up or an errand, and does not keep the history in the cache.
+		HoldsHistory: len(w.history.Results) > 0 || w.decider.savesOriginals,
 	}
-	// A request with no results may be a warm-up, or an errand such as finding a title. It does not keep the history in the cache.
-	if len(w.history.Results) > 0 {
-		bill.RecordTime = true
-		bill.Cache = w.cache()
+	bill.Pruned = pruned
+	bill.Cache = ledger.Cache{OpeningTokens: w.openingTokens()}
+	if bill.HoldsHistory {
+		bill.Cache.Life = w.request.CacheLife
+		bill.Cache.Pause = w.pause()
+		bill.Cache.TakenForCold = w.outlastsCache(bill.Cache.Pause)
+		bill.Cache.NewTokens = int64(w.request.LastTurnBytes() / bytesPerToken)
 	}
 	if w.decider.ledger.Counts() {
 		bill.Carried = w.history.Carried(w.request, w.firstNew)
 		bill.MessageTokens = w.request.MessageBytes() / bytesPerToken
 	}
-	for position, result := range w.history.Results {
-		if saving := result.StubSaving(); saving != nil {
-			bill.Stubs = append(bill.Stubs, saving)
-		}
-		if result.Decision != nil && result.Decision.AffectsBill() {
-			item := ledger.Item{Decision: result.Decision, IsNew: position >= w.firstNew, CallArguments: result.Call.Arguments}
-			bill.Items = append(bill.Items, item)
-		}
-	}
 	return bill
 }
 
-// cache tells what is known of the prompt cache.
-func (w *walk) cache() ledger.Cache {
-	pause := w.pause()
-	// Only pruning and the choice of Claude's cache need the rest.
-	if w.options.Pruning == nil && w.request.CacheLife == 0 {
-		return ledger.Cache{Pause: pause}
+// leversIn finds what Everest has done to a history whose results are new from some position on.
+func leversIn(history *conversation.Conversation, firstNew int) (levers ledger.Levers) {
+	for position, result := range history.Results {
+		isNew := position >= firstNew
+		if saving := result.StubSaving(); saving != nil {
+			levers.Stubs = append(levers.Stubs, saving)
+		}
+		if result.Decision != nil && result.Decision.AffectsBill() {
+			levers.Items = append(levers.Items, ledger.Item{Decision: result.Decision, IsNew: isNew, CallArguments: result.Call.Arguments})
+		}
+		levers.FollowsLongScript = levers.FollowsLongScript || isNew && unwrap.RanLong(result.Call, result.Texts())
 	}
-	return ledger.Cache{
-		Life: w.request.CacheLife, Pause: pause, TakenForCold: w.outlastsCache(pause),
-		OpeningTokens: cmp.Or(w.history.Gauge.OpeningTokens, int64(w.request.OpeningBytes()/fewestBytesPerToken)),
-		NewTokens:     int64(w.request.LastTurnBytes() / bytesPerToken),
+	return levers
+}
+
+func (w *walk) openingTokens() int64 {
+	if known := w.history.Gauge.OpeningTokens; known > 0 {
+		return known
 	}
+	return int64(w.request.OpeningBytes() / fewestBytesPerToken)
 }
 
 // An opening whose size was not reported is taken to be large, so that a shared one is not mistaken for a warm history.
@@ -63,10 +71,12 @@ func (o *observer) completeBill(now time.Time) {
 			o.noteWarmCache(now)
 		}
 	}
-	if o.bill.RecordTime {
+	if o.bill.HoldsHistory {
 		o.history.Gauge.LastResponse = now
+		o.history.Gauge.Model = o.bill.Model
 	}
 	o.bill.At = now
+	o.bill.Cache.OpeningTokens = cmp.Or(o.history.Gauge.OpeningTokens, o.bill.Cache.OpeningTokens)
 	o.bill.Model = cmp.Or(o.reply.Model, o.bill.Model)
 	o.bill.LongCache = o.reply.LongCache
 	o.bill.ServedTier = o.reply.Tier

@@ -20,13 +20,14 @@ import (
 
 // A decider chooses what to send for the new results of one request.
 type decider struct {
-	options *Options
-	ledger  *ledger.Keeper
-	history *conversation.Conversation
-	run     string
-	agent   string // empty for a client that is not known
-	project string // empty if neither the request nor its run names one
-	shelf   store.Shelf
+	options    *Options
+	ledger     *ledger.Keeper
+	history    *conversation.Conversation
+	run        string
+	agent      string // empty for a client that is not known
+	project    string // empty if neither the request nor its run names one
+	runProject string // the one that its run began in
+	shelf      shelf
 	// readsFiles is set if the client could read an original. If not, nothing is left out.
 	readsFiles bool
 	// keepsResults is set unless the request asks the server to clear old results, which a pointer may need.
@@ -44,13 +45,22 @@ type decider struct {
 	consulted map[store.Key]*consultation
 }
 
+// A shelf is where the model is told to find originals.
+type shelf interface {
+	Path(id string) string
+	Size(id string) int64
+	Save(id, text string) error
+	Mend(id, text string) error
+}
+
 func (r *Rewriter) newDecider(options *Options, request *wire.Request, history *conversation.Conversation) *decider {
 	run := r.ledger.RunOf(request)
 	d := &decider{
 		options: options, ledger: r.ledger, history: history, run: run, shelf: options.Store.CommonShelf(),
 		agent: request.Agent, readsFiles: request.ReadsFiles, keepsResults: !request.ClearsResults,
-		project: cmp.Or(strings.Clone(request.Project), r.ledger.ProjectOf(run)),
+		runProject: r.ledger.ProjectOf(run),
 	}
+	d.project = cmp.Or(strings.Clone(request.Project), d.runProject)
 	if request.ReadsByFolder {
 		d.shelf = options.Store.ShelfOf(d.project)
 	}
@@ -132,6 +142,9 @@ func (d *decider) tryToShorten(result *conversation.Result) (decision *store.Dec
 		return nil, err
 	}
 	shortened = d.fitToKeep(shortened, input)
+	if d.wantsHint(s) {
+		shortened = withHint(shortened, input.Parts)
+	}
 	decision.Kind = string(shortened.Kind)
 	decision.Verdict = shortened.Verdict
 	if !d.readsFiles && shortened.Verdict != "" {

@@ -116,7 +116,7 @@ func (d *decider) isExcludedAgent() bool { return slices.Contains(d.options.Excl
 // isInExcludedProject goes by the request's own folder, and by the one that its run began in.
 func (d *decider) isInExcludedProject() bool {
 	exclude := d.options.Exclude
-	return len(exclude.Projects) > 0 && (exclude.HasProject(d.project) || exclude.HasProject(d.ledger.ProjectOf(d.run)))
+	return len(exclude.Projects) > 0 && (exclude.HasProject(d.project) || exclude.HasProject(d.runProject))
 }
 
 // isOurs trusts a notice of gaps only if its original is in our store. Marks that we put in need no trust: they only ever stay as they are.

@@ -199,7 +199,9 @@ func TestAPendingCallOutlastsEviction(t *testing.T) {
 		c.observer.Event([]byte(testkit.JSON(object{"type": "response.output_item.done", "item": testkit.Exec("late", command)})))
 		c.complete("response", 10, 0, 0)
 		crowdOut(c.Rewriter)
-		if len(c.History(c.thread).Pairs) > 0 {
+		history := c.conversations.Take(c.thread)
+		c.conversations.Release(history)
+		if len(history.Results) > 0 {
 			t.Fatal("the conversation was not evicted")
 		}
 		got := c.sendRequest(object{"previous_response_id": "response", "input": []object{testkit.Output("late", testLog)}})[0]

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,7 +11,9 @@ import (
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
 )
@@ -24,6 +27,8 @@ type Feed struct {
 	Origin
 	// Opening is what the agent's instructions and tools take, if the agent says.
 	Opening []usage.Piece
+	// CompactsAt is the size at which the agent compacts by itself, if it says.
+	CompactsAt int64
 
 	rewriter *Rewriter
 	history  *conversation.Conversation
@@ -33,6 +38,7 @@ type Feed struct {
 	// messageBytes is the size of all but the results, and newBytes that of all that came after the last request.
 	messageBytes, newBytes int
 	awaited                *observer
+	pruning                feedPruning
 }
 
 // An Origin says whose a Feed is.
@@ -46,13 +52,12 @@ func (r *Rewriter) NewFeed(origin Origin) *Feed {
 	return &Feed{Origin: origin, rewriter: r, history: conversation.New(origin.Conversation)}
 }
 
-// walk lines up a request of the feed's. A plugin cannot change what has been sent, so nothing is pruned.
+// walk lines up a request of the feed's.
 func (f *Feed) walk(request *wire.Request) *walk {
 	request.Conversation, request.Agent, request.Project = f.Conversation, f.Agent, f.Project
+	request.ReadsByFolder = true
 	w := f.rewriter.newWalk(request, f.history)
-	options := *w.options
-	options.Pruning = nil
-	w.options = &options
+	w.decider.savesOriginals = true
 	return w
 }
 
@@ -62,7 +67,7 @@ func (f *Feed) Restore(request *wire.Request) error {
 	w.noteGoal()
 	f.messageBytes = request.MessageBytes()
 	var restored []*conversation.Result
-	position, turn := 0, 0
+	position, turn, size := 0, 0, f.history.Gauge.Tokens
 	for i, item := range request.Items {
 		if item.FromModel() && i > 0 && !request.Items[i-1].FromModel() {
 			turn++
@@ -81,14 +86,16 @@ func (f *Feed) Restore(request *wire.Request) error {
 		position++
 	}
 	f.history.Truncate(position)
+	f.history.Gauge.Tokens = size
 	f.sentResults = min(f.sentResults, position)
-	return f.keepOriginalsOf(restored)
+	return errors.Join(f.keepOriginalsOf(restored), f.recallPrunings())
 }
 
 // isSameResult overlooks space at the end, which an agent may trim when it adds a note there.
 func isSameResult(a, b *conversation.Result) bool {
 	isSameText := func(a, b string) bool { return strings.TrimRight(a, " \t\n") == strings.TrimRight(b, " \t\n") }
-	return a.Call.ID == b.Call.ID && slices.EqualFunc(a.Texts(), b.Texts(), isSameText)
+	isSameCall := a.Call.ID == b.Call.ID && prune.HasStub(a.Call.Arguments) == prune.HasStub(b.Call.Arguments)
+	return isSameCall && slices.EqualFunc(a.Texts(), b.Texts(), isSameText)
 }
 
 // recognise finds the decision that has made a result of the history, so that its saving goes on counting.
@@ -110,6 +117,11 @@ func (f *Feed) recognise(w *walk, result *conversation.Result) {
 func (f *Feed) keepOriginalsOf(results []*conversation.Result) (err error) {
 	var copies []store.SoleCopy
 	for _, result := range results {
+		if result.HoldsStub() {
+			// A stub's own text could be forged, so the store says which originals are this call's.
+			ids, lookErr := f.rewriter.Store().SoleCopiesOf(result.Call.ID)
+			err = errors.Join(err, lookErr, f.keepFor(result.Call.ID, ids...))
+		}
 		decision := result.Decision
 		if decision == nil || decision.Parts == nil {
 			continue
@@ -126,7 +138,10 @@ func (f *Feed) keepOriginalsOf(results []*conversation.Result) (err error) {
 func (f *Feed) Send() {
 	w := f.walk(&wire.Request{CacheLife: time.Minute}) // any life will do: the response tells the real one
 	w.firstNew = f.sentResults
-	bill := w.bill(ledger.NotPruned)
+	bill := w.bill(f.pruning.justNow)
+	bill.Cache.TakenForCold = false // the agent knows its cache's life
+	bill.Cache.OpeningTokens = f.openingTokens()
+	bill.CompactsAt = f.CompactsAt
 	bill.MessageTokens = f.messageBytes / bytesPerToken
 	bill.Cache.NewTokens = int64(f.newBytes / bytesPerToken)
 	f.awaited = f.rewriter.newObserver(nil, "", f.history, bill)
@@ -139,6 +154,7 @@ func (f *Feed) Send() {
 func (f *Feed) NoteText(bytes int) {
 	f.messageBytes += bytes
 	f.newBytes += bytes
+	f.pruning.saidBytes += bytes
 }
 
 // NoteCalls takes the calls in some messages.
@@ -156,6 +172,11 @@ type Response struct {
 	wire.Reply
 	Subscription bool
 	CacheLife    time.Duration
+	// HasOurLongCache is set if the agent has that life from Everest.
+	HasOurLongCache bool
+	// The rest is as in a ledger.Bill.
+	Effort, MissCause string
+	PromptsSuggestion bool
 }
 
 // Charge books the response to the last request.
@@ -172,6 +193,13 @@ func (f *Feed) Charge(response Response) {
 	o.reply = response.Reply
 	o.bill.Subscription = response.Subscription
 	o.bill.Cache.Life = response.CacheLife
+	o.bill.Cache.MissCause = response.MissCause
+	o.bill.Effort = response.Effort
+	o.bill.PromptsSuggestion = response.PromptsSuggestion
+	o.bill.HasOurLongCache = response.HasOurLongCache
+	o.bill.CompactsAt = cmp.Or(o.bill.CompactsAt, savings.CompactsAt(response.Model))
+	f.measurePruning(response)
+	o.bill.PrunedTokens = f.pruning.tokens
 	o.bill.Carried = append(o.bill.Carried, ledger.Carried{Content: ledger.CountedContent(f.Opening)})
 	o.finish()
 }
@@ -220,8 +248,7 @@ func (f *Feed) Shorten(ctx context.Context, arrival Arrival) []string {
 
 // decide gives the result with its stored decision, or nil if the agent's own texts must stay.
 func (f *Feed) decide(ctx context.Context, arrival Arrival, newResult func([]string) *conversation.Result) *conversation.Result {
-	d := f.walk(&wire.Request{ReadsFiles: arrival.CanRead, ClearsResults: !arrival.CanRead, ReadsByFolder: true}).decider
-	d.savesOriginals = true
+	d := f.walk(&wire.Request{ReadsFiles: arrival.CanRead, ClearsResults: !arrival.CanRead}).decider
 	result := newResult(arrival.Texts)
 	// The saving is counted against what the agent would have sent.
 	withoutEverest := result.Texts()

@@ -21,6 +21,8 @@ type Options struct {
 	Enabled func() bool
 	// Lossless allows only the changes that hide nothing.
 	Lossless bool
+	// HintsAtPolls tells the model once how to wait in one call.
+	HintsAtPolls bool
 	// Protected names the tools whose results always pass whole.
 	Protected []string
 	// Exclude names the commands, projects and agents whose results always pass whole.

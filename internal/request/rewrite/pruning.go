@@ -3,14 +3,11 @@ package rewrite
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
-	"everestagi.com/everest/internal/state/store"
 )
 
 // bytesPerToken estimates the size of a context until a response has reported it.
@@ -29,12 +26,14 @@ func (w *walk) pruneIfDue(ctx context.Context) ledger.Pruned {
 		return ledger.NotPruned
 	}
 	moment := prune.Moment{
-		Model:     w.request.Model,
-		Tokens:    cmp.Or(w.history.Gauge.Tokens, w.history.Bytes()/bytesPerToken),
-		Requests:  w.history.NextTurn(),
-		CacheCold: w.outlastsCache(w.pause()),
+		Model:         w.request.Model,
+		OpeningTokens: int(w.openingTokens()),
+		CacheLife:     w.request.CacheLife,
+		Tokens:        cmp.Or(w.history.Gauge.Tokens, w.history.Bytes()/bytesPerToken),
+		Requests:      w.history.NextTurn(),
+		CacheCold:     w.outlastsCache(w.pause()) || w.history.Gauge.IsOtherModel(w.request.Model),
 	}
-	if !w.options.Pruning.IsDue(moment) || w.decider.isExcludedAgent() || w.decider.isInExcludedProject() {
+	if postponed == nil && !w.options.Pruning.IsDue(w.history.Gauge, moment) {
 		return ledger.NotPruned
 	}
 	plan, pays := w.plan(ctx, moment, postponed)
@@ -49,19 +48,15 @@ func (w *walk) pruneIfDue(ctx context.Context) ledger.Pruned {
 		w.options.Log.Warn("the history was not pruned", "cause", err)
 		return ledger.NotPruned
 	}
-	w.history.Gauge.NotePruning()
-	if moment.CacheCold {
-		return ledger.PrunedCold
-	}
-	return ledger.PrunedWarm
+	return notePruning(w.history, moment)
 }
 
 func (w *walk) mayPrune() bool {
-	if w.options.Pruning == nil || len(w.history.Results) == 0 || w.request.BoundThinking || !w.request.ReadsFiles {
+	if w.request.BoundThinking || !w.decider.mayPrune() {
 		return false
 	}
 	_, prunedAlready := w.records.memo.pruning(w.history.Newest().Key)
-	return !prunedAlready && !w.records.storeBroken && w.options.Enabled()
+	return !prunedAlready && !w.records.storeBroken
 }
 
 // pause gives the time since the conversation's last response. A conversation that has never been seen has made none.
@@ -95,61 +90,18 @@ func (w *walk) plan(ctx context.Context, moment prune.Moment, postponed *convers
 	if postponed != nil && postponed.Anchor == w.history.Newest().Key && len(postponed.Plan.Choices) == len(w.history.Results) {
 		return postponed.Plan, true
 	}
-	if postponed == nil && !w.options.Pruning.ShouldWeigh(&w.history.Gauge, moment) {
-		return prune.Plan{}, false
-	}
-	plan, pays, err := w.options.Pruning.Weigh(ctx, w.historyToScore(), moment)
-	if err != nil {
-		w.options.Log.Info("the history was not pruned", "cause", err)
-	}
-	return plan, pays
-}
-
-func (w *walk) historyToScore() prune.History {
-	history := w.history.ForScorer()
-	for i, pair := range history.Pairs {
-		isProtected := slices.ContainsFunc(pair.Action.Tools, w.decider.isProtected)
-		history.Pairs[i].Exempt = isProtected || w.options.Exclude.HasCommand(pair.Action.Script().Text)
-	}
-	return history
+	return w.decider.weigh(ctx, w.decider.historyToScore(), moment)
 }
 
 // carryOut writes the originals, then the pruning, and only then applies it.
 func (w *walk) carryOut(plan prune.Plan) error {
-	pairs := w.history.ForScorer().Pairs
-	pruning := store.Pruning{Anchor: w.history.Newest().Key, Stubs: map[store.Key]string{}, Restored: map[store.Key][]string{}}
-	for i, choice := range plan.Choices {
-		if choice.Outcome == prune.Keep {
-			continue
-		}
-		key := w.history.Results[i].Key
-		if err := w.decider.shelf.Save(key.ID(), w.originalOf(i)); err != nil {
-			return err
-		}
-		if choice.Outcome == prune.Restore {
-			pruning.Restored[key] = w.withoutPointers(i)
-			continue
-		}
-		texts, _ := conversation.SplitReminders(w.items[i].Decode(w.request.Body))
-		stub := pairs[i].Stub(texts, w.decider.shelf.Path(key.ID()), w.options.Pruning.Settings.TruncateHeadChars)
-		// Stubs are stored as JSON, which would alter any bytes that are not UTF-8.
-		pruning.Stubs[key] = strings.ToValidUTF8(stub, "\ufffd")
+	pruning, err := w.decider.stubResults(plan, func(position int) []string { return w.items[position].Decode(w.request.Body) })
+	if err != nil {
+		return err
 	}
 	if err := w.records.savePruning(pruning); err != nil {
 		return err
 	}
 	w.history.ApplyPruning(pruning)
 	return nil
-}
-
-// withoutPointers shortens a result again, as if nothing had come before it.
-func (w *walk) withoutPointers(position int) []string {
-	history, result := w.history.Alone(position, w.items[position].Decode(w.request.Body))
-	alone := *w.decider
-	alone.history = history
-	alone.consulted = nil
-	if decision := alone.decide(result); decision.Parts != nil {
-		return decision.Parts
-	}
-	return result.Texts()
 }

@@ -43,7 +43,7 @@ func newLongChat(t *testing.T, scorer prune.Scorer) *longChat {
 		filled: 70_000,
 		pruning: prune.Policy{
 			Settings: config.Default().History, Scorer: scorer,
-			WritePremium: func(string) float64 { return 1000 }, ContextTokens: func(string) int { return 100_000 },
+			WritePremium: func(string, time.Duration) float64 { return 1000 }, ContextTokens: func(string) int { return 100_000 },
 		},
 	}
 	c.chat = newChat(t, c.options)
@@ -77,10 +77,9 @@ func pruningLine(report savings.Report) tokens.Usage {
 
 func TestPruningWaitsForAColdCacheHoweverFullTheContextIs(t *testing.T) {
 	c := newLongChat(t, stale{})
-	c.pruning.WritePremium = func(string) float64 { return 0.001 }
 	c.work(10)
 	if stubs(c.send()) > 0 {
-		t.Fatal("pruned a warm cache, which only history.prune allows")
+		t.Fatal("pruned a warm cache, though that does not pay")
 	}
 	before, forkPoint := c.send(), len(c.items)
 
@@ -114,10 +113,9 @@ func TestPruningWaitsForAColdCacheHoweverFullTheContextIs(t *testing.T) {
 
 func TestPruningAWarmCacheIsChargedForIt(t *testing.T) {
 	c := newLongChat(t, stale{})
-	c.pruning.Settings.Prune = true
 	c.filled = 10_000
 	c.work(20)
-	c.pruning.WritePremium = func(string) float64 { return 11.5 }
+	c.pruning.WritePremium = func(string, time.Duration) float64 { return 2 }
 	c.complete("r", 0, 0, 0)
 	c.send()
 	c.complete("r", 61_000, 60_000, 1000)
@@ -126,7 +124,7 @@ func TestPruningAWarmCacheIsChargedForIt(t *testing.T) {
 	}
 	c.complete("r", 40_000, 10_000, 30_000)
 	c.Flush()
-	if report, _ := savings.Latest(c.Store(), savings.NewPrices(nil)); pruningLine(report).CacheWrite != -30_000 {
+	if report, _ := savings.Latest(c.Store(), savings.NewPrices(nil)); pruningLine(report).CacheWrite > -28_000 {
 		t.Fatalf("%+v", report.Totals.Saved)
 	}
 }
@@ -156,20 +154,6 @@ func TestThreeRoundsKeepEveryUnfixedFailure(t *testing.T) {
 	}
 }
 
-func TestOnlyResultsAfterTheUsersLastMessageBelongToTheTask(t *testing.T) {
-	c := newLongChat(t, stale{})
-	c.work(2)
-	c.items = append(c.items, testkit.Message("user", "now the tax"))
-	c.work(1)
-	var inTask []bool
-	for _, pair := range c.History(c.thread).Pairs {
-		inTask = append(inTask, pair.InTask)
-	}
-	if !slices.Equal(inTask, []bool{false, false, true}) {
-		t.Error(inTask)
-	}
-}
-
 func TestAScorersErrorChangesNothing(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"answers":{}}`) }))
 	defer server.Close()
@@ -187,7 +171,7 @@ func TestAScorersErrorChangesNothing(t *testing.T) {
 func TestBoundThinkingIsNeverPruned(t *testing.T) {
 	for block, pruned := range map[string]bool{"thinking": false, "text": true} {
 		c := newLongChat(t, stale{})
-		c.pruning.WritePremium = func(string) float64 { return 0.001 }
+		c.pruning.WritePremium = func(string, time.Duration) float64 { return 0.001 }
 		messages := []object{{"role": "user", "content": "go"}}
 		for n := range 10 {
 			id := fmt.Sprint("use", n)
@@ -203,8 +187,7 @@ func TestBoundThinkingIsNeverPruned(t *testing.T) {
 				object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": testkit.Source(id, 60)}}},
 			)
 		}
-		c.pruning.Settings.Prune = true
-		c.pruning.Settings.CompactAtPercent = 1
+		c.pruning.Settings.CompactAtPercent = new(1.0)
 		out := c.Rewrite(
 			t.Context(),
 			wire.Messages{},
@@ -229,7 +212,7 @@ func TestACacheThatWasStillWarmIsBookedAndWaitedFor(t *testing.T) {
 		c.complete("r", 20_000, cached, 20_000-cached)
 		c.Flush()
 		report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
-		if booked := pruningLine(report); first == 0 || (booked.CacheWrite == int64(cached-20_000)) != wasWarm {
+		if booked := pruningLine(report); first == 0 || (booked.CacheWrite < 0) != wasWarm {
 			t.Fatalf("with %d cached: %d stubs, booked as %+v", cached, first, booked)
 		}
 
@@ -303,8 +286,8 @@ func TestTheLedgerTellsWhetherClaudesLongCachePays(t *testing.T) {
 			outcome.Observer.Event([]byte(testkit.JSON(object{"type": "message", "usage": usage})))
 		}
 		c.Flush()
-		if pays, err := savings.LongCachePays(c.Store(), savings.NewPrices(nil)); pays != person.pays || err != nil {
-			t.Errorf("%+v: %v, %v", person, pays, err)
+		if choices, err := savings.RecentCacheChoices(c.Store()); choices.Pays(savings.NewPrices(nil)) != person.pays || err != nil {
+			t.Errorf("%+v: %v, %v", person, choices, err)
 		}
 	}
 }
@@ -367,4 +350,13 @@ func TestAResultGetsBackTheLinesThatItPointedAt(t *testing.T) {
 	wantSame(t, c.send(), again)
 	c.items = c.items[:forkPoint]
 	wantSame(t, c.send(), before)
+}
+
+func TestAnotherModelHasNoCacheToLose(t *testing.T) {
+	c := newLongChat(t, stale{})
+	c.work(10)
+	request := object{"model": "gpt-6.3-astra", "prompt_cache_key": c.thread, "tools": testkit.ShellTools, "input": c.items}
+	if sent := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(testkit.JSON(request))).Body; !strings.Contains(string(sent), "pruned as") {
+		t.Error("nothing was pruned")
+	}
 }

@@ -13,7 +13,6 @@ import (
 
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
-	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/jsonspan"
@@ -88,11 +87,4 @@ func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header
 	r.ledger.MarkUsed(w.used)
 	r.ledger.Pin(w.pinned)
 	return wire.Outcome{Body: jsonspan.Splice(body, edits), Observer: r.newObserver(api, request.Account, history, w.bill(pruned))}
-}
-
-// History gives a recent conversation as a scorer would see it now.
-func (r *Rewriter) History(conversationID string) prune.History {
-	history := r.conversations.Take(conversationID)
-	defer r.conversations.Release(history)
-	return history.ForScorer()
 }

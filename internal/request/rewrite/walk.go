@@ -172,23 +172,13 @@ func (w *walk) fingerprint(index int) conversation.Fingerprint {
 }
 
 func (w *walk) noteGoal() {
-	for at, item := range slices.Backward(w.request.Items) {
+	for _, item := range slices.Backward(w.request.Items) {
 		if item.Kind == wire.UserText && len(item.Texts) > 0 {
 			text := strings.Join(item.Decode(w.request.Body), "\n")
 			w.history.Goal = strings.Clone(brief.First(text, maxGoal))
-			w.history.ResultsBeforeGoal = w.offset + countResults(w.request.Items[:at])
 			return
 		}
 	}
-}
-
-func countResults(items []wire.Item) (count int) {
-	for i := range items {
-		if items[i].Kind == wire.ToolResult {
-			count++
-		}
-	}
-	return count
 }
 
 // callOf finds a result's call: in the request, or else in what the server sent before.

@@ -27,6 +27,8 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 			request.Model = p.Value().Text(body)
 		case "cache_control":
 			p.cacheMarker()
+		case "output_config":
+			request.Effort = gjson.GetBytes(p.Value().In(body), "effort").Str
 		case "system":
 			if whole := p.Array(func() { p.noteInstructions(p.block().Texts...) }); whole.IsString(body) {
 				p.noteInstructions(whole)
@@ -187,6 +189,9 @@ func updateUsage(usage gjson.Result, reply *Reply) {
 	updateBuckets(usage, reply.Usage)
 	if iterations := usage.Get("iterations").Array(); len(iterations) > 0 {
 		splitIterations(iterations, reply)
+	}
+	if usage.Get("speed").Str == "fast" {
+		reply.Tier = "fast"
 	}
 	writes := usage.Get("cache_creation")
 	if writes.Get("ephemeral_1h_input_tokens").Int() > writes.Get("ephemeral_5m_input_tokens").Int() {

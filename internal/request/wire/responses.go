@@ -29,6 +29,8 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 			request.Continues = s.Value().Text(body)
 		case "service_tier":
 			request.Tier = s.Value().Text(body)
+		case "reasoning":
+			request.Effort = gjson.GetBytes(s.Value().In(body), "effort").Str
 		case "prompt_cache_key":
 			cacheKey = s.Value().Text(body)
 		case "client_metadata":

@@ -61,6 +61,7 @@ type Request struct {
 	Project      string // the agent's workspace, where it says so
 	Subscription bool   // paid by a plan, not by the token
 	Tier         string // the tier of service that it asks for, if any
+	Effort       string // how hard it asks the model to think, if it says
 	// BoundThinking is set when the history holds thinking whose signature covers earlier results.
 	BoundThinking bool
 	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
@@ -202,12 +203,14 @@ type SideUsage struct {
 	Usage tokens.Usage
 }
 
-// IsPriority reports whether a response is billed on OpenAI's dearer tier. The server may serve another tier than was asked for.
-func IsPriority(asked, served string) bool {
-	if served == "" || served == "auto" {
-		return asked == "priority"
+// IsFastTier reports whether a response is billed on a dearer tier. The server may serve another tier
+// than was asked for, but to a ChatGPT plan it says "default" whatever it has served.
+func IsFastTier(asked, served string, onPlan bool) bool {
+	isFast := func(tier string) bool { return tier == "priority" || tier == "fast" || tier == "ultrafast" }
+	if served == "" || served == "auto" || onPlan && served == "default" {
+		return isFast(asked)
 	}
-	return served == "priority"
+	return isFast(served)
 }
 
 // An Outcome is what a proxy is to do with a request.

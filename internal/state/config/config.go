@@ -24,6 +24,7 @@ type Config struct {
 	Context    Context          `toml:"context"`
 	Hooks      Hooks            `toml:"hooks"`
 	Codex      Codex            `toml:"codex"`
+	Claude     Claude           `toml:"claude"`
 	History    History          `toml:"history"`
 	Desktop    Desktop          `toml:"desktop"`
 	Updates    Updates          `toml:"updates"`
@@ -82,16 +83,25 @@ type Hooks struct {
 	PreCompact bool `toml:"pre_compact"`
 }
 
-// Codex holds what only the user can know of their Codex.
+// Codex holds what only the user can know of their Codex, and the switches for what Everest asks of it.
 type Codex struct {
 	// NoResidencyRule says that the login's workspace is bound to no region, so that a proxy loses it nothing.
 	NoResidencyRule bool `toml:"no_residency_rule"`
+	LongScripts     bool `toml:"long_scripts"`
+	LongAgentWaits  bool `toml:"long_agent_waits"`
+	PollHint        bool `toml:"poll_hint"`
+	BelowPriceStep  bool `toml:"below_price_step"`
+}
+
+// Claude holds the switches for what Everest asks of Claude Code.
+type Claude struct {
+	LongCache bool `toml:"long_cache"`
+	Prune     bool `toml:"prune"`
 }
 
 // History holds the settings of pruning.
 type History struct {
 	Prune                  bool    `toml:"prune"`
-	CompactAtPercent       float64 `toml:"compact_at_percent"`
 	KeepThreshold          float64 `toml:"keep_threshold"`
 	PreserveRecentMessages int     `toml:"preserve_recent_messages"`
 	TruncateHeadChars      int     `toml:"truncate_head_chars"`
@@ -99,6 +109,8 @@ type History struct {
 	ContextTokens          int     `toml:"context_tokens"` // 0 to go by the model
 	Scorer                 string  `toml:"scorer"`
 	JevURL                 string  `toml:"jev_url"`
+	// CompactAtPercent is how full the context must be for a pruning on a warm cache. If the user has set none, the model decides.
+	CompactAtPercent *float64 `toml:"compact_at_percent"`
 	// MinReductionRatio is the least share of the history that a pruning must remove. If the user has set none, the cache's state decides.
 	MinReductionRatio *float64 `toml:"min_reduction_ratio"`
 	// CacheLifetime is the pause after which the prompt cache counts as gone. If the user has set none, the provider decides.
@@ -148,8 +160,10 @@ func Default() Config {
 		Compressor: Compressor{TimeoutSeconds: 20, MaxParallel: 4},
 		Context:    Context{AutoGateway: true, TTLMinutes: 30, Guidance: Guidance{MCPTools: true}},
 		Hooks:      Hooks{PostTool: true, PreCompact: true},
+		Codex:      Codex{LongScripts: true, LongAgentWaits: true, PollHint: true, BelowPriceStep: true},
+		Claude:     Claude{LongCache: true, Prune: true},
 		History: History{
-			CompactAtPercent: 60, KeepThreshold: 0.5, PreserveRecentMessages: 6, TruncateHeadChars: 300,
+			KeepThreshold: 0.5, PreserveRecentMessages: 6,
 			MaxStateTokens: 25_000, Scorer: "local", JevURL: "https://api.typesafe.ai/v1/systemone",
 		},
 		Desktop: Desktop{Notifications: true},

@@ -12,7 +12,7 @@ type Level string
 const (
 	Lossless Level = "lossless" // only reforms and points, so nothing is hidden
 	Standard Level = "standard" // also folds lines that are unlikely to matter
-	Max      Level = "max"      // also prunes, and picks the prompt cache's lifetime
+	Max      Level = "max"      // also prunes
 )
 
 // Levels lists them all, the mildest first.
@@ -25,5 +25,5 @@ func (l Level) check() error {
 	return nil
 }
 
-// Prunes reports whether the proxy may prune. history.prune turns that on below Max too, but a stub hides text, so never at Lossless.
+// Prunes reports whether Everest may prune. history.prune turns that on below Max too, but a stub hides text, so never at Lossless.
 func (c Config) Prunes() bool { return c.Level == Max || c.Level == Standard && c.History.Prune }

@@ -27,13 +27,20 @@ var meanings = map[string]string{
 	"hooks.pre_compact": "let an agent's plugin ask it to keep ids when it compacts",
 
 	"codex.no_residency_rule": "your word that Codex's workspace has no data-residency rule, so that it may use the proxy",
+	"codex.long_scripts":      "let Codex's scripts run for five minutes before the model has to poll them",
+	"codex.long_agent_waits":  "let Codex wait two minutes for a sub-agent before the model has to poll it",
+	"codex.poll_hint":         "tell the model once, after an empty poll, how to wait in one call",
+	"codex.below_price_step":  "at max, have Codex compact before a prompt costs double",
 
-	"history.prune":                    "prune at the standard level too, and also while the cache is warm if that pays",
-	"history.compact_at_percent":       "how full the context must be for pruning while the cache is warm",
+	"claude.long_cache": "give Claude Code on an API key the one-hour cache while your history shows a gain",
+	"claude.prune":      "at max, prune Claude Code's history in place of a summary",
+
+	"history.prune":                    "prune at the standard level too",
+	"history.compact_at_percent":       "how full the context must be for pruning on a warm cache; else 120,000 tokens, or 200,000 for Claude",
 	"history.keep_threshold":           "the score, from 0 to 1, at which a result escapes pruning",
 	"history.preserve_recent_messages": "how many of the latest messages are never pruned",
 	"history.truncate_head_chars":      "how many characters of a pruned result stay",
-	"history.min_reduction_ratio":      "the least share of the history that a pruning must remove; else 0.25, or 0.1 once the cache has gone",
+	"history.min_reduction_ratio":      "the least share of the history that a pruning must remove; else 0.25, or 0.15 once the cache has gone",
 	"history.max_state_tokens":         "the size of each request to Jev",
 	"history.context_tokens":           "the size of the model's context; 0 to go by the model",
 	"history.scorer":                   "what chooses the results to prune: local or jev",

@@ -34,7 +34,9 @@ func (c Config) validate() (key []string, problem error) {
 	check("store.retention_days", within(c.Store.RetentionDays, 1, 36500))
 	check("store.max_megabytes", within(c.Store.MaxMegabytes, 1, 1<<30))
 	check("context.ttl_minutes", within(c.Context.TTLMinutes, 1, 525_600))
-	check("history.compact_at_percent", within(c.History.CompactAtPercent, 1, 100))
+	if percent := c.History.CompactAtPercent; percent != nil {
+		check("history.compact_at_percent", within(*percent, 1, 100))
+	}
 	check("history.keep_threshold", within(c.History.KeepThreshold, 0, 1))
 	check("history.preserve_recent_messages", within(c.History.PreserveRecentMessages, 0, 10_000))
 	check("history.truncate_head_chars", within(c.History.TruncateHeadChars, 0, 100_000))

@@ -70,7 +70,7 @@ func (r Report) Sentence() string {
 	if totals.Unmetered == totals.Responses && totals.Hooks.Results == 0 {
 		return "the server reported no usage, so there is no estimate of the saving"
 	}
-	if totals.Shortened == 0 && totals.TokensSaved() == 0 {
+	if totals.Shortened == 0 && len(r.Levers) == 0 {
 		return "nothing was shortened in this run"
 	}
 	results := brief.Counted(totals.Shortened, "new result")

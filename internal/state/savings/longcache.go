@@ -13,33 +13,37 @@ const (
 	LongCacheLife  = time.Hour
 )
 
-const (
-	// Habits change, so only this many days count.
-	habitDays = 30
-	// Fewer responses than this show no habit.
-	habitResponses = 20
-)
+// Habit is how far back a person's history counts, since habits change.
+const Habit = 30 * 24 * time.Hour
 
-// LongCachePays reports whether Claude's one-hour cache would have cost this person less than the five-minute one,
-// whichever they had. It makes every write dearer, and spares writing a history again after a pause of up to an hour.
-// With too little history the answer is no.
-func LongCachePays(s *store.Store, prices Prices) (bool, error) {
+// Fewer responses than this show no habit.
+const habitResponses = 20
+
+// CacheChoices are entries of store.LineCacheChoice.
+type CacheChoices []store.Entry
+
+// RecentCacheChoices reads the ledger's.
+func RecentCacheChoices(s *store.Store) (CacheChoices, error) {
 	if !s.Exists() {
-		return false, nil
+		return nil, nil
 	}
-	sums, err := s.SumsByModel(store.LineCacheChoice, time.Now().AddDate(0, 0, -habitDays))
-	if err != nil {
-		return false, err
-	}
+	return s.SumsByModel(store.LineCacheChoice, time.Now().Add(-Habit))
+}
+
+// Pays reports whether Claude's one-hour cache would have cost less than the five-minute one, whichever there was. It makes
+// every write dearer, and spares writing a history again after a pause of up to an hour. With too little history the answer is no.
+func (choices CacheChoices) Pays(prices Prices) bool {
 	var responses int64
 	var gain float64
-	for _, sum := range sums {
-		if dollars, priced := prices.LongCacheGain(sum.Model, sum.Tokens); priced {
-			responses += sum.Count
-			gain += dollars
+	for _, choice := range choices {
+		short, priced := prices.OfEntry(store.Entry{Model: choice.Model})
+		long, _ := prices.OfEntry(store.Entry{Model: choice.Model, LongCache: true})
+		if priced {
+			responses += choice.Count
+			gain += short.Cost(tokens.Usage{CacheWrite: choice.Tokens.Input()}, false) - long.Cost(choice.Tokens, false)
 		}
 	}
-	return responses >= habitResponses && gain > 0, nil
+	return responses >= habitResponses && gain > 0
 }
 
 // CacheChoice gives a response's tokens for store.LineCacheChoice. Its request asked for a cache with some life,
@@ -53,11 +57,4 @@ func CacheChoice(usage tokens.Usage, life, pause time.Duration, newTokens int64)
 	}
 	fresh := min(usage.CacheWrite, newTokens)
 	return tokens.Usage{CacheWrite: fresh, Cached: usage.CacheWrite - fresh}
-}
-
-// LongCacheGain gives how many dollars less such tokens cost with the one-hour cache. It may be negative.
-func (p Prices) LongCacheGain(model string, choice tokens.Usage) (dollars float64, priced bool) {
-	short, priced := p.OfEntry(store.Entry{Model: model})
-	long, _ := p.OfEntry(store.Entry{Model: model, LongCache: true})
-	return short.Cost(tokens.Usage{CacheWrite: choice.Input()}, false) - long.Cost(choice, false), priced
 }

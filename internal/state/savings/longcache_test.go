@@ -19,6 +19,11 @@ func storeWith(t testing.TB, entries ...store.Entry) *store.Store {
 	return s
 }
 
+func longCachePays(s *store.Store) (bool, error) {
+	choices, err := RecentCacheChoices(s)
+	return choices.Pays(NewPrices(nil)), err
+}
+
 // On this model a long write costs 3 more than a short one, and a read 4.80 less: it pays from 625 tokens spared for 1,000 written.
 func TestLongCachePaysForSomeoneWhoPauses(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -37,7 +42,7 @@ func TestLongCachePaysForSomeoneWhoPauses(t *testing.T) {
 			At: time.Now().AddDate(0, 0, -c.daysAgo), Model: c.model, Line: store.LineCacheChoice, Count: c.responses,
 			Tokens: tokens.Usage{CacheWrite: 1e6, Cached: c.spared},
 		})
-		if got, err := LongCachePays(s, NewPrices(nil)); got != c.want || err != nil {
+		if got, err := longCachePays(s); got != c.want || err != nil {
 			t.Errorf("%s: %v, %v", name, got, err)
 		}
 		if report, _ := Since(s, NewPrices(nil), time.Time{}); report.Totals.TokensSaved() != 0 {
@@ -48,7 +53,7 @@ func TestLongCachePaysForSomeoneWhoPauses(t *testing.T) {
 
 func TestLongCachePaysCreatesNoStore(t *testing.T) {
 	s := store.New(t.TempDir(), slog.New(slog.DiscardHandler))
-	if got, err := LongCachePays(s, NewPrices(nil)); got || err != nil || s.Exists() {
+	if got, err := longCachePays(s); got || err != nil || s.Exists() {
 		t.Errorf("%v, %v", got, err)
 	}
 }
@@ -64,9 +69,9 @@ func BenchmarkLongCachePaysOverAYear(b *testing.B) {
 			}
 		}
 	}
-	s, prices := storeWith(b, entries...), NewPrices(nil)
+	s := storeWith(b, entries...)
 	for b.Loop() {
-		if _, err := LongCachePays(s, prices); err != nil {
+		if _, err := longCachePays(s); err != nil {
 			b.Fatal(err)
 		}
 	}

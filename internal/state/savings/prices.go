@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -36,10 +37,11 @@ var TypicalRates = Rates{Input: 2, Cached: 0.2, CacheWrite: 2.5, Output: 10}
 
 // Prices is a dated table of rates, with the other facts about models that a bill depends on.
 type Prices struct {
-	AsOf        string           `toml:"as_of"`
-	Models      map[string]Rates `toml:"models"`
-	LongPrompts []surcharge      `toml:"long_prompts"`
-	Context     map[string]int   `toml:"context"`
+	AsOf        string             `toml:"as_of"`
+	Models      map[string]Rates   `toml:"models"`
+	LongPrompts []surcharge        `toml:"long_prompts"`
+	FastTier    map[string]float64 `toml:"fast_tier"`
+	Context     map[string]int     `toml:"context"`
 }
 
 // A surcharge multiplies the rates of a request whose prompt has more than Above tokens.
@@ -116,7 +118,8 @@ func (p Prices) OfEntry(entry store.Entry) (Rates, bool) {
 		rates = rates.times(extra.Input, extra.Output)
 	}
 	if entry.Priority {
-		rates = rates.times(priorityFactor, priorityFactor)
+		factor := cmp.Or(p.FastTier[listedName(entry.Model)], fastTierFactor)
+		rates = rates.times(factor, factor)
 	}
 	return rates, known
 }
@@ -165,20 +168,52 @@ func (p Prices) ContextTokens(model string) int {
 	return 272_000
 }
 
-// WritePremium gives how much dearer a cache write is than a read, in reads; 0 if that is not known.
-func (p Prices) WritePremium(model string) float64 {
-	rates, known := p.Of(model)
+// ClaudeCompactsAt is where Claude Code compacts a context of a million tokens.
+const ClaudeCompactsAt = 367_000
+
+// CompactsAt gives the size at which today's agents compact a model's context by themselves.
+func CompactsAt(model string) int64 {
+	window := int64(builtIn().ContextTokens(model))
+	if IsClaude(model) {
+		return min(ClaudeCompactsAt, window-33_000)
+	}
+	return window * 9 / 10
+}
+
+// WritePremium gives how much dearer a cache write is than a read, in reads. A model with no price is taken to have typical ones.
+func (p Prices) WritePremium(model string, cacheLife time.Duration) float64 {
+	rates, known := p.OfEntry(store.Entry{Model: model, LongCache: IsClaude(model) && cacheLife >= LongCacheLife})
 	if !known || rates.Cached <= 0 {
-		return 0
+		rates = TypicalRates
 	}
 	return (rates.CacheWrite - rates.Cached) / rates.Cached
+}
+
+// Opus 4.7 brought a tokenizer that cuts finer than the one before it.
+var olderClaude = regexp.MustCompile(`claude-(3|\w+-4(-[0-6])?($|[-@\[]\D|[-@]\d{8}))`)
+
+// TokenScale gives how many tokens a model counts in a tool's output for each that OpenAI's tokenizer, and so Everest, does.
+func TokenScale(model string) float64 {
+	switch {
+	case !IsClaude(model):
+		return 1
+	case olderClaude.MatchString(listedName(model)):
+		return 1.2
+	}
+	return 1.6
+}
+
+// TokensPerByte is for a text that has not been counted.
+func TokensPerByte(model string) float64 {
+	const ofOpenAI = 0.275
+	return ofOpenAI * TokenScale(model)
 }
 
 const (
 	// A write to Anthropic's one-hour cache costs this many times the input rate.
 	longCacheWrite = 2
-	// OpenAI's priority tier costs this many times the standard one.
-	priorityFactor = 2
+	// The fast tier costs this many times the standard one.
+	fastTierFactor = 2
 )
 
 // IsClaude reports whether a model is one of Anthropic's.

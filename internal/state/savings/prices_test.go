@@ -36,6 +36,8 @@ func TestSurchargesSurviveTheLedger(t *testing.T) {
 	}{
 		{store.Entry{Model: "gpt-6.2-sol"}, 2 + 10},
 		{store.Entry{Model: "gpt-6.2-sol", Priority: true}, 4 + 20},
+		{store.Entry{Model: "gpt-5.5", Priority: true}, 12.5 + 75},
+		{store.Entry{Model: "claude-mythos-5-2"}, 8 + 40},
 		{store.Entry{Model: "gpt-6.2-sol", LongPrompt: true}, 4 + 15},
 		{store.Entry{Model: "gpt-6.2-sol", LongPrompt: true, Priority: true}, 8 + 30},
 		{store.Entry{Model: "claude-haiku-5-5", LongPrompt: true, LongCache: true}, 0.5 + 2.5},
@@ -58,6 +60,22 @@ func TestModelsAreFoundUnderAGatewaysName(t *testing.T) {
 	for model, want := range map[string]int{"gpt-6.2-sol": 500_000, "anthropic/claude-opus-5.6": 1e6, "claude-opus-4-5": 200_000, "other": 272_000} {
 		if got := NewPrices(nil).ContextTokens(model); got != want {
 			t.Errorf("%s has %d tokens of context", model, got)
+		}
+	}
+}
+
+func TestEachModelHasItsTokenizerAndItsPointOfCompaction(t *testing.T) {
+	for _, c := range []struct {
+		model      string
+		scale      float64
+		compactsAt int64
+	}{
+		{"gpt-6.3-astra", 1, 244_800}, {"gpt-6.1-sol", 1, 450_000}, {"claude-opus-4-8", 1.6, 367_000}, {"claude-fable-5-1", 1.6, 367_000},
+		{"claude-opus-4-7", 1.6, 167_000}, {"anthropic/claude-sonnet-4.6", 1.2, 167_000}, {"claude-haiku-4-5-20251001", 1.2, 167_000},
+		{"claude-sonnet-4-20250514", 1.2, 167_000}, {"claude-3-7-sonnet", 1.2, 167_000},
+	} {
+		if scale, compactsAt := TokenScale(c.model), CompactsAt(c.model); scale != c.scale || compactsAt != c.compactsAt {
+			t.Errorf("%+v: %v, %d", c, scale, compactsAt)
 		}
 	}
 }

@@ -99,6 +99,7 @@ type Report struct {
 	Agents   []Summary    `json:"by_agent"`
 	Days     []Summary    `json:"by_day"`
 	Projects []Summary    `json:"by_project"`
+	Levers   []Summary    `json:"by_lever"`
 	Kinds    []Summary    `json:"by_kind"`
 	Models   []Summary    `json:"by_model"`
 	// These two are no part of the totals.
@@ -167,7 +168,7 @@ func Today(s *store.Store, prices Prices) (Report, error) {
 // Summarise prices ledger entries.
 func Summarise(entries []store.Entry, prices Prices) Report {
 	report := Report{Estimate: true, PricesAsOf: prices.AsOf, Rates: map[string]Rates{}, UnknownModels: []string{}}
-	days, agents, projects, kinds, models := groups{}, groups{}, groups{}, groups{}, groups{}
+	days, agents, projects, levers, kinds, models := groups{}, groups{}, groups{}, groups{}, groups{}, groups{}
 	for _, e := range entries {
 		if report.addApart(e) {
 			continue
@@ -186,7 +187,7 @@ func Summarise(entries []store.Entry, prices Prices) Report {
 		report.Subscription = report.Subscription || e.Subscription
 		summaries = append(summaries, models.of(e.PriceLabel()))
 		if e.Line != store.LineUsage && e.Line != store.LineUnmetered {
-			summaries = append(summaries, kinds.of(e.Line))
+			summaries = append(summaries, levers.of(LeverOf(e.Line)), kinds.of(e.Line))
 		}
 		for _, summary := range summaries {
 			summary.add(e, rates.Cost(e.Tokens, e.Subscription), priced)
@@ -195,10 +196,23 @@ func Summarise(entries []store.Entry, prices Prices) Report {
 	report.Totals.setShares(report.Totals)
 	report.Days, report.Projects, report.Models = days.sorted(nil), projects.sorted(nil), models.sorted(nil)
 	report.Agents = agents.sorted(nil)
+	report.Levers = levers.sorted(&report.Totals)
 	report.Kinds = kinds.sorted(&report.Totals)
 	slices.SortFunc(report.Days, func(a, b Summary) int { return cmp.Compare(a.Name, b.Name) })
 	slices.Sort(report.UnknownModels)
 	return report
+}
+
+// Shortening is the lever that every kind of output belongs to.
+const Shortening = "shortening"
+
+// LeverOf gives the lever that a line of savings belongs to.
+func LeverOf(line string) string {
+	switch line {
+	case store.LineWaits, store.LineLongCache, store.LinePruning, store.LineRetrieval:
+		return line
+	}
+	return Shortening
 }
 
 // addApart takes the entries that are no part of the totals, and reports whether this was one.
@@ -212,7 +226,7 @@ func (r *Report) addApart(e store.Entry) bool {
 	case store.LineSnippet:
 		r.Snippets.Calls += e.Count
 		r.Snippets.BytesSaved += e.Bytes
-	case store.LineCacheChoice: // only LongCachePays reads it
+	case store.LineCacheChoice: // it is no saving
 	default:
 		return false
 	}

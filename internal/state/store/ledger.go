@@ -11,11 +11,13 @@ import (
 
 // Ledger lines that are not a kind of output.
 const (
-	LineUsage     = "usage"     // what the server reported
-	LineUnmetered = "unmetered" // responses that came with no usage
-	LineRetrieval = "retrieval" // what getting originals back cost; negative
-	LineOverhead  = "overhead"  // what Everest's own tools add to requests; negative
-	LinePruning   = "pruning"   // net of the cache that it rewrote
+	LineUsage     = "usage"          // what the server reported
+	LineUnmetered = "unmetered"      // responses that came with no usage
+	LineRetrieval = "retrieval"      // what getting originals back cost; negative
+	LineOverhead  = "overhead"       // what Everest's own tools add to requests; negative
+	LinePruning   = "pruning"        // net of the cache that it rewrote
+	LineWaits     = "longer waits"   // the polls that a setting of ours has spared
+	LineLongCache = "one-hour cache" // where Everest has asked for it; net of its dearer writes
 	// These stand apart from the proxy's savings.
 	LineCompressor = "compressor" // a model-backed engine's own tokens and delay
 	LineSnippet    = "snippet"    // what code_snippet saved against reading the file, in Bytes
@@ -34,7 +36,7 @@ type Entry struct {
 	Model        string
 	LongCache    bool // most of its cache writes last an hour, and so have a price of their own
 	LongPrompt   bool // its model charges more for a prompt of this length
-	Priority     bool // it was served on OpenAI's dearer tier
+	Priority     bool // it was served on the fast tier, which was called "priority"
 	Subscription bool
 	// Line is one of the constants above, or the kind of output on which the tokens were saved.
 	Line   string

@@ -77,6 +77,22 @@ func (s *Store) Pruning(anchor Key) (Pruning, error) {
 	return p, nil
 }
 
+// SetPrunedTokens records how much prunings have taken out of a history that its agent keeps in the pruned form.
+func (s *Store) SetPrunedTokens(conversation string, tokens int64) error {
+	return s.use(func(db *database) error {
+		return db.exec(`INSERT OR REPLACE INTO pruned_tokens VALUES (?, ?)`, KeyOf(conversation, nil).ID(), tokens)
+	})
+}
+
+// PrunedTokens gives that figure, or 0.
+func (s *Store) PrunedTokens(conversation string) (int64, error) {
+	found, err := selectAll(s, scanOne[int64], `SELECT tokens FROM pruned_tokens WHERE conversation = ?`, KeyOf(conversation, nil).ID())
+	if len(found) == 0 {
+		return 0, err
+	}
+	return found[0], err
+}
+
 func seenMark(conversation string) string { return "seen " + KeyOf(conversation, nil).ID() }
 
 // LastSeen gives the time of a conversation's last recorded response, or the zero time.

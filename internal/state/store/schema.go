@@ -122,6 +122,8 @@ DELETE FROM pins WHERE id IN (SELECT id FROM sole_copies);
 
 CREATE TABLE expired (key BLOB PRIMARY KEY) WITHOUT ROWID;
 
+CREATE TABLE pruned_tokens (conversation TEXT PRIMARY KEY, tokens INTEGER NOT NULL) WITHOUT ROWID;
+
 INSERT INTO marks VALUES ('shelves began', unixepoch());
 `}
 

@@ -62,6 +62,11 @@ func (s *Store) RecordOf(call string, transcript Transcript) ([]byte, error) {
 	return s2.Decode(nil, records[0])
 }
 
+// SoleCopiesOf gives the ids of the originals that have been kept for a tool call and its result.
+func (s *Store) SoleCopiesOf(call string) ([]string, error) {
+	return selectAll(s, scanOne[string], `SELECT DISTINCT id FROM sole_copies WHERE call = ?`, call)
+}
+
 // HasSoleCopies reports whether a transcript is known to name an original.
 func (s *Store) HasSoleCopies(transcript Transcript) bool {
 	const query = `SELECT id FROM sole_copies WHERE transcript = ? AND session = ? LIMIT 1`

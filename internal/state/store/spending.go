@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,10 +19,19 @@ type Spending struct {
 const (
 	LineCommand = "command"
 	LineFile    = "file"
+	// The tokens of these two went on offering it to the model, and their count is of its uses.
+	LineSkill = "skill"
+	LineTool  = "tool"
+	// LineEffort has the output at an effort.
+	LineEffort = "effort"
+	// LineSuggestions is a guess at requests that no usage is reported for, and so is no part of the whole.
+	LineSuggestions = "prompt suggestions"
 )
 
-// IsSubject reports whether the Line is one of those two.
-func (s Spending) IsSubject() bool { return s.Line == LineCommand || s.Line == LineFile }
+// IsSubject reports whether the Line is one of those.
+func (s Spending) IsSubject() bool {
+	return slices.Contains([]string{LineCommand, LineFile, LineSkill, LineTool, LineEffort, LineSuggestions}, s.Line)
+}
 
 // Slot gives the start of the quarter hour under which a time is stored.
 func Slot(at time.Time) time.Time { return time.Unix(at.Unix()/slotSeconds*slotSeconds, 0) }
@@ -89,25 +99,25 @@ type Span struct {
 	Run string
 }
 
-// SpendingIn adds up a span by prices, line and name, and a file also by project. It includes the ledger's LineUsage.
+// SpendingIn adds up a span by agent, prices, line and name, and a file also by project. It includes the ledger's LineUsage.
 func (s *Store) SpendingIn(span Span) ([]Spending, error) {
-	const sums = `sum(count), sum(uncached), sum(cached), sum(cache_write), sum(output)`
-	const chosen = ` WHERE slot >= ?1 AND (?2 = '' OR run = ?2) AND (?3 || ?4 = '' OR run IN (
-		SELECT id FROM runs WHERE (?3 = '' OR agent = ?3) AND (?4 = '' OR instr(project || '/', ?5) = 1))) `
+	const sums = `coalesce(agent, ''), sum(count), sum(uncached), sum(cached), sum(cache_write), sum(output)`
+	const chosen = ` LEFT JOIN runs ON runs.id = run
+		WHERE slot >= ?1 AND (?2 = '' OR run = ?2) AND (?3 = '' OR agent = ?3) AND (?4 = '' OR instr(project || '/', ?5) = 1) `
 	scan := func(rows *sql.Rows) (row Spending, err error) {
-		err = rows.Scan(&row.Model, &row.Subscription, &row.Line, &row.Name, &row.Project,
+		err = rows.Scan(&row.Model, &row.Subscription, &row.Line, &row.Name, &row.Project, &row.Agent,
 			&row.Count, &row.Tokens.Uncached, &row.Tokens.Cached, &row.Tokens.CacheWrite, &row.Tokens.Output)
 		row.splitPriceLabel()
 		return row, err
 	}
 	// One statement sees one state of the database, so the parts agree with the whole.
 	return selectAll(s, scan, `
-		SELECT model, subscription, line, '', '', `+sums+` FROM ledger NOT INDEXED`+chosen+`AND line = ?6 GROUP BY 1, 2
+		SELECT model, subscription, line, '', '', `+sums+` FROM ledger NOT INDEXED`+chosen+`AND line = ?6 GROUP BY 6, 1, 2
 		UNION ALL
-		SELECT model, subscription, line, name, '', `+sums+` FROM spending`+chosen+`GROUP BY 3, 4, 1, 2
+		SELECT model, subscription, line, name, '', `+sums+` FROM spending`+chosen+`GROUP BY 3, 4, 6, 1, 2
 		UNION ALL
 		SELECT model, subscription, line, name, iif(line = ?7, coalesce(project, ''), ''), `+sums+`
-		FROM subjects LEFT JOIN runs ON runs.id = run`+chosen+`GROUP BY 4, 3, 5, 1, 2`,
+		FROM subjects`+chosen+`GROUP BY 4, 3, 5, 6, 1, 2`,
 		span.Since.Unix()/slotSeconds, span.Run, span.Agent, span.Project, span.folder(), LineUsage, LineFile)
 }
 

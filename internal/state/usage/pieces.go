@@ -34,9 +34,11 @@ const (
 	Logs       Part = "logs"
 	Diffs      Part = "diffs"
 	MCPResults Part = "mcp_results"
+	Compound   Part = "compound_commands"
 	Others     Part = "other_results"
 	Output     Part = "output"
 	Rewritten  Part = "cache_written_again"
+	Broken     Part = "cache_broken_by_a_change"
 	ServerWork Part = "server_work"
 	// Unsplit is what was recorded before Everest split usage up.
 	Unsplit Part = "not_broken_down"
@@ -52,7 +54,9 @@ var titles = map[Part]string{
 	Logs:         "logs and commands' output",
 	Diffs:        "diffs",
 	MCPResults:   "results of MCP tools",
+	Compound:     "commands of several kinds in one call",
 	Others:       "other results",
+	Broken:       "caches lost to a change of model, effort or tools",
 	Output:       "the model's output",
 	Rewritten:    "caches written again after pauses",
 	ServerWork:   "compactions and advisors on the server",
@@ -66,13 +70,14 @@ type Piece struct {
 	Server string
 	// Command and File say what a result came from, without any of its operands or text.
 	Command, File string
-	Tokens        float64
+	// Skill and Tool are set for the offer of one to the model, and on the first piece of a result that used it.
+	Skill, Tool string
+	Tokens      float64
 	// IsExact is set if Tokens is the server's count, and not ours.
 	IsExact bool
 	// IsNew is set if the model has not been sent it before.
-	IsNew bool
-	// IsFirst marks one piece of each result, so that results can be counted.
-	IsFirst bool
+	IsNew    bool
+	IsResult bool
 }
 
 var stepParts = map[command.Kind]Part{
@@ -83,39 +88,47 @@ var stepParts = map[command.Kind]Part{
 // The result of such a tool names a file, but is no read of it.
 var changingTool = regexp.MustCompile(`(?i)edit|patch|^write$`)
 
-// OfResult gives the pieces of one result. Nothing says how much each command of a compound one printed, so they share alike.
-func OfResult(action unwrap.Action, count int) []Piece {
+// OfResult gives the piece of one result. Nothing says how much each command of a compound one printed, so none is named for it.
+func OfResult(action unwrap.Action, count int) Piece {
 	script := action.Script()
 	steps := slices.DeleteFunc(slices.Clone(script.Steps), func(step command.Step) bool { return step.Kind == command.Echo })
-	whole := Piece{Part: Others, Tokens: float64(count), IsFirst: true}
+	piece := Piece{Part: Others, Tokens: float64(count), IsResult: true, Skill: skillUsedBy(action)}
 	for _, tool := range action.Tools {
+		namespace, _, _ := strings.Cut(tool, "__")
+		piece.Tool = cmp.Or(piece.Tool, label(namespace))
 		if server := serverOf(tool); server != "" {
-			whole.Part = MCPResults
-			whole.Server = server
-			whole.Command = label(tool)
-			return []Piece{whole}
+			return Piece{Part: MCPResults, Server: server, Command: label(tool), Tokens: piece.Tokens, IsResult: true}
 		}
 	}
 	if len(steps) == 0 || len(action.Tools) == 1 && changingTool.MatchString(action.Tools[0]) {
-		return []Piece{whole}
+		return piece
 	}
-	var pieces []Piece
-	name := commandName(action)
-	for _, step := range steps {
-		piece := Piece{Part: stepParts[step.Kind], Tokens: float64(count) / float64(len(steps))}
-		if step.Kind != command.Read && step.Kind != command.Data || len(step.Files) == 0 {
-			piece.Command = name
-			pieces = append(pieces, piece)
-			continue
-		}
-		piece.Tokens /= float64(len(step.Files))
-		for _, file := range step.Files {
-			piece.File = fileName(file)
-			pieces = append(pieces, piece)
+	piece.Part = stepParts[steps[0].Kind]
+	isOtherPart := func(step command.Step) bool { return stepParts[step.Kind] != piece.Part }
+	switch step := steps[0]; {
+	case slices.ContainsFunc(steps, isOtherPart):
+		piece.Part = Compound
+	case len(steps) > 1:
+	case step.Kind != command.Read && step.Kind != command.Data || len(step.Files) == 0:
+		piece.Command = commandName(action)
+	case len(step.Files) == 1:
+		piece.File = fileName(step.Files[0])
+	}
+	return piece
+}
+
+// skillUsedBy finds a call of a tool for skills, or a read of a skill's file.
+func skillUsedBy(action unwrap.Action) string {
+	script := action.Script()
+	if name, isTool := strings.CutPrefix(script.Text, "Skill "); isTool {
+		return label(name)
+	}
+	for _, file := range script.Files(command.Read) {
+		if path.Base(file) == "SKILL.md" {
+			return label(path.Base(path.Dir(file)))
 		}
 	}
-	pieces[0].IsFirst = true
-	return pieces
+	return ""
 }
 
 // commandName picks the first program that does work of its own, or else the first that does more than print a file.
@@ -166,19 +179,65 @@ func serverOf(tool string) string {
 	return label(server)
 }
 
-// OfTools gives a piece for each server in a request's JSON list of tools. One that is deferred is not shown to the model.
+// OfTools gives a piece for each server and each other tool in a request's JSON list. One that is deferred is not shown to the model.
 func OfTools(list string) (pieces []Piece) {
 	for _, tool := range gjson.Parse(list).ForEach {
-		if tool.Get("defer_loading").Bool() {
-			continue
+		if !tool.Get("defer_loading").Bool() {
+			pieces = withTool(pieces, cmp.Or(tool.Get("name").Str, tool.Get("function.name").Str), jsonspan.Unescape(tool.Raw))
 		}
-		server := serverOf(cmp.Or(tool.Get("name").Str, tool.Get("function.name").Str))
-		count := float64(tokens.Count(jsonspan.Unescape(tool.Raw)))
-		if at := slices.IndexFunc(pieces, func(piece Piece) bool { return piece.Server == server }); at >= 0 {
-			pieces[at].Tokens += count
-			continue
+	}
+	return pieces
+}
+
+// OfToolNames is for the tools that load on demand, of which the model is shown only the names.
+func OfToolNames(names []string) (pieces []Piece) {
+	for _, name := range names {
+		if serverOf(name) != "" {
+			pieces = withTool(pieces, name, name+"\n")
 		}
-		pieces = append(pieces, Piece{Part: Tools, Server: server, Tokens: count})
+	}
+	return pieces
+}
+
+func withTool(pieces []Piece, name, definition string) []Piece {
+	piece := Piece{Part: Tools, Server: serverOf(name), Tokens: float64(tokens.Count(definition))}
+	if piece.Server == "" {
+		piece.Tool = label(name)
+	}
+	if at := slices.IndexFunc(pieces, func(other Piece) bool { return other.Server == piece.Server && other.Tool == piece.Tool }); at >= 0 {
+		pieces[at].Tokens += piece.Tokens
+		return pieces
+	}
+	return append(pieces, piece)
+}
+
+// OfInstructions gives the pieces of a text of the agent's own, with each skill apart if it lists some.
+func OfInstructions(text string) []Piece {
+	list := SkillList(text)
+	return append(OfSkills(list), Piece{Part: Instructions, Tokens: float64(tokens.Count(text) - tokens.Count(list))})
+}
+
+// SkillList gives the list of skills in Codex's instructions, or "".
+func SkillList(text string) string {
+	if !strings.HasPrefix(text, "<skills_instructions>") {
+		return ""
+	}
+	_, list, _ := strings.Cut(text, "### Available skills\n")
+	list, _, _ = strings.Cut(list, "\n#")
+	return list
+}
+
+var skillEntry = regexp.MustCompile(`(?m)^- (\S+?)(?:: |$)`)
+
+// OfSkills gives a piece for each entry in a list of the form "- name: description".
+func OfSkills(list string) (pieces []Piece) {
+	entries := skillEntry.FindAllStringSubmatchIndex(list, -1)
+	for i, entry := range entries {
+		end := len(list)
+		if i+1 < len(entries) {
+			end = entries[i+1][0]
+		}
+		pieces = append(pieces, Piece{Part: Instructions, Skill: label(list[entry[2]:entry[3]]), Tokens: float64(tokens.Count(list[entry[0]:end]))})
 	}
 	return pieces
 }

@@ -108,11 +108,13 @@ const dearest = 10
 func Summarise(rows []store.Spending, prices savings.Prices) Report {
 	report := Report{Estimate: true, Total: Item{Name: "total"}}
 	parts, servers, commands, files := items{}, items{}, items{}, items{}
-	var extras surcharges
+	stakes := stakesByAgent{}
 	allPriced := true
 	for _, row := range rows {
 		cost, priced := prices.Weigh(row.Entry)
+		stakes.add(row, prices)
 		switch row.Line {
+		case store.LineSkill, store.LineTool, store.LineEffort, store.LineSuggestions: // only the advice tells of these
 		case store.LineUsage:
 			report.Total.add(row, cost)
 			if row.Model == "" && row.Tokens.Output == 0 {
@@ -120,7 +122,6 @@ func Summarise(rows []store.Spending, prices savings.Prices) Report {
 			}
 			report.Subscription = report.Subscription || row.Subscription
 			allPriced = allPriced && priced
-			extras.add(row.Entry, prices)
 		case store.LineCommand:
 			commands.of(row.Name, "").add(row, cost)
 		case store.LineFile:
@@ -148,7 +149,7 @@ func Summarise(rows []store.Spending, prices savings.Prices) Report {
 	report.Servers = servers.sorted(len(servers), finish)
 	report.Commands = commands.sorted(dearest, finish)
 	report.Files = files.sorted(dearest, finish)
-	report.Advice = advise(report, extras)
+	report.Advice = advise(report, stakes)
 	return report
 }
 
@@ -173,7 +174,7 @@ func (all items) of(name, project string) *Item {
 // noteServer takes a server's cost from its definitions, and its count from its results.
 func (all items) noteServer(row store.Spending, cost float64) {
 	switch {
-	case row.Name != "" && row.Line == string(Tools):
+	case row.Name != "" && (row.Line == string(Tools) || row.Line == string(Instructions)):
 		all.of(row.Name, "").add(row, cost)
 	case row.Name != "" && row.Line == string(MCPResults):
 		all.of(row.Name, "").Count += row.Count

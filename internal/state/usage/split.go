@@ -3,6 +3,7 @@ package usage
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"everestagi.com/everest/internal/state/savings"
@@ -20,6 +21,44 @@ type Response struct {
 	MessageTokens float64
 	// Pause is the time since the conversation's last response; 0 if none is known.
 	Pause time.Duration
+	// Effort is how hard the model was asked to think, and Change what the agent had changed since its last request. Either may be empty.
+	Effort string
+	Change Change
+	// PromptsSuggestion is set if the agent follows the response with a request of its own, for what the user might say next.
+	PromptsSuggestion bool
+}
+
+// A Change is one that empties the prompt cache. The history stores these names.
+type Change string
+
+// The changes.
+const (
+	OfModel        Change = "model"
+	OfEffort       Change = "effort"
+	OfToolList     Change = "tools"
+	OfSystemPrompt Change = "instructions"
+)
+
+// A Setup is what a request asked for.
+type Setup struct {
+	Model, Effort string
+	// MissCause is the reason that the server or the agent gave for a miss, such as "tools_changed".
+	MissCause string
+}
+
+// ChangeFrom gives what has changed since an earlier request, or "".
+func (s Setup) ChangeFrom(last Setup) Change {
+	switch {
+	case last.Model != "" && s.Model != last.Model:
+		return OfModel
+	case last.Effort != "" && s.Effort != "" && s.Effort != last.Effort:
+		return OfEffort
+	case strings.Contains(s.MissCause, "tools_changed"):
+		return OfToolList
+	case strings.Contains(s.MissCause, "system_"):
+		return OfSystemPrompt
+	}
+	return ""
 }
 
 // Sums add up spending by run, quarter hour, prices, line and name.
@@ -29,35 +68,51 @@ type Sums map[store.Spending]*store.Spending
 func (s Sums) Add(response Response) {
 	used := response.Tokens
 	s.put(response.Entry, string(Output), "", 0, tokens.Usage{Output: used.Output})
+	if response.Effort != "" {
+		s.put(response.Entry, store.LineEffort, response.Effort, 1, tokens.Usage{Output: used.Output})
+	}
+	if response.PromptsSuggestion {
+		s.put(response.Entry, store.LineSuggestions, "", 1, tokens.Usage{Cached: used.Input()})
+	}
 	pieces := response.fitted()
 	fresh, rewritten := response.freshTokens(pieces)
 	cached := make([]float64, len(pieces))
 	for i, piece := range pieces {
 		cached[i] = max(0, piece.Tokens-fresh[i])
 	}
-	pieces = append(pieces, Piece{Part: Rewritten})
+	lost := Piece{Part: Rewritten, IsNew: rewritten > 0, IsResult: true}
+	if response.isBroken() {
+		lost.Part, lost.Server = Broken, string(response.Change)
+	}
+	pieces = append(pieces, lost)
 	fresh = append(fresh, rewritten)
 	cached = append(cached, 0)
 
 	uncachedShares, writeShares, cachedShares := apportion(used.Uncached, fresh), apportion(used.CacheWrite, fresh), apportion(used.Cached, cached)
 	for i, piece := range pieces {
 		share := tokens.Usage{Uncached: uncachedShares[i], CacheWrite: writeShares[i], Cached: cachedShares[i]}
-		var results, files int64
-		if piece.IsNew && piece.IsFirst || piece.Part == Rewritten && rewritten > 0 {
-			results = 1
+		var uses int64
+		if piece.IsNew && piece.IsResult {
+			uses = 1
 		}
-		if piece.IsNew {
-			files = 1
+		s.put(response.Entry, string(piece.Part), piece.Server, uses, share)
+		putNamed := func(line, name string, share tokens.Usage) {
+			if name != "" {
+				s.put(response.Entry, line, name, uses, share)
+			}
 		}
-		s.put(response.Entry, string(piece.Part), piece.Server, results, share)
-		if piece.Command != "" {
-			s.put(response.Entry, store.LineCommand, piece.Command, files, share)
+		putNamed(store.LineCommand, piece.Command, share)
+		putNamed(store.LineFile, piece.File, share)
+		if piece.IsResult {
+			share = tokens.Usage{}
 		}
-		if piece.File != "" {
-			s.put(response.Entry, store.LineFile, piece.File, files, share)
-		}
+		putNamed(store.LineSkill, piece.Skill, share)
+		putNamed(store.LineTool, piece.Tool, share)
 	}
 }
+
+// isBroken reports whether a change, rather than a pause, is to blame if the cache has gone.
+func (r Response) isBroken() bool { return r.Change != "" && r.Pause < savings.LongCacheLife }
 
 // AddServerWork adds what the server spent on work of its own.
 func (s Sums) AddServerWork(entry store.Entry) { s.put(entry, string(ServerWork), "", 0, entry.Tokens) }
@@ -70,7 +125,7 @@ func (s Sums) put(of store.Entry, line, name string, count int64, share tokens.U
 		return
 	}
 	key := store.Spending{Name: name, Entry: store.Entry{
-		Run: of.Run, At: store.Slot(of.At), Project: of.Project, Line: line,
+		Run: of.Run, At: store.Slot(of.At), Agent: of.Agent, Project: of.Project, Line: line,
 		Model: of.Model, LongCache: of.LongCache, LongPrompt: of.LongPrompt, Priority: of.Priority, Subscription: of.Subscription,
 	}}
 	sum := s[key]
@@ -123,7 +178,7 @@ func (r Response) fitted() []Piece {
 }
 
 // freshTokens says how many of each piece's tokens were not read from the cache. A cache holds the start of a prompt, so those
-// are first the new pieces, then the model's last reply. If a large share is still left after a pause, the cache had expired.
+// are first the new pieces, then the model's last reply. If a large share is still left after a pause or a change, the cache had gone.
 func (r Response) freshTokens(pieces []Piece) (fresh []float64, rewritten float64) {
 	fresh = make([]float64, len(pieces))
 	left := float64(r.Tokens.Uncached + r.Tokens.CacheWrite)
@@ -139,7 +194,7 @@ func (r Response) freshTokens(pieces []Piece) (fresh []float64, rewritten float6
 	const lostShare = 0.25
 	isLost := left > lostShare*old
 	switch {
-	case isLost && r.Pause > savings.ShortCacheLife:
+	case isLost && (r.Pause > savings.ShortCacheLife || r.isBroken()):
 		return fresh, left
 	case !isLost:
 		fresh[0] = min(left, pieces[0].Tokens)

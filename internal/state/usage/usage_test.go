@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -95,7 +96,9 @@ func TestAResultIsNamedWithoutItsOperands(t *testing.T) {
 	}
 	for call, want := range map[command.Call]string{
 		shell("cd x && TOKEN=made-up cargo test secret_case | tail"): "logs cargo test 90",
-		shell("cat ./a.go b.go; rg secret src"):                      "reads a.go 22; reads b.go 22; searches rg 45",
+		shell("cat ./a.go b.go; rg secret src"):                      "compound_commands 90",
+		shell("cat a.go b.go"):                                       "reads 90",
+		shell("make lint && pytest"):                                 "logs 90",
 		shell("cat $file"):                                           "reads 90",
 		{Name: "Read", Arguments: `{"file_path":"/src/a.go"}`}:       "reads /src/a.go 90",
 		{Name: "Edit", Arguments: `{"file_path":"/src/a.go"}`}:       "other_results 90",
@@ -103,28 +106,67 @@ func TestAResultIsNamedWithoutItsOperands(t *testing.T) {
 		{Name: "Grep", Arguments: `{"pattern":"a|secret"}`}:          "searches Grep 90",
 		{Name: "mcp__db__query", Arguments: `{"query":"secret"}`}:    "mcp_results db mcp__db__query 90",
 	} {
-		var got []string
-		for _, p := range OfResult(unwrap.ParseCall(call), 90) {
-			got = append(got, strings.Join(strings.Fields(fmt.Sprintln(p.Part, p.Server, p.Command, p.File, int(p.Tokens))), " "))
-		}
-		if strings.Join(got, "; ") != want {
+		p := OfResult(unwrap.ParseCall(call), 90)
+		if got := strings.Join(strings.Fields(fmt.Sprintln(p.Part, p.Server, p.Command, p.File, int(p.Tokens))), " "); got != want {
 			t.Errorf("%s: got %q, want %q", call.Arguments, got, want)
 		}
 	}
 }
 
-func TestAdviceIsTheThreeLargestFigures(t *testing.T) {
-	r := response("gpt-6.1-sol", tokens.Usage{Cached: 100_000}, 0,
-		Piece{Part: Tools, Server: "idle", Tokens: 30_000}, Piece{Part: Tools, Server: "busy", Tokens: 40_000},
-		Piece{Part: MCPResults, Server: "busy", IsNew: true, IsFirst: true},
-		Piece{Part: Logs, Command: "make", Tokens: 20_000}, Piece{Part: Reads, File: "big.go", Tokens: 10_000})
-	r.Priority = true
-	advice := summarise(slices.Repeat([]Response{r}, 10)...).Advice
-	for i, want := range []string{"surcharge was 50.0%", "server idle took 30.0%, and none was called", `"make" took 20.0%`} {
-		if len(advice) != 3 || !strings.Contains(advice[i].Text, want) {
-			t.Fatalf("%+v", advice)
-		}
+func adviceOn(agent string, responses ...Response) (texts []string) {
+	for i := range responses {
+		responses[i].Agent = agent
 	}
+	for _, each := range summarise(responses...).Advice {
+		texts = append(texts, each.Text)
+	}
+	return texts
+}
+
+func wantAdvice(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.EqualFunc(got, want, func(text, pattern string) bool { return regexp.MustCompile(pattern).MatchString(text) }) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func TestAdviceIsRankedAndNamesItsStep(t *testing.T) {
+	r := response("gpt-6.1-sol", tokens.Usage{Cached: 100_000}, 0,
+		Piece{Part: Tools, Server: "idle", Tokens: 9000}, Piece{Part: Tools, Server: "busy", Tokens: 4000},
+		Piece{Part: MCPResults, Server: "busy", IsNew: true, IsResult: true},
+		Piece{Part: Tools, Tool: "collaboration", Tokens: 3000}, Piece{Part: Tools, Tool: "functions", Tokens: 3000},
+		Piece{Part: Logs, Command: "make", Tokens: 20_000})
+	r.Priority = true
+	wantAdvice(t, adviceOn("codex", slices.Repeat([]Response{r}, 300)...),
+		`surcharge was 50.0% \(\$3.00\). In ~/.codex/config.toml, set service_tier to "default"`, `"make" took 20.0%`,
+		`1 MCP server took 9.0% .* idle. In ~/.codex/config.toml, set mcp_servers.idle.enabled to false`,
+		`1 tool .* 3.0% .* collaboration. In ~/.codex/config.toml, set agents.enabled to false`)
+}
+
+func TestACheapFileIsNotWorthAdviceButALargeOpeningIs(t *testing.T) {
+	r := response("gpt-6.1-sol", tokens.Usage{Cached: 100_000}, 0, Piece{Part: Instructions, Tokens: 59_000}, Piece{Part: Reads, File: "a.go", Tokens: 30_000})
+	wantAdvice(t, adviceOn("codex", r), "instructions and tools took 59.0%")
+}
+
+func TestAdviceOnSkillsEffortSuggestionsAndBrokenCaches(t *testing.T) {
+	const list = "- used: does a thing\n- idle: has a description\n  on two lines\n- plugin:idle\n"
+	call := command.Call{Name: "Skill", Arguments: `{"skill":"used"}`}
+	use := OfResult(unwrap.ParseCall(call), 0)
+	use.IsNew = true
+	pieces := OfSkills(list)
+	for i := range pieces {
+		pieces[i].Tokens = 5000
+	}
+	r := response("claude-opus-5-6", tokens.Usage{Cached: 100_000, Output: 300}, 0, append(pieces, use)...)
+	r.MessageTokens, r.Effort = 85_000, "xhigh"
+	responses := slices.Repeat([]Response{r}, 20)
+	responses[3].PromptsSuggestion = true
+	responses[4].Change = Setup{Model: "b"}.ChangeFrom(Setup{Model: "a"})
+	responses[4].Tokens = tokens.Usage{CacheWrite: 100_000}
+	wantAdvice(t, adviceOn("claude", responses...),
+		"change of model emptied the cache 1 time, which took 50.", `high effort .* set modelSettings.claude-opus-5-6.effortLevel to "medium"`,
+		`2 skills .*: idle, plugin:idle. In ~/.claude/settings.json, set skillOverrides.idle to "user-invocable-only", and likewise`,
+		"suggestions add about 2.0% .* set promptSuggestionEnabled to false")
 }
 
 // history is a made-up ledger in which each response is broken down. Commands and files are kept for the last 30 days.

@@ -3,14 +3,18 @@
 // Each hook costs every request or result a few milliseconds, so there are few. None may throw or overrun its time:
 // Claude Code would go on, but it would tell the model of the failure.
 import type { ApiContentBlock, ApiMessage, EngineInterface, Register, RenderElement, ToolCheckResult, TurnStepInput } from "claude-code"
+import type { SessionCompactInput, SessionCompactResult } from "claude-code"
 import { installation } from "./installation"
-import type { Answer, OpeningPiece, Place, Question } from "./protocol"
+import type { Answer, OpeningPiece, Place, Question, Stubs } from "./protocol"
+import { copiesStub, noteIn, withCallStubs, withResultStub } from "./stubs"
 
 /** The tools whose results may be replaced. An edit's is not: Claude Code would drop its diff from the transcript. */
 const SHORTENED_TOOLS = /^(Bash|Read|Grep|Glob|mcp__.*)$/
 
 /** The engine finds nothing to save in a shorter result. */
 const MIN_CHARACTERS = 200
+
+const TOKENS_PER_CHARACTER = 0.3
 
 // The helper.
 
@@ -115,7 +119,8 @@ type Loop = {
   /** Settles once the helper has all that it has been told, to whether the model could read an original. */
   canRead: Promise<boolean>
   /** The calls in the model's reply, by the index of their block, as far as they have come. */
-  calls: Map<number, { id: string; name: string; json: string; isTold?: boolean }>
+  calls: Map<number, { id: string; name: string; json: string; isTold?: boolean; isAnswered?: boolean }>
+  hasEnded?: boolean
 }
 
 const loops = new Map<string | undefined, Loop>()
@@ -128,10 +133,15 @@ async function beginRequest($: EngineInterface, step: TurnStepInput, couldRead: 
   const { index, messageCount, agentId } = step
   if (index === 0) await notePlace($)
   if (!(await ask({ kind: "request", index, messageCount }, agentId)).wantsHistory) return couldRead
+  return tellHistory($, agentId, true)
+}
+
+/** Gives whether the model could read an original. */
+async function tellHistory($: EngineInterface, agentId: string | undefined, isSent: boolean): Promise<boolean> {
   const history = await $.session.messages({ agentId, as: "api" })
   if ("deny" in history) return false
   await tell(history.flatMap(({ role, content }) => content.map((block) => messageOf(role, block))), agentId, "part")
-  sampleOriginal = (await ask({ kind: "history", opening: agentId ? [] : await openingOf($) }, agentId)).sampleOriginal
+  sampleOriginal = (await ask({ kind: "history", isSent, ...(agentId ? { opening: [] } : await openingOf($)) }, agentId)).sampleOriginal
   return canReadOriginals($, agentId)
 }
 
@@ -181,23 +191,28 @@ function withoutMedia(block: ApiContentBlock): ApiContentBlock {
 }
 
 /** What the instructions and the tools take. This kind of breakdown is an estimate, and sends no request. */
-async function openingOf($: EngineInterface): Promise<OpeningPiece[]> {
+async function openingOf($: EngineInterface): Promise<{ opening: OpeningPiece[]; compactsAt?: number }> {
   const { breakdown } = (await $.session.usage({ breakdown: "summary" })).context
-  const pieces: OpeningPiece[] = []
+  const opening: OpeningPiece[] = []
   for (const { id, kind, tokens } of breakdown?.categories ?? []) {
-    if (kind !== "used" || id === "messages" || id === "mcp_tools") continue
-    pieces.push({ part: id === "system_tools" ? "tool_definitions" : "instructions", tokens })
+    if (kind !== "used" || id === "messages" || id === "mcp_tools" || id === "skills") continue
+    opening.push({ part: id === "system_tools" ? "tool_definitions" : "instructions", tokens })
   }
-  for (const { serverName, tokens, isLoaded } of breakdown?.mcpTools ?? []) {
-    if (isLoaded) pieces.push({ part: "tool_definitions", server: serverName, tokens })
+  for (const { name, serverName, tokens, isLoaded } of breakdown?.mcpTools ?? []) {
+    opening.push({ part: "tool_definitions", server: name.split("__")[1] ?? serverName, tokens: isLoaded ? tokens : name.length * TOKENS_PER_CHARACTER })
   }
-  return pieces
+  for (const { name, tokens } of breakdown?.skills?.skillFrontmatter ?? []) opening.push({ part: "instructions", skill: name, tokens })
+  for (const { name, description, mcp } of await $.tool.list()) {
+    if (!mcp) opening.push({ part: "tool_definitions", tool: name, tokens: description.length * TOKENS_PER_CHARACTER })
+  }
+  return { opening, compactsAt: breakdown?.autoCompactThreshold }
 }
 
 async function shorten(block: ApiContentBlock, agentId: string | undefined, patience: number): Promise<ApiContentBlock> {
   const loop = loops.get(agentId)
   if (block.type !== "tool_result" || !loop) return block
   const call = [...loop.calls.values()].find(({ id }) => id === block.tool_use_id)
+  if (call) call.isAnswered = true
   const messages = [...newCalls(loop), messageOf("user", block)]
   const isText = !Array.isArray(block.content) || block.content.every((part: ApiContentBlock) => part.type === "text")
   if (!call || !SHORTENED_TOOLS.test(call.name) || !isText || JSON.stringify(block.content ?? "").length < MIN_CHARACTERS) {
@@ -214,6 +229,76 @@ async function shorten(block: ApiContentBlock, agentId: string | undefined, pati
 /** Keeps Claude Code from waiting for some work, and the loop's questions in their order. */
 function inBackground(loop: Loop, work: () => Promise<unknown>): void {
   loop.canRead = loop.canRead.then((canRead) => orElse(work(), undefined).then(() => canRead))
+}
+
+// Pruning. A plugin can change the history only in the place of a compaction.
+
+/** The longest that Claude Code's threshold stays lowered. As a rule that is for milliseconds, in which it starts no program. */
+const LOWERED_MS = 3000
+
+let prunes = false
+/** The loops that have been made to compact. Until their next request, no compaction is Claude Code's own wish. */
+const forced = new Set<string | undefined>()
+/** The loops whose rows Claude Code is storing again after a compaction, with the stubs that are still to go in. */
+const compacted = new Map<string | undefined, Stubs | undefined>()
+const noteBytes = new Map<string | undefined, number>()
+
+async function askOfHistory($: EngineInterface, question: Question & { kind: "due" | "prune" }, agentId: string | undefined): Promise<Answer> {
+  const answer = await ask({ ...question, canRead: await loops.get(agentId)?.canRead }, agentId)
+  if (!answer.wantsHistory) return answer
+  return ask({ ...question, noteBytes: 0, canRead: await tellHistory($, agentId, false) }, agentId)
+}
+
+/** Is called when a request is about to go. Claude Code looks at its threshold next. */
+async function compactIfDue($: EngineInterface, agentId: string | undefined): Promise<void> {
+  if (!prunes || compacted.has(agentId)) return
+  const bytes = noteBytes.get(agentId)
+  noteBytes.delete(agentId)
+  if (!(await askOfHistory($, { kind: "due", noteBytes: bytes }, agentId)).isDue) return
+  forced.add(agentId)
+  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "1")
+  $.clock.after(LOWERED_MS, () => void orElse(restoreThreshold($), undefined))
+}
+
+async function restoreThreshold($: EngineInterface): Promise<void> {
+  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", undefined)
+}
+
+function hasAllResults(loop: Loop | undefined): boolean {
+  return loop?.hasEnded === true && loop.calls.size > 0 && [...loop.calls.values()].every((call) => call.isAnswered)
+}
+
+/** Gives undefined where Claude Code is to write its summary. */
+async function pruneInstead($: EngineInterface, e: SessionCompactInput): Promise<SessionCompactResult | undefined> {
+  const isOurs = forced.has(e.agentId)
+  const skip = forced.size > 0 ? { skip: "Everest had asked for it, and has nothing to prune" } : undefined
+  if (!prunes || e.trigger === "manual" || e.trigger === "plugin") return undefined
+  if (e.trigger === "precompute" || (skip && !isOurs)) return skip
+  if (isOurs) await orElse(restoreThreshold($), undefined)
+  const { stubs } = await orElse(askOfHistory($, { kind: "prune", inPlaceOfSummary: !isOurs }, e.agentId), {})
+  forced.delete(e.agentId)
+  if (!stubs) return skip
+  compacted.set(e.agentId, stubs)
+  return { messages: withCallStubs(e.messages, stubs) }
+}
+
+/** Puts a stub in a result that is being stored again. The notes that follow the last stub are recent, and stay. */
+function restore(block: ApiContentBlock, agentId: string | undefined): ApiContentBlock {
+  const stubs = compacted.get(agentId)
+  const stub = stubs?.results[String(block.tool_use_id)]
+  if (block.tool_use_id === stubs?.last) compacted.set(agentId, undefined)
+  if (stub === undefined) return block
+  drawn.delete(String(block.tool_use_id))
+  return withResultStub(block, stub)
+}
+
+async function noteOrStub(block: ApiContentBlock, name: string | undefined, agentId: string | undefined): Promise<ApiContentBlock> {
+  const note = noteIn(block, name)
+  if (!note) return block
+  const call = compacted.get(agentId)?.last
+  if (!compacted.has(agentId)) noteBytes.set(agentId, (noteBytes.get(agentId) ?? 0) + note.length)
+  const stub = call && (await ask({ kind: "note", note, call }, agentId)).text
+  return stub ? { ...block, text: String(block.text).replace(note, () => stub) } : block
 }
 
 // Reading an original.
@@ -297,10 +382,14 @@ function orElse<T>(work: Promise<T>, fallback: T): Promise<T> {
   return work.catch(() => fallback)
 }
 
+let hasOurLongCache = false
+let isInteractive = false
+
 async function greet($: EngineInterface): Promise<Answer> {
   await notePlace($)
   ask = connect($)
-  const hello = await ask({ kind: "hello" })
+  const hello = await ask({ kind: "hello", isStart: true })
+  if (hello.wantsLongCache) hasOurLongCache = !("deny" in (await $.env.set("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h")))
   // Under any policy Claude Code keeps compactions from plugins, and would tell the model that a hook was skipped.
   const hasPolicy = Object.keys(await $.settings.read({ source: "policy" })).length > 0
   return { ...hello, hearsCompactions: hello.hearsCompactions && !hasPolicy }
@@ -309,16 +398,34 @@ async function greet($: EngineInterface): Promise<Answer> {
 export const register: Register = (on) => {
   on("session.start", async ($, e, next) => {
     const hello = await orElse(greet($), {})
+    isInteractive = e.isInteractive
     // A resumed conversation has been drawn by now.
     drawn.clear()
     $.ui.invalidate("ui.render")
 
     if (hello.hearsCompactions) {
-      on("session.compact", async (_, e, next) => {
+      on("session.compact", async ($, e, next) => {
+        const pruned = await pruneInstead($, e)
+        if (pruned) return pruned
         const { text } = await ask({ kind: "summary" }, e.agentId)
         const outcome = await next(text ? { ...e, instructions: [e.instructions, text].filter(Boolean).join("\n\n") } : e)
         if (outcome.skip === undefined && outcome.usage) void ask({ kind: "compaction", usage: outcome.usage }, e.agentId)
+        if (outcome.skip === undefined && e.trigger !== "precompute") compacted.set(e.agentId, undefined)
         return outcome
+      })
+    }
+    prunes = hello.hearsCompactions === true && hello.prunes === true
+    if (prunes) {
+      on("session.append", { door: ["prompt", "delivery", "attachment"] }, async ($, e, next) => {
+        const content = await Promise.all(e.message.content.map((block) => orElse(noteOrStub(block, e.message.name, e.agentId), block)))
+        const stored = await next(content.every((block, i) => block.text === e.message.content[i]?.text) ? e : { ...e, message: { ...e.message, content } })
+        // A prompt may end a pause in which the cache has gone.
+        if (e.message.type === "user" && !e.agentId) await orElse(notePlace($).then(() => compactIfDue($, undefined)), undefined)
+        return stored
+      })
+      on("tool.check", { tool: ["Write", "Bash", "NotebookEdit"] }, (_, e, next) => {
+        const reason = "That argument is a stub, which stands for a text of yours that was pruned. Write the real text, or read it from the file that the stub names."
+        return copiesStub(e.input) ? { decision: "deny", reason } : next(e)
       })
     }
     if (hello.showsStatus && e.isInteractive) {
@@ -350,6 +457,8 @@ export const register: Register = (on) => {
   })
 
   on("turn.step", async function* ($, e, next) {
+    compacted.delete(e.agentId)
+    if (forced.delete(e.agentId)) await orElse(restoreThreshold($), undefined)
     // The request does not wait for this. The results do.
     const earlier = loops.get(e.agentId)?.canRead ?? Promise.resolve(false)
     const loop: Loop = { canRead: earlier.then((couldRead) => orElse(beginRequest($, e, couldRead), false)), calls: new Map() }
@@ -372,19 +481,24 @@ export const register: Register = (on) => {
     const { usage, answer } = step.value
     inBackground(loop, async () => {
       const { promptCache, rateLimits } = await $.session.usage()
-      const cacheLife = e.agentId ? undefined : promptCache?.ttl
-      await ask({ kind: "response", usage, textBytes: answer.length, cacheLife, limits: rateLimits }, e.agentId)
+      const cache = e.agentId ? {} : { cacheLife: promptCache?.ttl, hasOurLongCache, missCause: promptCache?.lastMissCauses?.join() }
+      const endsTurn = isInteractive && !e.agentId && loop.calls.size === 0
+      await ask({ kind: "response", usage, textBytes: answer.length, effort: String(e.effort ?? ""), endsTurn, limits: rateLimits, ...cache }, e.agentId)
     })
+    loop.hasEnded = true
+    if (hasAllResults(loop)) await orElse(compactIfDue($, e.agentId), undefined)
     return step.value
   })
 
-  on("session.append", { door: "tool-result" }, async (_, e, next) => {
+  on("session.append", { door: "tool-result" }, async ($, e, next) => {
     const content: ApiContentBlock[] = []
     for (const block of e.message.content) {
       const patience = Math.max(0, next.budget.remainingMs - 2000)
-      content.push(await orElse(shorten(block, e.agentId, patience), block))
+      content.push(compacted.has(e.agentId) ? restore(block, e.agentId) : await orElse(shorten(block, e.agentId, patience), block))
     }
-    return next(content.every((block, i) => block === e.message.content[i]) ? e : { ...e, message: { ...e.message, content } })
+    const stored = await next(content.every((block, i) => block === e.message.content[i]) ? e : { ...e, message: { ...e.message, content } })
+    if (hasAllResults(loops.get(e.agentId))) await orElse(compactIfDue($, e.agentId), undefined)
+    return stored
   })
 
   on("tool.check", { tool: ["Read", "Grep"] }, async ($, e, next) => {

@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/state/store"
+)
+
+// A Probe is a quick question to an agent's program that reaches no model, such as for its version.
+type Probe struct {
+	Program string
+	Args    []string
+	// HomeVariable is optional. It names the agent's own folder, for which it then gets an empty one.
+	HomeVariable string
+	// IsBadNews is optional. Such an answer is soon asked for again, since the user is likely to mend it.
+	IsBadNews func(Answer) bool
+}
+
+// An Answer is what the program printed, and whether it ended well.
+type Answer struct {
+	Output    string `json:"output"`
+	Succeeded bool   `json:"succeeded"`
+
+	Stamp safefile.Stamp `json:"stamp"`
+	Asked time.Time      `json:"asked"`
+}
+
+// Ask remembers the answer, to spare a launch the start of a second agent. It fails only if there is no such program.
+func (p Probe) Ask(layout paths.Layout) (Answer, error) {
+	program, err := exec.LookPath(p.Program)
+	if err != nil {
+		return Answer{}, err
+	}
+	file := filepath.Join(layout.State, "answers", store.KeyOf(program, p.Args).ID()+".json")
+	known, stamp := safefile.ReadJSON[Answer](file), safefile.StampOf(program)
+	// A version manager's script stays the same when the version changes.
+	life := 24 * time.Hour
+	if p.IsBadNews != nil && p.IsBadNews(known) {
+		life = time.Minute
+	}
+	if known.Stamp == stamp && time.Since(known.Asked) < life {
+		return known, nil
+	}
+	answer := p.run(program)
+	answer.Stamp, answer.Asked = stamp, time.Now()
+	if _, err := os.Stat(layout.State); err == nil { // a mere look at the status makes no folder
+		record, _ := json.Marshal(answer)
+		_ = safefile.WriteUnsynced(file, record, safefile.PrivateFile) // at worst it is asked again
+	}
+	return answer, nil
+}
+
+func (p Probe) run(program string) Answer {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, p.Args...)
+	command.WaitDelay = time.Second
+	if p.HomeVariable != "" {
+		empty, err := os.MkdirTemp("", "everest-probe")
+		if err != nil {
+			return Answer{}
+		}
+		defer os.RemoveAll(empty)
+		command.Env = append(os.Environ(), p.HomeVariable+"="+empty)
+	}
+	const longest = 500
+	output, err := command.Output()
+	return Answer{Output: string(output[:min(len(output), longest)]), Succeeded: err == nil}
+}
