@@ -161,7 +161,7 @@ func TestClaudeCodeIsPrunedInPlaceOfASummary(t *testing.T) {
 	}
 	first := []move{
 		bash("pytest -v"), calls("Write", testkit.Object{"file_path": written, "content": body}), twice,
-		calls("Edit", testkit.Object{"file_path": written, "old_string": body[:900], "new_string": "// mended\n"}),
+		calls("Edit", testkit.Object{"file_path": written, "old_string": body[:900], "new_string": "// mended\n" + body[:900]}),
 		bash("echo '// more' >>new.go"), // Claude Code attaches a note of this change
 	}
 	const firstRead = 6
@@ -182,7 +182,7 @@ func TestClaudeCodeIsPrunedInPlaceOfASummary(t *testing.T) {
 	wantContains(t, results[firstRead], "pruned as stale")
 	wantContains(t, results[firstRead+40], "part0x")
 	wantContains(t, results[firstRead+41], "is a stub")
-	wantContains(t, history, "fix the tests", testkit.JSON(body[:900]), "new.go has been updated")
+	wantContains(t, history, "fix the tests", testkit.JSON("// mended\n"+body[:900]), "new.go has been updated")
 	inputs := gjson.Get(history, `#.content.#(type=="tool_use")#.input|@flatten`).Array()
 	if u.read(testkit.OriginalPath(inputs[1].Get("content").Str)) != body || !strings.Contains(inputs[3].Get("command").Str, "pruned as stale") ||
 		strings.Contains(u.read(written), "everest") || strings.Contains(history, "// more\\n") {

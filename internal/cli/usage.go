@@ -126,7 +126,8 @@ func (a *app) printUsage(report usage.Report) {
 		if part.Name != string(usage.Tools) {
 			continue
 		}
-		for _, server := range report.Servers {
+		const shown = 5
+		for _, server := range report.Servers[:min(len(report.Servers), shown)] {
 			parts = append(parts, usageRow(fmt.Sprintf("  of the MCP server %s (%s)", server.Name, brief.Counted(server.Count, "call")), server))
 		}
 	}

@@ -136,7 +136,7 @@ func (p *pass) add(index, request int) {
 		}
 	case wire.UserText:
 		if item.IsNote {
-			p.sight.notes[index] = p.rehearsal.AddNote(contentOf(item))
+			p.sight.notes[index] = p.rehearsal.AddNote(item.Texts[0])
 			return
 		}
 		p.rehearsal.Hear(contentOf(item))

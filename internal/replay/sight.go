@@ -27,7 +27,7 @@ func (s *sight) textOf(item int) string {
 	result := s.results[item]
 	switch {
 	case s.notes[item] != nil:
-		return s.notes[item].Text
+		return s.notes[item].Text + "\n" + s.thread.items[item].Texts[1]
 	case result == nil:
 		return contentOf(s.thread.items[item])
 	case s.thread.items[item].Kind == wire.ToolCall:

@@ -71,7 +71,7 @@ func readMessage(t *transcript.Transcript, line transcript.Line) {
 	t.IsInteractive = line.Get("entrypoint").Str == "cli" && !t.IsSubagent
 	if !line.Has("toolUseResult") && line.Get("type").Str == "user" {
 		if text := line.Get("message.content").Str; strings.HasPrefix(text, reportOpening) {
-			t.AddNote(text, line.Get("timestamp").Time())
+			addNotification(t, text, line.Get("timestamp").Time())
 			return
 		}
 	}
@@ -103,16 +103,26 @@ var notInToolNames = regexp.MustCompile(`[^\w-]`)
 // A sub-agent's report, or the end of a command in the background, starts so.
 const reportOpening = "<task-notification>"
 
-// readAttachment takes the same notes as the plugin does. A transcript has their data, and not the words around it.
+// addNotification adds the report in one as a note, and what stays around it as a message.
+func addNotification(t *transcript.Transcript, notification string, at time.Time) {
+	before, report, _ := strings.Cut(notification, "<result>")
+	report, after, _ := strings.Cut(report, "</result>")
+	t.AddNote(report, before+after, at)
+}
+
+// A transcript has a note's data, and not the sentences that Claude Code puts before it. This is of about their length.
+var wording = strings.Repeat("word ", 70) + "\n"
+
+// readAttachment takes the same notes as the plugin does.
 func readAttachment(t *transcript.Transcript, attachment gjson.Result, at time.Time) {
 	switch attachment.Get("type").Str {
 	case "edited_text_file":
-		t.AddNote(attachment.Get("snippet").Str, time.Time{})
+		t.AddNote(wording+attachment.Get("snippet").Str, "", time.Time{})
 	case "task_reminder":
-		t.AddNote(attachment.Get("content.#.[id,status,subject]").Raw, time.Time{})
+		t.AddNote(wording+attachment.Get("content.#.[id,status,subject]").Raw, "", time.Time{})
 	case "queued_command":
 		if prompt := attachment.Get("prompt").Str; strings.HasPrefix(prompt, reportOpening) {
-			t.AddNote(prompt, at)
+			addNotification(t, prompt, at)
 		}
 	case "skill_listing":
 		t.List(usage.OfSkills(attachment.Get("content").Str)...)

@@ -19,7 +19,7 @@ var (
 		Reason: "your pauses of the last 30 days make the one-hour cache cheaper", Switch: "claude.long_cache",
 	}
 	earlyCompaction = agent.Tuning{
-		Agent: dialect.Claude.Name, Setting: "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", Value: "1",
+		Agent: dialect.Claude.Name, Setting: "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", Value: "0.1",
 		Reason: "set for a moment, to start a pruning that is ready", Switch: "claude.prune",
 	}
 )

@@ -78,9 +78,9 @@ type Transcript struct {
 	subagents []*Transcript
 }
 
-// AddNote appends such a text.
-func (t *Transcript) AddNote(text string, at time.Time) {
-	t.add(Item{Kind: wire.UserText, IsNote: true, Texts: []string{text}, At: at})
+// AddNote appends such a text. A pruning leaves its frame, which may be empty.
+func (t *Transcript) AddNote(text, frame string, at time.Time) {
+	t.add(Item{Kind: wire.UserText, IsNote: true, Texts: []string{text, frame}, At: at})
 }
 
 // List adds to the Listings. An agent lists the same things again after a compaction.

@@ -51,7 +51,7 @@ func (Local) Score(_ context.Context, history History, open []bool) ([]Score, er
 func (p Pair) recency() float64 { return math.Exp2(-float64(p.TurnsAfter) / staleAfterTurns) }
 
 // After this many more replies a result is stale. A longer life for source saves less in every project measured.
-const staleAfterTurns = 4
+const staleAfterTurns = 3
 
 func (l *later) score(p Pair) Score {
 	script := p.Action.Script()

@@ -98,8 +98,15 @@ func (p *Policy) largeContext(model string) int {
 // IsDue reports whether to score the history now. Scoring takes time, and may cost money,
 // so on a warm cache it is done again only when the context has grown by a tenth.
 func (p *Policy) IsDue(gauge Gauge, moment Moment) bool {
-	return moment.CacheCold || moment.InPlaceOfSummary || moment.Tokens >= max(p.largeContext(moment.Model), gauge.weighedAt*11/10)
+	next := max(p.largeContext(moment.Model), gauge.weighedAt*11/10)
+	if limit := p.hugeContext(moment.Model); gauge.weighedAt < limit {
+		next = min(next, limit)
+	}
+	return moment.CacheCold || moment.InPlaceOfSummary || moment.Tokens >= next
 }
+
+// hugeContext is on its way to a summary, so a pruning need not pay for itself there.
+func (p *Policy) hugeContext(model string) int { return p.largeContext(model) * 7 / 5 }
 
 // Weigh makes a plan, and reports whether carrying it out now would lower the bill.
 func (p *Policy) Weigh(ctx context.Context, gauge *Gauge, history History, moment Moment) (plan Plan, pays bool, err error) {
@@ -116,7 +123,7 @@ func (p *Policy) Weigh(ctx context.Context, gauge *Gauge, history History, momen
 	switch {
 	case moment.InPlaceOfSummary: // with less room the summary would come all the same, and soon
 		return plan, removed >= leastReduction*float64(moment.Tokens), nil
-	case moment.CacheCold, moment.Tokens > p.largeContext(moment.Model)*5/4: // so large a context is on its way to a summary
+	case moment.CacheCold, moment.Tokens >= p.hugeContext(moment.Model):
 		return plan, true, nil
 	}
 	// What stays is written to the cache again, and what goes is spared on each request to come.

@@ -108,7 +108,7 @@ func Choose(ctx context.Context, history History, scorer Scorer, settings config
 			choice.Outcome = Replace
 			plan.Removed += saved
 		default:
-			choice.Reason = "shorter than a stub"
+			choice.Reason = "too short for a stub"
 		}
 		plan.Choices[i] = choice
 		if choice.Outcome == Keep && p.Standalone == nil {
@@ -174,7 +174,7 @@ func (p Pair) resultPin(settings config.History) string {
 	case p.Pruned:
 		return "a stub already"
 	case !p.MayDrop && p.savedByStub(settings) == 0:
-		return "shorter than a stub"
+		return "too short for a stub"
 	case p.hasSideEffects():
 		return "the record of a side effect"
 	case p.givesInstructions():

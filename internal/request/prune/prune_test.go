@@ -233,10 +233,14 @@ func TestOnlyOldBodiesAreCutAndAnEditsRecordStays(t *testing.T) {
 	h = history("", 0, append(h.Pairs, write)...)
 	for _, h.CutsBodies = range []bool{false, true} {
 		for i, choice := range choose(t, h) {
-			if choice.CutsBodies != (h.CutsBodies && i == 0) || choice.Outcome == Replace {
+			if choice.CutsBodies != (h.CutsBodies && i < 2) || choice.Outcome == Replace {
 				t.Errorf("%v, pair %d: %+v", h.CutsBodies, i, choice)
 			}
 		}
+	}
+	edit, _ := h.Pairs[1].WithBodyStubs(settings, func(string) (string, error) { return "/ctx/0123456789ab", nil })
+	if gjson.Get(edit, "new_string").Str != prose("new") {
+		t.Errorf("%.300s", edit)
 	}
 	var saved []string
 	arguments, err := write.WithBodyStubs(settings, func(body string) (string, error) {
@@ -264,7 +268,7 @@ func TestAWarmCacheIsRewrittenOnlyForALargeContextThatPays(t *testing.T) {
 		{Moment{Model: "gpt-6.1-sol", Tokens: 110_000, Requests: 900}, false},
 		{Moment{Model: "gpt-6.1-sol", Tokens: 125_000, Requests: 60}, true},
 		{Moment{Model: "gpt-6.1-sol", Tokens: 125_000, Requests: 10}, false},
-		{Moment{Model: "gpt-6.1-sol", Tokens: 160_000, Requests: 10}, true},
+		{Moment{Model: "gpt-6.1-sol", Tokens: 170_000, Requests: 10}, true},
 		{Moment{Model: "gpt-6.1-sol", Tokens: 90_000, CacheCold: true}, true},
 		{Moment{Model: "claude-opus-5-6", Tokens: 160_000, Requests: 900}, false},
 		{Moment{Model: "claude-opus-5-6", Tokens: 205_000, Requests: 60}, true},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
 	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
@@ -34,6 +35,8 @@ func (p Pair) savedByStub(settings config.History) int { return SavedByStub(p.Re
 func (p Pair) Stub(texts []string, originalPath string, headChars int) string {
 	var ending string
 	switch code := p.exitStatus(); {
+	case p.Action.Script().Only(command.Read) && len(p.Action.Script().Files(command.Read)) > 0 && !p.failed():
+		ending = "read the file anew; " // the original may be outdated, and may have the tool's line numbers in it
 	case code != "":
 		ending = "exited with " + code + "; "
 	case p.isRunning():
@@ -82,13 +85,13 @@ func IsStub(result string) bool { return strings.HasPrefix(result, stubOpening) 
 func HasStub(arguments string) bool { return strings.Contains(arguments, `"`+stubOpening) }
 
 // bodies gives the long texts among a call's arguments, such as a file's content or a script.
-// What an edit took out and put in is its record, and a plan is what the user agreed to, so those stay.
+// What an edit put in is its record, and a plan is what the user agreed to, so those stay.
 func (p Pair) bodies(settings config.History) (bodies []gjson.Result) {
-	if strings.Contains(strings.ToLower(p.Call.Name), "edit") || p.givesInstructions() || len(p.Call.Arguments) < stubOverhead {
+	if p.givesInstructions() || len(p.Call.Arguments) < stubOverhead {
 		return nil
 	}
-	for _, value := range gjson.Parse(p.Call.Arguments).ForEach {
-		if SavedByStub(value.Str, settings) > stubOverhead+bodyHeadChars && !IsStub(value.Str) {
+	for name, value := range gjson.Parse(p.Call.Arguments).ForEach {
+		if name.Str != "new_string" && SavedByStub(value.Str, settings) > stubOverhead+bodyHeadChars && !IsStub(value.Str) {
 			bodies = append(bodies, value)
 		}
 	}

@@ -51,7 +51,7 @@ type Report struct {
 	Weight float64 `json:"bill_weight"`
 	// Parts add up to Total.
 	Parts []Item `json:"parts"`
-	// Servers split the part Tools. The agent's own tools are the rest of it.
+	// Servers have what each one's tools and instructions take.
 	Servers  []Item   `json:"tool_definitions_by_server"`
 	Commands []Item   `json:"commands"`
 	Files    []Item   `json:"files"`

@@ -256,7 +256,7 @@ async function compactIfDue($: EngineInterface, agentId: string | undefined): Pr
   noteBytes.delete(agentId)
   if (!(await askOfHistory($, { kind: "due", noteBytes: bytes }, agentId)).isDue) return
   forced.add(agentId)
-  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "1")
+  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "0.1")
   $.clock.after(LOWERED_MS, () => void orElse(restoreThreshold($), undefined))
 }
 

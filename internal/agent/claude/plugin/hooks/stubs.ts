@@ -7,8 +7,8 @@ const STUB_OPENING = "[everest: pruned as stale; "
 /** These attachments go stale as a result does. Any other may hold instructions or the user's words. */
 const NOTE_NAMES = ["edited_text_file", "task_reminder"]
 const REMINDER = /^(?:<system-reminder>\n)?([^]*?)(?:\n<\/system-reminder>)?$/
-/** The warning before a report, that it is not the user's word, must stay. */
-const REPORT = /^(?:<system-reminder>\n)?(?:\[SYSTEM NOTIFICATION[^]*?)?(<task-notification>[^]*?<\/task-notification>)/
+/** All around a report stays: whose it is, and the warning that it is not the user's word. */
+const REPORT = /^(?:<system-reminder>\n)?(?:\[SYSTEM NOTIFICATION[^]*?)?<task-notification>[^]*?<result>([^]*?)<\/result>/
 
 /** Finds a note that Claude Code wrote in a block: a file's changes, its list of tasks, or a sub-agent's report. */
 export function noteIn(block: ApiContentBlock, name: string | undefined): string | undefined {
