@@ -1,13 +1,13 @@
 package symbols
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/git-pkgs/gitignore"
 
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 )
 
@@ -45,23 +45,13 @@ func newIgnoreRules(root string) ignoreRules {
 
 func repositoryOf(folder string) (top string, found bool) {
 	for dir := folder; ; dir = filepath.Dir(dir) {
-		if marksRepository(filepath.Join(dir, ".git")) {
+		if paths.IsRepository(dir) {
 			return dir, true
 		}
 		if dir == filepath.Dir(dir) {
 			return "", false
 		}
 	}
-}
-
-// marksRepository is false for an empty folder, which an agent's sandbox leaves as a place to mount something.
-func marksRepository(dotGit string) bool {
-	info, err := os.Stat(dotGit)
-	if err != nil {
-		return false
-	}
-	entries, _ := os.ReadDir(dotGit) // a worktree has a file here
-	return !info.IsDir() || len(entries) > 0
 }
 
 // read adds a file's rules, which apply below dir. Both paths are from top.

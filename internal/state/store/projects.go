@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 )
 
@@ -23,7 +24,7 @@ func projectRoot(folder string) string {
 	home, _ := os.UserHomeDir()
 	home, _ = filepath.EvalSymlinks(home)
 	for dir := folder; dir != home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if paths.IsRepository(dir) {
 			return dir
 		}
 	}

@@ -71,7 +71,7 @@ func TestSearchFindsTheLine(t *testing.T) {
 
 func TestSearchKeepsToTheProject(t *testing.T) {
 	s, repository, now := newArchive(t), t.TempDir(), time.Now()
-	s.check(os.Mkdir(filepath.Join(repository, ".git"), 0o700))
+	s.check(os.MkdirAll(filepath.Join(repository, ".git", "objects"), 0o700))
 	s.saveText("apple saved elsewhere", "/elsewhere", now)
 	s.saveText("apple saved here", repository, now)
 	d := &Decision{Key: KeyOf("call", nil), Parts: []string{"short"}, Run: "r", Created: now, Details: Details{Command: "make"}}

@@ -73,7 +73,7 @@ func TestASoleCopyLastsAsLongAsItsSessionInADatabase(t *testing.T) {
 
 func TestAnOriginalIsOpenToItsOwnProjectsAlone(t *testing.T) {
 	s, shop := open(t, t.TempDir()), t.TempDir()
-	must(t, os.MkdirAll(filepath.Join(shop, ".git"), 0o700))
+	must(t, os.MkdirAll(filepath.Join(shop, ".git", "objects"), 0o700))
 	byRun, byItself, unowned := decision("a", "short"), decision("b", "short"), decision("c", "short")
 	byRun.Run = "run"
 	byItself.Project = filepath.Join(shop, "api")
@@ -104,5 +104,15 @@ func TestAShelfHoldsOneProjectsOriginalsUntilTheyExpire(t *testing.T) {
 	must(t, s.Sweep(time.Now().AddDate(0, 0, 31), tightLimits))
 	if shop.Size(id) > 0 {
 		t.Error("an expired original is still on the shelf")
+	}
+}
+
+func TestAnEmptyGitFolderJoinsNoProjects(t *testing.T) {
+	s, scratch := open(t, t.TempDir()), t.TempDir()
+	must(t, os.Mkdir(filepath.Join(scratch, ".git"), 0o700))
+	id, err := s.SaveText("secret", filepath.Join(scratch, "shop"), time.Now().Add(time.Hour))
+	must(t, err)
+	if !s.IsOpenTo(filepath.Join(scratch, "shop"), id) || s.IsOpenTo(filepath.Join(scratch, "blog"), id) {
+		t.Error("the original must be open to shop alone")
 	}
 }
