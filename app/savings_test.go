@@ -113,7 +113,7 @@ func TestWhereTheTokensGo(t *testing.T) {
 	h.see("from your agents' newest transcripts", "Logs and commands' output", "pytest")
 
 	h.fillHistory(3, "/work/api", "/play/api")
-	h.see("Reads of files\n31.0%", "pytest\n12.0%", "orders.py in api (work)/src", "The tools of the MCP server tickets took 4.0%")
+	h.see("Reads of files\n31.0%", "pytest\n12.0%", "orders.py in api (work)/src", "1 MCP server took 4.0%")
 	if strings.Contains(h.text(), "transcripts") {
 		t.Errorf("the history does not take the transcripts' place:\n%s", h.text())
 	}

@@ -223,7 +223,8 @@ func TestClaudeCodesOwnWindowIsLeftAlone(t *testing.T) {
 	}{
 		"where our hook cannot run": {setUp: func(u *agentUser) { u.subscribe("team") }, files: 22},
 		"where the user has set it": {setUp: func(u *agentUser) { u.env = append(u.env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW=500000") }, files: 22},
-		"and is reached":            {setUp: func(u *agentUser) { u.env = append(u.env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW=170000") }, files: 12, isPruned: true},
+		"and is reached": {setUp: func(u *agentUser) { u.env = append(u.env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW=170000") },
+			files: 12, isPruned: true},
 		"and pruning frees too little": {
 			setUp: func(u *agentUser) { u.env = append(u.env, "CLAUDE_CODE_AUTO_COMPACT_WINDOW=100000") }, files: 5, summarises: true,
 		},

@@ -70,7 +70,8 @@ func prunes(env *service.Env) bool { return env.Config.Prunes() && env.Config.Cl
 
 // choosesItsWindow reports whether the user has said when to compact. A pruning then waits for that.
 func (c config) choosesItsWindow() bool {
-	return c.userErr != nil || c.isChosen(earlyCompaction.Setting, "CLAUDE_CODE_AUTO_COMPACT_WINDOW", "autoCompactWindow", "DISABLE_AUTO_COMPACT", "DISABLE_COMPACT")
+	return c.userErr != nil ||
+		c.isChosen(earlyCompaction.Setting, "CLAUDE_CODE_AUTO_COMPACT_WINDOW", "autoCompactWindow", "DISABLE_AUTO_COMPACT", "DISABLE_COMPACT")
 }
 
 func tuningsNow(env *service.Env) (tunings []agent.Tuning) {

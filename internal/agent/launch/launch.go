@@ -176,7 +176,8 @@ func (r run) supervised(plan agent.Plan) (Exit, error) {
 }
 
 func (r run) holdProxy(plan agent.Plan, launch lasting.Launch, site *agent.Site) (end func(exitCode int), err error) {
-	profile := lasting.Profile{Agent: r.agent.Name(), Routes: plan.Routes, Variables: lasting.Variables(plan.Network), HasLongScripts: plan.HasLongScripts}
+	profile := lasting.Profile{Agent: r.agent.Name(), Routes: plan.Routes,
+		Variables: lasting.Variables(plan.Network), HasLongScripts: plan.HasLongScripts}
 	if plan.WantsServer {
 		profile.ServerCost = plan.ServerCost
 		site.Server = []string{site.Program, "mcp", "--run", launch.Run.ID}

@@ -48,7 +48,8 @@ func savedBy(entries []store.Entry) map[string]tokens.Usage {
 func TestEachLeverIsPricedAsTheCacheWouldHaveServedIt(t *testing.T) {
 	const gpt, claude = "gpt-6.1-sol", "claude-opus-5-6"
 	type saved = map[string]tokens.Usage
-	fetch := Item{Decision: &store.Decision{TokensBefore: 900, TokensAfter: 900, Details: store.Details{Retrieves: "log"}}, IsNew: true, CallArguments: "cat"}
+	fetch := Item{Decision: &store.Decision{TokensBefore: 900, TokensAfter: 900, Details: store.Details{Retrieves: "log"}},
+		IsNew: true, CallArguments: "cat"}
 	for name, c := range map[string]struct {
 		bill Bill
 		want saved
@@ -59,7 +60,8 @@ func TestEachLeverIsPricedAsTheCacheWouldHaveServedIt(t *testing.T) {
 		"after a lost cache": {billOf(gpt, opening, 41_000, Levers{Items: log(5000, 1000, false)}), saved{"log": {CacheWrite: 4000}}},
 		"our own tools":      {billOf(gpt, 50_000, 1000, Levers{Overhead: 60}), saved{store.LineOverhead: {Cached: -60}}},
 		"a poll spared":      {billOf(gpt, 50_000, 1000, Levers{FollowsLongScript: true}), saved{store.LineWaits: {Cached: 50_000, Output: 30}}},
-		"a cold pruning":     {billOf(gpt, opening, 9000, Levers{PrunedTokens: 31_000, Pruned: PrunedCold}), saved{store.LinePruning: {CacheWrite: 31_000}}},
+		"a cold pruning": {billOf(gpt, opening, 9000, Levers{PrunedTokens: 31_000, Pruned: PrunedCold}),
+			saved{store.LinePruning: {CacheWrite: 31_000}}},
 		"a warm one": {
 			billOf(gpt, opening, 9000, Levers{PrunedTokens: 31_000, Pruned: PrunedWarm}), saved{store.LinePruning: {Cached: 40_000, CacheWrite: -9000}},
 		},

@@ -19,9 +19,10 @@ func TestOnlyAnEmptyPollGetsTheHintAndOnlyOnce(t *testing.T) {
 		parts  []string
 		hinted bool
 	}{
-		"a function":         {stdin(object{"session_id": 7}), []string{running}, true},
-		"in a script":        {inScript, []string{script, wrapper + `"}`}, true},
-		"of a script":        {testkit.Call("", "wait", object{"cell_id": "4"}), []string{"Script running with cell ID 4\nWall time 1.0 seconds\nOutput:\n"}, true},
+		"a function":  {stdin(object{"session_id": 7}), []string{running}, true},
+		"in a script": {inScript, []string{script, wrapper + `"}`}, true},
+		"of a script": {testkit.Call("", "wait", object{"cell_id": "4"}),
+			[]string{"Script running with cell ID 4\nWall time 1.0 seconds\nOutput:\n"}, true},
 		"with output":        {inScript, []string{script, wrapper + `Compiling\n"}`}, false},
 		"that ends":          {stdin(object{"session_id": 7}), []string{"Wall time: 1.0 seconds\nProcess exited with code 0\nOutput:\n"}, false},
 		"a script that ends": {testkit.Call("", "wait", object{"cell_id": "4"}), []string{script}, false},

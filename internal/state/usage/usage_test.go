@@ -144,7 +144,8 @@ func TestAdviceIsRankedAndNamesItsStep(t *testing.T) {
 }
 
 func TestACheapFileIsNotWorthAdviceButALargeOpeningIs(t *testing.T) {
-	r := response("gpt-6.1-sol", tokens.Usage{Cached: 100_000}, 0, Piece{Part: Instructions, Tokens: 59_000}, Piece{Part: Reads, File: "a.go", Tokens: 30_000})
+	r := response("gpt-6.1-sol", tokens.Usage{Cached: 100_000}, 0, Piece{Part: Instructions, Tokens: 59_000},
+		Piece{Part: Reads, File: "a.go", Tokens: 30_000})
 	wantAdvice(t, adviceOn("codex", r), "instructions and tools took 59.0%")
 }
 
