@@ -22,12 +22,14 @@ import (
 const printArguments = `for arg in "$@"; do printf '<%s>' "$arg"; done`
 
 var (
-	loopbackOrigin = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
-	serverArgument = regexp.MustCompile(`<mcp_servers\.everest=[^>]*"mcp","--run",[^>]*>`)
+	loopbackOrigin  = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+	tuningArguments = regexp.MustCompile(`<-c><features\.\w+\.\w+_ms=\d+>`)
+	serverArgument  = regexp.MustCompile(`<mcp_servers\.everest=[^>]*"mcp","--run",[^>]*>`)
 )
 
 // generalised takes out of a command line what differs from run to run.
 func generalised(args string) string {
+	args = tuningArguments.ReplaceAllString(args, "") // waiting_test.go sees to these
 	return serverArgument.ReplaceAllString(loopbackOrigin.ReplaceAllString(args, "PROXY"), "<SERVER>")
 }
 

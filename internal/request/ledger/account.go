@@ -141,13 +141,11 @@ type lever struct {
 
 // levers lists them in the order in which they are credited. Every decision has been counted.
 func (e exchange) levers() (levers []lever) {
-	scale := savings.TokenScale(e.Model)
-	scaled := func(count int) int64 { return int64(float64(count) * scale) }
 	if e.HasOurLongCache {
 		levers = append(levers, lever{line: store.LineLongCache, change: func(r *request) { r.cacheLife = savings.LongCacheLife }})
 	}
 	if e.Overhead > 0 {
-		levers = append(levers, lever{line: store.LineOverhead, removes: -scaled(e.Overhead)})
+		levers = append(levers, lever{line: store.LineOverhead, removes: -e.scaled(e.Overhead)})
 	}
 	retrieval := lever{line: store.LineRetrieval}
 	if e.isRetrieval() {
@@ -156,7 +154,7 @@ func (e exchange) levers() (levers []lever) {
 	for _, item := range e.Items {
 		decision := item.Decision
 		if decision.Retrieves != "" {
-			retrieval.add(-scaled(decision.TokensAfter), item.IsNew)
+			retrieval.add(-e.scaled(decision.TokensAfter), item.IsNew)
 			continue
 		}
 		at := slices.IndexFunc(levers, func(each lever) bool { return each.line == decision.Kind })
@@ -164,11 +162,11 @@ func (e exchange) levers() (levers []lever) {
 			at = len(levers)
 			levers = append(levers, lever{line: decision.Kind})
 		}
-		levers[at].add(scaled(decision.TokensBefore-decision.TokensAfter), item.IsNew)
+		levers[at].add(e.scaled(decision.TokensBefore-decision.TokensAfter), item.IsNew)
 	}
 	pruning := lever{line: store.LinePruning, removes: e.PrunedTokens, change: func(r *request) { r.isRewritten = e.Pruned != NotPruned }}
 	for _, stub := range e.Stubs {
-		pruning.removes += scaled(int(stub.count()))
+		pruning.removes += e.scaled(int(stub.count()))
 	}
 	if pruning.removes != 0 || e.Pruned != NotPruned {
 		levers = append(levers, pruning)

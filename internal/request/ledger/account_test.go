@@ -134,3 +134,10 @@ func TestAReplayAndTheLedgerAgree(t *testing.T) {
 		}
 	})
 }
+
+func TestOurOwnToolsAreChargedOnTheFirstRequestToo(t *testing.T) {
+	got := savedBy(new(Account).Book(billOf("gpt-6.1-sol", 0, opening, Levers{Overhead: 60})))
+	if want := (tokens.Usage{CacheWrite: -60}); got[store.LineOverhead] != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

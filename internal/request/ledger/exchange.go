@@ -42,7 +42,8 @@ func (e exchange) entryOf(r request) store.Entry {
 	if r.cacheLife != e.real.cacheLife {
 		e.LongCache = r.cacheLife >= savings.LongCacheLife
 	}
-	input = max(input, min(e.opening, e.real.input))
+	// No lever takes anything from the opening but what Everest has added to it.
+	input = max(input, min(e.opening, e.real.input)-e.scaled(e.Overhead))
 	cached := max(0, min(input, e.stillCached(input-r.added, r.cacheLife)))
 	if r.isRewritten || compactsNow {
 		cached = min(cached, e.opening, e.Usage.Cached)
@@ -118,3 +119,6 @@ func (e exchange) outputForRequest() (count int64) {
 	}
 	return min(count, e.Usage.Output)
 }
+
+// scaled turns a count by our tokenizer into one by the model's.
+func (e exchange) scaled(count int) int64 { return int64(float64(count) * savings.TokenScale(e.Model)) }
