@@ -25,7 +25,7 @@ const panelPatience = 15 * time.Second
 
 // A Tray shows the icon and its menu. If it also has a method ShowFigure(string), it is given the text to stand beside the icon.
 type Tray interface {
-	Show(mood appfiles.Mood, tooltip string, items []Item)
+	Show(icon appfiles.Icon, tooltip string, items []Item)
 }
 
 // Options tie the app to a user and a desktop.
@@ -76,7 +76,7 @@ type App struct {
 func NewResident(options Options, endLoop func()) *App {
 	a := &App{Options: options, endLoop: endLoop}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
-	a.windows = &desktop.ChildWindows{Program: a.Programs.Desktop(), Do: a.Do, Perform: a.perform, Failed: a.windowFailed}
+	a.windows = &desktop.ChildWindows{Program: a.Programs.Desktop(), Do: a.Do, Perform: a.Perform, Failed: a.windowFailed}
 	return a
 }
 
@@ -120,7 +120,7 @@ func (a *App) setState(state desktop.State) {
 
 func (a *App) render() {
 	if now := time.Now(); a.Tray != nil {
-		a.Tray.Show(a.state.Mood(), a.state.Headline(now), a.items(a.state.Menu(now)))
+		a.Tray.Show(a.state.Icon(), a.state.Headline(now), a.items(a.state.Menu(now)))
 	}
 	if tray, ok := a.Tray.(interface{ ShowFigure(string) }); ok {
 		tray.ShowFigure(a.state.Figure())
@@ -128,7 +128,7 @@ func (a *App) render() {
 	a.windows.Show(desktop.Update{State: a.state})
 }
 
-func (a *App) open(page desktop.Page) { a.windows.Show(desktop.Update{State: a.state, Open: page}) }
+func (a *App) open(page desktop.Page) { a.Perform(desktop.Opens(page)) }
 
 // greet opens what a start by hand should. A start at login opens nothing, since a window would take the keyboard.
 func (a *App) greet() {

@@ -31,15 +31,15 @@ import (
 
 func TestTheMenuSaysTheTrueState(t *testing.T) {
 	h := start(t, "claude")
-	const notSetUp = "Everest is not set up|Set up Everest…||Savings…|Recent outputs…|Settings…||Quit Everest"
+	const notSetUp = "Everest is not set up|Set up Everest…||Reports||Settings…||Quit the tray"
 	if h.menu() != notSetUp || h.icon != appfiles.NotSetUp || h.window() != nil {
 		t.Errorf("%s, icon %d, window %v", h.menu(), h.icon, h.window())
 	}
 	_, err := h.Installer.Install(installer.Options{Program: h.Programs.CLI()})
 	must(t, err)
 	h.item("Everest is on")
-	const on = "Everest is on|Shorten tool output||Today: no requests yet||Claude Code: ready||Level: Standard|Pause for an hour||" +
-		"Output is shortened on this machine|Log in…||Savings…|Recent outputs…|Settings…||Quit Everest"
+	const on = "Everest is on|Shorten tool output|Pause for an hour||Today: no requests yet|Reports||Agents: Claude Code|Level: Standard|" +
+		"Log in, for a model that shortens more…|Settings…||Quit the tray (agents stay covered)"
 	if h.menu() != on || h.icon != appfiles.On {
 		t.Errorf("%s, icon %d", h.menu(), h.icon)
 	}
@@ -65,18 +65,14 @@ func TestTheMenuSaysTheTrueState(t *testing.T) {
 		t.Errorf("the level is %s", h.settings().Level)
 	}
 	h.set("compressor.endpoint", "https://shortener.example/v1")
-	h.item("Long outputs are sent to shortener.example")
+	h.item("Everest is on, and sends long outputs to shortener.example")
 	h.set("compressor.endpoint", h.model.URL)
-	h.item("Output is shortened on this machine")
+	h.until("a model on this machine is no recipient", func() bool { return h.items[0].Label == "Everest is on" })
 
-	h.set("compressor.endpoint", "https://shortener.example/v1")
-	h.item("Long outputs are sent to")
 	must(t, os.WriteFile(h.Layout.ConfigFile(), []byte("\noops"), 0o600))
-	h.item("⚠ The settings file")
-	h.item("Claude Code: starts without Everest; see")
-	h.item("Long outputs are sent to")
-	h.item("Level: Lossless")
-	h.item("See how to mend it").Action()
+	h.item("⚠ Claude Code: starts without Everest")
+	h.item("Level: not known")
+	h.item("⚠ The settings file has an error. See how to mend it").Action()
 	h.see("line 2")
 	if h.icon != appfiles.Attention || h.items[0].Label != "Everest needs attention" {
 		t.Errorf("%s, icon %d", h.menu(), h.icon)
@@ -88,24 +84,23 @@ func TestTheMenuShowsLimitsAndASubscribersSaving(t *testing.T) {
 	now := time.Now()
 	window := limits.Window{Plan: limits.Claude, Key: "5h", Minutes: 300, UsedPercent: 42, ResetsAt: new(now.Add(time.Hour)), SeenAt: now}
 	must(t, limits.Save(h.Layout.State, []limits.Window{window}))
-	h.item("Claude: 5-hour limit 42% used, resets ")
+	h.item("Claude 5-hour limit 42% used, resets ")
 	env := service.Open(h.Layout)
 	defer env.Close()
 	entry := func(line string, count int64) store.Entry {
 		return store.Entry{Run: "one", At: now, Model: "gpt-6.1-sol", Subscription: true, Line: line, Count: 1, Tokens: tokens.Usage{Uncached: count}}
 	}
 	must(t, env.Store.Write(store.Batch{Entries: []store.Entry{entry(store.LineUsage, 1000), entry("test", 190)}}, now))
-	h.item("Today: about 19% more work from your limit")
+	h.item("Today: gave about 19% more work from your limit")
 	h.item("Savings").Action()
-	h.see("+19%", "Claude 5-hour limit 42% used", "A subscription has no bill")
+	h.see("+19%", "Claude 5-hour limit 42% used", "A plan has no bill")
 }
 
 func TestAnAgentThatWasLeftOutIsAProblemWithARemedy(t *testing.T) {
 	h := start(t, "claude")
 	_, err := h.Installer.Install(installer.Options{Program: h.Programs.CLI(), Agents: []string{"codex"}})
 	must(t, err)
-	h.item("⚠ Claude Code starts without Everest")
-	h.item("Use Everest with Claude Code").Action()
+	h.item("⚠ Claude Code starts without Everest. Cover it").Action()
 	h.item("Everest is on")
 	if !h.item("Claude Code: ready").Checked || !slices.Contains(h.Installer.Status().Agents, "claude") {
 		t.Error(h.menu())
@@ -117,12 +112,11 @@ func TestAnAgentBehindAnAliasIsNotCalledReady(t *testing.T) {
 	h.item("Codex: ready")
 	h.write(".bashrc", h.read(".bashrc")+"alias codex=mine\n")
 	h.monitor.Poke()
-	h.item("Codex: starts without Everest; see")
-	if h.icon != appfiles.Attention || !strings.Contains(h.menu(), "⚠ Codex starts without Everest") {
+	if line := h.item("⚠ Codex: starts without Everest"); line.Checked || h.icon != appfiles.Attention || !strings.Contains(h.menu(), "⚠ Codex starts without Everest") {
 		t.Errorf("no agent goes through Everest, and yet: %s, icon %d", h.menu(), h.icon)
 	}
-	h.item("Codex: starts").Action()
-	h.item("Everest is on") // an agent that is switched off is no problem
+	h.item("Leave Codex out").Action()
+	h.item("Everest is off for every agent") // an agent that is switched off is no problem
 }
 
 func TestAnAgentWithOnlyHooksIsCovered(t *testing.T) {
@@ -157,7 +151,7 @@ func TestAHookIsNoClientOfTheProxy(t *testing.T) {
 		Entries: []store.Entry{{Run: "hook", At: time.Now(), Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 1000}}},
 	}, now))
 	h.item("Today: saved")
-	if strings.Contains(h.menu(), "Proxy last used") {
+	if !h.state.LastClient.IsZero() {
 		t.Fatal(h.menu())
 	}
 }
@@ -256,8 +250,7 @@ func TestCheckForUpdates(t *testing.T) {
 	h.item("Version 99.0.0 is available")
 	h.press("Install")
 	h.see("Everest was not updated", "checksum")
-	h.item("⚠ An update was refused")
-	h.item("Try again")
+	h.item("⚠ An update was refused. Try again")
 }
 
 func TestSecondStartShowsTheMenuAsAWindow(t *testing.T) {

@@ -53,11 +53,14 @@ type harness struct {
 	model   *testkit.Model
 	queue   chan func()
 	icon    appfiles.Mood
+	gauge   appfiles.Gauge
 	items   []Item
 	ended   bool // the main loop
 }
 
-func (h *harness) Show(mood appfiles.Mood, _ string, items []Item) { h.icon, h.items = mood, items }
+func (h *harness) Show(icon appfiles.Icon, _ string, items []Item) {
+	h.icon, h.gauge, h.items = icon.Mood, icon.Gauge, items
+}
 
 // start gives a user who has these agents, and has not set Everest up.
 func start(t testing.TB, commands ...string) *harness {
@@ -81,7 +84,7 @@ func start(t testing.TB, commands ...string) *harness {
 		HasTrayHost: func() bool { return true }, Notify: func(desktop.Notice) {}, Do: func(f func()) { h.queue <- f },
 	}, func() { h.ended = true })
 	h.windows = windows.New(h.toolkit, windows.Options{
-		Layout: h.Layout, Programs: programs, Installer: in, Do: h.Do, Perform: h.perform, Idle: func() {},
+		Layout: h.Layout, Programs: programs, Installer: in, Do: h.Do, Perform: h.Perform, Idle: func() {},
 	})
 	h.set("proxy.listen", "127.0.0.1:0")
 	h.set("proxy.upstreams.openai", h.model.URL+"/v1")
@@ -172,13 +175,23 @@ func (h *harness) until(what string, holds func() bool) {
 func (h *harness) item(start string) (item Item) {
 	h.t.Helper()
 	h.until("the menu has "+start, func() bool {
-		at := slices.IndexFunc(h.items, func(item Item) bool { return strings.HasPrefix(item.Label, start) })
+		all := flattened(h.items)
+		at := slices.IndexFunc(all, func(item Item) bool { return strings.HasPrefix(item.Label, start) })
 		if at >= 0 {
-			item = h.items[at]
+			item = all[at]
 		}
 		return at >= 0
 	})
 	return item
+}
+
+// flattened puts the lines of the submenus after the menu's own.
+func flattened(items []Item) []Item {
+	all := slices.Clone(items)
+	for _, item := range items {
+		all = append(all, flattened(item.Items)...)
+	}
+	return all
 }
 
 func (h *harness) menu() string {

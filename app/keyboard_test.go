@@ -19,11 +19,11 @@ func TestTheKeyboardReachesEverythingAndWindowsFitASmallScreen(t *testing.T) {
 	h.converse("log", "pytest", testkit.TestLog(300))
 	escaped := map[string]bool{}
 	for page, loaded := range map[desktop.Page]string{
-		desktop.PageMenu: "Today", desktop.PageWelcome: "Before: ", desktop.PageReady: "Before: ", desktop.PageSavings: "By project",
+		desktop.PageMenu: "Closing this", desktop.PageWelcome: "Before: ", desktop.PageReady: "Before: ", desktop.PageSavings: "By project",
 		desktop.PageOutputs: "shaded", desktop.PageSettings: "Originals", desktop.PageAgents: "In editors", desktop.PageShortening: "Level",
-		desktop.PageEngine: "Account", desktop.PageProxy: "Listen on", desktop.PageHealth: "failure kept", desktop.PageHelp: "keyboard",
-		desktop.PageAbout: "Version", desktop.PageLogin: "optional", desktop.PageUpdates: "does not update",
-		desktop.PageUninstall: "Uninstall Everest?", desktop.PageUsage: "What you could do",
+		desktop.PageProxy: "Listen on", desktop.PageHealth: "failure kept", desktop.PageLogin: "optional", desktop.PageUpdates: "does not update",
+		desktop.PageUninstall: "Uninstall Everest?", desktop.PageUsage: "Commands that", desktop.PageAdvice: "MCP server",
+		desktop.PageTrial: "How it works", desktop.PageReceipt: "shortened",
 	} {
 		h.open(page)
 		h.see(loaded)
@@ -38,7 +38,7 @@ func TestTheKeyboardReachesEverythingAndWindowsFitASmallScreen(t *testing.T) {
 		for _, object := range visible[fyne.CanvasObject](h) {
 			_, isTappable := object.(fyne.Tappable)
 			control, _ := object.(fyne.Focusable)
-			isOurs := strings.HasPrefix(fmt.Sprintf("%T", object), "*ui.")
+			isOurs := strings.HasPrefix(fmt.Sprintf("%T", object), "*ui.") && fmt.Sprintf("%T", object) != "*ui.link" // a list opens a project too
 			if isOurs && isTappable && !slices.Contains(reached, control) || !isOurs && control != nil {
 				t.Errorf("on %s, the keyboard does not work a %T", page, object)
 			}

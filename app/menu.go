@@ -8,6 +8,7 @@ import (
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/status"
 )
 
 // An Item is a line in the menu. One with no Action is greyed out.
@@ -29,18 +30,18 @@ func (a *App) items(lines []desktop.Line) (items []Item) {
 	for _, line := range lines {
 		item := Item{Kind: line.Kind, Label: line.Label, Checked: line.Checked, Items: a.items(line.Lines)}
 		if line.Action.Verb != "" {
-			item.Action = func() { a.perform(line.Action) }
+			item.Action = func() { a.Perform(line.Action) }
 		}
 		items = append(items, item)
 	}
 	return items
 }
 
-// perform does what a line of the menu, or a window, asks for.
-func (a *App) perform(action desktop.Action) {
+// Perform does what a line of the menu, a popup or a window asks for.
+func (a *App) Perform(action desktop.Action) {
 	switch action.Verb {
 	case desktop.Open:
-		a.open(action.Page)
+		a.windows.Show(desktop.Update{State: a.state, Open: action})
 	case desktop.Switch:
 		a.changed("The switch could not be moved", config.SetEnabled(a.Layout, action.On))
 	case desktop.Pause:
@@ -73,7 +74,7 @@ func (a *App) switchAgent(name string, on bool) error {
 		return config.AddTo(file, config.ExcludedAgents, name)
 	}
 	// An agent that the user has kept to an editor or to hooks stays out of the shell.
-	isLeftOut := func(agent desktop.Agent) bool { return agent.Name == name && !agent.GoesThroughEverest() }
+	isLeftOut := func(agent status.Agent) bool { return agent.Name == name && !agent.GoesThroughEverest() }
 	wrapped := a.Installer.Status().Agents
 	if a.state.Installed && slices.ContainsFunc(a.state.Agents, isLeftOut) && !slices.Contains(wrapped, name) {
 		if err := a.Installer.Wrap(append(wrapped, name)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
@@ -27,6 +28,12 @@ func TestSettingsSwitches(t *testing.T) {
 	if got := h.settings(); got.Desktop.Notifications || got.Updates.Automatic || !h.Installer.StartsAtLogin() {
 		t.Errorf("%+v, %+v", got.Desktop, got.Updates)
 	}
+	h.choose("Dark")
+	h.choose("200%")
+	h.until("the windows are dark", func() bool {
+		red, _, _, _ := h.toolkit.Settings().Theme().Color(theme.ColorNameBackground, theme.VariantLight).RGBA()
+		return red < 0x4000 && h.state.Desktop.Scale == 2
+	})
 	h.choose("Agents")
 	h.see("starts without Everest")
 	h.tick("Claude Code")
@@ -64,7 +71,7 @@ func TestSettingsNeverDropAnEdit(t *testing.T) {
 	h.field("30").SetText("7")
 	h.choose("Proxy")
 	h.field("https://api.anthropic").SetText("nonsense")
-	h.choose("Engine")
+	h.choose("Shortening")
 	h.field("none, for the built-in").SetText(h.model.URL)
 	h.set("compressor.model", "from-outside")
 	h.until("a change of the file shows", func() bool { return h.field(remote.HostedModel).Text == "from-outside" })

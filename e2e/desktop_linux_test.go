@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -87,6 +89,8 @@ func (u *trayUser) isShortened(callID string, tests int) bool {
 	return got != testkit.TestLog(tests)
 }
 
+func tabs(count int) []string { return slices.Repeat([]string{"Tab"}, count) }
+
 const theSwitch = "Shorten tool output"
 
 func TestTrayOnARealDesktop(t *testing.T) {
@@ -115,13 +119,17 @@ curl -fsS -H 'Originator: codex_exec' -H 'Content-Type: application/json' -d @re
 	s.line("Codex: running in ")
 	must(t, typing.Close())
 	must(t, agent.Wait())
-	eventually(t, "the saving is told", func() bool { return strings.Contains(s.notifications(), "Codex finished") })
-	if told := s.notifications(); !strings.Contains(told, "Everest saved $") || strings.Contains(told, "pytest") {
-		t.Errorf("dunst showed %s", told)
-	}
-
+	run := gjson.Get(u.everest("savings", "--json").stdout, "run.id").Str
+	eventually(t, "the saving is told", func() bool { return s.popups() > 0 })
+	u.isShortened("a later run", 302)
 	if children := tray.windowProcesses(); len(children) > 0 || strings.Contains(u.read(fmt.Sprintf("/proc/%d/maps", tray.Process.Pid)), "libGLX_") {
 		t.Errorf("with no window, the tray has loaded a graphics driver, or has the children %q", children)
+	}
+
+	must(t, s.daemon("dunstctl", "action").Run()) // as a click on the popup does
+	s.leave("Receipt for run "+run, "Escape")
+	if told := s.notifications(); !strings.Contains(told, "Codex finished") || !strings.Contains(told, "Everest saved $") || strings.Contains(told, "pytest") {
+		t.Errorf("dunst showed %s", told)
 	}
 }
 
@@ -148,7 +156,7 @@ func TestLoginThatExpiresAndIsPurged(t *testing.T) {
 	}
 	s.line("Everest needs attention")
 	eventually(t, "the expiry is told", func() bool { return strings.Contains(s.notifications(), "Your login has expired") })
-	s.choose("Log in again")
+	s.choose("⚠ Your login has expired")
 	s.pressIn("Log in to Everest", "Return")
 	s.line("Everest is on")
 
@@ -196,8 +204,8 @@ func TestTrayRetriesABusyPortAndLetsStreamsFinish(t *testing.T) {
 	squatter, err := net.Listen("tcp", u.address)
 	must(t, err)
 	tray := s.startTray(u.user, u.desktop(), "--background")
-	s.line("Another program is using " + u.address)
-	eventually(t, "the problem is told", func() bool { return strings.Contains(s.notifications(), "The proxy is not running") })
+	s.line("⚠ The proxy is not running")
+	eventually(t, "the problem is told", func() bool { return strings.Contains(s.notifications(), "Another program is using "+u.address) })
 	must(t, squatter.Close())
 	s.line("Everest is on")
 
@@ -267,14 +275,15 @@ func TestWindowsByKeyboardAlone(t *testing.T) {
 	if !slices.Contains(strings.Fields(s.xdotool("search", "--class", "^com.everestagi.everest$")), id) {
 		t.Error("the window does not have Everest's class")
 	}
-	s.pressIn(settings, "Tab", "Tab", "Tab", "space")
+	s.pressIn(settings, "Tab", "Tab", "space")
+	s.leave("Everest updates", "ctrl+w")
+	s.pressIn(settings, "Tab", "Tab", "space")
 	isStored("notifications = false")
-	s.pressIn(settings, "Tab", "Tab", "ctrl+a", "7", "Return")
+	s.pressIn(settings, "Tab", "Tab", "Tab", "Tab", "ctrl+a", "7", "Return")
 	isStored("retention_days = 7")
 	s.pressIn(settings, "ctrl+Tab", "ctrl+Tab", "Tab", "Tab", "Right")
 	s.line("Level: Max")
-	s.pressIn(settings, "Tab", "m", "a", "k", "e", "ctrl+8", "Tab", "Tab", "space")
-	s.leave("Everest updates", "ctrl+w")
+	s.pressIn(settings, "Tab", "m", "a", "k", "e", "ctrl+5")
 	s.leave(settings, "alt+F4")
 	isStored("make")
 	eventually(t, "the windows' process ends with the last of them", func() bool { return len(tray.windowProcesses()) == 0 })
@@ -301,7 +310,7 @@ func TestAnEditIsSavedWhenTheTrayQuits(t *testing.T) {
 	tray := s.startTray(u.user, u.desktop(), "--background")
 	s.choose("Settings")
 	// The tick shows when the window has taken in the keys before it.
-	s.pressIn("Everest settings", "Tab", "Tab", "Tab", "Tab", "Tab", "ctrl+a", "7", "shift+Tab", "shift+Tab", "space")
+	s.pressIn("Everest settings", slices.Concat(tabs(8), []string{"ctrl+a", "7"}, slices.Repeat([]string{"shift+Tab"}, 4), []string{"space"})...)
 	eventually(t, "the tick is stored", func() bool { return strings.Contains(u.read(".config/everest/config.toml"), "notifications = false") })
 	s.choose("Quit")
 	eventually(t, "the tray ends", tray.hasEnded)

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -73,6 +74,7 @@ func newSessionOn(t testing.TB, screen string, env ...string) *session {
 	t.Cleanup(func() { _ = s.bus.Close() })
 
 	s.daemons.write(".config/xfce4/xfconf/xfce-perchannel-xml/xfce4-panel.xml", panelSettings)
+	s.daemons.write(".config/dunst/dunstrc", "[urgency_normal]\ntimeout = 0\n") // a popup waits for its click
 	s.daemons.write(".config/openbox/rc.xml", windowManagerSettings)
 	keyring := s.daemon("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
 	keyring.Stdin = strings.NewReader("made-up")
@@ -178,6 +180,13 @@ func (s *session) size(id string) (width, height int) {
 	return width, height
 }
 
+// popups counts those on the screen.
+func (s *session) popups() int {
+	count, _ := s.daemon("dunstctl", "count", "displayed").Output()
+	number, _ := strconv.Atoi(strings.TrimSpace(string(count)))
+	return number
+}
+
 // notifications gives what dunst has shown, as JSON.
 func (s *session) notifications() string {
 	must(s.t, s.daemon("dunstctl", "close-all").Run())
@@ -209,6 +218,7 @@ func (s *session) secrets() (values []string) {
 type menuLine struct {
 	label            string
 	enabled, checked bool
+	lines            []menuLine // of its submenu
 }
 
 // trayName gives the tray's name on the bus, which holds its process id, or "".
@@ -236,21 +246,38 @@ func (s *session) menu() (lines []menuLine) {
 	if layout.Store(new(uint32), &root) != nil {
 		return nil
 	}
-	for _, child := range root.Children {
-		properties := child.Value().([]any)[1].(map[string]dbus.Variant)
+	return linesOf(root.Children)
+}
+
+func linesOf(children []dbus.Variant) (lines []menuLine) {
+	for _, child := range children {
+		properties, below := child.Value().([]any)[1].(map[string]dbus.Variant), child.Value().([]any)[2].([]dbus.Variant)
 		if label, ok := properties["label"].Value().(string); ok {
-			lines = append(lines, menuLine{label, properties["enabled"].Value() == true, properties["toggle-state"].Value() == int32(1)})
+			lines = append(lines, menuLine{label, properties["enabled"].Value() == true, properties["toggle-state"].Value() == int32(1), linesOf(below)})
 		}
 	}
 	return lines
 }
 
-// line waits for the menu's line that starts with a text.
+// flattened puts the lines of the submenus after the menu's own.
+func flattened(lines []menuLine) []menuLine {
+	all := slices.Clone(lines)
+	for _, line := range lines {
+		all = append(all, flattened(line.lines)...)
+	}
+	return all
+}
+
+func startsWith(start string) func(menuLine) bool {
+	return func(line menuLine) bool { return strings.HasPrefix(line.label, start) }
+}
+
+// line waits for the line that starts with a text, in the menu or below it.
 func (s *session) line(start string) (found menuLine) {
 	s.t.Helper()
 	eventually(s.t, "the menu has "+start, func() bool {
-		lines := s.menu()
-		at := slices.IndexFunc(lines, func(line menuLine) bool { return strings.HasPrefix(line.label, start) })
+		lines := flattened(s.menu())
+		at := slices.IndexFunc(lines, startsWith(start))
 		if at >= 0 {
 			found = lines[at]
 		}
@@ -259,9 +286,20 @@ func (s *session) line(start string) (found menuLine) {
 	return found
 }
 
+// icon gives its pixels, as the panel gets them.
+func (s *session) icon() string {
+	pixmap, err := s.bus.Object(s.trayName(), "/StatusNotifierItem").GetProperty("org.kde.StatusNotifierItem.IconPixmap")
+	must(s.t, err)
+	return string(pixmap.Value().([][]any)[0][2].([]byte))
+}
+
+func (s *session) pluginWindows() []string {
+	return strings.Fields(s.xdotool("search", "--onlyvisible", "--class", "wrapper"))
+}
+
 // pluginWindow gives a visible window of the panel's tray plug-in whose size fits, or "".
 func (s *session) pluginWindow(fits func(width, height int) bool) string {
-	for _, id := range strings.Fields(s.xdotool("search", "--onlyvisible", "--class", "wrapper")) {
+	for _, id := range s.pluginWindows() {
 		if fits(s.size(id)) {
 			return id
 		}
@@ -300,16 +338,27 @@ func (s *session) choose(label string) {
 	s.line(label)
 	s.line("Quit")
 	s.openMenu()
+	lines := s.menu()
+	if !slices.ContainsFunc(lines, startsWith(label)) {
+		at := slices.IndexFunc(lines, func(line menuLine) bool { return slices.ContainsFunc(line.lines, startsWith(label)) })
+		shown := s.pluginWindows()
+		s.walk(lines[:at], "Right")
+		eventually(s.t, "the submenu opens", func() bool { return len(s.pluginWindows()) > len(shown) })
+		lines = lines[at].lines
+	}
+	s.walk(lines[:slices.IndexFunc(lines, startsWith(label))], "Return")
+}
+
+// walk goes down past some lines, and presses a key.
+func (s *session) walk(past []menuLine, key string) {
+	s.t.Helper()
 	keys := []string{"key", "Home"}
-	for _, line := range s.menu() {
-		if strings.HasPrefix(line.label, label) {
-			break
-		}
+	for _, line := range past {
 		if line.enabled {
 			keys = append(keys, "Down")
 		}
 	}
-	s.act(append(keys, "Return")...)
+	s.act(append(keys, key)...)
 }
 
 // A trayProcess is everest-desktop, started by a test.
@@ -322,10 +371,11 @@ func (s *session) startTray(u *user, program string, args ...string) *trayProces
 	tray := &trayProcess{exec.Command(program, args...), make(chan struct{})}
 	var stderr lockedText
 	tray.Env, tray.Stderr, tray.WaitDelay = slices.Concat(u.env, s.env), &stderr, time.Second
+	tray.SysProcAttr = ownSession()
 	must(s.t, tray.Start())
 	go func() { _ = tray.Wait(); close(tray.ended) }()
 	s.t.Cleanup(func() {
-		_ = tray.Process.Kill()
+		_ = syscall.Kill(-tray.Process.Pid, syscall.SIGKILL) // with its watchdog
 		<-tray.ended
 		if s.t.Failed() {
 			log, _ := os.ReadFile(filepath.Join(u.home, ".local/state/everest/everest.log"))
@@ -353,7 +403,7 @@ func (p *trayProcess) windowProcesses() (ids []string) {
 	}
 	return slices.DeleteFunc(ids, func(id string) bool {
 		args, _ := os.ReadFile("/proc/" + id + "/cmdline")
-		return strings.Contains(string(args), "lasting-proxy")
+		return strings.Contains(string(args), "lasting-proxy") || strings.Contains(string(args), "everest-watchdog")
 	})
 }
 
@@ -361,4 +411,9 @@ func (p *trayProcess) windowProcesses() (ids []string) {
 func (p *trayProcess) program() string {
 	file, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.Process.Pid))
 	return file
+}
+
+// setFontDPI does as a desktop's settings do for a fine screen.
+func (s *session) setFontDPI(dpi int) {
+	must(s.t, s.daemon("xprop", "-root", "-f", "RESOURCE_MANAGER", "8s", "-set", "RESOURCE_MANAGER", fmt.Sprintf("Xft.dpi:\t%d\n", dpi)).Run())
 }

@@ -65,7 +65,7 @@ for_tests() {
   for_gui
   for_packages
   install_missing_debs xvfb xauth dbus dbus-x11 openbox xfce4-panel dunst gnome-keyring libglib2.0-bin libgl1-mesa-dri \
-    fonts-dejavu-core xdotool imagemagick desktop-file-utils rpm
+    fonts-dejavu-core xdotool x11-utils imagemagick desktop-file-utils rpm
   set --
   for program in zsh fish npm curl git; do
     has "$program" || set -- "$@" "$program"

@@ -13,3 +13,5 @@ func besideEventLoop(_, serve func()) { serve() }
 func beforeGLFW() {}
 
 func afterGLFW() {}
+
+func fontScale() float64 { return 0 }

@@ -30,7 +30,7 @@ func runResident(options app.Options) error {
 	// Listen before taking the lock: other processes signal the lock's holder, and that would end one that is not listening.
 	raised := make(chan os.Signal, 1)
 	signal.Notify(raised, instance.RaiseSignal)
-	ctx, end := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	ctx, end := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer end()
 	release, err := instance.Acquire(options.Layout)
 	if errors.Is(err, instance.ErrRunning) {
@@ -44,6 +44,10 @@ func runResident(options app.Options) error {
 	}
 	defer release()
 	keepCrashes(options.Layout)
+	dismissWatchdog := func() {}
+	if runtime.GOOS != "darwin" { // there, launchd does that
+		dismissWatchdog = instance.StartWatchdog(options.Programs.Desktop(), "--background")
+	}
 	desktop.WidenPath(options.Layout)
 	if err := installer.RenewWiring(options.Layout, desktop.InstalledPrograms(options.Installer.Status(), options.Programs).CLI()); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", paths.DesktopName, err)
@@ -59,8 +63,9 @@ func runResident(options app.Options) error {
 		case <-ctx.Done():
 		}
 	}
-	connectDesktop(&options)
+	bus := connectDesktop(&options)
 	everest := app.NewResident(options, endLoop)
+	bus.FollowClicks(func(action desktop.Action) { options.Do(func() { everest.Perform(action) }) })
 	var restart bool
 	besideEventLoop(endLoop, func() {
 		everest.Start()
@@ -73,6 +78,7 @@ func runResident(options app.Options) error {
 			case <-ctx.Done():
 			}
 		}
+		dismissWatchdog() // first, since a tray that is slow to end may be killed
 		restart, err = everest.Finish()
 	})
 	if restart && err == nil {
@@ -81,7 +87,8 @@ func runResident(options app.Options) error {
 	return err
 }
 
-func connectDesktop(options *app.Options) {
+// connectDesktop gives nil where there is no bus.
+func connectDesktop(options *app.Options) *desktop.Bus {
 	if runtime.GOOS == "darwin" {
 		options.Tray = newTray(options.Do)
 		options.HasTrayHost = func() bool { return true }
@@ -96,7 +103,7 @@ func connectDesktop(options *app.Options) {
 		if options.Installer.StartsAtLogin() {
 			_ = options.Installer.SetStartAtLogin(true, options.Programs.Desktop()) // the old one still works
 		}
-		return
+		return nil
 	}
 	bus := desktop.OpenBus()
 	options.HasTrayHost = bus.HasTrayHost
@@ -104,6 +111,7 @@ func connectDesktop(options *app.Options) {
 	if bus != nil {
 		options.Tray = newTray(options.Do)
 	}
+	return bus
 }
 
 func fyneFolder(layout paths.Layout) string {

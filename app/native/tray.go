@@ -20,7 +20,7 @@ import (
 type tray struct {
 	do      func(func())
 	started bool
-	mood    appfiles.Mood
+	icon    appfiles.Icon
 	tooltip string
 	figure  string
 	entries []*entry
@@ -37,7 +37,7 @@ type entry struct {
 
 func newTray(do func(func())) app.Tray { return &tray{do: do} }
 
-func (t *tray) Show(mood appfiles.Mood, tooltip string, items []app.Item) {
+func (t *tray) Show(icon appfiles.Icon, tooltip string, items []app.Item) {
 	first := !t.started
 	t.started = true
 	// A Linux panel reads the icon as soon as the tray is started. On a Mac, besideEventLoop has started it.
@@ -46,9 +46,9 @@ func (t *tray) Show(mood appfiles.Mood, tooltip string, items []app.Item) {
 		systray.SetTitle("Everest")
 		defer start()
 	}
-	if first || mood != t.mood {
-		t.mood = mood
-		systray.SetTemplateIcon(appfiles.TemplateIcon(mood), appfiles.TrayIcon(mood))
+	if first || icon != t.icon {
+		t.icon = icon
+		systray.SetTemplateIcon(appfiles.TemplateIcon(icon), appfiles.TrayIcon(icon))
 		enlargeMenuBarIcon()
 	}
 	if tooltip != t.tooltip {

@@ -3,6 +3,8 @@ package native
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"strconv"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -42,10 +44,16 @@ func runWindows(options app.Options) (err error) {
 	// Fyne quits with its last window. One that is never shown costs no graphics context.
 	toolkit.NewWindow("Everest")
 	asked := 0
-	set := windows.New(toolkit, windows.Options{
+	ours := windows.Options{
 		Layout: options.Layout, Programs: options.Programs, Installer: options.Installer,
 		Do: fyne.Do, Perform: tray.Perform, Idle: func() { tray.Idle(asked) },
-	})
+	}
+	// On a Mac, Fyne follows the system in both.
+	if runtime.GOOS != "darwin" {
+		ours.DesktopTheme = desktop.Theme(desktop.OpenBus(), options.Layout)
+		ours.Rescale = rescaler()
+	}
+	set := windows.New(toolkit, ours)
 	toolkit.Lifecycle().SetOnStarted(func() {
 		afterGLFW()
 		go func() {
@@ -63,4 +71,21 @@ func runWindows(options app.Options) (err error) {
 	toolkit.Run()
 	set.Close()
 	return nil
+}
+
+// rescaler gives the function that tells Fyne a scale, or with 0 the desktop's. Fyne itself goes only by the screen's size in millimetres.
+func rescaler() func(setting float64) {
+	const scaleVariable, guessVariable = "FYNE_SCALE", "FYNE_DISABLE_DPI_DETECTION"
+	own := os.Getenv(scaleVariable)
+	return func(scale float64) {
+		if scale == 0 && own == "" {
+			scale = desktop.Scale(fontScale())
+		}
+		value := own
+		if scale > 0 {
+			value = fmt.Sprint(scale)
+		}
+		_ = os.Setenv(scaleVariable, value)
+		_ = os.Setenv(guessVariable, strconv.FormatBool(scale > 0))
+	}
 }

@@ -43,10 +43,21 @@ type Agent struct {
 	Offer func(ServerClient) Offer
 	// Tunings lists the settings of its own that Everest would pass it now, in the working folder.
 	Tunings func(*service.Env) []Tuning
+	// Files names those of the user with a home folder in which advice is taken.
+	Files func(home string) Files
 	// Refusal says why a launch's proxy must not relay a request, if it must not.
 	Refusal func(http.Header, config.Config) error
 	// Login tells how the user with a home folder is logged in, such as "API key".
 	Login func(home string) (kind string, found bool)
+}
+
+// Files are a user's own, for all projects. Either may be empty.
+type Files struct {
+	// Settings is in TOML or JSON, as its name says. TakesComments is for JSON.
+	Settings      string
+	TakesComments bool
+	// Instructions are read to the model in every conversation.
+	Instructions string
 }
 
 // A Tuning is one of an agent's own settings that Everest passes, since the user has not set it. It lasts for one run.

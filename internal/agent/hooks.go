@@ -11,6 +11,7 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/trial"
 )
 
 // Hooks are one agent's way of calling Everest after each tool, with no proxy, however the agent is started.
@@ -92,8 +93,8 @@ type HookResult struct {
 }
 
 // SummaryRequest gives the words, if any, to add to the prompt with which a model sums up a conversation.
-func SummaryRequest(env *service.Env, shelf store.Shelf) string {
-	if env.ConfigError != nil || !env.Config.Hooks.PreCompact {
+func SummaryRequest(env *service.Env, conversation string, shelf store.Shelf) string {
+	if env.ConfigError != nil || !env.Config.Hooks.PreCompact || trial.HoldsOut(env.Store, conversation) {
 		return ""
 	}
 	return "Everest has stored the originals of some tool results. Each is named by an id (ctx-ID) or by a file, " + shelf.Path("ID") +

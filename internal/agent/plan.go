@@ -62,6 +62,8 @@ type Site struct {
 	Program string
 	// Server is the command line of the MCP server, if there is one to register.
 	Server []string
+	// IsPlain asks for nothing that would show in a request, since a trial may hold its conversations out.
+	IsPlain bool
 }
 
 // A Start is an agent's arguments and the variables to add to its environment.

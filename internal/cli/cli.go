@@ -93,7 +93,7 @@ func (a *app) root() *cobra.Command {
 		}},
 		{"Look", []*cobra.Command{
 			a.statusCommand(), a.statusLineCommand(),
-			a.savingsCommand(), a.usageCommand(), a.showCommand(), a.reportCommand(),
+			a.savingsCommand(), a.runsCommand(), a.usageCommand(), a.trialCommand(), a.showCommand(), a.reportCommand(),
 			a.retrieveCommand(), a.searchCommand(), a.replayCommand(), a.compactCommand(),
 		}},
 		{"Set up", []*cobra.Command{

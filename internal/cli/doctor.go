@@ -22,8 +22,12 @@ func (a *app) doctorCommand() *cobra.Command {
 					return err
 				}
 			} else {
-				a.printSelfTest(report.SelfTest)
+				a.printf("%s\n\n", a.paint(bold, report.Diagnosis))
 				a.printChecks(report.Checks)
+				// The sample would push a fault off the screen.
+				if report.OK {
+					a.printSelfTest(report.SelfTest)
+				}
 			}
 			if !report.OK {
 				return exitCode(1)
@@ -53,7 +57,7 @@ func (a *app) printSelfTest(test *doctor.SelfTest) {
 	}
 	const shown = 4
 	before := strings.Split(strings.TrimSpace(test.Before), "\n")
-	a.printf("%s\n  %s\n  %s\n", a.paint(bold, "Self-test, before: what the terminal shows"), strings.Join(before[:shown], "\n  "),
+	a.printf("\n%s\n  %s\n  %s\n", a.paint(bold, "Self-test, before: what the terminal shows"), strings.Join(before[:shown], "\n  "),
 		a.paint(faint, "... and "+brief.Counted(len(before)-shown, "more line")))
-	a.printf("%s\n  %s\n\n", a.paint(bold, "Self-test, after: what the model gets"), strings.ReplaceAll(strings.TrimSpace(test.After), "\n", "\n  "))
+	a.printf("%s\n  %s\n", a.paint(bold, "Self-test, after: what the model gets"), strings.ReplaceAll(strings.TrimSpace(test.After), "\n", "\n  "))
 }

@@ -190,6 +190,9 @@ func replayNotes(report replay.Report) (notes []string) {
 	if report.BillUSD != nil {
 		notes = append(notes, fmt.Sprintf("At list prices the bill was %s. Today's agents would spend %s, and standard would save %s of that.",
 			savings.Dollars(*report.BillUSD), savings.Dollars(*report.TodaysBillUSD), savings.Dollars(*standard.SavedUSD)))
+		if report.Unpriced > 0 {
+			notes = append(notes, fmt.Sprintf("Those dollars leave out %s with no price.", brief.Counted(report.Unpriced, "request")))
+		}
 	}
 	if estimated := report.Requests - report.Recorded; estimated > 0 {
 		notes = append(notes, fmt.Sprintf("No usage was recorded for %s; there, only the input is estimated.", brief.Counted(estimated, "request")))

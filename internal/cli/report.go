@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var file string
+	var file, needed string
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "report ID",
@@ -23,10 +23,12 @@ func (a *app) reportCommand() *cobra.Command {
 			if file == "-" && asJSON {
 				return usagef("--json names the file that was written, so it cannot go with --output -")
 			}
-			output, err := outputs.Find(a.env.Store, args[0])
+			pick, _ := a.pickRuns("") // only an id can be wrong
+			output, err := outputs.Find(a.env.Store, pick, args[0])
 			if err != nil {
 				return err
 			}
+			output.Needed = needed
 			if file == "-" {
 				return a.printData(output.Report(a.env.Layout.Home))
 			}
@@ -43,6 +45,7 @@ func (a *app) reportCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVarP(&file, "output", "o", "", "write to `FILE`, or to stdout for - (default: everest-report-ID.txt)")
+	command.Flags().StringVar(&needed, "needed", "", "say in `TEXT` what the agent needed and did not get")
 	jsonFlag(command, &asJSON)
 	return command
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,99 +10,145 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/state/limits"
+	"everestagi.com/everest/internal/state/receipt"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) savingsCommand() *cobra.Command {
-	var details, asJSON bool
+	var details, asJSON, asCSV bool
 	var scope scopeFlags
 	command := &cobra.Command{
 		Use:   "savings",
-		Short: "Estimate what the latest run, or a span of time, has saved",
+		Short: "Give the receipt for a run, or estimate what a span of time has saved",
 		Args:  cobra.NoArgs,
-		RunE: a.action(func(*cobra.Command, []string) error {
-			report, err := a.readSavings(scope)
+		RunE: a.action(func(command *cobra.Command, _ []string) error {
 			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return a.printJSON(struct {
-					savings.Report
-					Limits []limits.Window `json:"limits"`
-				}{report, a.env.Limits()})
-			case report.Totals.IsEmpty() && a.describeScope(report.Since, report.Filter) != "":
-				a.printf("No requests%s.\n", a.describeScope(report.Since, report.Filter))
-			case report.Totals.IsEmpty():
-				a.printf("No runs yet. Work with an agent for a while, then look here again.\n")
-			default:
-				a.printSavings(report, details)
+			case asCSV:
+				return a.exportSavings(scope)
+			case scope.isOneRun():
+				return a.showReceipt(scope.run, details, asJSON)
 			}
-			return nil
+			return a.showTotals(command.Context(), scope, details, asJSON)
 		}),
 	}
 	command.Flags().BoolVar(&details, "details", false, "add the token buckets, the kinds of output and the prices")
+	command.Flags().BoolVar(&asCSV, "csv", false, "print a row for each day, agent, project and model; of all time, unless a flag narrows that")
 	scope.register(command)
 	jsonFlag(command, &asJSON)
+	command.MarkFlagsMutuallyExclusive("csv", "json")
+	command.MarkFlagsMutuallyExclusive("csv", "run")
 	return command
 }
 
-func (a *app) readSavings(scope scopeFlags) (report savings.Report, err error) {
+func (a *app) exportSavings(scope scopeFlags) error {
 	since, filter, err := scope.parse(a.env.Layout.Home)
 	if err != nil {
-		return report, err
+		return err
 	}
-	if scope.isLatestRun() {
-		report, err = savings.Latest(a.env.Store, a.env.Prices())
-	} else {
-		report, err = savings.SinceOf(a.env.Store, a.env.Prices(), since, filter)
+	var table strings.Builder
+	if err := savings.Export(&table, a.env.Store, a.env.Prices(), since, filter); err != nil {
+		return fmt.Errorf("%w; run: everest doctor", err)
 	}
+	return a.printData(table.String())
+}
+
+const noRunsYet = "No runs yet. Work with an agent for a while, then look here again.\n"
+
+func (a *app) showReceipt(run string, details, asJSON bool) error {
+	pick, err := a.pickRuns(run)
 	if err != nil {
-		return report, fmt.Errorf("%w; run: everest doctor", err)
+		return err
 	}
-	return report, nil
-}
-
-func (a *app) printSavings(report savings.Report, details bool) {
-	a.printCard(report)
-	if report.Run == nil {
-		a.printGroups("DAY", report.Days)
-		a.printGroups("AGENT", report.Agents)
-		a.printGroups("PROJECT", report.Projects)
+	r, err := receipt.Read(a.env.Store, a.env.Prices(), pick)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w; run: everest doctor", err)
+	case asJSON:
+		return a.printJSON(struct {
+			receipt.Receipt
+			Limits []limits.Window `json:"limits"`
+		}{r, a.env.Limits()})
+	case r.Run == nil:
+		a.printf(noRunsYet)
+		return nil
 	}
-	if len(report.Levers) > 1 {
-		a.printGroups("LEVER", report.Levers)
+	a.printf("%s\n\n  %s\n\n", a.paint(bold, a.describeRun(*r.Run)), a.paintSaving(r.Totals, "Everest "+r.Sentence()))
+	for _, row := range r.Rows() {
+		a.printField(row.Name, row.Lines...)
 	}
-	if report.Run == nil || details {
-		a.printGroups("KIND OF OUTPUT", report.Kinds)
-	}
+	a.printNotes(r.Notes())
 	if details {
-		a.printDetails(report)
+		a.printGroups("KIND OF OUTPUT", r.Kinds)
+		a.printDetails(r.Report)
+	}
+	return nil
+}
+
+func (a *app) paintSaving(totals savings.Summary, text string) string {
+	if totals.TokensSaved() < 0 {
+		return a.paint(yellow, text)
+	}
+	return a.paint(green, text)
+}
+
+func (a *app) printNotes(notes []string) {
+	a.printf("\n")
+	for _, note := range notes {
+		a.printf("  %s\n", a.paint(faint, note))
 	}
 }
 
-func (a *app) printCard(report savings.Report) {
+func (a *app) showTotals(ctx context.Context, scope scopeFlags, details, asJSON bool) error {
+	since, filter, err := scope.parse(a.env.Layout.Home)
+	if err != nil {
+		return err
+	}
+	report, err := savings.SinceOf(a.env.Store, a.env.Prices(), since, filter)
+	var before replay.Before
+	if err == nil && scope == (scopeFlags{all: true}) {
+		before, err = replay.ReadBefore(ctx, a.env, nil)
+	}
+	switch words := a.describeScope(report.Since, report.Filter); {
+	case err != nil:
+		return fmt.Errorf("%w; run: everest doctor", err)
+	case asJSON:
+		return a.printJSON(struct {
+			savings.Report
+			Limits []limits.Window `json:"limits"`
+			Before replay.Before   `json:"before_everest,omitzero"`
+		}{report, a.env.Limits(), before})
+	case report.Totals.IsEmpty() && words != "":
+		a.printf("No requests%s.\n", words)
+	case report.Totals.IsEmpty():
+		a.printf(noRunsYet)
+	default:
+		a.printTotals(report, "All runs"+words, details)
+	}
+	if sentence := before.Sentence(a.env.Config.Level); sentence != "" {
+		a.printf("\n%s\n", strings.Replace(sentence, ". ", ".\n", 1))
+	}
+	return nil
+}
+
+func (a *app) printTotals(report savings.Report, title string, details bool) {
 	totals := report.Totals
-	title := "All runs" + a.describeScope(report.Since, report.Filter)
-	if report.Run != nil {
-		title = a.describeRun(*report.Run)
+	a.printf("%s\n\n", a.paint(bold, title))
+	for _, figure := range totals.Figures() {
+		line := fmt.Sprintf("On %s, Everest %s, over %s", figure.Base, figure.Claim, brief.Counted(figure.Requests, "request"))
+		a.printf("  %s\n", a.paintSaving(totals, line))
 	}
-	colour := green
-	if totals.TokensSaved() < 0 {
-		colour = yellow
+	if len(totals.Figures()) == 0 {
+		a.printf("  Everest %s\n", totals.Headline())
 	}
-	a.printf("%s\n\n  %s, an estimate\n\n", a.paint(bold, title), a.paint(colour, "Everest "+totals.Headline()))
+	a.printf("\n")
+	if keys := totals.OnKeys; keys.Requests > 0 {
+		a.printField("bill", savings.Dollars(keys.CostUSD)+", not "+savings.Dollars(keys.CostUSD+keys.SavedUSD))
+	}
 	if report.Subscription {
 		a.printField("limits", a.describeLimits(a.env.Limits())...)
-	}
-	if totals.CostUSD != nil {
-		with, without := savings.Dollars(*totals.CostUSD), savings.Dollars(*totals.CostUSD+*totals.SavedUSD)
-		if report.Subscription {
-			a.printField("worth", with+" at list prices, not "+without)
-		} else {
-			a.printField("bill", with+", not "+without)
-		}
 	}
 	results := brief.Number(totals.Shortened) + " shortened"
 	if totals.Responses > 0 {
@@ -109,37 +156,17 @@ func (a *app) printCard(report savings.Report) {
 		results += fmt.Sprintf(", %s fetched again, in %s", brief.Number(totals.Retrievals), brief.Counted(totals.Responses, "request"))
 	}
 	a.printField("results", results)
-	if hooks := totals.Hooks; hooks.Results > 0 {
-		a.printField("hooks", fmt.Sprintf("%s of those, by about %s", brief.Number(hooks.Results), brief.Counted(hooks.TokensSaved(), "token")))
+	a.printNotes(append(report.Notes(), "Below, dollars are at list prices. No estimate shows how the model acted; to test that: everest trial"))
+	a.printGroups("DAY", report.Days)
+	a.printGroups("AGENT", report.Agents)
+	a.printGroups("PROJECT", report.Projects)
+	if len(report.Levers) > 1 {
+		a.printGroups("LEVER", report.Levers)
 	}
-	a.printf("\n")
-	for _, note := range savingsNotes(report) {
-		a.printf("  %s\n", a.paint(faint, note))
+	a.printGroups("KIND OF OUTPUT", report.Kinds)
+	if details {
+		a.printDetails(report)
 	}
-}
-
-func savingsNotes(report savings.Report) []string {
-	totals := report.Totals
-	notes := []string{"The figures are net of what the agent had to fetch again."}
-	if report.Subscription {
-		notes = append(notes, "No vendor gives a limit in tokens, so this takes yours to be used up as list prices would add up.")
-	}
-	if totals.Hooks.Results > 0 {
-		notes = append(notes, "A hook sees no requests: its results count once, and in no share or dollar figure.")
-	}
-	if len(report.UnknownModels) > 0 {
-		notes = append(notes, fmt.Sprintf("No price is known for %s, so a total that includes it has no dollars; see [prices] in the settings.",
-			strings.Join(report.UnknownModels, ", ")))
-	}
-	if s := report.Snippets; s.Calls > 0 {
-		notes = append(notes, fmt.Sprintf("Apart from this, code_snippet saved %s against whole files, in %s.",
-			brief.Counted(s.BytesSaved, "byte"), brief.Counted(s.Calls, "call")))
-	}
-	if totals.Unmetered > 0 {
-		notes = append(notes, fmt.Sprintf("The server gave no usage for %s, which the figures leave out.",
-			brief.Counted(totals.Unmetered, "request")))
-	}
-	return notes
 }
 
 func (a *app) printGroups(title string, groups []savings.Summary) {
@@ -153,7 +180,7 @@ func (a *app) printGroups(title string, groups []savings.Summary) {
 			dollars, share = savings.Dollars(*g.SavedUSD), fmt.Sprintf("%.1f%%", *g.BillPercent)
 		}
 		name := a.env.Layout.Display(cmp.Or(g.Name, "(not known)"))
-		rows = append(rows, []string{brief.OneLine(name, 60), brief.Number(cmp.Or(g.Shortened, g.Retrievals)),
+		rows = append(rows, []string{brief.OneLine(name, 120), brief.Number(cmp.Or(g.Shortened, g.Retrievals)),
 			brief.Number(g.TokensSaved() + g.Hooks.TokensSaved()), dollars, share})
 	}
 	a.printf("\n")

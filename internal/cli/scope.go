@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,23 +14,28 @@ import (
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/state/receipt"
 	"everestagi.com/everest/internal/state/store"
 )
 
 // scopeFlags say which part of the history a report covers.
 type scopeFlags struct {
-	all                   bool
-	since, agent, project string
+	all                        bool
+	since, agent, project, run string
 }
 
 const sinceForms = "today, yesterday, 12h, 7d, 4w or 2026-12-01"
 
 func (s *scopeFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.BoolVar(&s.all, "all", false, "cover every run, not only the latest")
+	flags.BoolVar(&s.all, "all", false, "cover every run, not only this project's latest")
 	flags.StringVar(&s.since, "since", "", "cover every run from `WHEN` on: "+sinceForms)
 	flags.StringVar(&s.agent, "agent", "", "cover this `AGENT`'s runs: "+series(agentChoices(), "or"))
 	flags.StringVar(&s.project, "project", "", "cover the runs in this `FOLDER` and below it")
+	runFlag(command, &s.run)
+	for _, other := range []string{"all", "since", "agent", "project"} {
+		command.MarkFlagsMutuallyExclusive("run", other)
+	}
 	// These fail only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(agentChoices(), cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("since", cobra.FixedCompletions([]string{"today", "yesterday", "7d"}, cobra.ShellCompDirectiveNoFileComp))
@@ -38,8 +44,22 @@ func (s *scopeFlags) register(command *cobra.Command) {
 
 func agentChoices() []string { return append(agents.All().Names(), doctor.OtherAgent) }
 
-// isLatestRun reports whether no flag asks for more than that.
-func (s scopeFlags) isLatestRun() bool { return s == scopeFlags{} }
+func runFlag(command *cobra.Command, value *string) {
+	command.Flags().StringVar(value, "run", "", `cover the run whose id starts with `+"`ID`"+`, as "everest runs" lists them`)
+}
+
+// isOneRun reports whether no flag asks for more than that.
+func (s scopeFlags) isOneRun() bool { return s == scopeFlags{run: s.run} }
+
+// pickRuns gives the run with an id, or else the runs of the project in the working folder.
+func (a *app) pickRuns(id string) (pick store.Pick, err error) {
+	if id != "" {
+		pick.Run, err = receipt.FindRun(a.env.Store, id)
+		return pick, err
+	}
+	pick.Folder, _ = os.Getwd() // a folder that has gone is no project's
+	return pick, nil
+}
 
 func (s scopeFlags) parse(home string) (since time.Time, filter store.Filter, err error) {
 	since, err = parseSince(s.since, time.Now())
@@ -76,7 +96,7 @@ func (a *app) describeScope(since *time.Time, filter store.Filter) (words string
 }
 
 func (a *app) describeRun(run store.Run) string {
-	words := "Latest run: " + run.Agent + ", " + shortTime(run.Started)
+	words := "Run " + run.ID + ": " + run.Agent + ", " + shortTime(run.Started)
 	if run.Project != "" {
 		words += ", in " + a.env.Layout.Display(run.Project)
 	}

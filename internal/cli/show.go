@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -13,31 +12,42 @@ import (
 )
 
 func (a *app) showCommand() *cobra.Command {
-	var asJSON bool
+	var all, asJSON bool
 	var limit int
+	var run string
 	command := &cobra.Command{
 		Use:               "show [ID|last]",
-		Short:             "List recent outputs and what was done with each, or show one before and after",
+		Short:             "List this project's recent outputs and what was done with each, or show one before and after",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeOutput,
 		RunE: a.action(func(_ *cobra.Command, args []string) error {
+			pick, err := a.pickRuns(run)
+			if err != nil {
+				return err
+			}
+			if all {
+				pick = store.Pick{}
+			}
 			if len(args) == 1 {
-				return a.showOne(args[0], asJSON)
+				return a.showOne(pick, args[0], asJSON)
 			}
 			if limit < 1 {
 				return usagef("--limit must be 1 or more")
 			}
-			return a.showRecent(limit, asJSON)
+			return a.showRecent(pick, limit, asJSON)
 		}),
 	}
 	command.Flags().IntVar(&limit, "limit", 20, "list at most `N` outputs")
+	command.Flags().BoolVar(&all, "all", false, "cover every project")
+	runFlag(command, &run)
+	command.MarkFlagsMutuallyExclusive("run", "all")
 	jsonFlag(command, &asJSON)
 	return command
 }
 
 func (a *app) completeOutput(command *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	list := a.quietAction(func(*cobra.Command, []string) error {
-		recent, err := outputs.Recent(a.env.Store, 20)
+		recent, err := outputs.Recent(a.env.Store, store.Pick{}, 20)
 		names = append(names, outputs.Last)
 		for _, output := range recent {
 			names = append(names, cobra.CompletionWithDesc(output.ID, brief.OneLine(output.Command, 60)))
@@ -50,8 +60,8 @@ func (a *app) completeOutput(command *cobra.Command, args []string, _ string) (n
 	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
-func (a *app) showRecent(limit int, asJSON bool) error {
-	recent, err := outputs.Recent(a.env.Store, limit)
+func (a *app) showRecent(pick store.Pick, limit int, asJSON bool) error {
+	recent, err := outputs.Recent(a.env.Store, pick, limit)
 	if err != nil {
 		return fmt.Errorf("%w; run: everest doctor", err)
 	}
@@ -63,10 +73,14 @@ func (a *app) showRecent(limit int, asJSON bool) error {
 		return nil
 	}
 	rows := [][]string{{"ID", "WHEN", "AGENT", "PROJECT", "BYTES", "SENT", "COMMAND", "WHAT WAS DONE"}}
+	var folders []string
 	for _, o := range recent {
-		project := filepath.Base(cmp.Or(o.Project, "-"))
+		folders = append(folders, o.Project)
+	}
+	projects := brief.ProjectNames(folders, projectWidth)
+	for _, o := range recent {
 		rows = append(rows, []string{
-			o.ID, shortTime(o.Time), cmp.Or(o.Agent, "-"), brief.OneLine(project, 16), brief.Number(o.BytesBefore), brief.Number(o.BytesAfter),
+			o.ID, shortTime(o.Time), cmp.Or(o.Agent, "-"), projects[o.Project], brief.Number(o.BytesBefore), brief.Number(o.BytesAfter),
 			brief.OneLine(o.Command, 32), brief.OneLine(o.Explanation(), 160),
 		})
 	}
@@ -82,8 +96,8 @@ func parseID(text string) (string, error) {
 	return id, nil
 }
 
-func (a *app) showOne(name string, asJSON bool) error {
-	o, err := outputs.Find(a.env.Store, name)
+func (a *app) showOne(pick store.Pick, name string, asJSON bool) error {
+	o, err := outputs.Find(a.env.Store, pick, name)
 	if err != nil {
 		return err
 	}
@@ -92,7 +106,7 @@ func (a *app) showOne(name string, asJSON bool) error {
 	}
 	for _, field := range [][2]string{
 		{"id", o.ID}, {"command", brief.OneLine(o.Command, 200)}, {"agent", o.Agent}, {"project", a.env.Layout.Display(o.Project)},
-		{"when", shortTime(o.Time)}, {"taken for", o.Verdict}, {"decision", o.Explanation()},
+		{"when", shortTime(o.Time)}, {"run", o.Run}, {"taken for", o.Verdict}, {"decision", o.Explanation()},
 	} {
 		if field[1] != "" {
 			a.printf("%-9s %s\n", field[0], field[1])

@@ -8,36 +8,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"everestagi.com/everest/installer"
-	"everestagi.com/everest/internal/account"
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/doctor"
 	"everestagi.com/everest/internal/host/version"
-	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
-	"everestagi.com/everest/internal/state/outputs"
-	"everestagi.com/everest/internal/state/savings"
-	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/status"
 )
 
-type status struct {
-	config.Switch
-	Level        config.Level    `json:"level"`
-	Limits       []limits.Window `json:"limits"`
-	Coverage     []doctor.Place  `json:"coverage"`
-	Tunings      []agent.Tuning  `json:"passed_settings"`
-	Proxies      []lasting.Proxy `json:"proxies"`
-	Version      string          `json:"version"`
-	Engine       string          `json:"engine"`
-	ShellWired   bool            `json:"shell_wired"`
-	Running      []store.Run     `json:"running"`
-	Today        savings.Summary `json:"today"`
-	LastFailure  *outputs.Output `json:"last_failure"`
-	StoreProblem string          `json:"store_problem,omitempty"`
-	LoginExpired bool            `json:"login_expired"`
-	// CompressorProblem is why the built-in engine lately took a result in place of the model-backed one.
-	CompressorProblem string `json:"compressor_problem,omitempty"`
+// A statusReport adds what takes too long for the tray to keep finding out.
+type statusReport struct {
+	status.Status
+	Headline string          `json:"headline"`
+	Tunings  []agent.Tuning  `json:"passed_settings"`
+	Proxies  []lasting.Proxy `json:"proxies"`
+	Version  string          `json:"version"`
+	Engine   string          `json:"engine"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -46,19 +33,16 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Say whether Everest is on, what it covers, and how much of your plan's limits is used",
 		Args:  cobra.NoArgs,
-		RunE: a.action(func(*cobra.Command, []string) error {
-			s := status{
-				Switch: config.ReadSwitch(a.env.Layout, time.Now()), Level: a.env.Config.Level, Version: version.Number, Engine: a.env.EngineName(),
-				Limits: a.env.Limits(), Coverage: doctor.Coverage(a.env), Proxies: lasting.Running(a.env.Layout), Running: []store.Run{},
+		RunE: a.quietAction(func(*cobra.Command, []string) error {
+			a.sayConfigWarnings()
+			in, err := installer.New()
+			if err != nil {
+				return err
 			}
-			s.Tunings = agents.Tunings(a.env)
-			s.LoginExpired = account.LoginExpired(a.env)
-			if in, err := installer.New(); err == nil {
-				s.ShellWired = in.Status().Wired()
-			}
-			if err := a.readActivity(&s); err != nil {
-				s.StoreProblem = err.Error()
-			}
+			now := time.Now()
+			s := statusReport{Tunings: agents.Tunings(a.env), Proxies: lasting.Running(a.env.Layout), Version: version.Number, Engine: a.env.EngineName()}
+			s.Status = status.Read(a.env, in.Status(), doctor.StandingFailure(a.env, s.Proxies), now)
+			s.Headline = s.Status.Headline(now)
 			if asJSON {
 				return a.printJSON(s)
 			}
@@ -74,44 +58,6 @@ func jsonFlag(command *cobra.Command, value *bool) {
 	command.Flags().BoolVar(value, "json", false, "print JSON")
 }
 
-func (a *app) readActivity(s *status) error {
-	if !a.env.Store.Exists() {
-		return nil
-	}
-	today, err := savings.Today(a.env.Store, a.env.Prices())
-	if err != nil {
-		return err
-	}
-	s.Today = today.Totals
-	failure, err := a.env.Store.LastFailure(time.Now().Add(-24 * time.Hour))
-	if err != nil {
-		return err
-	}
-	if failure != nil {
-		s.LastFailure = &outputs.Describe(a.env.Store, failure)[0]
-	}
-	fallback, err := a.env.Store.LastCompressorFailure(time.Now().Add(-24 * time.Hour))
-	if err != nil {
-		return err
-	}
-	if fallback != nil {
-		s.CompressorProblem = fmt.Sprintf("the built-in engine took a result at %s, since %s",
-			shortTime(fallback.Created), fallback.CompressorFailure)
-	}
-	s.Running, err = a.env.Store.Running()
-	return err
-}
-
-func (a *app) describeSwitch(state config.Switch) string {
-	switch {
-	case state.On:
-		return a.paint(green, "on")
-	case state.PausedUntil != nil:
-		return a.paint(yellow, "paused until "+limits.Clock(*state.PausedUntil, time.Now())) + " (to end the pause: everest on)"
-	}
-	return a.paint(yellow, "off") + " (to switch on: everest on)"
-}
-
 // printField prints nothing for a field with no lines.
 func (a *app) printField(name string, lines ...string) {
 	for _, line := range lines {
@@ -122,15 +68,10 @@ func (a *app) printField(name string, lines ...string) {
 
 // describeLimits gives a line for each window. Other devices may have used more since it was seen.
 func (a *app) describeLimits(windows []limits.Window) (lines []string) {
-	const stale = 15 * time.Minute
-	now := time.Now()
 	for _, window := range windows {
-		line := window.Owner() + " " + window.Describe(now)
+		line := window.Tell(time.Now())
 		if window.UsedPercent >= limits.NearlyUsedPercent {
 			line = a.paint(yellow, line)
-		}
-		if now.Sub(window.SeenAt) > stale {
-			line += " (as of " + shortTime(window.SeenAt) + ")"
 		}
 		lines = append(lines, line)
 	}
@@ -144,6 +85,9 @@ func (a *app) printCoverage(places []doctor.Place) {
 			covered = append(covered, place.Title)
 			continue
 		}
+		if place.FollowsFrom(a.env.ConfigError) {
+			place.Detail = "it runs without Everest until the settings file is corrected"
+		}
 		missed = append(missed, a.paint(yellow, place.Title)+": "+strings.TrimSuffix(place.Detail+"; "+place.Remedy, "; "))
 	}
 	if len(places) == 0 {
@@ -153,14 +97,34 @@ func (a *app) printCoverage(places []doctor.Place) {
 	a.printField("misses", missed...)
 }
 
-func (a *app) printStatus(s status) {
+func (a *app) printHeadline(s statusReport) {
+	colour, step := yellow, ""
+	switch {
+	case s.PausedUntil != nil:
+		step = " (to end the pause: everest on)"
+	case !s.On:
+		step = " (to switch on: everest on)"
+	case s.IsAtWork() && len(s.Problems) == 0:
+		colour = green
+	}
+	a.printf("%s%s\n", a.paint(colour, s.Headline), step)
+	for _, problem := range s.Problems {
+		a.printField("problem", a.paint(red, problem.Title)+": "+problem.Detail, problem.Remedy)
+	}
+}
+
+func (a *app) printStatus(s statusReport) {
 	shell := "wired"
-	if !s.ShellWired {
+	if !s.Installed {
 		shell = "not wired (to wire it: everest install)"
 	}
-	today := "no requests yet"
-	if !s.Today.IsEmpty() {
-		today = s.Today.Headline() + ", an estimate"
+	today := s.TodayText()
+	if len(s.Today.Figures()) > 0 {
+		today += ", an estimate"
+	}
+	var standings []string
+	for _, each := range s.PresentAgents() {
+		standings = append(standings, each.Title+": "+s.StandingOf(each))
 	}
 	var running []string
 	for _, run := range s.Running {
@@ -169,12 +133,15 @@ func (a *app) printStatus(s status) {
 	if len(running) == 0 {
 		running = []string{"no agent"}
 	}
-	a.printf("Everest is %s\n", a.describeSwitch(s.Switch))
+	a.printHeadline(s)
 	a.printField("limits", a.describeLimits(s.Limits)...)
 	a.printField("today", today)
-	a.printField("level", string(s.Level))
-	a.printField("engine", s.Engine)
+	if !s.Has(status.BrokenSettings) {
+		a.printField("level", string(s.Level))
+		a.printField("engine", s.Engine)
+	}
 	a.printField("shell", shell)
+	a.printField("agents", standings...)
 	a.printCoverage(s.Coverage)
 	var tunings []string
 	for _, each := range s.Tunings {
@@ -188,15 +155,4 @@ func (a *app) printStatus(s status) {
 	}
 	a.printField("proxies", proxies...)
 	a.printField("running", running...)
-	if f := s.LastFailure; f != nil {
-		a.printf("  problem  %s could not be shortened at %s: %s\n", f.ID, shortTime(f.Time), f.Reason)
-	}
-	if s.LoginExpired {
-		a.printf("  problem  %s; run: everest login\n", account.ExpiredNotice)
-	} else if s.CompressorProblem != "" {
-		a.printf("  problem  %s\n", s.CompressorProblem)
-	}
-	if s.StoreProblem != "" {
-		a.printf("  problem  %s; run: everest doctor\n", s.StoreProblem)
-	}
 }

@@ -20,12 +20,16 @@ func (a *app) usageCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "usage [PATH...]",
 		Short: "Say where the tokens went, and what you could do about it",
-		Long: "Say where the tokens of the latest run, or of a span of time, went. With a PATH or --transcripts it reads\n" +
+		Long: "Say where the tokens of this project's latest run, or of a span of time, went. With a PATH or --transcripts it reads\n" +
 			"the agents' own transcripts instead, as it also does if Everest has relayed no such request. It sends nothing.",
 		RunE: a.action(func(command *cobra.Command, paths []string) error {
 			var report usage.Report
 			var err error
-			if fromTranscripts || len(paths) > 0 {
+			readsTranscripts := fromTranscripts || len(paths) > 0
+			if readsTranscripts && scope.run != "" {
+				return usagef("--run names a run in Everest's history, so it cannot go with transcripts")
+			}
+			if readsTranscripts {
 				report, err = a.usageOfTranscripts(command.Context(), scope, paths)
 			} else {
 				report, err = a.usageSoFar(command.Context(), scope)
@@ -56,15 +60,19 @@ func (a *app) usageSoFar(ctx context.Context, scope scopeFlags) (usage.Report, e
 		return usage.Report{}, err
 	}
 	var report usage.Report
-	if scope.isLatestRun() {
-		report, err = usage.Latest(a.env.Store, a.env.Prices())
+	pick, err := a.pickRuns(scope.run)
+	if err != nil {
+		return report, err
+	}
+	if scope.isOneRun() {
+		report, err = usage.Latest(a.env.Store, a.env.Prices(), pick)
 	} else {
 		report, err = usage.Since(a.env.Store, a.env.Prices(), since, filter)
 	}
 	if err != nil {
 		return report, fmt.Errorf("%w; run: everest doctor", err)
 	}
-	if report.Total.Count > 0 {
+	if report.Total.Count > 0 || scope.run != "" {
 		return report, nil
 	}
 	if !scope.all && scope.since == "" {
@@ -114,11 +122,7 @@ func (a *app) printUsage(report usage.Report) {
 	} else if report.Run != nil {
 		title = a.describeRun(*report.Run)
 	}
-	total := brief.Counted(report.Total.TokenCount(), "token") + " in " + brief.Counted(report.Total.Count, "request")
-	if cost := report.Total.CostUSD; cost != nil {
-		total += ", worth " + savings.Dollars(*cost) + " at list prices"
-	}
-	a.printf("%s\n%s\n\n", a.paint(bold, title), total)
+	a.printf("%s\n%s\n\n", a.paint(bold, title), report.Extent())
 
 	parts := [][]string{{"WHERE THEY WENT", "SHARE", "TOKENS", "DOLLARS"}}
 	for _, part := range report.Parts {

@@ -17,15 +17,15 @@ const (
 	PageSavings Page = "savings"
 	PageUsage   Page = "usage"
 	PageOutputs Page = "outputs"
+	PageAdvice  Page = "advice"
+	PageTrial   Page = "trial"
+	PageReceipt Page = "receipt"
 
 	PageSettings   Page = "settings"
 	PageAgents     Page = "agents"
 	PageShortening Page = "shortening"
-	PageEngine     Page = "engine"
 	PageProxy      Page = "proxy"
 	PageHealth     Page = "health"
-	PageHelp       Page = "help"
-	PageAbout      Page = "about"
 
 	PageLogin     Page = "login"
 	PageUpdates   Page = "updates"
@@ -37,7 +37,7 @@ type Verb string
 
 // The verbs.
 const (
-	Open        Verb = "open"         // Page
+	Open        Verb = "open"         // Page, and for a receipt Run unless it is the last
 	Switch      Verb = "switch"       // On
 	Pause       Verb = "pause"        // for an hour
 	SwitchAgent Verb = "switch agent" // Agent, On
@@ -53,6 +53,7 @@ const (
 type Action struct {
 	Verb  Verb
 	Page  Page         `json:",omitempty"`
+	Run   string       `json:",omitempty"`
 	Agent string       `json:",omitempty"`
 	Level config.Level `json:",omitempty"`
 	On    bool         `json:",omitempty"`
@@ -65,10 +66,10 @@ func Opens(page Page) Action { return Action{Verb: Open, Page: page} }
 // An Update is what the tray tells its windows.
 type Update struct {
 	State State
-	// Open, if set, is a page to show, and Tell a message to show in a window of its own.
-	Open Page    `json:",omitempty"`
+	// Open, if set, opens a page, and Tell is a message to show in a window of its own.
+	Open Action  `json:",omitzero"`
 	Tell *Notice `json:",omitempty"`
 }
 
 // OpensWindow reports whether the update asks for a window.
-func (u Update) OpensWindow() bool { return u.Open != "" || u.Tell != nil }
+func (u Update) OpensWindow() bool { return u.Open.Page != "" || u.Tell != nil }

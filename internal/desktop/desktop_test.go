@@ -17,6 +17,7 @@ import (
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/status"
 	"everestagi.com/everest/internal/testkit"
 	"everestagi.com/everest/internal/text/tokens"
 )
@@ -32,14 +33,16 @@ func TestWhatIsTold(t *testing.T) {
 	env, start := service.Open(paths.Under(t.TempDir())), time.Now()
 	defer env.Close()
 	n := newNotifier(env.Layout, start)
-	var runs []store.Run
+	pid := 1
 	var state State
 	endRun := func(minute int, saved int64) {
 		end := start.Add(time.Duration(minute) * time.Minute)
-		run := store.Run{ID: end.String(), Agent: "codex", PID: 1, Active: end, Ended: &end}
-		runs = append(runs, run)
+		run := store.Run{ID: end.String(), Agent: "codex", PID: pid, Active: end, Ended: &end}
+		if pid == 0 {
+			run.Ended = nil
+		}
 		state.Today = savings.Summary{Saved: tokens.Usage{Uncached: state.Today.TokensSaved() + saved}}
-		must(t, env.Store.Write(store.Batch{Entries: []store.Entry{
+		must(t, env.Store.Write(store.Batch{Runs: []store.Run{run}, Entries: []store.Entry{
 			{Run: run.ID, At: start, Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 1000}},
 			{Run: run.ID, At: start, Line: "test", Count: 1, Tokens: tokens.Usage{Uncached: saved}},
 		}}, end))
@@ -47,7 +50,7 @@ func TestWhatIsTold(t *testing.T) {
 	want := func(why string, minute int, titles ...string) {
 		t.Helper()
 		var got []string
-		for _, notice := range n.due(env, state, runs, start.Add(time.Duration(minute)*time.Minute)) {
+		for _, notice := range n.due(env, state, start.Add(time.Duration(minute)*time.Minute)) {
 			got = append(got, notice.Title)
 		}
 		if !slices.Equal(got, titles) {
@@ -72,12 +75,12 @@ func TestWhatIsTold(t *testing.T) {
 	env.Config.Desktop.Notifications = true
 	want("switched on again", 50)
 
+	pid = 0
 	endRun(51, 6000)
-	runs[len(runs)-1].PID, runs[len(runs)-1].Ended = 0, nil
 	want("a conversation through the standing proxy", 60)
 	want("when it has gone quiet", 82, "Codex finished")
 
-	state.Problems = []Problem{{Title: "one"}, {Title: "two"}}
+	state.Problems = []status.Problem{{Title: "one"}, {Title: "two"}}
 	want("a problem", 100, "one")
 	want("the next waits", 101)
 	want("its turn", 110, "two")
@@ -101,6 +104,22 @@ func TestWhatIsTold(t *testing.T) {
 	want("its reset", 300)
 	use(93)
 	want("its next time", 400, nearlyUsed)
+
+	use(100)
+	state.Limits[0].ResetsAt = new(start.Add(500 * time.Minute))
+	want("a full limit", 400)
+	n = newNotifier(env.Layout, start.Add(450*time.Minute))
+	state.Limits = nil
+	want("before its time, after a restart", 499)
+	want("its time", 500, "You can go on working")
+	want("once", 501)
+
+	state.Installed = true
+	state.Agents = []status.Agent{{Name: "a", Title: "A", Found: true}, {Name: "b", Title: "B"}}
+	want("an agent that was left out on purpose", 502)
+	state.Agents[1].Found = true
+	want("one that came later", 503, "B starts without Everest")
+	want("once", 504)
 
 	n.lacksPanel.Store(true)
 	want("no panel", 401, "Everest is running")
@@ -153,7 +172,7 @@ func TestAMilestoneCountsEarlierDays(t *testing.T) {
 		today int64
 		want  string
 	}{{1999, "100,000 tokens saved"}, {2000, "1,000,000 tokens saved"}} {
-		state := State{Today: savings.Summary{Saved: tokens.Usage{Cached: c.today}}}
+		state := State{Status: status.Status{Today: savings.Summary{Saved: tokens.Usage{Cached: c.today}}}}
 		if got := n.milestone(env, state, now); got == nil || got.Title != c.want {
 			t.Errorf("got %v, want %s", got, c.want)
 		}

@@ -11,10 +11,11 @@ import (
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/status"
 	"everestagi.com/everest/internal/text/brief"
 )
 
-const maxLabel = 64
+const maxLabel = 100
 
 // A LineKind is the shape of a line in the menu.
 type LineKind int
@@ -37,133 +38,165 @@ type Line struct {
 	Lines []Line
 }
 
-func text(label string) Line { return Line{Kind: Text, Label: brief.OneLine(label, maxLabel)} }
-
-// Mood says what the icon looks like.
-func (s State) Mood() appfiles.Mood {
-	switch {
-	case len(s.Problems) > 0:
-		return appfiles.Attention
-	case !s.InUse():
-		return appfiles.NotSetUp
-	case !s.On:
-		return appfiles.Off
-	}
-	return appfiles.On
+// opening gives a line that opens a page. One with no action would be greyed out, and hard to read.
+func opening(page Page, label string) Line {
+	return Line{Label: brief.Words(label, maxLabel), Action: Opens(page)}
 }
 
-// Headline gives Everest's name and its state.
-func (s State) Headline(now time.Time) string {
+// Icon says what the icon looks like.
+func (s State) Icon() (icon appfiles.Icon) {
 	switch {
 	case len(s.Problems) > 0:
-		return "Everest needs attention"
+		icon.Mood = appfiles.Attention
 	case !s.InUse():
-		return "Everest is not set up"
-	case s.PausedUntil != nil:
-		return "Everest is paused until " + limits.Clock(*s.PausedUntil, now)
-	case !s.On:
-		return "Everest is off"
+		icon.Mood = appfiles.NotSetUp
+	case !s.IsAtWork():
+		icon.Mood = appfiles.Off
 	}
-	return "Everest is on"
+	if fullest, found := limits.Fullest(s.Limits); found {
+		icon.Gauge = appfiles.GaugeAt(fullest.UsedPercent, fullest.UsedPercent >= limits.NearlyUsedPercent)
+	}
+	return icon
 }
 
-// Menu gives the menu's lines. The first is the Headline.
+// Menu gives the menu's lines: at most twelve, and separators. The first is the Headline.
 func (s State) Menu(now time.Time) (lines []Line) {
-	sections := [][]Line{s.stateLines(now)}
-	if s.InUse() {
-		sections = append(sections, s.figureLines(now), s.agentLines(), s.controlLines(), []Line{text(s.Privacy()), s.AccountLine()})
+	headline := Line{Kind: Text, Label: brief.Words(s.Headline(now), maxLabel)}
+	if len(s.Problems) > 0 {
+		headline = opening(PageHealth, s.Headline(now))
 	}
-	sections = append(sections, s.windowLines(), []Line{{Label: "Quit Everest", Action: Action{Verb: Quit}}})
+	calls := s.callToAct()
+	// A full menu has room for only one.
+	if !s.Installed && !s.Has(status.ProgramGone) && (calls == nil || !s.InUse()) {
+		calls = append(calls, opening(PageWelcome, "Set up Everest…"))
+	}
+	sections := [][]Line{slices.Concat([]Line{headline}, calls, s.switchLines()), {reportsLine()}, {opening(PageSettings, "Settings…")}}
+	if s.InUse() {
+		sections[1] = slices.Concat(s.limitLines(now), []Line{opening(PageSavings, "Today: "+s.TodayText())}, sections[1])
+		sections[2] = slices.Concat([]Line{s.agentsLine(), s.levelLine(), s.AccountLine()}, sections[2])
+	}
+	quit := Line{Label: "Quit the tray", Action: Action{Verb: Quit}}
+	if slices.ContainsFunc(s.Agents, status.Agent.IsCovered) && (s.On || s.PausedUntil != nil) {
+		quit.Label += " (agents stay covered)"
+	}
 	for _, section := range sections {
-		if len(lines) > 0 && len(section) > 0 {
-			lines = append(lines, Line{Kind: Separator})
+		lines = slices.Concat(lines, section, []Line{{Kind: Separator}})
+	}
+	return append(lines, quit)
+}
+
+// callToAct gives a line for the one thing that most needs the user, if anything does.
+func (s State) callToAct() []Line {
+	switch {
+	case len(s.Problems) > 1:
+		all := opening(PageHealth, fmt.Sprintf("⚠ %s, and %d more", s.Problems[0].Title, len(s.Problems)-1))
+		for _, problem := range s.Problems {
+			all.Lines = append(all.Lines, problemLine(problem))
 		}
-		lines = append(lines, section...)
+		return []Line{all}
+	case len(s.Problems) == 1:
+		return []Line{problemLine(s.Problems[0])}
+	case s.Pending != "":
+		return []Line{{Label: "Restart to use version " + s.Pending, Action: Action{Verb: Restart}}}
+	case s.Available != "":
+		return []Line{opening(PageUpdates, "Version "+s.Available+" is available…")}
 	}
-	return lines
+	return nil
 }
 
-func (s State) stateLines(now time.Time) []Line {
-	lines := []Line{text(s.Headline(now))}
-	for _, problem := range s.Problems {
-		lines = append(lines, text("⚠ "+problem.Title), text(strings.TrimSuffix(Sentence(problem.Detail), ".")),
-			Line{Label: problem.Remedy, Action: problem.Action})
-	}
-	offersSetup := slices.ContainsFunc(s.Problems, func(p Problem) bool { return p.Action == Opens(PageWelcome) })
-	if !s.Installed && !offersSetup {
-		lines = append(lines, Line{Label: "Set up Everest…", Action: Opens(PageWelcome)})
-	}
-	if s.InUse() {
-		lines = append(lines, Line{Kind: Toggle, Label: "Shorten tool output", Checked: s.On, Action: Action{Verb: Switch, On: !s.On}})
-	}
-	return lines
+func problemLine(problem status.Problem) Line {
+	remedy := remedyFor(problem)
+	return Line{Label: "⚠ " + problem.Title + ". " + remedy.Label, Action: remedy.Action}
 }
 
-func (s State) figureLines(now time.Time) (lines []Line) {
+// remedyFor gives the line that mends a problem, or leads to where it is mended.
+func remedyFor(problem status.Problem) Line {
+	switch problem.Cause {
+	case status.ProxyDown:
+		return opening(PageProxy, "See why…")
+	case status.AgentLeftOut:
+		return Line{Label: "Cover it", Action: Action{Verb: SwitchAgent, Agent: problem.Agent, On: true}}
+	case status.ProgramGone:
+		return opening(PageWelcome, "Set it up again…")
+	case status.LoginExpired:
+		return opening(PageLogin, "Log in again…")
+	case status.UpdateRefused:
+		return opening(PageUpdates, "Try again…")
+	}
+	return opening(PageHealth, "See how to mend it…")
+}
+
+func (s State) switchLines() []Line {
+	toggle := Line{Kind: Toggle, Label: "Shorten tool output", Checked: s.On, Action: Action{Verb: Switch, On: !s.On}}
+	switch {
+	case s.PausedUntil != nil:
+		return []Line{toggle, {Label: "Resume now", Action: toggle.Action}}
+	case !s.On:
+		return []Line{toggle}
+	case s.InUse():
+		return []Line{toggle, {Label: "Pause for an hour", Action: Action{Verb: Pause}}}
+	}
+	return nil
+}
+
+// limitLines gives one for the fullest limit, with all of them in its submenu.
+func (s State) limitLines(now time.Time) []Line {
+	fullest, found := limits.Fullest(s.Limits)
+	if !found {
+		return nil
+	}
+	use := strings.TrimSuffix(fullest.Use()+", "+fullest.Outlook(now), ", ")
+	line := opening(PageSavings, fmt.Sprintf("%s %s (%s)", fullest.Owner(), use, fullest.Age(now)))
 	for _, window := range s.Limits {
-		lines = append(lines, text(window.Owner()+": "+window.Describe(now)))
+		line.Lines = append(line.Lines, Line{Label: window.Tell(now), Action: line.Action})
 	}
-	lines = append(lines, text("Today: "+s.todayText()))
-	// A line with no action is greyed out, and these must be read at a glance.
-	for n := range lines {
-		lines[n].Action = Opens(PageSavings)
-	}
-	return lines
+	return []Line{line}
 }
 
-func (s State) todayText() string {
-	switch today := s.Today; {
-	case today.IsEmpty():
-		return "no requests yet"
-	case today.Responses > 0 && today.Responses == today.Unmetered:
-		return "no estimate, as the server reports no usage"
-	case today.MoreWork() != "":
-		return today.MoreWork()
-	default:
-		return today.Amount()
+func reportsLine() Line {
+	line := opening(PageSavings, "Reports")
+	line.Lines = []Line{
+		opening(PageSavings, "Savings…"), opening(PageReceipt, "The last run's receipt…"), opening(PageUsage, "Where your tokens go…"),
+		opening(PageOutputs, "Recent outputs…"), opening(PageAdvice, "Advice…"), opening(PageTrial, "Trial…"),
 	}
+	return line
 }
 
-func (s State) agentLines() (lines []Line) {
-	for _, agent := range s.Agents {
-		label := brief.OneLine(agent.Title+": "+s.StandingOf(agent), maxLabel)
-		switch {
-		case s.Installed && agent.Found || agent.GoesThroughEverest():
-			action := Action{Verb: SwitchAgent, Agent: agent.Name, On: !agent.IsCovered()}
-			lines = append(lines, Line{Kind: Toggle, Label: label, Checked: agent.IsCovered(), Action: action})
-		case len(agent.Projects) > 0:
-			lines = append(lines, text(label))
+func (s State) agentsLine() Line {
+	var lines []Line
+	var covered, missed []string
+	for _, agent := range s.PresentAgents() {
+		lines = append(lines, s.agentLine(agent))
+		if agent.IsCovered() || len(agent.Projects) > 0 && !agent.SwitchedOff {
+			covered = append(covered, agent.Title)
+		} else {
+			missed = append(missed, agent.Title)
 		}
 	}
 	if !s.LastClient.IsZero() {
-		lines = append(lines, text("Proxy last used at "+s.LastClient.Format("15:04")))
+		lines = append(lines, opening(PageProxy, "Proxy last used at "+s.LastClient.Format("15:04")))
 	}
-	return lines
+	label := "Agents: " + cmp.Or(strings.Join(covered, ", "), "none")
+	if len(missed) > 0 && len(covered) > 0 {
+		label += "; not " + strings.Join(missed, ", ")
+	}
+	line := opening(PageAgents, label)
+	line.Lines = lines
+	return line
 }
 
-// StandingOf says in a few words how an agent stands.
-func (s State) StandingOf(a Agent) string {
-	switch running := len(a.Projects); {
-	case a.SwitchedOff:
-		return "off"
-	case !s.On && a.IsCovered():
-		return "sent unchanged for now"
-	case running == 1 && a.Projects[0] != "":
-		return "running in " + a.Projects[0]
-	case running > 0:
-		return fmt.Sprintf("%d running", running)
-	case a.Hindered:
-		return "starts without Everest; see Settings, Health"
-	case a.Found && a.Wrapped:
-		return "ready"
-	case len(a.Editors) > 0:
-		return "ready in " + strings.Join(a.Editors, " and ")
-	case a.Hooked:
-		return "ready, through its hooks"
-	case !a.Found:
-		return "not found on this machine"
+func (s State) agentLine(agent status.Agent) Line {
+	line := opening(PageAgents, agent.Title+": "+s.StandingOf(agent))
+	toggle := Action{Verb: SwitchAgent, Agent: agent.Name, On: !agent.IsCovered()}
+	switch {
+	case agent.IsHindered():
+		toggle.On = false
+		line.Label = "⚠ " + line.Label
+		line.Lines = []Line{opening(PageHealth, "See how to mend it…"), {Label: "Leave " + agent.Title + " out", Action: toggle}}
+	case s.Installed && agent.Found || agent.GoesThroughEverest():
+		line.Kind, line.Checked, line.Action = Toggle, agent.IsCovered(), toggle
 	}
-	return "starts without Everest"
+	return line
 }
 
 // LevelWords give a level's name, and what it does.
@@ -176,29 +209,18 @@ func LevelWords(level config.Level) (name, meaning string) {
 	return strings.TrimSuffix(Sentence(string(level)), "."), meaning
 }
 
-func (s State) controlLines() []Line {
+func (s State) levelLine() Line {
+	if s.Has(status.BrokenSettings) {
+		return opening(PageHealth, "Level: not known")
+	}
 	current, _ := LevelWords(s.Level)
-	levels := Line{Label: "Level: " + current, Action: Opens(PageShortening)}
+	line := opening(PageShortening, "Level: "+current)
 	for _, level := range config.Levels() {
 		name, meaning := LevelWords(level)
 		action := Action{Verb: SetLevel, Level: level}
-		levels.Lines = append(levels.Lines, Line{Kind: Toggle, Label: name + ": " + meaning, Checked: level == s.Level, Action: action})
+		line.Lines = append(line.Lines, Line{Kind: Toggle, Label: name + ": " + meaning, Checked: level == s.Level, Action: action})
 	}
-	switch {
-	case s.PausedUntil != nil:
-		return []Line{levels, {Label: "Resume now", Action: Action{Verb: Switch, On: true}}}
-	case s.On:
-		return []Line{levels, {Label: "Pause for an hour", Action: Action{Verb: Pause}}}
-	}
-	return []Line{levels}
-}
-
-// Privacy says whether output leaves the machine to be shortened.
-func (s State) Privacy() string {
-	if len(s.Recipients) == 0 {
-		return "Output is shortened on this machine"
-	}
-	return "Long outputs are sent to " + strings.Join(s.Recipients, " and ")
+	return line
 }
 
 // AccountLine logs the user in or out.
@@ -206,35 +228,18 @@ func (s State) AccountLine() Line {
 	if s.LoggedIn {
 		return Line{Label: "Log out", Action: Action{Verb: LogOut}}
 	}
-	return Line{Label: "Log in…", Action: Opens(PageLogin)}
+	return opening(PageLogin, "Log in, for a model that shortens more…")
 }
 
-func (s State) windowLines() []Line {
-	lines := []Line{
-		{Label: "Savings…", Action: Opens(PageSavings)},
-		{Label: "Recent outputs…", Action: Opens(PageOutputs)},
-		{Label: "Settings…", Action: Opens(PageSettings)},
-	}
-	switch {
-	case s.Pending != "":
-		return append(lines, Line{Label: "Restart to use version " + s.Pending, Action: Action{Verb: Restart}})
-	case s.Available != "":
-		return append(lines, Line{Label: "Version " + s.Available + " is available…", Action: Opens(PageUpdates)})
-	}
-	return lines
-}
-
-// Figure gives a few characters to stand beside the icon: the use of the fullest limit, or else today's saving.
+// Figure gives a few characters to stand beside the icon: the use of the fullest limit, or else today's saving on API keys.
 func (s State) Figure() string {
-	if !s.ShowsFigure {
+	switch fullest, hasLimit := limits.Fullest(s.Limits); {
+	case !s.Desktop.Figure:
 		return ""
-	}
-	if len(s.Limits) > 0 {
-		fullest := slices.MaxFunc(s.Limits, func(a, b limits.Window) int { return cmp.Compare(a.UsedPercent, b.UsedPercent) })
+	case hasLimit:
 		return fmt.Sprintf("%d%%", int(fullest.UsedPercent))
-	}
-	if s.Today.SavedUSD != nil && s.Today.MoreWorkPercent == nil {
-		return savings.Dollars(*s.Today.SavedUSD)
+	case s.Today.OnKeys.Requests > 0:
+		return savings.Dollars(s.Today.OnKeys.SavedUSD)
 	}
 	return ""
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"reflect"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/updater"
 )
 
@@ -26,8 +24,6 @@ const (
 	readBusyEvery = 3 * time.Second
 	// The state is read this often in any case: midnight, a killed agent and an edited start-up file change no watched file.
 	readIdleEvery = time.Minute
-	// This is how long a client of the standing proxy counts as present.
-	lately = 30 * time.Minute
 )
 
 // Options connect a Monitor to its user. The functions are called from the monitor's goroutine.
@@ -156,26 +152,15 @@ func (m *Monitor) look(ctx context.Context) {
 		m.settingsStamp = current
 	}
 	m.proxy.tend(m.env, now)
-	state, runs := m.read(now)
+	state := m.read(now)
 	if !reflect.DeepEqual(state, m.state) {
 		m.state = state
 		m.OnChange(state)
 	}
-	for _, notice := range m.notices.due(m.env, state, runs, now) {
+	for _, notice := range m.notices.due(m.env, state, now) {
 		m.Notify(notice)
 	}
 	m.updateIfDue(ctx, now)
-}
-
-func (m *Monitor) lastClient(runs []store.Run) time.Time {
-	for _, run := range slices.Backward(runs) {
-		// A hook's run has no launcher either, but it ends with each call.
-		isClient := run.PID == 0 && run.Ended == nil
-		if isClient && run.Active.After(m.started) && time.Since(run.Active) < lately {
-			return run.Active
-		}
-	}
-	return time.Time{}
 }
 
 func (m *Monitor) updateIfDue(ctx context.Context, now time.Time) {

@@ -2,7 +2,7 @@ package desktop
 
 import (
 	"encoding/json"
-	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,9 +16,7 @@ import (
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/limits"
-	"everestagi.com/everest/internal/state/savings"
-	"everestagi.com/everest/internal/state/store"
-	"everestagi.com/everest/internal/text/brief"
+	"everestagi.com/everest/internal/status"
 	"everestagi.com/everest/updater"
 )
 
@@ -26,14 +24,16 @@ const (
 	noticeEvery = 10 * time.Minute
 	// A problem that comes and goes is told once in this time.
 	repeatProblemEvery = 24 * time.Hour
-	worthTelling       = 5_000 // tokens
-	firstMilestone     = 100_000
 	// Parallel responses arrive out of order, so a limit's use can seem to dip. Only a fall below this counts as one.
 	relievedPercent = 80
 )
 
 // A Notice is a popup. It holds figures and causes, never an output or a command.
-type Notice struct{ Title, Body string }
+type Notice struct {
+	Title, Body string
+	// Offer is optional. A click on the popup takes its action.
+	Offer Line `json:"-"`
+}
 
 // told records the notices that were shown, so that a restart does not show them again.
 type told struct {
@@ -43,6 +43,10 @@ type told struct {
 	Available string    `json:"available,omitempty"`
 	// NearlyUsed names the limits that are past the warning level, and were told.
 	NearlyUsed []string `json:"nearly_used,omitempty"`
+	// Full has when each limit that was last seen full is to reset, by its title.
+	Full map[string]time.Time `json:"full,omitempty"`
+	// Agents are those that have been seen on this machine since Everest was set up. It is null until then.
+	Agents []string `json:"agents"`
 	// NoPanel is set once the user knows that no panel shows the icon.
 	NoPanel bool `json:"no_panel,omitempty"`
 }
@@ -71,9 +75,11 @@ func newNotifier(layout paths.Layout, now time.Time) *notifier {
 }
 
 // due gives the popups to show now. What happens while they are off is never told.
-func (n *notifier) due(env *service.Env, state State, runs []store.Run, now time.Time) (notices []Notice) {
+func (n *notifier) due(env *service.Env, state State, now time.Time) (notices []Notice) {
 	before := n.told
-	for _, notice := range []*Notice{n.problem(state, now), n.limit(state, now), n.panel(), n.update(env, state), n.saving(env, state, runs, now)} {
+	for _, notice := range []*Notice{
+		n.problem(state, now), n.limit(state, now), n.reset(state, now), n.newAgent(state), n.panel(), n.update(env, state), n.saving(env, state, now),
+	} {
 		if notice != nil && env.Config.Desktop.Notifications {
 			notices = append(notices, *notice)
 		}
@@ -91,7 +97,7 @@ func (n *notifier) problem(state State, now time.Time) *Notice {
 	for _, problem := range state.Problems {
 		if now.Sub(n.problems[problem.Title]) >= repeatProblemEvery && now.Sub(n.lastProblem) >= noticeEvery {
 			n.problems[problem.Title], n.lastProblem = now, now
-			return &Notice{problem.Title, Sentence(problem.Detail)}
+			return &Notice{problem.Title, Sentence(problem.Detail), remedyFor(problem)}
 		}
 	}
 	return nil
@@ -108,14 +114,71 @@ func (n *notifier) limit(state State, now time.Time) *Notice {
 			nearlyUsed = append(nearlyUsed, name)
 		case window.UsedPercent >= limits.NearlyUsedPercent:
 			nearlyUsed = append(nearlyUsed, name)
-			news = append(news, window.Owner()+": "+window.Describe(now)+".")
+			news = append(news, window.Tell(now)+".")
 		}
 	}
 	n.told.NearlyUsed = nearlyUsed
 	if len(news) == 0 {
 		return nil
 	}
-	return &Notice{"Your plan's limit is nearly used up", strings.Join(news, "\n")}
+	return &Notice{"Your plan's limit is nearly used up", strings.Join(news, "\n"), opening(PageAdvice, "See how to use less")}
+}
+
+// The last reading before a refusal may be a little short of 100%.
+const fullPercent = 95
+
+// reset tells of a full limit whose time has come, or whose use has fallen. After a night with the machine off, that is no news.
+func (n *notifier) reset(state State, now time.Time) *Notice {
+	const newsFor = 6 * time.Hour
+	full := map[string]time.Time{}
+	var news []string
+	for title, at := range n.told.Full {
+		hasFallen := slices.ContainsFunc(state.Limits, func(w limits.Window) bool { return titleOf(w) == title && w.UsedPercent < relievedPercent })
+		switch {
+		case !hasFallen && at.After(now):
+			full[title] = at
+		case now.Sub(at) < newsFor:
+			news = append(news, "The "+title+" has reset.")
+		}
+	}
+	for _, window := range state.Limits {
+		if window.UsedPercent >= fullPercent && window.ResetsAt != nil {
+			maps.DeleteFunc(full, func(title string, at time.Time) bool {
+				return at.Equal(*window.ResetsAt) && strings.HasSuffix(title, window.Name())
+			})
+			full[titleOf(window)] = *window.ResetsAt
+		}
+	}
+	if len(full)+len(n.told.Full) > 0 {
+		n.told.Full = full
+	}
+	if len(news) == 0 {
+		return nil
+	}
+	slices.Sort(news)
+	return &Notice{Title: "You can go on working", Body: strings.Join(news, "\n")}
+}
+
+func titleOf(window limits.Window) string { return window.Owner() + " " + window.Name() }
+
+// newAgent tells once of an agent that has come since Everest was set up. One that was there then was left out on purpose.
+func (n *notifier) newAgent(state State) *Notice {
+	if !state.Installed {
+		return nil
+	}
+	isFirstLook := n.told.Agents == nil
+	n.told.Agents = append([]string{}, n.told.Agents...)
+	for _, agent := range state.Agents {
+		if !agent.Found || slices.Contains(n.told.Agents, agent.Name) {
+			continue
+		}
+		n.told.Agents = append(n.told.Agents, agent.Name)
+		isProblem := slices.ContainsFunc(state.Problems, func(problem status.Problem) bool { return problem.Agent == agent.Name })
+		if !isFirstLook && agent.IsLeftOut() && !isProblem {
+			return &Notice{agent.Title + " starts without Everest", "It was installed after Everest was set up.", opening(PageAgents, "Choose agents")}
+		}
+	}
+	return nil
 }
 
 func (n *notifier) panel() *Notice {
@@ -123,84 +186,17 @@ func (n *notifier) panel() *Notice {
 		return nil
 	}
 	n.told.NoPanel = true
-	return &Notice{"Everest is running", "This desktop shows no tray icons. Open Everest from the applications menu to see its menu."}
+	return &Notice{Title: "Everest is running", Body: "This desktop shows no tray icons. Open Everest from the applications menu to see its menu."}
 }
 
 func (n *notifier) update(env *service.Env, state State) *Notice {
 	switch installed := updater.ReadRecord(env.Layout).Installed; {
 	case installed != n.told.Installed && (installed == state.Pending || installed == version.Number) && installed != "":
 		n.told.Installed = installed
-		return &Notice{"Everest " + installed + " was installed", "Agents use it from their next start."}
+		return &Notice{Title: "Everest " + installed + " was installed", Body: "Agents use it from their next start."}
 	case state.Available != "" && state.Available != n.told.Available:
 		n.told.Available = state.Available
-		return &Notice{"Everest " + state.Available + " is available", "This is version " + version.Number + "."}
+		return &Notice{"Everest " + state.Available + " is available", "This is version " + version.Number + ".", opening(PageUpdates, "Update")}
 	}
 	return nil
-}
-
-// saving gives the notice of a milestone, or else of a run that has just ended. Too soon after
-// the last such notice, a milestone is put off and a run gets none.
-func (n *notifier) saving(env *service.Env, state State, runs []store.Run, now time.Time) (notice *Notice) {
-	ended := n.newlyEnded(runs, now)
-	if now.Sub(n.told.Saving).Abs() < noticeEvery {
-		return nil
-	}
-	notice = n.milestone(env, state, now)
-	for _, run := range ended {
-		if report, err := savings.OfRun(env.Store, env.Prices(), run.ID); notice == nil && err == nil && isWorthTelling(report.Totals) {
-			notice = &Notice{AgentTitle(run.Agent) + " finished", "Everest " + report.Sentence() + "."}
-		}
-	}
-	if notice != nil {
-		n.told.Saving = now
-	}
-	return notice
-}
-
-func isWorthTelling(totals savings.Summary) bool {
-	return totals.TokensSaved() >= worthTelling && (totals.SavedUSD == nil || *totals.SavedUSD > 0)
-}
-
-// newlyEnded counts a conversation through the standing proxy as ended once it has gone quiet.
-func (n *notifier) newlyEnded(runs []store.Run, now time.Time) (fresh []store.Run) {
-	ended := map[string]bool{}
-	for _, run := range runs {
-		end := run.Active.Add(lately)
-		if run.Ended != nil {
-			end = *run.Ended
-		} else if run.PID != 0 || end.After(now) {
-			continue
-		}
-		ended[run.ID] = true
-		if !n.ended[run.ID] && end.After(n.started) {
-			fresh = append(fresh, run)
-		}
-	}
-	n.ended = ended
-	return fresh
-}
-
-func (n *notifier) milestone(env *service.Env, state State, now time.Time) *Notice {
-	if state.Today.TokensSaved() <= 0 {
-		return nil
-	}
-	if day := now.Format(time.DateOnly); day != n.day {
-		year, month, date := now.Date()
-		sums, err := env.Store.SumsByLine(time.Date(year, month, date, 0, 0, 0, 0, now.Location()))
-		if err != nil {
-			return nil
-		}
-		n.day = day
-		n.beforeToday = savings.Summarise(sums, env.Prices()).Totals.TokensSaved()
-	}
-	var reached int64
-	for next := int64(firstMilestone); next <= n.beforeToday+state.Today.TokensSaved(); next *= 10 {
-		reached = next
-	}
-	if reached <= n.told.Milestone {
-		return nil
-	}
-	n.told.Milestone = reached
-	body := fmt.Sprintf("That is the estimate since you installed Everest. Today it %s.", state.Today.Headline())
-	return &Notice{brief.Number(reached) + " tokens saved", body}
 }

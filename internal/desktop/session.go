@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -19,10 +20,24 @@ import (
 const (
 	busVariable = "DBUS_SESSION_BUS_ADDRESS"
 	busTimeout  = 3 * time.Second
+
+	notifications = "org.freedesktop.Notifications"
 )
 
 // A Bus is the session bus of a Linux desktop. A nil one has no services.
-type Bus struct{ conn *dbus.Conn }
+type Bus struct {
+	conn *dbus.Conn
+
+	mu sync.Mutex
+	// offers are those of the latest popups.
+	offers []offer
+}
+
+// An offer is what a click on the popup with an id does.
+type offer struct {
+	popup  uint32
+	action Action
+}
 
 // OpenBus gives nil where there is no bus, and then keeps the libraries from
 // starting one, which would outlive the tray.
@@ -34,17 +49,19 @@ func OpenBus() *Bus {
 	if err != nil {
 		return nil
 	}
-	return &Bus{conn}
+	return &Bus{conn: conn}
 }
 
 // HasTrayHost reports whether a panel would show the icon. Stock GNOME has none.
-func (b *Bus) HasTrayHost() (has bool) {
+func (b *Bus) HasTrayHost() bool { return b.has("org.kde.StatusNotifierWatcher") }
+
+func (b *Bus) has(service string) (has bool) {
 	if b == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), busTimeout)
 	defer cancel()
-	return b.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.NameHasOwner", 0, "org.kde.StatusNotifierWatcher").Store(&has) == nil && has
+	return b.conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.NameHasOwner", 0, service).Store(&has) == nil && has
 }
 
 // A popup's body is markup. Quotes stay as they are, since GNOME would show "&#39;" letter by letter.
@@ -55,12 +72,48 @@ func (b *Bus) Notify(notice Notice) {
 	if b == nil {
 		return
 	}
-	const service, defaultExpiry = "org.freedesktop.Notifications", int32(-1)
+	var actions []string
+	if label := notice.Offer.Label; label != "" {
+		actions = []string{"default", label, "button", label} // a click on the popup itself, and a button where there are any
+	}
+	const defaultExpiry = int32(-1)
 	ctx, cancel := context.WithTimeout(context.Background(), busTimeout)
 	defer cancel()
-	b.conn.Object(service, "/org/freedesktop/Notifications").CallWithContext(ctx, service+".Notify", 0, "Everest", uint32(0), paths.AppID,
-		notice.Title, markupEscapes.Replace(notice.Body), []string{}, map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)},
-		defaultExpiry)
+	// The lock makes a quick click wait until its popup is known.
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var popup uint32
+	err := b.conn.Object(notifications, "/org/freedesktop/Notifications").CallWithContext(ctx, notifications+".Notify", 0, "Everest", uint32(0),
+		paths.AppID, notice.Title, markupEscapes.Replace(notice.Body), actions, map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)},
+		defaultExpiry).Store(&popup)
+	if err == nil && actions != nil {
+		const kept = 50
+		b.offers = append(b.offers[max(0, len(b.offers)-kept):], offer{popup, notice.Offer.Action})
+	}
+}
+
+// FollowClicks calls perform, from a goroutine of its own, with the action of each popup that the user clicks.
+func (b *Bus) FollowClicks(perform func(Action)) {
+	if b == nil || b.conn.AddMatchSignal(dbus.WithMatchSender(notifications), dbus.WithMatchMember("ActionInvoked")) != nil {
+		return
+	}
+	signals := make(chan *dbus.Signal, 8)
+	b.conn.Signal(signals)
+	go func() {
+		for signal := range signals {
+			if signal.Name != notifications+".ActionInvoked" || len(signal.Body) == 0 {
+				continue
+			}
+			b.mu.Lock()
+			offers := slices.Clone(b.offers)
+			b.mu.Unlock()
+			// A daemon that has been restarted uses the ids again.
+			slices.Reverse(offers)
+			if at := slices.IndexFunc(offers, func(o offer) bool { return o.popup == signal.Body[0] }); at >= 0 {
+				perform(offers[at].action)
+			}
+		}
+	}()
 }
 
 // WidenPath adds the folders that agents are usually installed in, since a login

@@ -20,7 +20,7 @@ func checkAgents(ctx context.Context, env *service.Env) (checks []Check) {
 		}
 	}
 	if first := agents.Default(); len(checks) == 0 {
-		return []Check{{first.Name(), Warning, first.Title + " is not installed, and nor is any other agent", "run: " + first.Install}}
+		return []Check{finding(first.Name(), Warning, first.Title+" is not installed, and nor is any other agent", "run: "+first.Install)}
 	}
 	return checks
 }
@@ -28,7 +28,7 @@ func checkAgents(ctx context.Context, env *service.Env) (checks []Check) {
 // checkCoverage has a check for each place, under the name of its way.
 func checkCoverage(places []Place) (checks []Check) {
 	for _, place := range places {
-		check := Check{Name: string(place.Way), Status: OK, Detail: place.Title + ": " + place.Detail, Remedy: place.Remedy}
+		check := Check{Name: string(place.Way), Status: OK, Detail: place.Title + ": " + place.Detail, Remedy: place.Remedy, cause: place.cause}
 		if !place.Covered || place.Remedy != "" {
 			check.Status = Warning
 		}
@@ -56,11 +56,11 @@ func checkProgram(ctx context.Context, env *service.Env, a *agent.Agent) Check {
 	output, err := probe.Output()
 	number := versionNumber.FindString(string(output))
 	if err != nil || number == "" {
-		return Check{a.Name(), Failure, a.Name() + " --version did not give a version", "run: " + a.Install}
+		return finding(a.Name(), Failure, a.Name()+" --version did not give a version", "run: "+a.Install)
 	}
 	detail := "version " + number
 	if obstacle := launch.Check(a, env); obstacle != nil {
-		return Check{Name: a.Name(), Status: Warning, Detail: detail + " runs without Everest: " + obstacle.Error()}
+		return Check{Name: a.Name(), Status: Warning, Detail: detail + " runs without Everest: " + obstacle.Error(), cause: obstacle.Error()}
 	}
 	if a.TestedVersion != "" && number != a.TestedVersion {
 		detail += " (Everest is tested with " + a.TestedVersion + ")"
@@ -72,6 +72,6 @@ func checkLogin(env *service.Env, a *agent.Agent) Check {
 	if kind, found := a.Login(env.Layout.Home); found {
 		return Check{Name: "login", Status: OK, Detail: kind}
 	}
-	return Check{"login", Warning, "no " + a.Title + " login found; one in the keyring or a provider's own key also works",
-		"if you have none, run: " + a.Name() + " login"}
+	return finding("login", Warning, "no "+a.Title+" login found; one in the keyring or a provider's own key also works",
+		"if you have none, run: "+a.Name()+" login")
 }

@@ -14,6 +14,14 @@ import (
 	"everestagi.com/everest/internal/service"
 )
 
+func checkEngine(ctx context.Context, env *service.Env) Check {
+	check := checkCompressor(ctx, env)
+	if check.Status != OK {
+		check.cause = engineFails
+	}
+	return check
+}
+
 // checkCompressor asks an endpoint, if one is set, for its models. It generates nothing.
 func checkCompressor(ctx context.Context, env *service.Env) Check {
 	const name = "engine"
@@ -28,22 +36,22 @@ func checkCompressor(ctx context.Context, env *service.Env) Check {
 	status, _ := errors.AsType[*remote.StatusError](err)
 	switch {
 	case network != nil && network.Stage == outbound.StageCertificate:
-		return Check{name, Failure, fmt.Sprintf("bad certificate at %s: %v", network.Host, network.Cause),
-			"name its CA's file in proxy.extra_ca_files"}
+		return finding(name, Failure, fmt.Sprintf("bad certificate at %s: %v", network.Host, network.Cause),
+			"name its CA's file in proxy.extra_ca_files")
 	case network != nil:
-		return Check{name, Failure, fmt.Sprintf("%s is unreachable: %s failed (%v)", network.Host, network.Stage, network.Cause),
-			"start the server, or check compressor.endpoint"}
+		return finding(name, Failure, fmt.Sprintf("%s is unreachable: %s failed (%v)", network.Host, network.Stage, network.Cause),
+			"start the server, or check compressor.endpoint")
 	case account.LoginExpired(env):
-		return Check{name, Failure, account.ExpiredNotice, "run: everest login"}
+		return finding(name, Failure, account.ExpiredNotice, "run: everest login")
 	case status != nil && status.BadToken():
-		return Check{name, Failure, fmt.Sprintf("bad token: %s answered %d", client.Endpoint.Host, status.Code),
-			"run everest login, or check the API key"}
+		return finding(name, Failure, fmt.Sprintf("bad token: %s answered %d", client.Endpoint.Host, status.Code),
+			"run everest login, or check the API key")
 	case err != nil:
-		return Check{name, Failure, env.EngineName() + ": " + err.Error(), "check [compressor] in config.toml; the endpoint usually ends in /v1"}
+		return finding(name, Failure, env.EngineName()+": "+err.Error(), "check [compressor] in config.toml; the endpoint usually ends in /v1")
 	// Ollama lists a model with its default tag, and answers to its name alone.
 	case !slices.Contains(models, client.Model) && !slices.Contains(models, client.Model+":latest"):
-		return Check{name, Failure, fmt.Sprintf("missing model: %s does not offer %q", client.Endpoint.Host, client.Model),
-			"set compressor.model to one of: " + strings.Trim(fmt.Sprintf("%.60q", models[:min(len(models), 8)]), "[]")}
+		return finding(name, Failure, fmt.Sprintf("missing model: %s does not offer %q", client.Endpoint.Host, client.Model),
+			"set compressor.model to one of: "+strings.Trim(fmt.Sprintf("%.60q", models[:min(len(models), 8)]), "[]"))
 	}
 	return Check{Name: name, Status: OK, Detail: env.EngineName()}
 }
@@ -55,11 +63,11 @@ func checkRecentFailure(env *service.Env) (checks []Check) {
 	// The store has its own check, so its errors are passed over here.
 	if failure, _ := env.Store.LastFailure(since); failure != nil {
 		detail := fmt.Sprintf("one was not shortened at %s: %s", failure.Created.Format(layout), failure.Reason)
-		checks = append(checks, Check{"results", Warning, detail, "see: everest show"})
+		checks = append(checks, finding("results", Warning, detail, "see: everest show"))
 	}
-	if fallback, _ := env.Store.LastCompressorFailure(since); fallback != nil {
+	if fallback, _ := env.Store.LastCompressorFailure(since); fallback != nil && env.Config.Compressor.Endpoint != "" {
 		detail := fmt.Sprintf("the built-in engine took one at %s, since %s", fallback.Created.Format(layout), fallback.CompressorFailure)
-		checks = append(checks, Check{"results", Warning, detail, "see: everest show"})
+		checks = append(checks, finding("results", Warning, detail, "see: everest show").because(engineFails))
 	}
 	return checks
 }

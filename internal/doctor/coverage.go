@@ -17,6 +17,9 @@ import (
 	"everestagi.com/everest/internal/service"
 )
 
+// FollowsFrom reports whether an error is why the place is not covered.
+func (p Place) FollowsFrom(err error) bool { return err != nil && p.cause == err.Error() }
+
 // A Way is how an agent comes to be started.
 type Way string
 
@@ -39,6 +42,8 @@ type Place struct {
 	Remedy string `json:"remedy,omitempty"`
 	// WiredIn is the editor's title, if its settings start the agent through Everest.
 	WiredIn string `json:"-"`
+	// cause is as a Check's.
+	cause string
 }
 
 // Coverage lists the places of each agent that is installed. It reads files, and starts no program.
@@ -80,6 +85,7 @@ func editorPlace(env *service.Env, editor editors.Editor, extension editors.Exte
 	if extension.ByPlugin && hooks.IsWired(env.Layout, a) {
 		hooked := hooksPlace(env, a)
 		place.Covered, place.Detail, place.Remedy = hooked.Covered, "its plugin is "+hooked.Detail, hooked.Remedy
+		place.cause = hooked.cause
 		return place
 	}
 	switch obstacle := launch.Check(a, env); {
@@ -88,6 +94,7 @@ func editorPlace(env *service.Env, editor editors.Editor, extension editors.Exte
 		place.Remedy = remedy
 	case extension.Wired && obstacle != nil:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
+		place.cause = obstacle.Error()
 	case extension.Wired && extension.Problem != "":
 		place.Covered = true
 		place.Detail = "its extension goes through Everest, but " + extension.Problem
@@ -112,14 +119,20 @@ func terminalPlace(env *service.Env, a *agent.Agent, wiring installer.Status) Pl
 	case !wiring.Wired() || !slices.Contains(wiring.Agents, a.Name()):
 		place.Detail = "typing " + a.Name() + " starts it without Everest"
 		place.Remedy = "run: " + installCommand(wiring, a)
+		if !wiring.Wired() {
+			place.cause = shellNotWired
+		}
 	case wiring.Program != "" && programErr != nil:
 		place.Detail = "the shell calls " + wiring.Program + ", which is gone"
+		place.cause = programGone
 		place.Remedy = "run: everest install"
 	case wiring.Conflict != nil && wiring.Conflict.Command == a.Name():
 		place.Detail = "your own " + wiring.Conflict.Kind + " in " + env.Layout.Display(wiring.Conflict.File) + " comes first"
+		place.cause = nameIsTaken
 		place.Remedy = "remove it, or run: everest install --force"
 	case obstacle != nil:
 		place.Detail = "it runs without Everest: " + obstacle.Error()
+		place.cause = obstacle.Error()
 		if a.Hooks != nil && a.Plugin == nil && env.ConfigError == nil {
 			place.Remedy = "run: everest hooks wire"
 		}
@@ -176,6 +189,7 @@ func hooksPlace(env *service.Env, a *agent.Agent) Place {
 	switch missing := hooks.MissingProgram(env.Layout, a); {
 	case obstacle != nil:
 		place.Detail += ", but " + obstacle.Error()
+		place.cause = obstacle.Error()
 	case missing != "":
 		place.Detail += ", but " + env.Layout.Display(missing) + " is gone"
 		place.Remedy = "run: everest hooks wire " + a.Name()

@@ -42,7 +42,7 @@ func statuses(report Report) (list []string) {
 
 func TestANewUserGetsWarningsAndAPassingSelfTest(t *testing.T) {
 	report := Run(t.Context(), user(t, nil))
-	want := []string{"config ok", "store ok", "network ok", "engine ok", "shell warning", "codex warning", "proxies ok", "self-test ok"}
+	want := []string{"shell warning", "codex warning", "config ok", "store ok", "network ok", "engine ok", "proxies ok", "self-test ok"}
 	if got := statuses(report); !report.OK || !slices.Equal(got, want) {
 		t.Fatalf("%+v", report.Checks)
 	}
@@ -64,17 +64,33 @@ func TestAFailureFailsTheReportAndNamesARemedy(t *testing.T) {
 	}
 }
 
+func TestOneErrorIsNamedOnceAndFirst(t *testing.T) {
+	env := user(t, map[string]string{".config/everest/config.toml": "\noops"})
+	for _, name := range agents.All().Names() {
+		testkit.InstallProgram(t, name, "echo 9.9.9")
+	}
+	report := Run(t.Context(), env)
+	var said strings.Builder
+	for _, check := range report.Checks {
+		said.WriteString(check.Detail + " " + check.Remedy + "\n")
+	}
+	isOnce := strings.Count(said.String(), "line 2") == 1 && strings.Count(said.String(), "everest install") == 1
+	if !isOnce || report.Checks[0].Name != "config" || !strings.HasPrefix(report.Diagnosis, "Everest has 1 fault") {
+		t.Errorf("%s\n%s", report.Diagnosis, &said)
+	}
+}
+
 func TestTheAgentsVersionSettingsAndLoginAreReported(t *testing.T) {
 	codex, _ := agents.Find("codex")
 	tested := "echo codex-cli " + codex.TestedVersion
 	for _, c := range []struct{ script, file, text, want string }{
-		{script: tested, want: "ok version " + codex.TestedVersion + " }"},
+		{script: tested, want: "ok version " + codex.TestedVersion + "  }"},
 		{script: tested, want: "warning no Codex login found"},
 		{script: "echo codex-cli 0.1.2-beta", want: "ok version 0.1.2-beta (Everest is tested with"},
 		{script: "exit 1", want: "failure codex --version did not give a version"},
 		{tested, "config.toml", "model_provider = 'mine'", `runs without Everest: the provider "mine" has no base_url`},
-		{tested, "auth.json", `{"OPENAI_API_KEY":"made-up"}`, "{login ok API key }"},
-		{tested, "auth.json", `{"tokens":{"id_token":"made-up"}}`, "{login ok ChatGPT }"},
+		{tested, "auth.json", `{"OPENAI_API_KEY":"made-up"}`, "{login ok API key  }"},
+		{tested, "auth.json", `{"tokens":{"id_token":"made-up"}}`, "{login ok ChatGPT  }"},
 	} {
 		env := user(t, map[string]string{filepath.Join(".codex", cmp.Or(c.file, "unused")): c.text})
 		testkit.InstallProgram(t, "codex", c.script)

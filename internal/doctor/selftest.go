@@ -53,7 +53,7 @@ func sample() string {
 func RunSelfTest(ctx context.Context) (*SelfTest, Check) {
 	test, err := selfTest(ctx)
 	if err != nil {
-		return test, Check{"self-test", Failure, err.Error(), "check that programs may listen on 127.0.0.1 and write to the temporary folder"}
+		return test, finding("self-test", Failure, err.Error(), "check that programs may listen on 127.0.0.1 and write to the temporary folder")
 	}
 	return test, Check{Name: "self-test", Status: OK, Detail: fmt.Sprintf("a sample test log went from %s to %s tokens, with its failure kept",
 		brief.Number(test.TokensBefore), brief.Number(test.TokensAfter))}

@@ -17,8 +17,8 @@ func checkStore(env *service.Env) Check {
 		damage, err = env.Store.FindDamage()
 	}
 	if err != nil {
-		return Check{"store", Failure, err.Error(),
-			"make " + dir + " writable and free some disk space; until then new results are not shortened"}
+		return finding("store", Failure, err.Error(),
+			"make "+dir+" writable and free some disk space; until then new results are not shortened")
 	}
 	findings, remedies := describeDamage(damage)
 	if aside := env.Store.SetAside(); len(aside) > 0 {
@@ -26,7 +26,7 @@ func checkStore(env *service.Env) Check {
 		remedies = append(remedies, "what could be read is in a new one, so delete the old one when you no longer want it")
 	}
 	if len(findings) > 0 {
-		return Check{"store", Warning, strings.Join(findings, "; "), strings.Join(remedies, "; ")}
+		return finding("store", Warning, strings.Join(findings, "; "), strings.Join(remedies, "; "))
 	}
 	count, bytes := env.Store.OriginalsSize()
 	detail := fmt.Sprintf("%s, with %s (%.1f MB)", dir, brief.Counted(count, "original"), float64(bytes+env.Store.IndexSize())/1e6)

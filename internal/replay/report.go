@@ -20,8 +20,9 @@ type Report struct {
 	Unreadable []string `json:"unreadable"`
 	// Totals are at the standard level.
 	Totals
-	// BillUSD is the recorded bill, at list prices. It is null unless every request has recorded usage and a price.
-	BillUSD *float64 `json:"bill_usd"`
+	// BillUSD is the recorded bill, at list prices. It leaves out the Unpriced requests, which lack usage or a price, and is null if that is all.
+	BillUSD  *float64 `json:"bill_usd"`
+	Unpriced int      `json:"unpriced_requests"`
 	// BillWeight is the same, but at typical prices where usage or a price is missing.
 	BillWeight float64 `json:"bill_weight"`
 	// TodaysBillUSD is what the shares are of: the bill of today's agent, which polls less and compacts sooner.
@@ -95,16 +96,16 @@ func (t *tally) levels() Levels {
 
 func (t *Totals) asLevel(level config.Level) LevelSaving {
 	t.finish()
-	saving := LevelSaving{Level: level, Saving: t.Saving, Retrievals: t.Retrievals, Levers: t.levers, SavedUSD: t.dollars(t.saved - t.fetching)}
+	saving := LevelSaving{Level: level, Saving: t.Saving, Retrievals: t.Retrievals, Levers: t.levers, SavedUSD: t.dollars(t.priced.saved)}
 	if t.bill() > 0 {
 		saving.PossiblePercent = 100 * t.possible / t.bill()
 	}
 	return saving
 }
 
-// dollars gives an amount if it is in real dollars.
+// dollars gives an amount of the priced part, if there is one.
 func (t *Totals) dollars(amount float64) *float64 {
-	if t.Requests == 0 || t.priced < t.Requests {
+	if t.priced.requests == 0 {
 		return nil
 	}
 	return &amount
@@ -123,13 +124,14 @@ func (r *Report) summarise(projects map[string]*tally) {
 		all.merge(*project)
 		r.Projects = append(r.Projects, Project{
 			Name: name, Conversations: project.conversations, Requests: project.standard.Requests,
-			BillUSD: project.standard.dollars(project.standard.recordedBill), Levels: project.levels(),
+			BillUSD: project.standard.dollars(project.standard.priced.recordedBill), Levels: project.levels(),
 		})
 	}
 	r.Levels = all.levels()
 	r.Totals = all.standard
-	r.BillUSD = r.dollars(r.recordedBill)
+	r.BillUSD = r.dollars(r.priced.recordedBill)
+	r.Unpriced = r.Requests - r.priced.requests
 	r.BillWeight = r.recordedBill
-	r.TodaysBillUSD = r.dollars(r.bill())
+	r.TodaysBillUSD = r.dollars(r.priced.withEverest + r.priced.saved)
 	r.Pruning = PruningReport{On: all.max.Saving, NetPercent: all.max.NetPercent - r.NetPercent, Prunings: all.max.prunings}
 }

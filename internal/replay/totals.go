@@ -80,8 +80,14 @@ type Totals struct {
 	withEverest  float64
 	// possible is what the model would save besides, if it took the hint on waiting.
 	possible float64
-	priced   int // the requests whose bill is known in dollars
 	prunings int
+	priced   pricedPart
+}
+
+// A pricedPart is the requests whose bill is known in dollars.
+type pricedPart struct {
+	requests                         int
+	recordedBill, withEverest, saved float64
 }
 
 // bill is what today's agent would have spent without Everest.
@@ -94,10 +100,13 @@ func (t *Totals) addRequest(r request, pruned ledger.Pruned, prices savings.Pric
 	for _, entry := range append(r.bill.UsageEntries(), r.alongside...) {
 		cost, priced := prices.Weigh(entry)
 		t.recordedBill += cost
+		if priced {
+			t.priced.recordedBill += cost
+		}
 		isPriced = isPriced && priced
 	}
 	if isPriced {
-		t.priced++
+		t.priced.requests++
 	}
 	if pruned != ledger.NotPruned {
 		t.prunings++
@@ -106,7 +115,12 @@ func (t *Totals) addRequest(r request, pruned ledger.Pruned, prices savings.Pric
 
 func (t *Totals) addEntries(entries []store.Entry, prices savings.Prices) {
 	for _, entry := range entries {
-		dollars, _ := prices.Weigh(entry)
+		dollars, isPriced := prices.Weigh(entry)
+		if isPriced && entry.Line == store.LineUsage {
+			t.priced.withEverest += dollars
+		} else if isPriced {
+			t.priced.saved += dollars
+		}
 		one := Saving{saved: dollars}
 		switch entry.Line {
 		case store.LineUsage:
@@ -142,7 +156,10 @@ func (t *Totals) merge(other Totals) {
 	t.recordedBill += other.recordedBill
 	t.withEverest += other.withEverest
 	t.possible += other.possible
-	t.priced += other.priced
+	t.priced.requests += other.priced.requests
+	t.priced.recordedBill += other.priced.recordedBill
+	t.priced.withEverest += other.priced.withEverest
+	t.priced.saved += other.priced.saved
 	t.prunings += other.prunings
 }
 

@@ -122,11 +122,11 @@ func TestAForkCountsOnlyWhatItAdded(t *testing.T) {
 	wantDollars(t, report.BillUSD, *run(t, optionsFor(t, r.String())).BillUSD)
 }
 
-func TestAModelWithNoPriceGivesNoDollars(t *testing.T) {
+func TestAModelWithNoPriceIsCountedBesideTheDollars(t *testing.T) {
 	options := optionsFor(t, testRun("/shop", "gpt-6.1-sol", 40_000))
 	options.Files = append(options.Files, optionsFor(t, testRun("/other", "unheard-of", 40_000)).Files...)
 	report := run(t, options)
-	if report.BillUSD != nil || report.Recorded != 6 || len(report.Projects) != 2 {
+	if report.BillUSD == nil || report.Unpriced != 3 || report.Recorded != 6 || len(report.Projects) != 2 {
 		t.Fatalf("%+v", report)
 	}
 	for _, project := range report.Projects {

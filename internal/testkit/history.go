@@ -66,3 +66,17 @@ func spendingOf(whole store.Entry, now time.Time) (rows []store.Spending) {
 	}
 	return rows
 }
+
+// OddRequests are four on a plan, whose saving is 43% of their use, and three of a model with no price. They are in the project /odd.
+func OddRequests(now time.Time) store.Batch {
+	entry := func(model, line string, count, size int64) store.Entry {
+		return store.Entry{Run: "odd", At: now, Model: model, Subscription: model != "unheard-of", Line: line, Count: count, Tokens: tokens.Usage{Uncached: size}}
+	}
+	return store.Batch{
+		Runs: []store.Run{{ID: "odd", Agent: "codex", Project: "/odd", PID: 1, Started: now, Active: now, Ended: &now}},
+		Entries: []store.Entry{
+			entry("gpt-6.1-sol", store.LineUsage, 4, 100_000), entry("gpt-6.1-sol", "test", 1, 43_000),
+			entry("unheard-of", store.LineUsage, 3, 45_000), entry("unheard-of", "log", 1, 5000),
+		},
+	}
+}

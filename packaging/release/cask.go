@@ -25,7 +25,7 @@ const caskForm = `cask "everest" do
   homepage "https://everestagi.com/"
 
   auto_updates true
-  depends_on macos: ">= :monterey"
+  depends_on macos: :monterey
 
   app "%[4]s"
   binary "#{appdir}/%[4]s/Contents/MacOS/everest"

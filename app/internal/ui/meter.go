@@ -3,6 +3,7 @@ package ui
 import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/layout"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
@@ -46,6 +47,8 @@ type Share struct {
 	Amount float64
 	// Text says the amount.
 	Text string
+	// Open is optional. It makes the name a link.
+	Open func()
 }
 
 // Breakdown draws shares as a table of meters, of which the largest is full.
@@ -60,7 +63,11 @@ func Breakdown(title, unit string, shares []Share) fyne.CanvasObject {
 		rows.Add(Note("None in this time."))
 	}
 	for _, share := range shares {
-		name, value, meter := Clipped(widget.NewLabel(share.Name)), Trailing(widget.NewLabel(share.Text)), NewMeter(0)
+		var name fyne.CanvasObject = Clipped(widget.NewLabel(share.Name))
+		if share.Open != nil {
+			name = newLink(share.Name, share.Open)
+		}
+		value, meter := Trailing(widget.NewLabel(share.Text)), NewMeter(0)
 		if largest > 0 {
 			meter.Fill(share.Amount / largest)
 		}
@@ -73,3 +80,20 @@ func Breakdown(title, unit string, shares []Share) fyne.CanvasObject {
 	}
 	return Card(rows)
 }
+
+// A link is for the pointer alone, so whatever it opens needs another way in for the keyboard.
+type link struct {
+	widget.Label
+	open func()
+}
+
+func newLink(text string, open func()) *link {
+	l := &link{open: open}
+	l.Text, l.Importance, l.Truncation = text, widget.HighImportance, fyne.TextTruncateEllipsis
+	l.ExtendBaseWidget(l)
+	return l
+}
+
+func (l *link) Tapped(*fyne.PointEvent) { l.open() }
+
+func (l *link) Cursor() desktop.Cursor { return desktop.PointerCursor }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"image/color"
 	"regexp"
 	"strconv"
 	"strings"
@@ -54,7 +55,7 @@ func NewTextPane(clipboard fyne.Clipboard) *TextPane {
 	p.list = NewList(func() int { return len(p.rows) }, newTextRow, p.fillRow)
 	p.list.OnSelected = p.list.Unselect
 	p.list.OnKey = p.scroll
-	rows := container.NewThemeOverride(p.list, denseTheme{NewTheme()})
+	rows := container.NewThemeOverride(p.list, denseTheme{NewTheme("")})
 	body := Placed(fyne.NewSize(200, 3*rowHeight), func(size fyne.Size) {
 		p.fit(size.Width)
 		rows.Resize(size)
@@ -198,4 +199,9 @@ var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0a
 
 func printable(line string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(terminalCodes.ReplaceAllString(line, ""), "\t", "    "), "\ufffd")
+}
+
+// Color follows the app's theme, which the user may change.
+func (denseTheme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
+	return fyne.CurrentApp().Settings().Theme().Color(name, variant)
 }

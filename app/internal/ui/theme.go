@@ -48,12 +48,21 @@ var sizes = map[fyne.ThemeSizeName]float32{
 	theme.SizeNameInputRadius: 6, sizeCode: 11.5,
 }
 
-type everestTheme struct{ fyne.Theme }
+type everestTheme struct {
+	fyne.Theme
+	name string
+}
 
-// NewTheme gives Everest's colours, sizes and fonts.
-func NewTheme() fyne.Theme { return everestTheme{theme.DefaultTheme()} }
+// NewTheme gives Everest's colours, sizes and fonts. With a name other than "light" or "dark", Fyne chooses between those.
+func NewTheme(name string) fyne.Theme { return everestTheme{theme.DefaultTheme(), name} }
 
 func (t everestTheme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
+	switch t.name {
+	case "light":
+		variant = theme.VariantLight
+	case "dark":
+		variant = theme.VariantDark
+	}
 	pair, ok := palette[name]
 	if !ok {
 		return t.Theme.Color(name, variant)

@@ -49,19 +49,21 @@ func plotOf(used []savings.Summary, since, now time.Time) (title, best string, b
 	for day := first; !day.After(today); {
 		start := by.start(day)
 		var tokens int64
-		dollars, isPriced := 0.0, true
+		dollars, isPartial := 0.0, false
 		for ; by.start(day).Equal(start); day = day.AddDate(0, 0, 1) {
 			summary := byDay[day.Format(time.DateOnly)]
 			tokens += summary.TokensSaved()
 			if summary.SavedUSD != nil {
 				dollars += *summary.SavedUSD
-			} else if summary.TokensSaved() != 0 {
-				isPriced = false
 			}
+			isPartial = isPartial || summary.IsPartial
 		}
 		description := fmt.Sprintf("%s: %s tokens", start.Format(by.detailForm), ui.Compact(tokens))
-		if isPriced {
+		switch {
+		case !isPartial:
 			description += ", " + savings.Dollars(dollars)
+		case dollars != 0:
+			description += ", and " + savings.Dollars(dollars) + " on those with a price"
 		}
 		bars = append(bars, ui.Bar{Value: tokens, Label: start.Format(by.labelForm), Description: description})
 	}

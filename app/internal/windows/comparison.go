@@ -9,9 +9,9 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/app/internal/ui"
+	"everestagi.com/everest/internal/advice"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
 )
@@ -27,18 +27,22 @@ type comparison struct {
 	window        *window
 	content       fyne.CanvasObject
 	shown         output
-	story         *widget.Label
+	story, price  *widget.Label
 	exclude       *ui.Button
 	before, after *ui.TextPane
+	// recent are the decisions that are listed, and exclusion what the button takes or undoes.
+	recent    []*store.Decision
+	exclusion advice.Step
 }
 
 func (s *Set) newComparison(w *window) *comparison {
 	clipboard := s.toolkit.Clipboard()
 	c := &comparison{Set: s, window: w, story: ui.Clipped(widget.NewLabel("")), before: ui.NewTextPane(clipboard), after: ui.NewTextPane(clipboard)}
-	c.exclude = ui.NewButton("Never shorten this command", c.excludeCommand)
+	c.price = ui.Clipped(ui.Caption(""))
+	c.exclude = ui.NewButton("", c.toggleExclusion)
 	report := ui.NewButton("Report…", func() { s.showReport(c.shown.Key.ID()) })
 	panes := container.NewGridWithColumns(2, c.before.Container, c.after.Container)
-	c.content = ui.Frame(ui.Beside(ui.Inset(4, 0, c.story), c.exclude, report), panes, nil)
+	c.content = ui.Frame(ui.Beside(ui.Stacked(-14, c.story, c.price), c.exclude, report), panes, nil)
 	return c
 }
 
@@ -54,10 +58,7 @@ func (c *comparison) show(o output) {
 	}
 	c.content.Show()
 	ui.Report(c.story, storyOf(o), nil)
-	c.exclude.Enable()
-	if !o.isShortened() || config.CommandPattern(o.Command) == "" {
-		c.exclude.Disable()
-	}
+	c.offerExclusion()
 	if !o.isShortened() {
 		c.before.Explain(originalTitle, "Everest keeps no copy of an output that it leaves unchanged.")
 		c.after.Explain(sentTitle, "All "+brief.Counted(o.BytesBefore, "byte")+".")
@@ -106,8 +107,27 @@ func (c *comparison) compare(o output, original string, err error) {
 	}
 }
 
-func (c *comparison) excludeCommand() {
-	pattern := config.CommandPattern(c.shown.Command)
-	err := config.AddTo(c.Layout.ConfigFile(), config.ExcludedCommands, pattern)
-	ui.Report(c.story, "“"+brief.OneLine(pattern, 40)+"” is sent unchanged from now on. Settings, Shortening, has the list.", err)
+func (c *comparison) offerExclusion() {
+	step, exists := advice.NeverShorten(c.Layout, c.shown.Command, c.recent)
+	label, price := "Never shorten this command", step.Text
+	if taken, isTaken := advice.FindTaken(c.Layout, step); isTaken {
+		step, label, price = taken, "Undo", "It is sent unchanged from now on. "+taken.Text
+	} else if !exists || !c.shown.isShortened() {
+		price = ""
+	}
+	c.exclusion = step
+	c.exclude.SetText(label)
+	c.exclude.Enable()
+	if price == "" {
+		c.exclude.Disable()
+	}
+	ui.Report(c.price, price, nil)
+}
+
+func (c *comparison) toggleExclusion() {
+	if err := c.toggle(&c.exclusion); err != nil {
+		ui.Report(c.price, "", err)
+		return
+	}
+	c.offerExclusion()
 }

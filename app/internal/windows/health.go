@@ -40,12 +40,14 @@ var commandButtons = map[string]desktop.Line{
 
 func (v *settingsView) health() fyne.CanvasObject {
 	rows, again := ui.Stacked(-4, ui.Note("Checking…")), ui.NewButton("Check again", nil)
+	diagnosis := ui.Strong("Is everything in order?")
 	checks := &loader{set: v.Set, window: v.window, plan: func() reading {
 		again.SetText("Checking…")
 		return func(env *service.Env) func() {
 			found := doctor.Run(v.window.ctx, env)
 			return func() {
 				again.SetText("Check again")
+				diagnosis.SetText(found.Diagnosis)
 				ui.Replace(rows, v.checkRows(found.Checks)...)
 				v.tabs.Refresh()
 			}
@@ -61,7 +63,7 @@ func (v *settingsView) health() fyne.CanvasObject {
 			checks.load()
 		}
 	})
-	return container.NewVBox(ui.Row(ui.Strong("Is everything in order?"), layout.NewSpacer(), again), ui.Card(rows))
+	return container.NewVBox(ui.Row(diagnosis, layout.NewSpacer(), again), ui.Card(rows), v.help())
 }
 
 func (v *settingsView) checkRows(checks []doctor.Check) (rows []fyne.CanvasObject) {

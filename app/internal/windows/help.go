@@ -22,7 +22,7 @@ var questions = [][2]string{
 		"and the agent can read whatever was left out from a plain file."},
 	{"The agent seems to miss something", "Find the output under Recent outputs. There you can have its command left alone, " +
 		"or write a report. The Lossless level hides nothing at all."},
-	{"Nothing is being saved", "Everest reaches only terminals that were opened after it was set up. The Health tab checks the rest."},
+	{"Nothing is being saved", "Everest reaches only terminals that were opened after it was set up. The checks above cover the rest."},
 }
 
 var keys = [][2]string{
@@ -31,7 +31,7 @@ var keys = [][2]string{
 	{"Arrows, Page keys", "Move in a choice, a chart or a list, or scroll"},
 	{"Return", "Press the blue button, unless another has the focus"},
 	{"Escape, MOD+W", "Close the window"},
-	{"Ctrl+Tab, MOD+1 to 8", "Go to another tab"},
+	{"Ctrl+Tab, MOD+1 to 5", "Go to another tab"},
 	{"MOD+F", "Search the recent outputs"},
 }
 
@@ -49,20 +49,22 @@ func (v *settingsView) help() fyne.CanvasObject {
 		table.Add(container.NewHBox(ui.AtLeast(labelWidth+20, 0, widget.NewLabel(strings.ReplaceAll(key[0], "MOD", modifier))),
 			&widget.Label{Text: key[1], Importance: widget.LowImportance}))
 	}
-	return container.NewVBox(ui.Card(answers), section("The keyboard", "", table))
+	return container.NewVBox(section("Questions", "", answers), section("The keyboard", "", table), v.files())
 }
 
 func (v *settingsView) about() fyne.CanvasObject {
-	name := ui.Tight(ui.Figure("Everest"),
-		&widget.Label{Text: "Version " + version.Number + ", under the MIT licence", Importance: widget.LowImportance})
-	header := ui.Row(ui.Logo(72), name, layout.NewSpacer(), v.button("Check for updates…", desktop.Opens(desktop.PageUpdates)))
+	name := ui.Tight(ui.Strong("Everest"), ui.Caption("Version "+version.Number+", under the MIT licence"))
+	return ui.Row(ui.Logo(44), name, layout.NewSpacer(), v.button("Check for updates…", desktop.Opens(desktop.PageUpdates)))
+}
+
+func (v *settingsView) files() fyne.CanvasObject {
 	place := func(title, path string) fyne.CanvasObject {
 		label := container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, widget.NewLabel(title)), nil, ui.Clipped(ui.Note(v.Layout.Display(path))))
 		return ui.Beside(ui.Inset(4, 0, label), v.openFileButton("Open", path))
 	}
 	places := ui.Stacked(0, place("Every setting", v.Layout.ConfigFile()), place("History and originals", v.Layout.State),
 		place("Log", v.Layout.LogFile()), place("Programs", string(v.state.Programs)))
-	return container.NewVBox(header, ui.Paragraph(introduction), section("Files", "", places))
+	return section("Files", "", places)
 }
 
 // openFileButton hands a file or a folder to the desktop.

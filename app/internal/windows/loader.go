@@ -19,13 +19,13 @@ type reading func(env *service.Env) (show func())
 
 // A backdrop is what a page shows of the tray's state. It seldom changes, so a page follows it with no rest.
 type backdrop struct {
-	installed, on, paused bool
+	installed, on, paused, inTrial bool
 	// limits falls when one of them is reset.
 	limits int
 }
 
 func backdropOf(state desktop.State) backdrop {
-	return backdrop{installed: state.Installed, on: state.On, paused: state.PausedUntil != nil, limits: len(state.Limits)}
+	return backdrop{installed: state.Installed, on: state.On, paused: state.PausedUntil != nil, inTrial: state.InTrial, limits: len(state.Limits)}
 }
 
 // A loader reads a page's part of the history, and again as that changes. One read runs at a time.

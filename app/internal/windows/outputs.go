@@ -70,7 +70,7 @@ func (s *Set) newOutputs(w *window) historyPage {
 		v.list.Unselect(n) // Fyne's own mark goes by the row's number, which changes as outputs arrive
 		v.pick(v.listed[n])
 	}
-	filters := ui.Beside(ui.Inset(4, 2, v.search), ui.AtLeast(140, 0, v.agent), ui.AtLeast(180, 0, v.project), v.unchanged)
+	filters := ui.Beside(ui.Inset(4, 2, v.search), ui.AtLeast(140, 0, v.agent), ui.AtLeast(220, 0, v.project), v.unchanged)
 	table := ui.AtLeast(0, 6*(outputHeight+theme.Padding())+8, ui.Card(container.NewStack(v.list, v.nothingIsListed)))
 	v.filled = ui.Frame(ui.Stacked(0, filters, table), v.comparison.content, nil)
 
@@ -83,7 +83,7 @@ func newOutputRow() fyne.CanvasObject {
 	highlight := ui.Highlight()
 	cells := []fyne.CanvasObject{grey(), ui.Clipped(widget.NewLabel("")), grey(), grey(), ui.Trailing(grey())}
 	return ui.Placed(fyne.NewSize(640, outputHeight), func(size fyne.Size) {
-		const when, agent, project, outcome = 104, 110, 150, 190
+		const when, agent, project, outcome = 104, 110, 190, 170
 		highlight.Resize(size)
 		var x float32
 		for n, width := range []float32{when, size.Width - when - agent - project - outcome, agent, project, outcome} {
@@ -135,7 +135,7 @@ func readOutputs(history *store.Store) (all []output, err error) {
 	if !history.Exists() {
 		return nil, nil
 	}
-	decisions, err := history.Recent(recentOutputs)
+	decisions, err := history.Recent(store.Pick{}, recentOutputs)
 	if err != nil || len(decisions) == 0 {
 		return nil, err
 	}
@@ -147,10 +147,10 @@ func readOutputs(history *store.Store) (all []output, err error) {
 		byID[run.ID] = run
 		folders[run.Project] = true
 	}
-	projects := projectNames(slices.Collect(maps.Keys(folders)))
+	projects := brief.ProjectNames(slices.Collect(maps.Keys(folders)), projectWidth)
 	for _, decision := range decisions {
 		run := byID[decision.Run]
-		all = append(all, output{decision, desktop.AgentTitle(run.Agent), brief.OneLine(projects[run.Project], 64)})
+		all = append(all, output{decision, desktop.AgentTitle(run.Agent), projects[run.Project]})
 	}
 	return all, err
 }
@@ -161,6 +161,10 @@ func (v *outputList) take(all []output) {
 		ui.Replace(v.body, v.filled)
 	}
 	v.all = all
+	v.comparison.recent = nil
+	for _, o := range all {
+		v.comparison.recent = append(v.comparison.recent, o.Decision)
+	}
 	v.agent.Options = optionsOf(allAgents, all, func(o output) string { return o.agent })
 	v.project.Options = optionsOf(allProjects, all, func(o output) string { return o.project })
 

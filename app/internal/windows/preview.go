@@ -2,7 +2,6 @@ package windows
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"everestagi.com/everest/app/internal/ui"
-	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/service"
@@ -21,11 +19,7 @@ import (
 	"everestagi.com/everest/internal/text/brief"
 )
 
-const (
-	// The newest transcripts are replayed, up to this size, so that the figure comes while the user still waits for it.
-	previewBytes  = 64 << 20
-	previewHeight = 244
-)
+const previewHeight = 244
 
 // newPreview shows what Everest would have saved on this user's transcripts, or else the self-test.
 func (v *welcome) newPreview() fyne.CanvasObject {
@@ -34,7 +28,13 @@ func (v *welcome) newPreview() fyne.CanvasObject {
 		ui.Tight(progress, ui.Note("They are read on this machine, and nothing is changed or sent. You need not wait for this.")))
 	holder := container.NewStack(ui.Card(waiting))
 	v.background(v.window, func(env *service.Env) func() {
-		report := replayNewest(v.window.ctx, env, func(share float64, conversations int) {
+		var toldAt time.Time
+		// Without a figure, the sample takes its place.
+		report, _ := replay.ReadBefore(v.window.ctx, env, func(share float64, conversations int) {
+			if time.Since(toldAt) < 200*time.Millisecond {
+				return
+			}
+			toldAt = time.Now()
 			v.whileOpen(v.window, func() {
 				meter.Fill(share)
 				progress.SetText("Replayed " + brief.Counted(conversations, "conversation") + " so far.")
@@ -51,25 +51,7 @@ func (v *welcome) newPreview() fyne.CanvasObject {
 	return ui.AtLeast(0, previewHeight, holder)
 }
 
-// replayNewest gives an empty report if there is nothing to replay.
-func replayNewest(ctx context.Context, env *service.Env, progress func(share float64, conversations int)) replay.Report {
-	options, err := replay.NewOptions(env)
-	if err != nil {
-		return replay.Report{}
-	}
-	options.Files = transcript.Newest(options.Files, previewBytes)
-	var toldAt time.Time
-	options.Progress = func(files, conversations int) {
-		if time.Since(toldAt) > 200*time.Millisecond {
-			toldAt = time.Now()
-			progress(float64(files)/float64(len(options.Files)), conversations)
-		}
-	}
-	report, _ := replay.Run(ctx, options) // it fails only when the window has closed
-	return report
-}
-
-func (v *welcome) figureOf(report replay.Report) fyne.CanvasObject {
+func (v *welcome) figureOf(report replay.Before) fyne.CanvasObject {
 	headline, detail := ui.Figure(""), ui.Note("")
 	describe := func() {
 		saving := report.Levels.Of(v.level)
@@ -80,7 +62,7 @@ func (v *welcome) figureOf(report replay.Report) fyne.CanvasObject {
 		text := fmt.Sprintf("That is of the cost of %s in %s of yours", brief.Counted(report.Requests, "request"),
 			brief.Counted(report.Conversations, "recent conversation"))
 		if saving.SavedUSD != nil && report.BillUSD != nil {
-			text += fmt.Sprintf(": %s of %s at list prices", savings.Dollars(*saving.SavedUSD), savings.Dollars(*report.TodaysBillUSD))
+			text += fmt.Sprintf(": %s of %s at list prices", savings.Dollars(*saving.SavedUSD), savings.Dollars(*report.BillUSD))
 		}
 		detail.SetText(text + ". It is an estimate from a replay, which cannot show how the model would have acted.")
 	}

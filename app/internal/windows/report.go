@@ -10,6 +10,7 @@ import (
 	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/outputs"
+	"everestagi.com/everest/internal/state/store"
 )
 
 // showReport lets the user read the report of an output before it is saved.
@@ -19,9 +20,11 @@ func (s *Set) showReport(id string) {
 	save.Disable()
 	purpose := ui.Paragraph("Attach this to a bug report. Everest sends nothing. " +
 		"It has masked what looks like a credential, but read it before you share it.")
-	w.turnTo(ui.Page(ui.Frame(ui.Tight(ui.Heading("Report this output"), purpose), pane.Container, status), ui.NewButton("Close", w.Close), save))
+	needed := ui.NewEntry("What did the agent need, and not get?")
+	header := container.NewVBox(ui.Tight(ui.Heading("Report this output"), purpose), ui.Inset(4, 2, needed))
+	w.turnTo(ui.Page(ui.Frame(header, pane.Container, status), ui.NewButton("Close", w.Close), save))
 	s.background(w, func(env *service.Env) func() {
-		found, err := outputs.Find(env.Store, id)
+		found, err := outputs.Find(env.Store, store.Pick{}, id)
 		text := found.Report(s.Layout.Home)
 		return func() {
 			if err != nil {
@@ -30,6 +33,8 @@ func (s *Set) showReport(id string) {
 			}
 			pane.Display(found.ReportName(), text, nil)
 			save.OnTapped = func() {
+				found.Needed = needed.Text
+				pane.Display(found.ReportName(), found.Report(s.Layout.Home), nil)
 				file := filepath.Join(s.downloadsFolder(), found.ReportName())
 				ui.Report(status, "Saved as "+s.Layout.Display(file), found.WriteReport(file, s.Layout.Home))
 			}

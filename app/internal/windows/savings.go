@@ -1,8 +1,12 @@
 package windows
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,119 +17,101 @@ import (
 
 	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
 )
 
 const breakdownRows = 5
 
-var savingsTabs = []tab{{desktop.PageSavings, "Savings"}, {desktop.PageUsage, "Where your tokens go"}, {desktop.PageOutputs, "Recent outputs"}}
-
-// A historyPage is a tab that shows a part of the history.
-type historyPage struct {
-	content fyne.CanvasObject
-	loader  *loader
-}
-
-func (s *Set) showSavings(n int) {
-	w := s.open("Everest savings", 1000, tallest, func(w *window) fyne.CanvasObject {
-		builders := []func(*window) historyPage{s.newOverview, s.newUsage, s.newOutputs}
-		pages := make([]historyPage, len(builders))
-		tabs := ui.NewTabs(w, titlesOf(savingsTabs), func(n int) fyne.CanvasObject {
-			if pages[n].content == nil {
-				pages[n] = builders[n](w)
-			}
-			w.onState = pages[n].loader.follow
-			pages[n].loader.visit()
-			return pages[n].content
-		}, nil)
-		tabs.Select(n)
-		return tabs
-	})
-	w.Content().(*ui.Tabs).Select(n)
-}
-
-// A span is a choice of how far back to look. With no days it is the whole history.
-type span struct {
-	name string
-	days int
-}
-
-var spans = []span{{"7 days", 7}, {"30 days", 30}, {"A year", 365}, {"All time", 0}}
-
-func newSpanChoice(changed func()) *ui.Choice {
-	var names []string
-	for _, s := range spans {
-		names = append(names, s.name)
-	}
-	return ui.NewChoice(names, 1, func(int) { changed() })
-}
-
-func (s span) start(now time.Time) time.Time {
-	if s.days == 0 {
-		return time.Time{}
-	}
-	year, month, day := now.Date()
-	return time.Date(year, month, day-s.days+1, 0, 0, 0, 0, now.Location())
-}
-
 // An overview is the Savings tab. Its chart stays from one read to the next, since it may have the focus.
 type overview struct {
 	*Set
+	window                   *window
+	reader                   *loader
 	body, figures            *fyne.Container
 	totals, limits, analysis *fyne.Container
 	chart                    *ui.Chart
 	footnote                 *widget.Label
+
+	span    *ui.Choice
+	project *ui.Select
+	// names are those of the projects that have been seen, by their folders.
+	names map[string]string
+	// opened is the folder of the project that is shown alone, if one is.
+	opened string
 }
 
 func (s *Set) newOverview(w *window) historyPage {
 	v := &overview{
-		Set: s, body: container.NewStack(ui.Note("Reading the history…")), chart: ui.NewChart(), footnote: ui.Footnote(""),
-		totals: container.NewGridWithRows(1), limits: container.NewStack(), analysis: container.NewGridWithRows(1),
+		Set: s, window: w, body: container.NewStack(ui.Note("Reading the history…")), chart: ui.NewChart(), footnote: ui.Footnote(""),
+		totals: container.NewGridWithRows(1), limits: container.NewStack(), analysis: container.NewGridWithRows(1), names: map[string]string{},
 	}
 	middle := container.NewBorder(nil, nil, nil, v.limits, ui.Card(v.chart))
 	v.figures = ui.Frame(v.totals, middle, ui.Stacked(-2, v.analysis, v.footnote))
 
-	reader := &loader{set: s, window: w}
-	choice := newSpanChoice(reader.load)
-	reader.plan = func() reading {
-		since := spans[choice.Picked].start(time.Now())
-		return func(env *service.Env) func() {
-			found, err := savings.Since(env.Store, env.Prices(), since)
-			return func() { v.present(found, since, err) }
+	v.reader = &loader{set: s, window: w, plan: v.plan}
+	v.span = newSpanChoice(v.reader.load)
+	v.project = ui.NewSelect([]string{allProjects}, v.openProject)
+	header := ui.Row(v.span, ui.AtLeast(220, 0, v.project), layout.NewSpacer(),
+		s.button("Receipts…", desktop.Opens(desktop.PageReceipt)), ui.NewButton("Export", v.export), ui.Spacer(0, 0))
+	return historyPage{ui.Inset(0, ui.Margin, ui.Frame(ui.Inset(2, 2, header), v.body, nil)), v.reader}
+}
+
+func (v *overview) scope() (since time.Time, filter store.Filter) {
+	return spans[v.span.Picked].start(time.Now()), store.Filter{Project: v.opened}
+}
+
+func (v *overview) plan() reading {
+	since, filter := v.scope()
+	return func(env *service.Env) func() {
+		found, err := savings.SinceOf(env.Store, env.Prices(), since, filter)
+		var before replay.Before
+		if err == nil && since.IsZero() && filter.Project == "" {
+			before, err = replay.ReadBefore(v.window.ctx, env, nil)
+		}
+		return func() { v.present(found, since, before.Sentence(v.state.Level), err) }
+	}
+}
+
+func (v *overview) openProject() {
+	v.opened = ""
+	for folder, name := range v.names {
+		if name == v.project.Selected {
+			v.opened = folder
 		}
 	}
-	header := ui.Row(ui.Heading("What Everest saved"), layout.NewSpacer(), choice, ui.Spacer(0, 0))
-	return historyPage{ui.Inset(0, ui.Margin, ui.Frame(header, v.body, nil)), reader}
+	v.reader.load()
 }
 
-// nothingYet fills a page that has no history to show, and leads to the next step.
-func (s *Set) nothingYet(title, advice string) fyne.CanvasObject {
+func (v *overview) export() {
+	since, filter := v.scope()
+	file := filepath.Join(v.downloadsFolder(), "everest-savings-"+time.Now().Format("2006-01-02-150405")+".csv")
+	v.background(v.window, func(env *service.Env) func() {
+		var table bytes.Buffer
+		err := savings.Export(&table, env.Store, env.Prices(), since, filter)
+		if err == nil {
+			err = safefile.Write(file, table.Bytes(), safefile.PrivateFile)
+		}
+		notice := desktop.Notice{Title: "The savings were exported", Body: v.Layout.Display(file) + " has a row for each day, agent, project and model."}
+		if err != nil {
+			notice = desktop.Notice{Title: "Nothing was exported", Body: desktop.Sentence(err.Error())}
+		}
+		return func() { v.tell(notice) }
+	})
+}
+
+func (v *overview) present(found savings.Report, since time.Time, before string, err error) {
 	switch {
-	case !s.state.Installed:
-		return ui.Empty(title, "Everest is not set up yet.", s.button("Set up Everest…", desktop.Opens(desktop.PageWelcome)))
-	case !s.state.On:
-		return ui.Empty(title, s.state.Headline(time.Now())+".", s.button("Switch it on", desktop.Action{Verb: desktop.Switch, On: true}))
-	}
-	return ui.Empty(title, "Open a new terminal, type "+s.commands()+" and work as always.\n"+advice)
-}
-
-// commands names what the user types to start an agent with Everest.
-func (s *Set) commands() string { return strings.Join(s.Installer.Status().Agents, " or ") }
-
-func (s *Set) unreadable(err error) fyne.CanvasObject {
-	return ui.Empty("The history cannot be read", desktop.Sentence(err.Error()), s.button("See how to mend it…", desktop.Opens(desktop.PageHealth)))
-}
-
-func (v *overview) present(found savings.Report, since time.Time, err error) {
-	if err != nil {
+	case err != nil:
 		ui.Replace(v.body, v.unreadable(err))
 		return
-	}
-	if found.Totals.IsEmpty() {
-		ui.Replace(v.body, v.nothingYet("No savings in this time", "What Everest saves appears here after the first request."))
+	case found.Totals.IsEmpty():
+		ui.Replace(v.body, v.nothingYet("No savings in this time", cmp.Or(before, "What Everest saves appears here after the first request.")))
 		return
 	}
 	v.totals.Objects = totalCards(found.Totals)
@@ -134,94 +120,88 @@ func (v *overview) present(found savings.Report, since time.Time, err error) {
 		v.limits.Objects = []fyne.CanvasObject{limitsCard(v.state.Limits, time.Now())}
 	}
 	v.chart.Plot(plotOf(found.Days, since, time.Now()))
-	var folders []string
-	for _, project := range found.Projects {
+	v.learnProjects(found.Projects)
+	projects := savedBy(found.Projects, func(folder string) string { return v.names[folder] })
+	for n, project := range found.Projects {
+		if project.Name != "" {
+			projects[n].Open = func() { v.project.SetSelected(v.names[project.Name]) }
+		}
+	}
+	v.analysis.Objects = []fyne.CanvasObject{
+		breakdown("By agent", savedBy(found.Agents, desktop.AgentTitle)), breakdown("By project", projects),
+		breakdown("By lever and kind of output", savedBy(found.Kinds, func(kind string) string { return cmp.Or(kindNames[kind], kind) })),
+	}
+	v.footnote.Text = strings.TrimSpace(before + "\n" + strings.Join(found.Notes(), " "))
+	ui.Replace(v.body, v.figures)
+}
+
+func (v *overview) learnProjects(projects []savings.Summary) {
+	folders := slices.Collect(maps.Keys(v.names))
+	for _, project := range projects {
 		folders = append(folders, project.Name)
 	}
-	projects := projectNames(folders)
-	v.analysis.Objects = []fyne.CanvasObject{
-		breakdown("By agent", found.Agents, desktop.AgentTitle),
-		breakdown("By project", found.Projects, func(folder string) string { return projects[folder] }),
-		breakdown("By kind of output", found.Kinds, func(kind string) string { return cmp.Or(kindNames[kind], kind) }),
-	}
-	v.footnote.Text = basisOf(found)
-	ui.Replace(v.body, v.figures)
+	v.names = brief.ProjectNames(slices.Compact(slices.Sorted(slices.Values(folders))), projectWidth)
+	choices := maps.Clone(v.names)
+	delete(choices, "")
+	v.project.Options = append([]string{allProjects}, slices.Sorted(maps.Values(choices))...)
+	v.project.Selected = cmp.Or(choices[v.opened], allProjects)
+	v.project.Refresh()
 }
 
 var kindNames = map[string]string{
 	"read": "File reads", "search": "Search hits", "diff": "Diffs", "listing": "Listings", "test": "Test logs", "log": "Other logs", "json": "JSON",
 	"diagnostics": "Diagnostics", "web": "Web pages", "other": "Other output", "retrieval": "Originals read back", "overhead": "Everest's own tools",
-	"pruning": "Old outputs trimmed",
+	"pruning": "Old outputs trimmed", store.LineWaits: "Fewer polls", store.LineLongCache: "The one-hour cache",
 }
 
-func basisOf(found savings.Report) string {
-	text := "These are estimates. Originals that the agent read back are taken off, and cached tokens are priced as cached."
-	if found.Subscription && found.Totals.SavedUSD != nil {
-		text += " A subscription has no bill: its dollars are at list prices."
+func totalCard(name, value string, details ...string) fyne.CanvasObject {
+	lines := ui.Stacked(-14, ui.Clipped(ui.Caption(name)), ui.Figure(value))
+	for _, detail := range details {
+		lines.Add(ui.Clipped(ui.Caption(detail)))
 	}
-	if len(found.UnknownModels) > 0 {
-		text += " No price is known for " + brief.OneLine(strings.Join(found.UnknownModels, ", "), 64) + "."
-	}
-	if found.Totals.Unmetered > 0 {
-		text += " They leave out " + brief.Counted(found.Totals.Unmetered, "request") + " with no reported usage."
-	}
-	if hooks := found.Totals.Hooks; hooks.Results > 0 {
-		text += " Hooks saved about " + brief.Counted(hooks.TokensSaved(), "token") + " more."
-	}
-	return text
-}
-
-func totalCard(name, value, detail string) fyne.CanvasObject {
-	return ui.Card(ui.Stacked(-14, ui.Caption(name), ui.Figure(value), ui.Clipped(ui.Caption(detail))))
+	return ui.Card(lines)
 }
 
 func totalCards(totals savings.Summary) (cards []fyne.CanvasObject) {
-	onPlan := totals.MoreWorkPercent != nil
-	if onPlan {
-		cards = append(cards, totalCard("Work from your limit", fmt.Sprintf("%+.0f%%", *totals.MoreWorkPercent), "compared with no Everest"))
-	}
-	switch {
-	case totals.SavedUSD == nil || totals.BillPercent == nil:
-		cards = append(cards, totalCard("Saved", "–", "no price is known"))
-	case onPlan:
-		cards = append(cards, totalCard("Saved at list prices", savings.Dollars(*totals.SavedUSD),
-			fmt.Sprintf("%.1f%% of %s", *totals.BillPercent, savings.Dollars(*totals.CostUSD+*totals.SavedUSD))))
-	default:
-		cards = append(cards, totalCard("Saved", savings.Dollars(*totals.SavedUSD),
-			fmt.Sprintf("%.1f%% of a %s bill", *totals.BillPercent, savings.Dollars(*totals.CostUSD+*totals.SavedUSD))))
+	for _, figure := range totals.Figures() {
+		cards = append(cards, totalCard("On "+figure.Base, figure.Value, figure.Detail, "over "+brief.Counted(figure.Requests, "request")))
 	}
 	return append(cards,
-		totalCard("Tokens saved", ui.Compact(totals.TokensSaved()), fmt.Sprintf("%.1f%% of all tokens", totals.TokenPercent)),
-		totalCard("Outputs shortened", brief.Number(totals.Shortened),
-			"in "+brief.Counted(totals.Responses, "request")+"; "+brief.Number(totals.Retrievals)+" read back"))
+		totalCard("Tokens saved", ui.Compact(totals.TokensSaved()), fmt.Sprintf("%.1f%% of all tokens", totals.TokenPercent),
+			"over "+brief.Counted(totals.Responses, "request")),
+		totalCard("Outputs shortened", brief.Number(totals.Shortened), brief.Number(totals.Retrievals)+" fetched again"))
 }
 
 func limitsCard(windows []limits.Window, now time.Time) fyne.CanvasObject {
 	rows := ui.Stacked(-2)
-	for _, window := range windows {
-		meter, reset := ui.NewMeter(window.UsedPercent/100), ""
+	fullest, _ := limits.Fullest(windows)
+	fullestFirst := func(a, b limits.Window) int { return cmp.Compare(b.UsedPercent, a.UsedPercent) }
+	for _, window := range slices.SortedStableFunc(slices.Values(windows), fullestFirst) {
+		meter := ui.NewMeter(window.UsedPercent / 100)
 		if window.UsedPercent >= limits.NearlyUsedPercent {
 			meter.Warn()
 		}
-		if window.ResetsAt != nil {
-			reset = "resets " + limits.Clock(*window.ResetsAt, now)
-		}
-		line := container.NewHBox(ui.Caption(window.Owner()+" "+window.Use()), layout.NewSpacer(), ui.Caption(reset))
-		line.Objects[0].(*widget.Label).Importance = widget.MediumImportance
-		rows.Add(ui.Stacked(-5, line, ui.Inset(0, 8, meter.Container)))
+		use := ui.Caption(window.Owner() + " " + window.Use())
+		use.Importance = widget.MediumImportance
+		rows.Add(ui.Stacked(-5, container.NewHBox(use, layout.NewSpacer(), ui.Caption(window.Outlook(now))), ui.Inset(0, 8, meter.Container)))
 	}
-	return ui.AtLeast(322, 0, ui.Card(ui.Frame(ui.Strong("Plan limits now"), container.NewVScroll(rows), nil)))
+	header := container.NewHBox(ui.Strong("Plan limits"), layout.NewSpacer(), container.NewCenter(ui.Caption("read "+fullest.Age(now))))
+	return ui.AtLeast(322, 0, ui.Card(ui.Frame(header, container.NewVScroll(rows), nil)))
 }
 
-// breakdown draws the tokens that each group has saved.
-func breakdown(title string, groups []savings.Summary, nameOf func(string) string) fyne.CanvasObject {
-	say := func(tokens float64) string { return ui.Compact(int64(tokens)) }
-	var shares []ui.Share
+func compact(tokens float64) string { return ui.Compact(int64(tokens)) }
+
+// savedBy gives the tokens that each group has saved.
+func savedBy(groups []savings.Summary, nameOf func(string) string) (shares []ui.Share) {
 	for _, group := range groups {
 		saved := float64(group.TokensSaved())
-		shares = append(shares, ui.Share{Name: brief.OneLine(nameOf(group.Name), 64), Amount: saved, Text: say(saved)})
+		shares = append(shares, ui.Share{Name: brief.OneLine(nameOf(group.Name), 64), Amount: saved, Text: compact(saved)})
 	}
-	return ui.Breakdown(title, "tokens saved", withRestSummed(shares, breakdownRows, say))
+	return shares
+}
+
+func breakdown(title string, shares []ui.Share) fyne.CanvasObject {
+	return ui.Breakdown(title, "tokens saved", withRestSummed(shares, breakdownRows, compact))
 }
 
 // withRestSummed gives at most so many rows, of which the last holds all the shares that have none of their own.

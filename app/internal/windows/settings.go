@@ -1,6 +1,8 @@
 package windows
 
 import (
+	"slices"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
@@ -11,8 +13,8 @@ import (
 )
 
 var settingsTabs = []tab{
-	{desktop.PageSettings, "General"}, {desktop.PageAgents, "Agents"}, {desktop.PageShortening, "Shortening"}, {desktop.PageEngine, "Engine"},
-	{desktop.PageProxy, "Proxy"}, {desktop.PageHealth, "Health"}, {desktop.PageHelp, "Help"}, {desktop.PageAbout, "About"},
+	{desktop.PageSettings, "General"}, {desktop.PageAgents, "Agents"}, {desktop.PageShortening, "Shortening"},
+	{desktop.PageProxy, "Proxy"}, {desktop.PageHealth, "Health and help"},
 }
 
 // A settingsView is the settings window. A switch acts at once. What is typed is saved by Save, by Return, and by closing the window.
@@ -43,7 +45,7 @@ func (s *Set) showSettings(n int) {
 		v.save = ui.Primary("Save", func() { v.commit() })
 		v.footer = ui.Inset(6, ui.Margin, ui.Beside(ui.Inset(4, 0, v.status), v.discard, v.save))
 
-		builders := []func() fyne.CanvasObject{v.general, v.agents, v.shortening, v.engine, v.proxy, v.health, v.help, v.about}
+		builders := []func() fyne.CanvasObject{v.general, v.agents, v.shortening, v.proxy, v.health}
 		pages := make([]fyne.CanvasObject, len(builders))
 		v.tabs = ui.NewTabs(w, titlesOf(settingsTabs), func(n int) fyne.CanvasObject {
 			if pages[n] == nil {
@@ -121,6 +123,21 @@ func (v *settingsView) option(text string, isOn func() bool, apply func(on bool)
 	}
 	v.followers = append(v.followers, func() { check.Mark(isOn()) })
 	return check
+}
+
+// choice makes a row of options, each of which stores a value of one setting.
+func choice[T comparable](v *settingsView, key string, names []string, values []T, current func() T) *ui.Choice {
+	options := ui.NewChoice(names, -1, func(n int) {
+		ui.Report(v.status, "", config.Set(v.Layout.ConfigFile(), config.Change{Key: key, Value: values[n]}))
+		v.follow()
+	})
+	v.followers = append(v.followers, func() { options.Mark(slices.Index(values, current())) })
+	return options
+}
+
+// labelled puts a name before a control.
+func labelled(name string, control fyne.CanvasObject) fyne.CanvasObject {
+	return container.NewHBox(ui.AtLeast(labelWidth, 0, widget.NewLabel(name)), ui.Inset(2, 4, ui.Row(control)))
 }
 
 // stores gives the apply function of an option that is one setting.

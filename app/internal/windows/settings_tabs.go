@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -18,6 +17,7 @@ import (
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/config"
+	"everestagi.com/everest/internal/status"
 	"everestagi.com/everest/updater"
 )
 
@@ -38,19 +38,39 @@ func (v *settingsView) general() fyne.CanvasObject {
 		&field{label: "Megabytes at most", key: "store.max_megabytes"})
 	removal := ui.Beside(ui.Inset(4, 0, ui.Note("Your agents go back to working as they did before.")),
 		v.button("Uninstall…", desktop.Opens(desktop.PageUninstall)))
-	return container.NewVBox(section("Everest", "", options),
+	return container.NewVBox(v.about(), ui.Card(ui.Inset(2, 0, options)), v.display(),
 		section("Originals", "Everest keeps the original of what it shortens, so that the agent can read it back.", retention),
 		section("Remove Everest", "", removal))
+}
+
+func (v *settingsView) display() fyne.CanvasObject {
+	themes := choice(v, "desktop.theme", []string{"As the desktop", "Light", "Dark"}, config.Themes, func() string { return v.settings.Desktop.Theme })
+	rows := ui.Stacked(0, labelled("Colours", themes))
+	if runtime.GOOS != "darwin" {
+		rows.Add(labelled("Size", choice(v, "desktop.scale", []string{"As the desktop", "100%", "150%", "200%", "300%"}, []float64{0, 1, 1.5, 2, 3},
+			func() float64 { return v.settings.Desktop.Scale })))
+	}
+	return section("Windows", "", rows)
 }
 
 func (v *settingsView) agents() fyne.CanvasObject {
 	checks := ui.Checks()
 	for n, agent := range v.state.Agents {
 		check := v.option(agent.Title, func() bool { return v.state.Agents[n].IsCovered() }, func(on bool) error {
+			if v.state.Agents[n].IsHindered() {
+				return errors.New(agent.Title + " is set up, but " + v.state.Agents[n].Obstacle)
+			}
 			v.Perform(desktop.Action{Verb: desktop.SwitchAgent, Agent: agent.Name, On: on})
 			return nil // the tray reports a failure
 		})
-		standing := v.live(ui.Clipped(ui.Caption("")), func() string { return v.state.StandingOf(v.state.Agents[n]) })
+		standing := ui.Clipped(ui.Caption(""))
+		v.followers = append(v.followers, func() {
+			var problem error
+			if v.state.Agents[n].IsHindered() {
+				problem = errors.New("it starts without Everest; the tab Health and help says why")
+			}
+			ui.Report(standing, v.state.StandingOf(v.state.Agents[n]), problem)
+		})
 		checks.Add(container.NewBorder(nil, nil, ui.AtLeast(labelWidth, 0, check), nil, ui.Inset(1, 0, standing)))
 	}
 	setUp := ui.Beside(ui.Inset(4, 0, ui.Paragraph("Everest is not set up yet.")), v.button("Set up Everest…", desktop.Opens(desktop.PageWelcome)))
@@ -68,25 +88,25 @@ func (v *settingsView) shortening() fyne.CanvasObject {
 		names = append(names, name)
 		meanings = append(meanings, name+" "+meaning+".")
 	}
-	level := ui.NewChoice(names, -1, func(n int) {
-		ui.Report(v.status, "", config.Set(v.Layout.ConfigFile(), config.Change{Key: "level", Value: string(config.Levels()[n])}))
-		v.follow()
-	})
-	v.followers = append(v.followers, func() { level.Mark(slices.Index(config.Levels(), v.settings.Level)) })
+	level := choice(v, "level", names, config.Levels(), func() config.Level { return v.settings.Level })
 	levels := container.NewBorder(nil, nil, ui.Inset(0, 6, ui.Row(level)), nil, ui.Note(strings.Join(meanings, "\n")))
 	exclusions := v.fields(
 		&field{label: "Commands", key: config.ExcludedCommands, placeholder: "one a line, such as: pytest *"},
 		&field{label: "Projects", key: config.ExcludedProjects, placeholder: "one folder a line, such as: ~/code/shop", check: fullPaths},
 		&field{label: "Tools", key: config.ProtectedTools, placeholder: "one a line, such as: mcp__github__*"})
 	return container.NewVBox(section("Level", "", levels),
-		section("Never shorten", "The output of these always reaches the model unchanged.", exclusions))
+		section("Never shorten", "The output of these always reaches the model unchanged.", exclusions), v.engine())
 }
 
 func (v *settingsView) engine() fyne.CanvasObject {
-	privacy := v.live(ui.Paragraph(""), func() string { return v.state.Privacy() + "." })
+	privacy := v.live(ui.Paragraph(""), v.privacy)
 	login := ui.NewButton("", func() { v.act(v.state.AccountLine().Action) })
 	v.followers = append(v.followers, func() {
-		if label := v.state.AccountLine().Label; label != login.Text {
+		label := "Log in…"
+		if v.state.LoggedIn {
+			label = "Log out"
+		}
+		if label != login.Text {
 			login.SetText(label)
 		}
 	})
@@ -101,11 +121,21 @@ func (v *settingsView) engine() fyne.CanvasObject {
 			"Long outputs, their commands and your last message are sent to it.", fields))
 }
 
+func (v *settingsView) privacy() string {
+	switch {
+	case v.state.Has(status.BrokenSettings):
+		return "Until the settings file is corrected, running agents keep the engine that they had."
+	case len(v.state.Recipients) > 0:
+		return "To be shortened, long outputs go to " + strings.Join(v.state.Recipients, " and ") + "."
+	}
+	return "No output leaves this machine to be shortened."
+}
+
 func (v *settingsView) proxy() fyne.CanvasObject {
 	standing := v.option("Run the proxy", func() bool { return v.settings.Proxy.Standing }, v.stores("proxy.standing"))
 	failure := ui.Note("")
 	v.followers = append(v.followers, func() { ui.Report(failure, "", v.proxyFailure()) })
-	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Claude Code", ""), v.baseURL("ChatGPT login", proxy.CodexMount))
+	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Anthropic-compatible", ""), v.baseURL("ChatGPT login", proxy.CodexMount))
 	listen := v.fields(&field{label: "Listen on", key: "proxy.listen"})
 	upstreams := v.fields(
 		&field{label: "OpenAI", key: "proxy.upstreams.openai"},
@@ -122,7 +152,7 @@ func (v *settingsView) proxy() fyne.CanvasObject {
 
 func (v *settingsView) proxyFailure() error {
 	for _, problem := range v.state.Problems {
-		if problem.Action == desktop.Opens(desktop.PageProxy) {
+		if problem.Cause == status.ProxyDown {
 			return errors.New("it is not running: " + problem.Detail)
 		}
 	}

@@ -18,7 +18,6 @@ import (
 	"everestagi.com/everest/internal/desktop"
 	"everestagi.com/everest/internal/replay"
 	"everestagi.com/everest/internal/service"
-	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/brief"
@@ -53,7 +52,7 @@ func readUsage(ctx context.Context, env *service.Env, since time.Time) (usage.Re
 	if err != nil {
 		return report, err
 	}
-	options.Files = transcript.Newest(options.Files, previewBytes)
+	options.Files = transcript.Newest(options.Files, replay.NewestBytes)
 	options.Since = since
 	report, _, err = replay.Usage(ctx, options)
 	return report, err
@@ -75,14 +74,12 @@ func (s *Set) usagePage(report usage.Report, err error) fyne.CanvasObject {
 		ui.Breakdown("Files that cost most", unit, files[:min(len(files), mostSubjects)]))
 	tables := container.NewGridWithColumns(2, ui.Breakdown("What they went on", unit, withRestSummed(parts, mostParts, percentText)), subjects)
 
-	advice := ui.Tight(ui.Strong("What you could do"))
-	for _, each := range report.Advice {
-		advice.Add(ui.Paragraph("• " + brief.OneLine(each.Text, 300)))
+	basis := "An estimate over " + report.Extent()
+	if report.FromTranscripts {
+		basis += ", from your agents' newest transcripts"
 	}
-	if len(report.Advice) == 0 {
-		advice.Add(ui.Note("Nothing stands out."))
-	}
-	return ui.Frame(nil, tables, ui.Stacked(-2, ui.Card(advice), ui.Footnote(usageBasis(report))))
+	footnote := ui.Footnote(basis + ". An output counts on every request that carries it.")
+	return ui.Frame(nil, tables, ui.Beside(footnote, s.button("What you could do…", desktop.Opens(desktop.PageAdvice))))
 }
 
 func percentText(percent float64) string { return fmt.Sprintf("%.1f%%", percent) }
@@ -100,7 +97,7 @@ func fileNamer(files []usage.Item) func(usage.Item) string {
 	for _, file := range files {
 		folders = append(folders, file.Project)
 	}
-	projects := projectNames(folders)
+	projects := brief.ProjectNames(folders, projectWidth)
 	return func(file usage.Item) string {
 		folder, name := filepath.Split(file.Name)
 		if file.Project != "" && !filepath.IsAbs(folder) {
@@ -108,15 +105,4 @@ func fileNamer(files []usage.Item) func(usage.Item) string {
 		}
 		return name + " in " + cmp.Or(strings.TrimSuffix(folder, "/"), "no project")
 	}
-}
-
-func usageBasis(report usage.Report) string {
-	text := "An estimate over " + ui.Compact(report.Total.TokenCount()) + " tokens in " + brief.Counted(report.Total.Count, "request")
-	if report.FromTranscripts {
-		text += " from your agents' newest transcripts"
-	}
-	if cost := report.Total.CostUSD; cost != nil {
-		text += ", worth " + savings.Dollars(*cost) + " at list prices"
-	}
-	return text + ". An output counts on every request that carries it."
 }

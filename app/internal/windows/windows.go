@@ -18,6 +18,7 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // tallest leaves room for a title bar and a panel on a screen that is 720 high.
@@ -33,13 +34,18 @@ type Options struct {
 	Perform func(desktop.Action)
 	// Idle is called when the last window has closed.
 	Idle func()
+
+	// These two are optional. DesktopTheme is "light" or "dark" where Fyne cannot tell, and Rescale takes desktop.scale.
+	DesktopTheme string
+	Rescale      func(float64)
 }
 
 // A Set is all the windows that are open.
 type Set struct {
 	Options
 	toolkit fyne.App
-	themed  bool
+	// look is the settings that Fyne has been told of.
+	look    config.Desktop
 	state   desktop.State
 	windows []*window
 
@@ -58,15 +64,33 @@ func New(toolkit fyne.App, options Options) *Set {
 // Show brings the windows up to date, and opens any that is asked for.
 func (s *Set) Show(update desktop.Update) {
 	s.state = update.State
+	s.followLook()
 	for _, w := range s.windows {
 		w.onState()
 	}
-	if update.Open != "" {
+	if update.Open.Page != "" {
 		s.show(update.Open)
 	}
 	if update.Tell != nil {
 		s.tell(*update.Tell)
 	}
+}
+
+// followLook must wait for the first update: given a theme before it has started, Fyne stops following the desktop between light and dark.
+func (s *Set) followLook() {
+	wanted := config.Desktop{Theme: s.state.Desktop.Theme, Scale: s.state.Desktop.Scale}
+	if wanted == s.look {
+		return
+	}
+	s.look = wanted
+	if s.Rescale != nil {
+		s.Rescale(wanted.Scale)
+	}
+	if wanted.Theme == config.Themes[0] {
+		wanted.Theme = s.DesktopTheme
+	}
+	defer s.redirectCaches()()
+	s.toolkit.Settings().SetTheme(ui.NewTheme(wanted.Theme))
 }
 
 // Close saves what has been edited, and waits for the work in the background.
@@ -78,8 +102,10 @@ func (s *Set) Close() {
 	s.working.Wait()
 }
 
-func (s *Set) show(page desktop.Page) {
-	switch page {
+func (s *Set) show(action desktop.Action) {
+	switch action.Page {
+	case desktop.PageReceipt:
+		s.showReceipt(action.Run)
 	case desktop.PageWelcome:
 		s.showWelcome()
 	case desktop.PageReady:
@@ -91,7 +117,7 @@ func (s *Set) show(page desktop.Page) {
 	case desktop.PageUninstall:
 		s.showUninstall()
 	default:
-		s.showTab(page)
+		s.showTab(action.Page)
 	}
 }
 
@@ -126,7 +152,7 @@ func (s *Set) button(text string, action desktop.Action) *ui.Button {
 
 func (s *Set) act(action desktop.Action) {
 	if action.Verb == desktop.Open {
-		s.show(action.Page)
+		s.show(action)
 		return
 	}
 	s.Perform(action)
@@ -155,11 +181,12 @@ func (s *Set) whileOpen(w *window, do func()) {
 	})
 }
 
-// A window is open at most once, by its title.
+// A window is open at most once, by the title that it opened with.
 type window struct {
 	fyne.Window
-	ctx     context.Context // ends when it closes
-	onState func()
+	firstTitle string
+	ctx        context.Context // ends when it closes
+	onState    func()
 	// mayClose saves the edits, and says whether all could be. It is asked when the user closes the window.
 	mayClose func() bool
 }
@@ -199,13 +226,8 @@ func (s *Set) open(title string, width, height float32, build func(w *window) fy
 }
 
 func (s *Set) newWindow(title string) *window {
-	// Given a theme before it has started, Fyne stops following the desktop between light and dark.
-	if !s.themed {
-		s.themed = true
-		s.toolkit.Settings().SetTheme(ui.NewTheme())
-	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	w := &window{Window: s.toolkit.NewWindow(title), ctx: ctx, onState: func() {}, mayClose: func() bool { return true }}
+	w := &window{Window: s.toolkit.NewWindow(title), firstTitle: title, ctx: ctx, onState: func() {}, mayClose: func() bool { return true }}
 	s.windows = append(s.windows, w)
 	w.SetCloseIntercept(w.dismiss)
 	w.SetOnClosed(func() {
@@ -238,7 +260,7 @@ func (s *Set) redirectCaches() (undo func()) {
 }
 
 func (s *Set) find(title string) *window {
-	if at := slices.IndexFunc(s.windows, func(w *window) bool { return w.Title() == title }); at >= 0 {
+	if at := slices.IndexFunc(s.windows, func(w *window) bool { return w.firstTitle == title }); at >= 0 {
 		return s.windows[at]
 	}
 	return nil

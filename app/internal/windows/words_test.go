@@ -1,24 +1,12 @@
 package windows
 
 import (
-	"maps"
-	"slices"
 	"testing"
 	"time"
 
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/text/tokens"
 )
-
-func TestProjectsWithOneNameCanBeToldApart(t *testing.T) {
-	want := map[string]string{
-		"": "No project", "/home/a/shop": "shop", "/home/a/work/api": "api (work)", "/home/a/old/src/api": "api (old/src)",
-		"/home/a/new/src/api": "api (new/src)", "/api": "api",
-	}
-	if got := projectNames(slices.Collect(maps.Keys(want))); !maps.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
-}
 
 func TestLongSpansAreDrawnByWeekOrMonth(t *testing.T) {
 	now := time.Date(2026, 3, 4, 12, 0, 0, 0, time.Local) // a Wednesday

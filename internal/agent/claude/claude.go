@@ -19,6 +19,7 @@ var Agent = &agent.Agent{
 	Install:     "npm install -g @anthropic-ai/claude-code",
 	Syntax:      syntax,
 	Launcher:    launcher{},
+	Files:       userFiles,
 	Hooks:       hooks{},
 	Transcripts: &transcripts,
 	Plugin:      &agent.Plugin{Serve: serve, Obstacle: pluginObstacle},
@@ -33,4 +34,8 @@ var Agent = &agent.Agent{
 // folder holds Claude Code's settings and transcripts.
 func folder(home string) string {
 	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+}
+
+func userFiles(home string) agent.Files {
+	return agent.Files{Settings: hooks{}.File(home), Instructions: filepath.Join(folder(home), "CLAUDE.md")}
 }

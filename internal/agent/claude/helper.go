@@ -26,6 +26,7 @@ import (
 	everest "everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/trial"
 	"everestagi.com/everest/internal/text/redact"
 )
 
@@ -53,6 +54,9 @@ type answer struct {
 	HearsCompactions bool `json:"hearsCompactions,omitempty"`
 	WantsLongCache   bool `json:"wantsLongCache,omitempty"`
 	Prunes           bool `json:"prunes,omitempty"`
+
+	// IsHeldOut is for "trial".
+	IsHeldOut bool `json:"isHeldOut,omitempty"`
 
 	// IsDue says that a pruning is ready.
 	IsDue bool           `json:"isDue,omitempty"`
@@ -140,6 +144,8 @@ func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err
 		return reply, err
 	case "open":
 		return answer{IsOpen: h.isOpen(q.Path, q.Project)}, nil
+	case "trial":
+		return answer{IsHeldOut: h.isHeldOut(q)}, nil
 	case "end":
 		h.end()
 		return answer{}, nil
@@ -152,7 +158,7 @@ func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err
 	switch q.Kind {
 	case "summary":
 		if h.env().Store.HasSoleCopies(store.Transcript{File: q.Transcript}) {
-			reply.Text = agent.SummaryRequest(h.env(), h.env().Store.CommonShelf())
+			reply.Text = agent.SummaryRequest(h.env(), q.Session, h.env().Store.CommonShelf())
 		}
 		return reply, nil
 	case "status":
@@ -191,6 +197,20 @@ func (h *helper) greet(q question) answer {
 		ShowsStatus: reread.Config.StatusLine, HearsCompactions: config.hearsCompactions(h.login),
 		WantsLongCache: q.IsStart && !isSkipped && config.wantsLongCache(reread, h.login, q.Project), Prunes: prunes(reread) && !isSkipped,
 	}
+}
+
+// isHeldOut is asked before a turn's first request, and so also before a new conversation has been enrolled.
+func (h *helper) isHeldOut(q question) bool {
+	s := h.env().Store
+	running := trial.Read(s)
+	if !running.IsRunning() {
+		return false
+	}
+	if lot, _ := s.LotOf(running.ID, q.Session); lot.ID != "" { // what cannot be looked up is in no lot
+		return lot.HeldOut
+	}
+	isNew := lastResponseIn(q.Transcript).Model == ""
+	return isNew && running.Draw(q.Session, dialect.Claude.Name).HeldOut
 }
 
 // isOpen reports whether a path is that of an original which the project's agents may read.

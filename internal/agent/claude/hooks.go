@@ -14,6 +14,7 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/text/jsonedit"
 )
 
 // hooks are the plugin, installed for good: two entries in the user's settings.json name its folder as a marketplace, and enable it.
@@ -32,6 +33,13 @@ var entries = []place{{marketplaceSection, marketplaceName}, {enabledSection, pl
 // A place is a member of a section of the settings.
 type place struct{ section, name string }
 
+// drop also removes the section, if that empties it and it is not one to keep.
+func (p place) drop(f *jsonedit.File, keep []string) {
+	if f.Remove(p.section, p.name) && !slices.Contains(keep, p.section) {
+		f.Remove(p.section)
+	}
+}
+
 func (hooks) Folder(home string) string { return folder(home) }
 
 func (hooks) File(home string) string { return filepath.Join(folder(home), "settings.json") }
@@ -43,7 +51,7 @@ func (hooks) IsWired(data []byte) bool {
 }
 
 func (hooks) Wire(text []byte, target agent.HookTarget, before *agent.Before) (wired []byte, err error) {
-	f, err := parseJSONFile(text)
+	f, err := jsonedit.Parse(text)
 	if err != nil {
 		return nil, err
 	}
@@ -55,30 +63,30 @@ func (hooks) Wire(text []byte, target agent.HookTarget, before *agent.Before) (w
 	plugin := wiredPlugin(target.Layout)
 	values := []any{settings.Object{"source": settings.Object{"source": "directory", "path": plugin}}, true}
 	for i, entry := range entries {
-		section := member(f.root.Value, entry.section)
-		if section != nil && member(section, entry.name) == nil && !slices.Contains(before.Parts, entry.section) {
+		section := f.At(entry.section)
+		if section != nil && jsonedit.Member(section, entry.name) == nil && !slices.Contains(before.Parts, entry.section) {
 			before.Parts = append(before.Parts, entry.section)
 		}
 		if !mayAdd {
 			continue
 		}
-		if err := f.set(entry.section, entry.name, values[i]); err != nil {
+		if err := f.Set(values[i], entry.section, entry.name); err != nil {
 			return nil, err
 		}
 	}
-	return f.bytes(), writeFiles(plugin, pluginFiles(target.Layout, target.Program, map[string]string{}))
+	return f.Bytes(), writeFiles(plugin, pluginFiles(target.Layout, target.Program, map[string]string{}))
 }
 
 func (hooks) Unwire(file string, text []byte, before agent.Before) (changed bool, err error) {
-	f, err := parseJSONFile(text)
+	f, err := jsonedit.Parse(text)
 	if err != nil {
 		return false, err
 	}
 	removeCommandHooks(f, before.Parts)
 	for _, entry := range entries {
-		f.drop(entry, before.Parts)
+		entry.drop(f, before.Parts)
 	}
-	rest := f.bytes()
+	rest := f.Bytes()
 	if bytes.Equal(text, rest) {
 		return false, nil
 	}

@@ -18,7 +18,6 @@ import (
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
-	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
@@ -33,6 +32,7 @@ type loop struct {
 	// These are of its last request. When either falls, Claude Code has taken something out of the history.
 	messageCount int
 	inputTokens  int64
+	startsTurn   bool
 	// isKnown is set while the Feed holds what the model has. Until then, parts gathers the history.
 	isKnown bool
 	parts   []json.RawMessage
@@ -100,10 +100,11 @@ func (h *helper) follow(ctx context.Context, q question) (reply answer, err erro
 	case "request":
 		l.isKnown = l.isKnown && q.Index > 0 && q.MessageCount > l.messageCount
 		l.messageCount = q.MessageCount
+		l.startsTurn = q.Index == 0 && q.Loop == ""
 		l.parts, l.plan = nil, nil
 		reply.WantsHistory = !l.isKnown
 		if l.isKnown {
-			l.Send()
+			l.Send(l.startsTurn)
 		}
 	case "part":
 		l.parts = append(l.parts, q.Messages...)
@@ -111,7 +112,7 @@ func (h *helper) follow(ctx context.Context, q question) (reply answer, err erro
 		err = l.restore(q.step)
 		reply.SampleOriginal = h.env().Store.ShelfOf(l.Project).Path("000000000000")
 		if q.IsSent {
-			l.Send()
+			l.Send(l.startsTurn)
 		}
 	case "due", "prune", "note":
 		return h.answerOnPruning(ctx, l, q)
@@ -121,11 +122,11 @@ func (h *helper) follow(ctx context.Context, q question) (reply answer, err erro
 		reply.Content = h.shorten(ctx, l, news, q.arrival)
 	case "compaction":
 		l.NoteCompaction()
-		l.Send()
+		l.Send(false)
 		fallthrough
 	case "response":
 		l.NoteText(q.TextBytes)
-		err = h.charge(l, q.response)
+		h.charge(l, q.response)
 	}
 	return reply, err
 }
@@ -154,7 +155,11 @@ func (h *helper) addLoop(id string, q question) *loop {
 		byAge := func(a, b string) int { return h.loops[a].lastUsed.Compare(h.loops[b].lastUsed) }
 		delete(h.loops, slices.MinFunc(slices.Collect(maps.Keys(h.loops)), byAge))
 	}
-	h.loops[id] = &loop{Feed: h.rewriter.NewFeed(rewrite.Origin{Conversation: id, Agent: dialect.Claude.Name})}
+	origin := rewrite.Origin{Conversation: id, Agent: dialect.Claude.Name}
+	if q.Loop != "" {
+		origin.Parent = q.Session
+	}
+	h.loops[id] = &loop{Feed: h.rewriter.NewFeed(origin)}
 	return h.loops[id]
 }
 
@@ -247,14 +252,13 @@ func savedOutput(file, start string) string {
 	return strings.TrimRight(whole, " \t\n")
 }
 
-func (h *helper) charge(l *loop, r response) error {
-	now := time.Now()
+func (h *helper) charge(l *loop, r response) {
 	if len(r.Limits) > 0 {
-		h.limits = windowsOf(r.Limits, h.login.account, now)
+		h.limits = windowsOf(r.Limits, h.login.account, time.Now())
+		l.NoteLimits(h.limits)
 	}
-	saveErr := limits.Save(h.env().Layout.State, windowsOf(r.Limits, h.login.account, now))
 	if r.Usage == nil { // the request failed
-		return saveErr
+		return
 	}
 	used := tokens.Usage{Uncached: r.Usage.Input, Cached: r.Usage.Cached, CacheWrite: r.Usage.CacheWrite, Output: r.Usage.Output}
 	l.isKnown = l.isKnown && used.Input() >= l.inputTokens
@@ -267,5 +271,4 @@ func (h *helper) charge(l *loop, r response) error {
 		HasOurLongCache: r.HasOurLongCache && life == savings.LongCacheLife,
 		Effort:          r.Effort, MissCause: r.MissCause, PromptsSuggestion: r.EndsTurn && h.suggestsPrompts,
 	})
-	return saveErr
 }

@@ -16,6 +16,7 @@ import (
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/text/jsonedit"
 )
 
 // Stored wiring may hold command hooks, and a rule that lets Claude Code read every project's originals. The plugin takes their place.
@@ -39,11 +40,11 @@ func hasCommandHooks(text string) bool {
 }
 
 // removeCommandHooks also removes each list and object that this empties, unless it is one to keep.
-func removeCommandHooks(f *jsonFile, keep []string) {
+func removeCommandHooks(f *jsonedit.File, keep []string) {
 	for _, list := range []place{{"hooks", "PostToolUse"}, {"hooks", "PreCompact"}, {"permissions", "allow"}} {
-		emptied := dropElements(member(member(f.root.Value, list.section), list.name), isOurs)
+		emptied := jsonedit.RemoveElements(f.At(list.section, list.name), isOurs)
 		if emptied && !slices.Contains(keep, list.section+"."+list.name) {
-			f.drop(list, keep)
+			list.drop(f, keep)
 		}
 	}
 }
@@ -54,8 +55,8 @@ func isOurs(entry hujson.ValueTrimmed) bool {
 	if rule, ok := entry.(hujson.Literal); ok {
 		return readRule.MatchString(rule.String())
 	}
-	return dropElements(member(entry, "hooks"), func(hook hujson.ValueTrimmed) bool {
-		command, ok := member(hook, "command").(hujson.Literal)
+	return jsonedit.RemoveElements(jsonedit.Member(entry, "hooks"), func(hook hujson.ValueTrimmed) bool {
+		command, ok := jsonedit.Member(hook, "command").(hujson.Literal)
 		return ok && strings.HasSuffix(command.String(), hookCall)
 	})
 }

@@ -18,6 +18,7 @@ var Agent = &agent.Agent{
 	Install:       "npm install -g @openai/codex",
 	Syntax:        syntax,
 	Launcher:      launcher{},
+	Files:         userFiles,
 	Transcripts:   &rollouts,
 	Offer:         offer,
 	Tunings:       tuningsNow,
@@ -31,4 +32,8 @@ var Agent = &agent.Agent{
 // folder holds Codex's settings and threads.
 func folder(home string) string {
 	return cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
+}
+
+func userFiles(home string) agent.Files {
+	return agent.Files{Settings: filepath.Join(folder(home), "config.toml"), Instructions: filepath.Join(folder(home), "AGENTS.md")}
 }

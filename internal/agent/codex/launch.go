@@ -66,7 +66,10 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 		plan.HasLongScripts = slices.ContainsFunc(chosen, func(each agent.Tuning) bool { return each.Setting == scriptYield })
 	}
 	plan.Prepare = func(site agent.Site) (agent.Start, error) {
-		ours := append([]string{"-c", fmt.Sprintf("%s=%q", key, site.Origin+mount)}, tuningFlags...)
+		ours := []string{"-c", fmt.Sprintf("%s=%q", key, site.Origin+mount)}
+		if !site.IsPlain {
+			ours = append(ours, tuningFlags...)
+		}
 		if len(site.Server) > 0 {
 			ours = append(ours, "-c", serverOverride(site.Server))
 		}

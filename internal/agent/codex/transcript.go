@@ -65,6 +65,7 @@ func (r *rolloutReader) readSettings(t *transcript.Transcript, settings gjson.Re
 	t.ID = cmp.Or(t.ID, settings.Get("id").Str)
 	t.Repository = cmp.Or(t.Repository, settings.Get("git.repository_url").Str)
 	t.IsSubagent = t.IsSubagent || settings.Get("source.subagent").Exists()
+	t.Parent = cmp.Or(t.Parent, settings.Get("source.subagent.thread_spawn.parent_thread_id").Str)
 	r.effort = cmp.Or(settings.Get("effort").Str, r.effort)
 	if tier := settings.Get("service_tier"); tier.Exists() {
 		r.tier = tier.Str

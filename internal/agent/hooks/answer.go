@@ -13,6 +13,7 @@ import (
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/trial"
 )
 
 // Answer reads one call of an agent's hook, and gives what to print. After any failure
@@ -61,6 +62,9 @@ func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err
 	// With a broken config file, nobody knows what the user has excluded.
 	isOff := h.env.ConfigError != nil || !h.env.Config.Hooks.PostTool || agent.Skips(h.agent.Name())
 	if isOff || slices.Contains(h.env.Config.Exclude.Agents, h.agent.Name()) || !unwrap.Eligible(result.Output) {
+		return "", false, nil
+	}
+	if trial.HoldsOut(h.env.Store, result.Conversation) {
 		return "", false, nil
 	}
 	// Each call of a hook is a process of its own, so the conversation takes the place of a run.

@@ -15,6 +15,7 @@ import (
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 )
 
 // clients gives each request to the rewriter of the launch that it comes from, which files it under that run.
@@ -42,9 +43,14 @@ type activeLaunch struct {
 	end func(exitCode int)
 }
 
-func newClients(settings *service.Follower, agent string, additions ledger.Additions) *clients {
-	others := settings.NewRewriter(func(options *rewrite.Options) { options.Ledger.Additions = additions })
-	return &clients{settings: settings, agent: agent, additions: additions, others: others, callers: map[int]bool{}}
+func newClients(settings *service.Follower, profile Profile, additions ledger.Additions) *clients {
+	others := settings.NewRewriter(func(options *rewrite.Options) {
+		options.Ledger.Additions = additions
+		if profile.Agent != "" && !profile.IsPlain {
+			options.LaunchLot = &store.Lot{}
+		}
+	})
+	return &clients{settings: settings, agent: profile.Agent, additions: additions, others: others, callers: map[int]bool{}}
 }
 
 // unlessStopped runs work that may write a file, unless the proxy only relays.
@@ -89,6 +95,7 @@ func (c *clients) startLedger(launch Launch) (rewriter *service.FollowingRewrite
 		rewriter = c.settings.NewRewriter(func(options *rewrite.Options) {
 			options.Ledger.Additions = c.additions
 			options.Ledger.Run = &launch.Run
+			options.LaunchLot = launch.Lot
 		})
 		return rewriter, rewriter.Close
 	}

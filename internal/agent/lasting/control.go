@@ -50,6 +50,8 @@ type Launch struct {
 	Run store.Run `json:"run"`
 	// ManyProjects files each conversation as a run of its own, under the project that it names.
 	ManyProjects bool `json:"many_projects"`
+	// Lot is as a rewriter's LaunchLot.
+	Lot *store.Lot `json:"lot,omitempty"`
 }
 
 // A build tells one copy of Everest from another.

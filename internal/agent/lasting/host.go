@@ -48,7 +48,7 @@ func startHost(env *service.Env, size agent.ServerSize, listener net.Listener, p
 		h.settings.Freeze() // before anything looks for the config file
 	}
 	overhead := func() int { return profile.ServerCost.Tokens(size) }
-	h.clients = newClients(h.settings, profile.Agent, ledger.Additions{Overhead: overhead, HasLongScripts: profile.HasLongScripts})
+	h.clients = newClients(h.settings, profile, ledger.Additions{Overhead: overhead, HasLongScripts: profile.HasLongScripts})
 	if isUninstalled {
 		h.onlyRelay()
 	}

@@ -34,6 +34,8 @@ type Profile struct {
 	// ServerCost is what Everest's MCP server adds to each request.
 	ServerCost     agent.ServerCost `json:"server_cost"`
 	HasLongScripts bool             `json:"has_long_scripts,omitempty"`
+	// IsPlain is set if the agent has been given nothing that shows in a request.
+	IsPlain bool `json:"is_plain,omitempty"`
 	// Variables are the network settings and Everest's own. They make up the proxy's environment.
 	Variables map[string]string `json:"-"`
 }

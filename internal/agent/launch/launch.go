@@ -16,8 +16,10 @@ import (
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/receipt"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/trial"
 	"everestagi.com/everest/internal/text/brief"
 )
 
@@ -176,9 +178,12 @@ func (r run) supervised(plan agent.Plan) (Exit, error) {
 }
 
 func (r run) holdProxy(plan agent.Plan, launch lasting.Launch, site *agent.Site) (end func(exitCode int), err error) {
-	profile := lasting.Profile{Agent: r.agent.Name(), Routes: plan.Routes,
-		Variables: lasting.Variables(plan.Network), HasLongScripts: plan.HasLongScripts}
-	if plan.WantsServer {
+	launch.Lot, site.IsPlain = r.drawLot(plan, launch.Run.ID)
+	profile := lasting.Profile{
+		Agent: r.agent.Name(), Routes: plan.Routes, Variables: lasting.Variables(plan.Network),
+		HasLongScripts: plan.HasLongScripts && !site.IsPlain, IsPlain: site.IsPlain,
+	}
+	if plan.WantsServer && !site.IsPlain {
 		profile.ServerCost = plan.ServerCost
 		site.Server = []string{site.Program, "mcp", "--run", launch.Run.ID}
 		// Otherwise each conversation has a server of its own, which starts in its folder.
@@ -192,6 +197,20 @@ func (r run) holdProxy(plan agent.Plan, launch lasting.Launch, site *agent.Site)
 	}
 	site.Origin = "http://" + session.Address()
 	return session.End, nil
+}
+
+// drawLot is for a launch with a proxy, whose tunings and MCP server reach all of its conversations. So in a trial these share one draw.
+// A launch that resumes, or that serves an editor for days, goes without both, and leaves each conversation a draw of its own.
+func (r run) drawLot(plan agent.Plan, runID string) (lot *store.Lot, isPlain bool) {
+	running := trial.Read(r.Env.Store)
+	switch {
+	case !running.IsRunning():
+		return &store.Lot{}, false
+	case r.purpose.Resumes || plan.ManyProjects:
+		return nil, true
+	}
+	drawn := running.Draw(runID, r.agent.Name())
+	return &drawn, drawn.HeldOut
 }
 
 // listRun puts the run in the store, where the helper of the agent's plugin finds it.
@@ -216,12 +235,12 @@ func (r run) listRun(_ agent.Plan, launch lasting.Launch, _ *agent.Site) (end fu
 }
 
 func (r run) reportSavings(runID string) {
-	report, err := savings.OfRun(r.Env.Store, r.Env.Prices(), runID)
+	report, err := receipt.Read(r.Env.Store, r.Env.Prices(), store.Pick{Run: runID})
 	if err != nil {
 		r.say("the store could not be used (%v); run: everest doctor", err)
 		return
 	}
 	if report.Totals.Responses > 0 {
-		r.say("%s; more: everest savings", report.Sentence())
+		r.say("%s; receipt: everest savings --run %s", report.Sentence(), runID)
 	}
 }

@@ -82,7 +82,7 @@ func (hooks) Answer(encoded []byte, host agent.HookHost) ([]byte, error) {
 	case call.Starting:
 		return json.Marshal(settings.Object{"folders": settings.Spellings(shelf.Folder)})
 	case call.Compacting:
-		return answerWith(agent.SummaryRequest(env, shelf))
+		return answerWith(agent.SummaryRequest(env, call.SessionID, shelf))
 	case call.Reading != "":
 		id, isID := store.ParseID(call.Reading)
 		if !isID || !env.Store.IsOpenTo(call.Directory, id) {

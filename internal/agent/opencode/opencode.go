@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/engine/dialect"
@@ -17,6 +18,7 @@ var Agent = &agent.Agent{
 	Install:  "npm install -g opencode-ai",
 	Syntax:   syntax,
 	Launcher: launcher{},
+	Files:    userFiles,
 	Hooks:    hooks{},
 	Offer:    offer,
 }
@@ -24,4 +26,13 @@ var Agent = &agent.Agent{
 // folder holds OpenCode's settings.
 func folder(home string) string {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")
+}
+
+func userFiles(home string) agent.Files {
+	// It has no Instructions, since a new AGENTS.md would hide the CLAUDE.md that OpenCode reads in its absence.
+	file := filepath.Join(folder(home), "opencode.jsonc")
+	if _, err := os.Stat(file); err != nil {
+		file = strings.TrimSuffix(file, "c")
+	}
+	return agent.Files{Settings: file, TakesComments: true}
 }

@@ -58,8 +58,8 @@ export const Everest = async ({ directory }) => {
         else output.output = answer.text
       }
     },
-    "experimental.session.compacting": async (_input, output) => {
-      const answer = await ask({ compacting: true })
+    "experimental.session.compacting": async ({ sessionID }, output) => {
+      const answer = await ask({ compacting: true, sessionID })
       if (typeof answer?.text === "string") output.context.push(answer.text)
     },
   }

@@ -12,6 +12,7 @@ import (
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/trial"
 )
 
 // ErrBadInput is returned for an input that no agent would give.
@@ -48,6 +49,8 @@ func saving(env *service.Env, name string, status agent.Status, now time.Time) s
 		return "is paused until " + limits.Clock(*state.PausedUntil, now)
 	case !state.On || slices.Contains(env.Config.Exclude.Agents, name):
 		return "is off"
+	case trial.HoldsOut(env.Store, status.Conversation):
+		return "only counts, since the trial holds this conversation out"
 	}
 	totals, err := savings.OfConversation(env.Store, env.Prices(), status.Conversation)
 	switch {

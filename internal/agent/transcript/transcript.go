@@ -63,6 +63,8 @@ type Transcript struct {
 	// ID is the agent's own for the conversation, and Repository the address of the project's. Either may be empty.
 	ID, Repository string
 	IsSubagent     bool
+	// Parent is the id of the conversation that has started a sub-agent, if the transcript says.
+	Parent string
 	// IsInteractive is set if a person was at the agent's terminal.
 	IsInteractive bool
 	// Listings are what the agent told the model of its skills, and of tools that load on demand.
@@ -100,7 +102,7 @@ func (t *Transcript) Subagent(id string) *Transcript {
 	at := slices.IndexFunc(t.subagents, func(other *Transcript) bool { return other.ID == id })
 	if at < 0 {
 		at = len(t.subagents)
-		t.subagents = append(t.subagents, &Transcript{ID: id, IsSubagent: true})
+		t.subagents = append(t.subagents, &Transcript{ID: id, IsSubagent: true, Parent: t.ID})
 	}
 	return t.subagents[at]
 }

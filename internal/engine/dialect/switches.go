@@ -22,6 +22,8 @@ type Switch struct {
 	Value any      `json:"value"`
 	// Adds is set if the setting is a list, which is to gain the value.
 	Adds bool `json:"adds"`
+	// NeedsTable is set if the rest of its table must be in the same file, or the agent would refuse to start.
+	NeedsTable bool `json:"-"`
 }
 
 // Name stands for that of a server, a skill, a tool or a model.

@@ -31,7 +31,7 @@ var Codex = &Dialect{
 	WaitsForNetwork: true,
 	Switches: Switches{
 		File:     "~/.codex/config.toml",
-		Server:   sets(false, "mcp_servers", Name, "enabled"),
+		Server:   &Switch{Key: []string{"mcp_servers", Name, "enabled"}, Value: false, NeedsTable: true},
 		Skill:    adds(map[string]any{"name": Name, "enabled": false}, "skills", "config"),
 		Effort:   sets("medium", "model_reasoning_effort"),
 		FastTier: sets("default", "service_tier"),

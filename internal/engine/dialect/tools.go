@@ -56,3 +56,8 @@ var fileTool = regexp.MustCompile(`(?i)^(local_shell|shell|shell_command|bash|ex
 
 // CanReadFiles reports whether a tool's name says that it could read an original from the disk.
 func CanReadFiles(tool string) bool { return fileTool.MatchString(tool) }
+
+var waitingTool = regexp.MustCompile(`(?i)(^|_)wait_agent$|^(bash|task)output$`)
+
+// OnlyWaits reports whether a tool waits for a sub-agent, or for a command in the background.
+func OnlyWaits(tool string) bool { return waitingTool.MatchString(tool) }

@@ -75,6 +75,9 @@ func TestAnExtremeARareNameAndAOneOffLineAreFound(t *testing.T) {
 		places := rapid.SliceOfNDistinct(rapid.IntRange(1, count-2), 5, 5, rapid.ID).Draw(t, "places")
 		noise := rapid.Uint32().Draw(t, "noise") | 1
 		now := rapid.IntRange(0, 86399).Draw(t, "start")
+		if strings.Contains(layout, "2026-") {
+			now /= 2 // its date is fixed, so midnight would be a jump back of a day
+		}
 		var planted []string
 		previous := ""
 		log := repeat(count, func(n int) string {

@@ -23,6 +23,41 @@ func (m Mood) isIdle() bool { return m == Off || m == NotSetUp }
 
 func (m Mood) hasBadge() bool { return m == Attention || m == NotSetUp }
 
+// An Icon is all that the tray's icon shows.
+type Icon struct {
+	Mood  Mood
+	Gauge Gauge
+}
+
+// A Gauge is a bar below the mountain. The zero Gauge is none.
+type Gauge struct {
+	isShown, warns bool
+	// tenths is as fine as a panel's few pixels can show.
+	tenths int
+}
+
+// GaugeAt gives one that is filled to some percent.
+func GaugeAt(percent float64, warns bool) Gauge {
+	return Gauge{isShown: true, warns: warns, tenths: min(10, int(percent/10))}
+}
+
+// over draws the gauge, for which it moves a shape up.
+func (g Gauge) over(shape picture, filled, empty color.NRGBA) picture {
+	if !g.isShown {
+		return shape
+	}
+	const left, right, top, bottom, lift = 0.12, 0.88, 0.72, 0.88, 0.12
+	return func(x, y float64) color.NRGBA {
+		switch {
+		case x < left || x > right || y < top || y > bottom:
+			return shape(x, y+lift)
+		case x < left+(right-left)*float64(g.tenths)/10:
+			return filled
+		}
+		return empty
+	}
+}
+
 // Blue is Everest's colour.
 var Blue = color.NRGBA{0x25, 0x63, 0xeb, 0xff}
 
@@ -30,6 +65,7 @@ var (
 	white = color.NRGBA{0xff, 0xff, 0xff, 0xff}
 	black = color.NRGBA{A: 0xff}
 	grey  = color.NRGBA{0x73, 0x79, 0x85, 0xff}
+	navy  = color.NRGBA{0x11, 0x25, 0x55, 0xff}
 	amber = color.NRGBA{0xf5, 0x9e, 0x0b, 0xff}
 )
 
@@ -39,40 +75,52 @@ type picture func(x, y float64) color.NRGBA
 // AppIcon draws the application's icon as a PNG.
 func AppIcon(size int) []byte {
 	const margin = 0.08
-	return render(size, 3, zoom(tile(On), 1-2*margin))
+	return render(size, 3, zoom(tile(Icon{}), 1-2*margin))
 }
 
 // TrayIcon draws a tile that stands out on light and dark panels. It is large and
 // has hard edges, because the tray library garbles pixels that are partly clear.
-func TrayIcon(mood Mood) []byte { return render(128, 1, tile(mood)) }
+func TrayIcon(icon Icon) []byte { return render(128, 1, tile(icon)) }
 
 // TemplatePoints is the height of the macOS menu bar, and so the size that a TemplateIcon is meant for.
 const TemplatePoints = 22
 
 // TemplateIcon draws a black shape for the macOS menu bar, which colours it itself.
-func TemplateIcon(mood Mood) []byte {
-	shape := zoom(func(x, y float64) color.NRGBA {
-		if inMountain(x, y, mood.isIdle()) {
-			return black
-		}
-		return color.NRGBA{}
-	}, 1.3)
-	return render(2*TemplatePoints, 4, badged(shape, mood, black, 0.15))
+func TemplateIcon(icon Icon) []byte {
+	size := 1.3
+	if icon.Gauge.isShown {
+		size = 1.1
+	}
+	faint := color.NRGBA{A: 0x50}
+	shape := icon.Gauge.over(zoom(mountain(icon.Mood, black, color.NRGBA{}), size), black, faint)
+	return render(2*TemplatePoints, 4, badged(shape, icon.Mood, black, 0.15))
 }
 
-func tile(mood Mood) picture {
-	const corner = 0.22
-	return badged(func(x, y float64) color.NRGBA {
-		switch {
-		case math.Hypot(max(0, math.Abs(x-0.5)-0.5+corner), max(0, math.Abs(y-0.5)-0.5+corner)) > corner:
-			return color.NRGBA{}
-		case inMountain(x, y, mood.isIdle()):
-			return white
-		case mood.isIdle():
-			return grey
+func mountain(mood Mood, colour, ground color.NRGBA) picture {
+	return func(x, y float64) color.NRGBA {
+		if inMountain(x, y, mood.isIdle()) {
+			return colour
 		}
-		return Blue
-	}, mood, amber, 0.21)
+		return ground
+	}
+}
+
+func tile(icon Icon) picture {
+	const corner = 0.22
+	ground, filled := Blue, white
+	if icon.Mood.isIdle() {
+		ground = grey
+	}
+	if icon.Gauge.warns {
+		filled = amber
+	}
+	face := icon.Gauge.over(mountain(icon.Mood, white, ground), filled, navy)
+	return badged(func(x, y float64) color.NRGBA {
+		if math.Hypot(max(0, math.Abs(x-0.5)-0.5+corner), max(0, math.Abs(y-0.5)-0.5+corner)) > corner {
+			return color.NRGBA{}
+		}
+		return face(x, y)
+	}, icon.Mood, amber, 0.21)
 }
 
 func badged(under picture, mood Mood, badge color.NRGBA, radius float64) picture {

@@ -98,6 +98,8 @@ var (
 	inPlace     = regexp.MustCompile(`\b(sed|perl) -\w*i`)
 	editFailure = regexp.MustCompile(`(?i)fail(ed|ure)|error|not found|does not apply|could not find|invalid|` +
 		`exit code:? [1-9]|exited with code [1-9]`)
+	// An edit of errors.go has not failed for that.
+	pathOrFile = regexp.MustCompile(`[\w.-]*/[\w./-]+|[\w-]+\.[a-z]\w*`)
 	// What the editing programs themselves say when they fail.
 	editorsError = regexp.MustCompile(`(?m)^g?(sed|patch|perl): |^Can't (open|do inplace)|at -e line \d|Hunk #\d+ FAILED|` +
 		`^error: (corrupt |No valid )?patch|patch does not apply|apply_patch[^\n]*(fail|error)|` +
@@ -136,7 +138,9 @@ func (r *Result) reportsFailedEdit() bool {
 		// The status, and most words for a failure, may be another command's, such as the tests that run after the edit.
 		r.failed = new(slices.ContainsFunc(r.sent.texts, func(text string) bool { return editorsError.MatchString(text[:min(len(text), reach)]) }))
 	default:
-		saysSo := func(text string) bool { return editFailure.MatchString(text[:min(len(text), opening)]) }
+		saysSo := func(text string) bool {
+			return editFailure.MatchString(pathOrFile.ReplaceAllString(text[:min(len(text), opening)], ""))
+		}
 		r.failed = new(r.IsError || slices.ContainsFunc(r.sent.texts, saysSo))
 	}
 	return *r.failed

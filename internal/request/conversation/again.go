@@ -40,22 +40,31 @@ func fetchesOriginal(action unwrap.Action) bool {
 	return slices.ContainsFunc(action.Tools, isOurTool) || slices.ContainsFunc(command.Invocations(action.Script().Text), isOurCommand)
 }
 
-// Retrieved reports whether the next result's call reads an original, and the kind of output that this holds.
-func (c *Conversation) Retrieved(next *Result) (kind string, found bool) {
-	text := next.Call.Name + " " + next.Call.Arguments
-	action := c.ActionOf(next)
-	if action.Continues() {
+// callText is a call, and the command that it waits on.
+func (c *Conversation) callText(result *Result) string {
+	text := result.Call.Name + " " + result.Call.Arguments
+	if action := c.ActionOf(result); action.Continues() {
 		text += " " + action.Script().Text
 	}
+	return text
+}
+
+func (c *Conversation) readsOriginal(result *Result) bool {
+	text := c.callText(result)
 	// Looking a tool up is not calling it.
-	if dialect.RoleOf(next.Call.Name) == dialect.FindsTools {
-		return "", false
+	if !mentionsOriginals(text) || dialect.RoleOf(result.Call.Name) == dialect.FindsTools {
+		return false
 	}
-	if !mentionsOriginals(text) || !originalPath.MatchString(text) && !fetchesOriginal(action) {
+	return originalPath.MatchString(text) || fetchesOriginal(c.ActionOf(result))
+}
+
+// Retrieved reports whether the next result's call reads an original, and the kind of output that this holds.
+func (c *Conversation) Retrieved(next *Result) (kind string, found bool) {
+	if !c.readsOriginal(next) {
 		return "", false
 	}
 	const maxIDs = 8
-	for _, id := range originalID.FindAllString(text, maxIDs) {
+	for _, id := range originalID.FindAllString(c.callText(next), maxIDs) {
 		for _, earlier := range c.Results {
 			if earlier.Decision != nil && earlier.Decision.Kind != "" && earlier.Key.ID() == id {
 				return earlier.Decision.Kind, true

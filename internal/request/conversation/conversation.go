@@ -23,6 +23,9 @@ type Conversation struct {
 	// ReadsFiles is set if the model was last offered a tool that could read an original.
 	ReadsFiles bool
 
+	// Lot is the zero Lot unless it is in a trial that is running.
+	Lot store.Lot
+
 	Gauge prune.Gauge
 	// Account belongs to the ledger.
 	Account *ledger.Account

@@ -13,6 +13,10 @@ import (
 type Bill struct {
 	Run          string
 	Conversation string
+	// Lot is the id of the conversation's, in a trial.
+	Lot string
+	// Deeds are those that the request is the first to tell of.
+	Deeds store.Deeds
 	// Account is the conversation's. Only the ledger uses it.
 	Account *Account
 	At      time.Time
@@ -120,7 +124,7 @@ func (b Bill) UsageEntries() []store.Entry {
 // entry is at the prices of a request with this usage.
 func (b Bill) entry(line string, count int64, usage tokens.Usage) store.Entry {
 	return store.Entry{
-		Run: b.Run, Conversation: b.Conversation, At: b.At, Model: b.Model, LongCache: b.LongCache, Subscription: b.Subscription,
+		Run: b.Run, Conversation: b.Conversation, Lot: b.Lot, At: b.At, Model: b.Model, LongCache: b.LongCache, Subscription: b.Subscription,
 		LongPrompt: savings.IsLongPrompt(b.Model, usage), Priority: wire.IsFastTier(b.AskedTier, b.ServedTier, b.Subscription),
 		Line: line, Count: count, Tokens: usage,
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/redact"
@@ -77,6 +78,7 @@ type queue struct {
 	uncounted []uncounted
 	entries   []store.Entry
 	bills     []Bill
+	readings  []store.LimitReading
 	used      []store.Key
 	pinned    []store.Key
 	originals []unsaved
@@ -160,6 +162,14 @@ func (k *Keeper) Record(entry store.Entry) {
 	k.enqueue(func() { k.queue.entries = append(k.queue.entries, entry) })
 }
 
+// NoteLimits records how full a plan's limits are at this point of a run.
+func (k *Keeper) NoteLimits(run string, windows []limits.Window) {
+	for _, w := range windows {
+		reading := store.LimitReading{Run: run, Name: string(w.Plan) + " " + w.Name(), Account: w.Account, Percent: w.UsedPercent}
+		k.enqueue(func() { k.queue.readings = append(k.queue.readings, reading) })
+	}
+}
+
 // MarkUsed puts off the expiry of decisions that were sent again.
 func (k *Keeper) MarkUsed(keys []store.Key) {
 	k.enqueue(func() { k.queue.used = append(k.queue.used, keys...) })
@@ -238,7 +248,7 @@ func (k *Keeper) flush(everything bool) (done bool) {
 	}
 	batch := k.count(waiting, changedRuns)
 	batch.Spending = k.takeSpending(everything)
-	if len(batch.Runs)+len(batch.Entries)+len(batch.Counted)+len(batch.Spending) > 0 {
+	if len(batch.Runs)+len(batch.Entries)+len(batch.Counted)+len(batch.Spending)+len(batch.Readings) > 0 {
 		k.unwritten = append(k.unwritten, batch)
 	}
 	k.saveOriginals(waiting.originals)
@@ -276,7 +286,7 @@ func (k *Keeper) writeBatches() error {
 
 // count does the counting that was put off.
 func (k *Keeper) count(waiting queue, changedRuns []store.Run) store.Batch {
-	batch := store.Batch{Runs: changedRuns, Seen: map[string]time.Time{}, Entries: waiting.entries}
+	batch := store.Batch{Runs: changedRuns, Seen: map[string]time.Time{}, Entries: waiting.entries, Readings: waiting.readings}
 	for _, next := range waiting.uncounted {
 		decision := next.decision
 		if decision.TokensBefore > 0 {
@@ -299,6 +309,7 @@ func (k *Keeper) count(waiting queue, changedRuns []store.Run) store.Batch {
 		entries := bill.Account.Book(bill)
 		k.addSpending(bill, entries)
 		batch.Entries = addEntries(batch.Entries, entries)
+		batch.Deeds = append(batch.Deeds, store.RunDeeds{Run: bill.Run, Model: bill.Model, Lot: bill.Lot, Deeds: bill.Deeds})
 	}
 	return batch
 }
@@ -321,5 +332,6 @@ func addEntries(sums, entries []store.Entry) []store.Entry {
 
 func sameLineAndMinute(a, b store.Entry) bool {
 	samePrices := a.PriceLabel() == b.PriceLabel() && a.Subscription == b.Subscription
-	return samePrices && a.Line == b.Line && a.Run == b.Run && a.Conversation == b.Conversation && a.At.Unix()/60 == b.At.Unix()/60
+	sameOwner := a.Run == b.Run && a.Conversation == b.Conversation && a.Lot == b.Lot
+	return samePrices && sameOwner && a.Line == b.Line && a.At.Unix()/60 == b.At.Unix()/60
 }

@@ -18,7 +18,7 @@ func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
 	bill := ledger.Bill{
 		Run: w.decider.run, Conversation: w.history.ID, Account: w.history.Account, Levers: leversIn(w.history, w.firstNew),
 		Model: w.request.Model, Subscription: w.request.Subscription, AskedTier: w.request.Tier, Effort: w.request.Effort,
-		CompactsAt: savings.CompactsAt(w.request.Model),
+		CompactsAt: savings.CompactsAt(w.request.Model), Lot: w.history.Lot.ID, Deeds: w.deeds(),
 		// A request with no results may be a warm-up or an errand, and does not keep the history in the cache.
 		HoldsHistory: len(w.history.Results) > 0 || w.decider.savesOriginals,
 	}

@@ -64,12 +64,12 @@ func (d *decider) consult(ctx context.Context, client *remote.Client, results []
 	}
 }
 
-// compressorFailure says why the model-backed compressor had no part in a decision, if it failed.
-func (d *decider) compressorFailure(key store.Key) string {
-	if consulted := d.consulted[key]; consulted != nil && consulted.failure != nil {
-		return consulted.failure.Error()
+// noteIn records whether the model-backed compressor was asked, and why it had no part in a decision if it failed.
+func (c *consultation) noteIn(decision *store.Decision) {
+	decision.Consulted = c.failure != nil || len(c.answers) > 0
+	if c.failure != nil {
+		decision.CompressorFailure = c.failure.Error()
 	}
-	return ""
 }
 
 func (d *decider) ask(ctx context.Context, client *remote.Client, section compress.Section) (answer compress.Answer, err error) {

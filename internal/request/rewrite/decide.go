@@ -94,7 +94,9 @@ func (d *decider) decide(result *conversation.Result) *store.Decision {
 	if kind, narrows := d.history.NarrowsGap(result); narrows && decision.Retrieves == "" {
 		decision.Retrieves = kind
 	}
-	decision.CompressorFailure = d.compressorFailure(result.Key)
+	if consulted := d.consulted[result.Key]; consulted != nil {
+		consulted.noteIn(decision)
+	}
 	return decision
 }
 

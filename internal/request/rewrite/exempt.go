@@ -16,6 +16,7 @@ import (
 // Why a result is sent unchanged, as "everest show" gives it. No code branches on these.
 const (
 	reasonOff       = "Everest was off"
+	reasonHeldOut   = "the trial holds its conversation out"
 	reasonOurs      = "already shortened by Everest"
 	reasonRaw       = "the command asked for it whole"
 	reasonRetrieval = "the agent read an original"
@@ -67,6 +68,8 @@ func (d *decider) exemptionFor(s subject) (rule exemption, found bool) {
 	switch {
 	case !d.options.Enabled():
 		return exemption{reason: reasonOff}, true
+	case d.history.Lot.HeldOut:
+		return exemption{reason: reasonHeldOut}, true
 	case slices.ContainsFunc(s.action.Tools, ourTool.MatchString):
 		return exemption{reason: reasonOurTool}, true
 	case slices.ContainsFunc(s.action.Tools, d.isProtected):

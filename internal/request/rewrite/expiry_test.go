@@ -29,7 +29,7 @@ func TestAConversationIsStillShortAfterItsDecisionsHaveExpired(t *testing.T) {
 	c.items = append(c.items, testkit.Message("assistant", "done"), testkit.Message("user", "go on"))
 	before := c.send()
 	c.sweep(31, 1<<30)
-	if left, _ := c.Store().Recent(5); len(left) > 0 {
+	if left, _ := c.Store().Recent(store.Pick{}, 5); len(left) > 0 {
 		t.Fatalf("%d decisions have kept their text", len(left))
 	}
 	c.restart()

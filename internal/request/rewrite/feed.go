@@ -13,6 +13,7 @@ import (
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
@@ -44,7 +45,9 @@ type Feed struct {
 // An Origin says whose a Feed is.
 type Origin struct {
 	Conversation, Agent, Project string
-	Transcript                   store.Transcript
+	// Parent is set for a sub-agent.
+	Parent     string
+	Transcript store.Transcript
 }
 
 // NewFeed starts with an empty history.
@@ -55,6 +58,7 @@ func (r *Rewriter) NewFeed(origin Origin) *Feed {
 // walk lines up a request of the feed's.
 func (f *Feed) walk(request *wire.Request) *walk {
 	request.Conversation, request.Agent, request.Project = f.Conversation, f.Agent, f.Project
+	request.Parent = f.Parent
 	request.ReadsByFolder = true
 	w := f.rewriter.newWalk(request, f.history)
 	w.decider.savesOriginals = true
@@ -65,6 +69,7 @@ func (f *Feed) walk(request *wire.Request) *walk {
 func (f *Feed) Restore(request *wire.Request) error {
 	w := f.walk(request)
 	w.noteGoal()
+	w.findLot()
 	f.messageBytes = request.MessageBytes()
 	var restored []*conversation.Result
 	position, turn, size := 0, 0, f.history.Gauge.Tokens
@@ -135,10 +140,13 @@ func (f *Feed) keepOriginalsOf(results []*conversation.Result) (err error) {
 }
 
 // Send notes that a request goes out, with the history as it stands.
-func (f *Feed) Send() {
+func (f *Feed) Send(startsTurn bool) {
 	w := f.walk(&wire.Request{CacheLife: time.Minute}) // any life will do: the response tells the real one
 	w.firstNew = f.sentResults
 	bill := w.bill(f.pruning.justNow)
+	if startsTurn {
+		bill.Deeds[store.UserTurn]++
+	}
 	bill.Cache.TakenForCold = false // the agent knows its cache's life
 	bill.Cache.OpeningTokens = f.openingTokens()
 	bill.CompactsAt = f.CompactsAt
@@ -177,6 +185,11 @@ type Response struct {
 	// The rest is as in a ledger.Bill.
 	Effort, MissCause string
 	PromptsSuggestion bool
+}
+
+// NoteLimits takes a plan's limits as the agent last heard of them.
+func (f *Feed) NoteLimits(windows []limits.Window) {
+	f.rewriter.newObserver(nil, "", f.history, ledger.Bill{Run: f.walk(&wire.Request{}).decider.run}).noteLimits(windows)
 }
 
 // Charge books the response to the last request.

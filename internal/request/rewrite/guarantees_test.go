@@ -318,7 +318,8 @@ func TestPrivateByDefault(t *testing.T) {
 		return nil
 	})
 	entries, _ := c.Store().EntriesSince(time.Time{})
-	run, _ := c.Store().LatestRun()
+	runs, _ := c.Store().LatestRuns(store.Pick{}, 1)
+	run := runs[0]
 	if history := fmt.Sprint(
 		entries,
 		run,
@@ -332,7 +333,7 @@ func TestHonestSavings(t *testing.T) {
 	c := newChat(t)
 	totals := func() savings.Summary {
 		c.Flush()
-		report, err := savings.Latest(c.Store(), savings.NewPrices(nil))
+		report, err := savings.Latest(c.Store(), savings.NewPrices(nil), store.Pick{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -395,7 +396,7 @@ func TestResendingPutsOffExpiry(t *testing.T) {
 		if err := c.Store().Sweep(now.AddDate(0, 0, days), limits); err != nil {
 			t.Fatal(err)
 		}
-		recent, _ := c.Store().Recent(5)
+		recent, _ := c.Store().Recent(store.Pick{}, 5)
 		if _, err := os.Stat(testkit.OriginalPath(first)); (err == nil) != (days == 40) || (len(recent) == 1) != (days == 40) {
 			t.Errorf("after %d days: %v, %d decisions", days, err, len(recent))
 		}

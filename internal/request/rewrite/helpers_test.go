@@ -108,7 +108,7 @@ func (c *chat) complete(id string, input, cached, written int) {
 }
 
 func (c *chat) lastReason() string {
-	recent, err := c.Store().Recent(1)
+	recent, err := c.Store().Recent(store.Pick{}, 1)
 	if err != nil || len(recent) == 0 {
 		c.t.Fatalf("no decision: %v", err)
 	}

@@ -37,7 +37,9 @@ func (o *observer) Header(header http.Header) {
 }
 
 func (o *observer) noteLimits(windows []limits.Window) {
-	if err := limits.Save(filepath.Dir(o.options.Store.Path()), limits.OfAccount(o.account, windows)); err != nil {
+	windows = limits.OfAccount(o.account, windows)
+	o.ledger.NoteLimits(o.bill.Run, windows)
+	if err := limits.Save(filepath.Dir(o.options.Store.Path()), windows); err != nil {
 		o.options.Log.Warn("the plan's limits could not be recorded", "cause", err)
 	}
 }

@@ -17,6 +17,9 @@ type Options struct {
 	Store  *store.Store
 	Log    *slog.Logger
 	Ledger ledger.Options
+	// LaunchLot is set where the launch has decided what the agent gets, so that its conversations cannot be drawn one by one.
+	// They then join this lot, or stay out of a trial that it is not of.
+	LaunchLot *store.Lot
 	// Enabled is asked for each new result. The default is always on.
 	Enabled func() bool
 	// Lossless allows only the changes that hide nothing.

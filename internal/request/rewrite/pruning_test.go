@@ -98,7 +98,7 @@ func TestPruningWaitsForAColdCacheHoweverFullTheContextIs(t *testing.T) {
 		t.Error("the original cannot be read back")
 	}
 	c.Flush()
-	report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
+	report, _ := savings.Latest(c.Store(), savings.NewPrices(nil), store.Pick{})
 	if booked := pruningLine(report); booked.CacheWrite <= 0 {
 		t.Errorf("%+v", report.Kinds)
 	}
@@ -124,7 +124,7 @@ func TestPruningAWarmCacheIsChargedForIt(t *testing.T) {
 	}
 	c.complete("r", 40_000, 10_000, 30_000)
 	c.Flush()
-	if report, _ := savings.Latest(c.Store(), savings.NewPrices(nil)); pruningLine(report).CacheWrite > -28_000 {
+	if report, _ := savings.Latest(c.Store(), savings.NewPrices(nil), store.Pick{}); pruningLine(report).CacheWrite > -28_000 {
 		t.Fatalf("%+v", report.Totals.Saved)
 	}
 }
@@ -211,7 +211,7 @@ func TestACacheThatWasStillWarmIsBookedAndWaitedFor(t *testing.T) {
 		first := stubs(c.send())
 		c.complete("r", 20_000, cached, 20_000-cached)
 		c.Flush()
-		report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
+		report, _ := savings.Latest(c.Store(), savings.NewPrices(nil), store.Pick{})
 		if booked := pruningLine(report); first == 0 || (booked.CacheWrite < 0) != wasWarm {
 			t.Fatalf("with %d cached: %d stubs, booked as %+v", cached, first, booked)
 		}
@@ -304,7 +304,7 @@ func TestSurchargesAreBooked(t *testing.T) {
 		})))
 	}
 	c.Flush()
-	report, _ := savings.Latest(c.Store(), savings.NewPrices(nil))
+	report, _ := savings.Latest(c.Store(), savings.NewPrices(nil), store.Pick{})
 	used := map[string]int64{}
 	for _, model := range report.Models {
 		used[model.Name] = model.TokensUsed()

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -50,7 +51,7 @@ func TestANarrowerCommandCountsOnlyRightAfterAGap(t *testing.T) {
 func (c *chat) retrievals() int64 {
 	c.complete("r", 10_000, 9000, 0)
 	c.Flush()
-	report, err := savings.Latest(c.Store(), savings.NewPrices(nil))
+	report, err := savings.Latest(c.Store(), savings.NewPrices(nil), store.Pick{})
 	if err != nil {
 		c.t.Fatal(err)
 	}

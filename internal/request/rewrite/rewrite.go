@@ -74,6 +74,7 @@ func (r *Rewriter) Rewrite(ctx context.Context, api wire.API, header http.Header
 	}
 	request.ReadsFiles = history.ReadsFiles
 	w := r.newWalk(request, history)
+	w.findLot()
 	w.lineUp(ctx)
 	if request.OnlyCounts {
 		return wire.Outcome{Body: jsonspan.Splice(body, w.edits())}

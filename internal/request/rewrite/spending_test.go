@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/testkit"
 	"everestagi.com/everest/internal/text/tokens"
@@ -30,7 +31,7 @@ func TestUsageIsSharedOutAmongWhatTheServerHolds(t *testing.T) {
 	c.complete("r3", 7000, 6000, 0)
 	c.Flush()
 
-	report, err := usage.Latest(c.Store(), savings.NewPrices(nil))
+	report, err := usage.Latest(c.Store(), savings.NewPrices(nil), store.Pick{})
 	if err != nil || report.Total.TokenCount() != 17_150 || len(report.Servers) != 1 || report.Servers[0].Name != "db" {
 		t.Fatalf("%v: %+v", err, report)
 	}

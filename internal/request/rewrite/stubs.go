@@ -14,7 +14,7 @@ import (
 // This file has the steps of a pruning that are the same behind a proxy, behind a plugin and in a replay.
 
 func (d *decider) mayPrune() bool {
-	if d.options.Pruning == nil || len(d.history.Results) == 0 || !d.readsFiles {
+	if d.options.Pruning == nil || len(d.history.Results) == 0 || !d.readsFiles || d.history.Lot.HeldOut {
 		return false
 	}
 	return !d.isExcludedAgent() && !d.isInExcludedProject() && d.options.Enabled()

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -29,7 +30,7 @@ func TestOnlyAModelThatCanReadAnOriginalGetsAGap(t *testing.T) {
 		chat := newChat(t)
 		input := []object{{"type": "additional_tools", "tools": c.additional}, testkit.Exec("a", "pytest"), testkit.Output("a", testkit.TestLog(900))}
 		got := chat.sendRequest(object{"tools": c.tools, "input": input})[0]
-		recent, _ := chat.Store().Recent(1)
+		recent, _ := chat.Store().Recent(store.Pick{}, 1)
 		if hasGap := testkit.OriginalPath(got) != ""; hasGap != c.readsFiles || strings.Contains(recent[0].Verdict, "no tool") == c.readsFiles {
 			t.Errorf("%s: taken for %s:\n%.300s", name, recent[0].Verdict, got)
 		}

@@ -17,10 +17,12 @@ import (
 // identify fills in what follows from who sent a request.
 func (r *Request) identify(header func(name string) string) {
 	r.Account = header("Chatgpt-Account-Id")
+	r.Parent = cmp.Or(r.Parent, header("X-Parent-Session-Id"))
 	sender := dialect.Recognise(header)
 	if sender == nil {
 		return
 	}
+	r.IsErrand = r.IsErrand || len(r.Tools) == 0 && r.Continues == ""
 	r.Agent = sender.Name
 	r.ReadsByFolder = sender.ReadsByFolder
 	r.ResendsHistory = sender.ResendsHistory && header("Upgrade") != ""

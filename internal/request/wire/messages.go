@@ -47,6 +47,9 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 	if session := header.Get("X-Claude-Code-Session-Id"); session != "" {
 		// Subagents share the session's id, but not its history.
 		request.Conversation = strings.TrimSuffix(session+"/"+header.Get("X-Claude-Code-Agent-Id"), "/")
+		if request.Conversation != session {
+			request.Parent = session
+		}
 	}
 	request.Subscription = strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), "oauth-")
 	request.identify(header.Get)

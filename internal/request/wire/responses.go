@@ -59,6 +59,10 @@ func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
 	request.Conversation = cmp.Or(client.Get("thread_id").Str, header.Get("Thread-Id"), sessionHeader(header), cacheKey)
 	const turnMetadata = "X-Codex-Turn-Metadata"
 	turn := cmp.Or(client.Get(strings.ToLower(turnMetadata)).Str, header.Get(turnMetadata))
+	if root := cmp.Or(client.Get("session_id").Str, header.Get("Session-Id")); root != request.Conversation {
+		request.Parent = root
+	}
+	request.IsErrand = cmp.Or(gjson.Get(turn, "request_kind").Str, "turn") != "turn" || gjson.Get(turn, "thread_source").Str == "thread_title"
 	for workspace := range gjson.Get(turn, "workspaces").ForEach {
 		request.Project = workspace.Str
 		break

@@ -43,6 +43,10 @@ type Request struct {
 	Model string
 	// Conversation tells one history from another. It may be empty.
 	Conversation string
+	// Parent is the conversation that has started this one, if it is a sub-agent's.
+	Parent string
+	// IsErrand is set if the agent asks for its own ends, as for a title or a summary.
+	IsErrand bool
 	// Continues names the response whose history the Items extend. It is empty
 	// when the Items are the whole history.
 	Continues string
@@ -133,6 +137,11 @@ func (r *Request) FirstNew() int {
 		}
 	}
 	return 0
+}
+
+// StartsTurn reports whether the user has just spoken.
+func (r *Request) StartsTurn() bool {
+	return r.Parent == "" && !r.IsErrand && len(r.Items) > 0 && r.Items[len(r.Items)-1].Kind == UserText
 }
 
 // OpeningBytes is roughly the size of all that comes before the model's first call: the instructions, the tools and the first messages.

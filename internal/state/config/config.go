@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/text/tomledit"
 )
 
 // Config is the content of config.toml, with defaults filled in.
@@ -122,7 +123,13 @@ type Desktop struct {
 	Notifications bool `toml:"notifications"`
 	// Figure puts a limit's use, or today's saving, beside the icon. Only the macOS menu bar can show it.
 	Figure bool `toml:"figure"`
+	// Theme is one of Themes, and Scale enlarges the windows. The first theme, and a scale of 0, follow the desktop.
+	Theme string  `toml:"theme"`
+	Scale float64 `toml:"scale"`
 }
+
+// Themes are the values of desktop.theme.
+var Themes = []string{"system", "light", "dark"}
 
 // Updates says whether Everest looks for a new version by itself.
 type Updates struct {
@@ -166,7 +173,7 @@ func Default() Config {
 			KeepThreshold: 0.5, PreserveRecentMessages: 6,
 			MaxStateTokens: 25_000, Scorer: "local", JevURL: "https://api.typesafe.ai/v1/systemone",
 		},
-		Desktop: Desktop{Notifications: true},
+		Desktop: Desktop{Notifications: true, Theme: Themes[0]},
 		Updates: Updates{Automatic: true},
 		Store:   Store{RetentionDays: 30, MaxMegabytes: 2048},
 	}
@@ -195,7 +202,7 @@ func Load(path string) (Config, error) {
 func parse(text string) (Config, error) {
 	config := Default()
 	if nul := strings.IndexByte(text, 0); nul >= 0 {
-		return config, fmt.Errorf("line %d: a NUL byte; if the file is UTF-16 without a byte order mark, save it as UTF-8", lineAt(text, nul))
+		return config, fmt.Errorf("line %d: a NUL byte; if the file is UTF-16 without a byte order mark, save it as UTF-8", tomledit.LineAt(text, nul))
 	}
 	err := decode(text, &config)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
@@ -207,12 +214,12 @@ func parse(text string) (Config, error) {
 		return config, describe(err, text)
 	}
 	if key, problem := config.validate(); problem != nil {
-		return config, fmt.Errorf("line %d: %s %w", lineOf(text, key), strings.Join(key, "."), problem)
+		return config, fmt.Errorf("line %d: %s %w", tomledit.LineOf(text, key), strings.Join(key, "."), problem)
 	}
 	// Earlier versions took any value for these, and their files must still open.
 	warn := func(key string, problem error) {
 		if problem != nil {
-			config.Warnings = append(config.Warnings, fmt.Sprintf("line %d: %s %v", lineOf(text, splitKey(key)), key, problem))
+			config.Warnings = append(config.Warnings, fmt.Sprintf("line %d: %s %v", tomledit.LineOf(text, splitKey(key)), key, problem))
 		}
 	}
 	warn(ProtectedTools, checkTools(config.Context.Guidance.ProtectTools))

@@ -49,6 +49,8 @@ var meanings = map[string]string{
 
 	"desktop.notifications": "let the tray show popups",
 	"desktop.figure":        "show a figure beside the icon, on macOS",
+	"desktop.theme":         "the windows' colours: system, light or dark",
+	"desktop.scale":         "how large the windows are drawn on Linux, such as 2; 0 to follow the desktop",
 	"updates.automatic":     "look for a new version once a day",
 
 	"proxy.listen":              "the loopback address of 'everest proxy' and the tray's proxy",

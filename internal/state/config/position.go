@@ -4,60 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"sort"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
+
+	"everestagi.com/everest/internal/text/tomledit"
 )
-
-// A statement is one table header or one assignment, with its full key.
-type statement struct {
-	key     []string
-	isTable bool
-	depth   int // of the table that it stands in
-	offset  int // of the key's first byte
-}
-
-// statements lists what a TOML text defines, up to its first syntax error.
-func statements(text string) []statement {
-	var parser unstable.Parser
-	parser.Reset([]byte(text))
-	var table []string
-	var all []statement
-	for parser.NextExpression() {
-		node := parser.Expression()
-		found := statement{isTable: node.Kind != unstable.KeyValue, depth: len(table), offset: -1}
-		if !found.isTable {
-			found.key = slices.Clone(table)
-		}
-		for parts := node.Key(); parts.Next(); {
-			if found.offset < 0 {
-				found.offset = int(parts.Node().Raw.Offset)
-			}
-			found.key = append(found.key, string(parts.Node().Data))
-		}
-		if found.isTable {
-			table = found.key
-		}
-		all = append(all, found)
-	}
-	return all
-}
-
-// lineOf gives the line that sets key, or the inline table around it.
-func lineOf(text string, key []string) int {
-	offset := 0
-	for _, s := range statements(text) {
-		if startsWith(key, s.key) {
-			offset = s.offset
-		}
-	}
-	return lineAt(text, offset)
-}
-
-func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
 var wrongType = regexp.MustCompile(`cannot (?:decode|store) TOML (\w+(?: \w+)?) into .*?(\S+)$`)
 
@@ -88,14 +41,14 @@ func describe(err error, text string) error {
 // firstBadLine places an error that carries no position, such as a key that is set twice.
 // It finds the first statement with which the text no longer decodes.
 func firstBadLine(text string) int {
-	all := statements(text)
+	all := tomledit.Starts(text)
 	if len(all) == 0 {
 		return 1
 	}
 	bad := sort.Search(len(all)-1, func(i int) bool {
-		err := decode(text[:lineStart(text, all[i+1].offset)], &Config{})
+		err := decode(text[:all[i+1]], &Config{})
 		_, onlyUnknown := errors.AsType[*toml.StrictMissingError](err)
 		return err != nil && !onlyUnknown
 	})
-	return lineAt(text, all[bad].offset)
+	return tomledit.LineAt(text, all[bad])
 }

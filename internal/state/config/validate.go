@@ -49,6 +49,12 @@ func (c Config) validate() (key []string, problem error) {
 	if c.History.Scorer != "local" && c.History.Scorer != "jev" {
 		check("history.scorer", errors.New(`must be "local" or "jev"`))
 	}
+	if !slices.Contains(Themes, c.Desktop.Theme) {
+		check("desktop.theme", errors.New(`must be "system", "light" or "dark"`))
+	}
+	if c.Desktop.Scale != 0 {
+		check("desktop.scale", within(c.Desktop.Scale, 0.5, 4))
+	}
 	for model, price := range c.Prices {
 		rates := map[string]*float64{"input": price.Input, "cached": price.Cached, "cache_write": price.CacheWrite, "output": price.Output}
 		for name, rate := range rates {

@@ -14,7 +14,8 @@ import (
 type Output struct {
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`
-	// Agent and Project are empty for a text that came from no agent, as with "everest compress".
+	// Run, Agent and Project are empty for a text that came from no agent, as with "everest compress".
+	Run       string `json:"run"`
 	Agent     string `json:"agent"`
 	Project   string `json:"project"`
 	Command   string `json:"command"`
@@ -30,6 +31,8 @@ type Output struct {
 	// Only Find fills in the texts, and only of a shortened result. Before is empty once the original has expired.
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
+	// Needed is the user's word, for a report, on what the agent needed and did not get.
+	Needed string `json:"-"`
 	// CompressorFailure is why the built-in engine took it in place of the model-backed one.
 	CompressorFailure string `json:"compressor_failure,omitempty"`
 }
@@ -56,7 +59,7 @@ func Describe(s *store.Store, decisions ...*store.Decision) []Output {
 			runs[d.Run], _ = s.Run(d.Run) // an output is worth showing without its run
 		}
 		outputs = append(outputs, Output{
-			ID: d.Key.ID(), Time: d.Created, Agent: runs[d.Run].Agent, Project: runs[d.Run].Project,
+			ID: d.Key.ID(), Time: d.Created, Run: d.Run, Agent: runs[d.Run].Agent, Project: runs[d.Run].Project,
 			Command: d.Command, Kind: d.Kind, Shortened: d.Parts != nil, Reason: d.Reason, Verdict: d.Verdict,
 			CompressorFailure: d.CompressorFailure,
 			BytesBefore:       d.BytesBefore, BytesAfter: d.BytesAfter, TokensBefore: d.TokensBefore, TokensAfter: d.TokensAfter,
@@ -66,20 +69,20 @@ func Describe(s *store.Store, decisions ...*store.Decision) []Output {
 }
 
 // Recent gives the newest outputs, newest first.
-func Recent(s *store.Store, limit int) ([]Output, error) {
+func Recent(s *store.Store, pick store.Pick, limit int) ([]Output, error) {
 	if !s.Exists() {
 		return []Output{}, nil
 	}
-	decisions, err := s.Recent(limit)
+	decisions, err := s.Recent(pick, limit)
 	return Describe(s, decisions...), err
 }
 
-// Last names the newest output.
+// Last names the newest output of the chosen runs.
 const Last = "last"
 
 // Find gives one output with its texts. Its name is Last, or an id in any of its forms, or the start of just one id.
-func Find(s *store.Store, name string) (Output, error) {
-	id, err := resolve(s, name)
+func Find(s *store.Store, pick store.Pick, name string) (Output, error) {
+	id, err := resolve(s, pick, name)
 	if err != nil {
 		return Output{}, err
 	}
@@ -107,12 +110,12 @@ func Find(s *store.Store, name string) (Output, error) {
 	return output, err
 }
 
-func resolve(s *store.Store, name string) (id string, err error) {
+func resolve(s *store.Store, pick store.Pick, name string) (id string, err error) {
 	if id, whole := store.ParseID(name); whole {
 		return id, nil
 	}
 	if name == Last {
-		newest, err := Recent(s, 1)
+		newest, err := Recent(s, pick, 1)
 		if err != nil {
 			return "", err
 		}

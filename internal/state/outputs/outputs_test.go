@@ -12,7 +12,7 @@ import (
 func TestFindTakesLastAndPrefixes(t *testing.T) {
 	s := store.New(t.TempDir(), slog.New(slog.DiscardHandler))
 	defer s.Close()
-	if _, err := Find(s, "ab"); err == nil || s.Exists() {
+	if _, err := Find(s, store.Pick{}, "ab"); err == nil || s.Exists() {
 		t.Fatalf("in an empty store: %v", err)
 	}
 	if err := s.Write(store.Batch{Runs: []store.Run{{ID: "r", Agent: "codex", Project: "/shop"}}}, time.Now()); err != nil {
@@ -26,14 +26,14 @@ func TestFindTakesLastAndPrefixes(t *testing.T) {
 	for name, want := range map[string]string{
 		"last": "ffff00000000", "f": "ffff00000000", "ABC": "abcd00000000", "ctx-ab1": "ab1fff000000", "/x/ctx/abcd00000000": "abcd00000000",
 	} {
-		if got, err := Find(s, name); err != nil || got.ID != want || got.Agent != "codex" || got.Project != "/shop" {
+		if got, err := Find(s, store.Pick{}, name); err != nil || got.ID != want || got.Agent != "codex" || got.Project != "/shop" {
 			t.Errorf("%s: %+v, %v", name, got, err)
 		}
 	}
 	for name, want := range map[string]string{
 		"ab": "more than one", "ac": "no output", "abcd000000000": "no output", "": "not an id", "a-b": "not an id",
 	} {
-		if _, err := Find(s, name); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Find(s, store.Pick{}, name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", name, err)
 		}
 	}

@@ -42,7 +42,8 @@ func (o Output) Report(home string) string {
 	} {
 		fmt.Fprintf(&text, "%-9s %s\n", field[0], field[1])
 	}
-	text.WriteString("\n=== what went wrong ===\n(Say here what the agent needed and did not get.)\n")
+	needed := cmp.Or(redact.Mask(strings.TrimSpace(o.Needed)), "(Say here what the agent needed and did not get.)")
+	fmt.Fprintf(&text, "\n=== what went wrong ===\n%s\n", needed)
 	if o.Shortened {
 		before := redact.Mask(o.Before)
 		after := secretsIn(o.Before, before).Replace(redact.Mask(o.After))

@@ -1,8 +1,11 @@
 package savings
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"everestagi.com/everest/internal/text/brief"
 )
@@ -21,61 +24,107 @@ func Dollars(amount float64) string {
 	return fmt.Sprintf("$%s.%02d", brief.Number(whole/100), whole%100)
 }
 
-// MoreWork says what the saving means to a subscriber, as in "about 19% more work from your limit". It is empty for anyone else.
-func (s Summary) MoreWork() string {
-	switch more := s.MoreWorkPercent; {
-	case more == nil:
-		return ""
-	case *more <= -0.5:
-		return fmt.Sprintf("about %.0f%% less work from your limit", -*more)
-	case *more < 0.5:
-		return "about the same work from your limit"
-	default:
-		return fmt.Sprintf("about %.0f%% more work from your limit", *more)
-	}
+// A Figure is the saving on one base.
+type Figure struct {
+	// Base names it, as in "API keys". Value is the figure alone, and Detail says what it is of.
+	Base, Value, Detail string
+	// Claim is the same in a few words, which can follow the word "Everest".
+	Claim    string
+	Requests int64
 }
 
-// Headline gives the saving in a few words, and in the user's own terms. It can follow the word "Everest".
+// Figures gives one for each way in which requests were paid, the one with the most requests first. None is ever worked out from another's.
+func (s Summary) Figures() (figures []Figure) {
+	if s.OnKeys.Requests > 0 {
+		figures = append(figures, s.keyFigure())
+	}
+	if s.MoreWorkPercent != nil {
+		figures = append(figures, s.planFigure())
+	}
+	if s.IsPartial {
+		figures = append(figures, s.unpricedFigure())
+	}
+	slices.SortStableFunc(figures, func(a, b Figure) int { return cmp.Compare(b.Requests, a.Requests) })
+	return figures
+}
+
+func (s Summary) keyFigure() Figure {
+	keys := s.OnKeys
+	figure := Figure{
+		Base: "API keys", Value: Dollars(keys.SavedUSD), Requests: keys.Requests,
+		Detail: fmt.Sprintf("%.1f%% of a %s bill", keys.Percent(), Dollars(keys.CostUSD+keys.SavedUSD)),
+		Claim:  fmt.Sprintf("saved %s (%.1f%% of the bill)", Dollars(keys.SavedUSD), keys.Percent()),
+	}
+	if keys.SavedUSD < 0 {
+		figure.Claim = fmt.Sprintf("cost %s more (%.1f%% of the bill)", Dollars(-keys.SavedUSD), -keys.Percent())
+	}
+	return figure
+}
+
+func (s Summary) planFigure() Figure {
+	more := *s.MoreWorkPercent
+	figure := Figure{
+		Base: "plans", Value: fmt.Sprintf("%+.0f%%", more), Detail: "work from your limit", Requests: s.OnPlans.Requests,
+		Claim: fmt.Sprintf("gave about %.0f%% more work from your limit", more),
+	}
+	if more <= -0.5 {
+		figure.Claim = fmt.Sprintf("gave about %.0f%% less work from your limit", -more)
+	} else if more < 0.5 {
+		figure.Claim = "gave about the same work from your limit"
+	}
+	return figure
+}
+
+func (s Summary) unpricedFigure() Figure {
+	used, saved := s.Used.Minus(s.PricedUsed), s.Saved.Minus(s.PricedSaved)
+	count := saved.Input() + saved.Output
+	percent := 100 * float64(count) / float64(max(1, count+used.Input()+used.Output))
+	figure := Figure{
+		Base: "models with no price", Value: brief.Number(count), Detail: fmt.Sprintf("tokens, or %.1f%%", percent), Requests: s.Unpriced,
+		Claim: fmt.Sprintf("saved %s (%.1f%%)", brief.Counted(count, "token"), percent),
+	}
+	if count < 0 {
+		figure.Claim = fmt.Sprintf("cost %s more (%.1f%%)", brief.Counted(-count, "token"), -percent)
+	}
+	return figure
+}
+
+// Headline gives the first figure's Claim, and names its base if there are others.
 func (s Summary) Headline() string {
-	if s.MoreWorkPercent != nil {
-		return "gave " + s.MoreWork()
-	}
-	return s.Amount()
-}
-
-// Amount gives the saving in dollars, or else in tokens. A subscriber's dollars are not called a bill.
-func (s Summary) Amount() string {
-	whole := " of the bill"
-	if s.MoreWorkPercent != nil {
-		whole = " at list prices"
-	}
-	switch {
-	case s.Responses == 0 && s.Hooks.BytesSaved < 0:
+	switch figures := s.Figures(); {
+	case len(figures) > 1:
+		return figures[0].Claim + " on " + figures[0].Base
+	case len(figures) == 1:
+		return figures[0].Claim
+	case s.Hooks.BytesSaved < 0:
 		return fmt.Sprintf("cost about %s more through hooks", brief.Counted(-s.Hooks.TokensSaved(), "token"))
-	case s.Responses == 0 && s.Hooks.Results > 0:
+	case s.Hooks.Results > 0:
 		return fmt.Sprintf("saved about %s through hooks", brief.Counted(s.Hooks.TokensSaved(), "token"))
-	case s.BillPercent == nil && s.TokensSaved() < 0:
-		return fmt.Sprintf("cost %s more (%.1f%%)", brief.Counted(-s.TokensSaved(), "token"), -s.TokenPercent)
-	case s.BillPercent == nil:
-		return fmt.Sprintf("saved %s (%.1f%%)", brief.Counted(s.TokensSaved(), "token"), s.TokenPercent)
-	case *s.SavedUSD < 0:
-		return fmt.Sprintf("cost %s more (%.1f%%%s)", Dollars(-*s.SavedUSD), -*s.BillPercent, whole)
 	}
-	return fmt.Sprintf("saved %s (%.1f%%%s)", Dollars(*s.SavedUSD), *s.BillPercent, whole)
+	return "has no estimate, as the server reports no usage"
 }
 
-// Sentence gives a run's saving in one line.
-func (r Report) Sentence() string {
+// Notes say what the figures rest on, and what they leave out.
+func (r Report) Notes() []string {
 	totals := r.Totals
-	if totals.Unmetered == totals.Responses && totals.Hooks.Results == 0 {
-		return "the server reported no usage, so there is no estimate of the saving"
+	notes := []string{"These are estimates, net of what the agent had to fetch again."}
+	if r.Subscription {
+		notes = append(notes, "A plan has no bill: its limit is taken to be used up as list prices would add up.")
 	}
-	if totals.Shortened == 0 && len(r.Levers) == 0 {
-		return "nothing was shortened in this run"
+	if totals.Hooks.Results > 0 {
+		notes = append(notes, fmt.Sprintf("Hooks saved about %s. They see no requests, so that is in no share or dollar figure.",
+			brief.Counted(totals.Hooks.TokensSaved(), "token")))
 	}
-	results := brief.Counted(totals.Shortened, "new result")
-	if totals.MoreWorkPercent != nil {
-		return fmt.Sprintf("%s, an estimate; it %s on %s", totals.Headline(), totals.Amount(), results)
+	if totals.IsPartial {
+		notes = append(notes, fmt.Sprintf("No price is known for %s, so the dollars leave out %s; see [prices] in the settings.",
+			brief.Words(strings.Join(r.UnknownModels, ", "), 80), brief.Counted(totals.Unpriced, "request")))
 	}
-	return fmt.Sprintf("%s on %s, an estimate", totals.Headline(), results)
+	if s := r.Snippets; s.Calls > 0 {
+		notes = append(notes, fmt.Sprintf("Apart from this, code_snippet saved %s against whole files, in %s.",
+			brief.Counted(s.BytesSaved, "byte"), brief.Counted(s.Calls, "call")))
+	}
+	if totals.Unmetered > 0 {
+		notes = append(notes, fmt.Sprintf("The server gave no usage for %s, which the figures leave out.", brief.Counted(totals.Unmetered, "request")))
+	}
+	return notes
 }

@@ -4,7 +4,6 @@ package savings
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -26,32 +25,40 @@ type Summary struct {
 	// TokenPercent is the share of all tokens, input and output, that was saved.
 	TokenPercent float64 `json:"token_percent"`
 
-	// The dollar figures are nil unless every token has a price. A part of the dollars would not match the whole of the tokens.
-	CostUSD     *float64 `json:"-"`
-	SavedUSD    *float64 `json:"-"`
-	BillPercent *float64 `json:"-"`
-	PricedPart
+	// The dollars are at list prices, and stand for PricedUsed and PricedSaved. They are null if no model has a price.
+	CostUSD     *float64     `json:"cost_usd"`
+	SavedUSD    *float64     `json:"saved_usd"`
+	BillPercent *float64     `json:"bill_percent"`
+	PricedUsed  tokens.Usage `json:"priced_tokens_used"`
+	PricedSaved tokens.Usage `json:"priced_tokens_saved"`
+	// IsPartial is set if some tokens have no price. Unpriced counts their requests.
+	IsPartial bool  `json:"partly_priced"`
+	Unpriced  int64 `json:"unpriced_requests"`
 
-	// MoreWorkPercent is how much further a subscription's limit went; null if no request was on one. No vendor gives
+	// OnKeys is the part that was billed by the token, and OnPlans the part that drew on a subscription's limits.
+	OnKeys  Base `json:"on_keys"`
+	OnPlans Base `json:"on_plans"`
+	// MoreWorkPercent is how much further those limits went; null if no request was on one. No vendor gives
 	// a limit in tokens, so this takes a limit to be drawn on as the list prices would be.
 	MoreWorkPercent *float64 `json:"more_work_percent"`
 	// Hooks is counted in Shortened, but in no figure of tokens or dollars.
 	Hooks HookUse `json:"hooks"`
-
-	// These weigh the requests that were on a subscription.
-	planUsed, planSaved float64
 }
 
-// A PricedPart is the part of a Summary whose models have a price, with the tokens that its dollars stand for.
-// The dollars are nil if no model has one.
-type PricedPart struct {
-	// IsPartial is set if some tokens have no price.
-	IsPartial      bool         `json:"partly_priced"`
-	PricedUsed     tokens.Usage `json:"priced_tokens_used"`
-	PricedSaved    tokens.Usage `json:"priced_tokens_saved"`
-	PricedCostUSD  *float64     `json:"cost_usd"`
-	PricedSavedUSD *float64     `json:"saved_usd"`
-	PricedPercent  *float64     `json:"bill_percent"`
+// A Base is the requests that were paid for in one way, with the figures that are of them alone.
+// On a key, a request with no price is in no Base. On a plan, whose figure is only a ratio, it is taken at typical prices.
+type Base struct {
+	Requests int64   `json:"requests"`
+	CostUSD  float64 `json:"cost_usd"`
+	SavedUSD float64 `json:"saved_usd"`
+}
+
+// Percent is the saving's share of what the requests would have cost.
+func (b Base) Percent() float64 {
+	if b.CostUSD+b.SavedUSD <= 0 {
+		return 0
+	}
+	return 100 * b.SavedUSD / (b.CostUSD + b.SavedUSD)
 }
 
 // HookUse is what hooks saved. They see no requests, so each result counts once, however often it was sent.
@@ -112,23 +119,16 @@ type Report struct {
 	UnknownModels []string         `json:"unknown_models"`
 }
 
-// Latest reports on the last run that reached a model. With none, the report is empty.
-func Latest(s *store.Store, prices Prices) (Report, error) {
-	run, err := s.LatestRun()
-	if errors.Is(err, store.ErrNotFound) {
-		return Summarise(nil, prices), nil
-	} else if err != nil {
-		return Report{}, err
+// Latest reports on the last of the chosen runs. With none, the report is empty.
+func Latest(s *store.Store, prices Prices, pick store.Pick) (Report, error) {
+	runs, err := s.LatestRuns(pick, 1)
+	if len(runs) == 0 {
+		return Summarise(nil, prices), err
 	}
-	report, err := OfRun(s, prices, run.ID)
-	report.Run = &run
+	entries, err := s.EntriesOf(runs[0].ID)
+	report := Summarise(entries, prices)
+	report.Run = &runs[0]
 	return report, err
-}
-
-// OfRun reports on one run.
-func OfRun(s *store.Store, prices Prices, id string) (Report, error) {
-	entries, err := s.EntriesOf(id)
-	return Summarise(entries, prices), err
 }
 
 // OfConversation gives the totals of one conversation, by its agent's id for it.
@@ -146,17 +146,22 @@ func Since(s *store.Store, prices Prices, since time.Time) (Report, error) {
 }
 
 // SinceOf is Since for one agent or project.
-func SinceOf(s *store.Store, prices Prices, since time.Time, filter store.Filter) (report Report, err error) {
-	var entries []store.Entry
-	if s.Exists() {
-		entries, err = s.EntriesSince(since)
-	}
-	report = Summarise(slices.DeleteFunc(entries, func(e store.Entry) bool { return !filter.Chooses(e.Agent, e.Project) }), prices)
+func SinceOf(s *store.Store, prices Prices, since time.Time, filter store.Filter) (Report, error) {
+	entries, err := chosenEntries(s, since, filter)
+	report := Summarise(entries, prices)
 	report.Filter = filter
 	if !since.IsZero() {
 		report.Since = &since
 	}
 	return report, err
+}
+
+func chosenEntries(s *store.Store, since time.Time, filter store.Filter) ([]store.Entry, error) {
+	if !s.Exists() {
+		return nil, nil
+	}
+	entries, err := s.EntriesSince(since)
+	return slices.DeleteFunc(entries, func(e store.Entry) bool { return !filter.Chooses(e.Agent, e.Project) }), err
 }
 
 // Today reports on the day so far, in the local time zone.
@@ -256,44 +261,56 @@ func (s *Summary) addHook(e store.Entry) {
 
 // add takes the dollars at typical rates if the entry is not priced.
 func (s *Summary) add(e store.Entry, dollars float64, priced bool) {
-	isUse := e.Line == store.LineUsage || e.Line == store.LineUnmetered
+	var part Base
 	switch e.Line {
-	case store.LineUsage:
-		s.Responses += e.Count
 	case store.LineUnmetered:
 		s.Responses += e.Count
 		s.Unmetered += e.Count
+		return
+	case store.LineUsage:
+		s.Responses += e.Count
+		s.Used = s.Used.Plus(e.Tokens)
+		part = Base{Requests: e.Count, CostUSD: dollars}
 	case store.LineRetrieval:
 		s.Retrievals += e.Count
+		s.Saved = s.Saved.Plus(e.Tokens)
+		part.SavedUSD = dollars
 	default:
 		s.Shortened += e.Count
+		s.Saved = s.Saved.Plus(e.Tokens)
+		part.SavedUSD = dollars
 	}
-	total, planTotal := &s.Saved, &s.planSaved
-	if isUse {
-		total, planTotal = &s.Used, &s.planUsed
-	}
-	*total = total.Plus(e.Tokens)
 	if e.Subscription {
-		*planTotal += dollars
+		s.OnPlans.add(part)
 	}
 	if priced {
-		s.addPriced(e.Tokens, dollars, isUse)
+		s.addPriced(e, part)
 	} else if e.Tokens != (tokens.Usage{}) {
 		s.IsPartial = true
+		s.Unpriced += part.Requests
 	}
 }
 
-func (p *PricedPart) addPriced(count tokens.Usage, dollars float64, isUse bool) {
-	if p.PricedCostUSD == nil {
-		p.PricedCostUSD, p.PricedSavedUSD = new(0.0), new(0.0)
+func (b *Base) add(part Base) {
+	b.Requests += part.Requests
+	b.CostUSD += part.CostUSD
+	b.SavedUSD += part.SavedUSD
+}
+
+func (s *Summary) addPriced(e store.Entry, part Base) {
+	if s.CostUSD == nil {
+		s.CostUSD, s.SavedUSD = new(0.0), new(0.0)
 	}
-	if isUse {
-		p.PricedUsed = p.PricedUsed.Plus(count)
-		*p.PricedCostUSD += dollars
-		return
+	*s.CostUSD += part.CostUSD
+	*s.SavedUSD += part.SavedUSD
+	if !e.Subscription {
+		s.OnKeys.add(part)
 	}
-	p.PricedSaved = p.PricedSaved.Plus(count)
-	*p.PricedSavedUSD += dollars
+	if e.Line == store.LineUsage {
+		s.PricedUsed = s.PricedUsed.Plus(e.Tokens)
+	} else {
+		s.PricedSaved = s.PricedSaved.Plus(e.Tokens)
+	}
 }
 
 // setShares gives the saving as a share of what whole would have come to without Everest.
@@ -301,14 +318,11 @@ func (s *Summary) setShares(whole Summary) {
 	if without := whole.TokensUsed() + whole.TokensSaved(); without > 0 {
 		s.TokenPercent = 100 * float64(s.TokensSaved()) / float64(without)
 	}
-	if s.planUsed > 0 {
-		s.MoreWorkPercent = new(100 * s.planSaved / s.planUsed)
+	if s.OnPlans.CostUSD > 0 {
+		s.MoreWorkPercent = new(100 * s.OnPlans.SavedUSD / s.OnPlans.CostUSD)
 	}
-	if s.PricedSavedUSD != nil && *whole.PricedCostUSD+*whole.PricedSavedUSD > 0 {
-		s.PricedPercent = new(100 * *s.PricedSavedUSD / (*whole.PricedCostUSD + *whole.PricedSavedUSD))
-	}
-	if !s.IsPartial && !whole.IsPartial {
-		s.CostUSD, s.SavedUSD, s.BillPercent = s.PricedCostUSD, s.PricedSavedUSD, s.PricedPercent
+	if s.SavedUSD != nil && *whole.CostUSD+*whole.SavedUSD > 0 {
+		s.BillPercent = new(100 * *s.SavedUSD / (*whole.CostUSD + *whole.SavedUSD))
 	}
 }
 

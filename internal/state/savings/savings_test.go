@@ -1,10 +1,13 @@
 package savings
 
 import (
+	"errors"
+	"log/slog"
 	"math"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
@@ -61,48 +64,65 @@ func TestALossIsShownAsOne(t *testing.T) {
 	}
 }
 
-// The total once gave the known model's dollars and share beside both models' tokens.
-func TestAnUnknownModelTakesTheDollarsOutOfATotal(t *testing.T) {
-	known, unknown := ledger("gpt-6.1-sol", false), ledger("claude-unheard-of", false)
-	for _, entries := range [][]store.Entry{slices.Concat(known, unknown), slices.Concat(unknown, known)} {
-		report := Summarise(entries, NewPrices(nil))
-		if got := report.Totals.Headline(); got != "saved 12,000,000 tokens (31.4%)" || report.Days[0].CostUSD != nil {
-			t.Errorf("%s, %+v", got, report.Days)
-		}
-		if got := report.Models[1].Headline(); got != "saved $3.00 (25.0% of the bill)" {
-			t.Errorf("the known model alone %s", got)
+func TestEachFigureKeepsItsBase(t *testing.T) {
+	entries := func(model string, onPlan bool, requests, used, saved int64) []store.Entry {
+		return []store.Entry{
+			{Model: model, Subscription: onPlan, Line: store.LineUsage, Count: requests, Tokens: tokens.Usage{Uncached: used}},
+			{Model: model, Subscription: onPlan, Line: "test", Count: 1, Tokens: tokens.Usage{Uncached: saved}},
 		}
 	}
-	withNoTokens := append(slices.Clone(known), store.Entry{Model: "claude-unheard-of", Line: store.LineUnmetered, Count: 1})
-	if Summarise(withNoTokens, NewPrices(nil)).Totals.CostUSD == nil {
-		t.Error("a response with no tokens took the dollars out")
+	report := Summarise(slices.Concat(entries("gpt-6.1-sol", true, 4, 100_000, 43_000), entries("unheard-of", false, 3, 9e9, 1e9),
+		entries("gpt-6.1-sol", false, 50_000, 905e6, 95e6)), NewPrices(nil))
+	want := []Figure{
+		{"API keys", "$190.00", "9.5% of a $2,000.00 bill", "saved $190.00 (9.5% of the bill)", 50_000},
+		{"plans", "+43%", "work from your limit", "gave about 43% more work from your limit", 4},
+		{"models with no price", "1,000,000,000", "tokens, or 10.0%", "saved 1,000,000,000 tokens (10.0%)", 3},
+	}
+	if got := report.Totals.Figures(); !slices.Equal(got, want) || report.Totals.Headline() != want[0].Claim+" on API keys" {
+		t.Errorf("%q, from %+v", report.Totals.Headline(), got)
+	}
+	if notes := strings.Join(report.Notes(), "\n"); !strings.Contains(notes, "unheard-of, so the dollars leave out 3 requests") {
+		t.Error(notes)
 	}
 }
 
 func TestASubscriberIsToldOfWorkAndNeverOfABill(t *testing.T) {
 	for _, model := range []string{"gpt-6.1-sol", "no-price"} {
-		report := Summarise([]store.Entry{
-			{Agent: "codex", Model: model, Subscription: true, Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 8_400_000}},
-			{Agent: "codex", Model: model, Subscription: true, Line: "test", Count: 1, Tokens: tokens.Usage{Uncached: 1_600_000}},
-			// What an API key pays for draws on no limit.
-			{Agent: "other", Model: model, Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 10_000_000}},
-		}, NewPrices(nil))
-		if got := report.Totals.Headline(); got != "gave about 19% more work from your limit" {
+		totals := Summarise([]store.Entry{
+			{Model: model, Subscription: true, Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 8_400_000}},
+			{Model: model, Subscription: true, Line: "test", Count: 1, Tokens: tokens.Usage{Uncached: 1_600_000}},
+		}, NewPrices(nil)).Totals
+		if got := totals.Headline(); !strings.HasPrefix(got, "gave about 19% more work from your limit") || totals.OnKeys != (Base{}) {
 			t.Errorf("%s: %s", model, got)
 		}
-		if got := report.Sentence(); strings.Contains(got, "bill") || !strings.Contains(got, "estimate") || !strings.Contains(got, "(8.0%") {
-			t.Errorf("%s: %s", model, got)
+	}
+}
+
+func TestAnExportHoldsNoFormula(t *testing.T) {
+	s, now := store.New(t.TempDir(), slog.New(slog.DiscardHandler)), time.Date(2026, 12, 1, 12, 0, 0, 0, time.Local)
+	defer s.Close()
+	batch := store.Batch{Runs: []store.Run{{ID: "r", Agent: "codex", Project: `/a, "b"`}}}
+	for _, model := range []string{"gpt-6.1-sol", "=cmd()"} {
+		for line, count := range map[string]int64{store.LineUsage: 3e6, "test": 1e6} {
+			batch.Entries = append(batch.Entries, store.Entry{Run: "r", At: now, Model: model, Line: line, Count: 2, Tokens: tokens.Usage{Uncached: count}})
 		}
-		if report.Agents[0].Name != "codex" || report.Agents[1].MoreWorkPercent != nil {
-			t.Errorf("%s: by agent: %+v", model, report.Agents)
-		}
+	}
+	var table strings.Builder
+	if err := errors.Join(s.Write(batch, now), Export(&table, s, NewPrices(nil), time.Time{}, store.Filter{})); err != nil {
+		t.Fatal(err)
+	}
+	const want = `2026-12-01,codex,"/a, ""b""",'=cmd(),key,2,2,0,3000000,1000000,,
+2026-12-01,codex,"/a, ""b""",gpt-6.1-sol,key,2,2,0,3000000,1000000,6.000000,2.000000
+`
+	if _, rows, _ := strings.Cut(table.String(), "\n"); rows != want {
+		t.Error(rows)
 	}
 }
 
 func TestHooksCountAsResultsButInNoShare(t *testing.T) {
 	hook := store.Entry{Agent: "claude", Line: store.LineHook, Count: 2, Bytes: 40_000}
 	report := Summarise([]store.Entry{hook}, NewPrices(nil))
-	if got := report.Sentence(); got != "saved about 10,000 tokens through hooks on 2 new results, an estimate" || len(report.UnknownModels) > 0 {
+	if got := report.Totals.Headline(); got != "saved about 10,000 tokens through hooks" || len(report.UnknownModels) > 0 {
 		t.Errorf("%s; unknown models %q", got, report.UnknownModels)
 	}
 	used := store.Entry{Model: "gpt-6.1-sol", Line: store.LineUsage, Count: 1, Tokens: tokens.Usage{Uncached: 1000}}

@@ -83,6 +83,8 @@ type Details struct {
 	Failed bool `json:"failed,omitempty"` // it was sent unchanged because something broke
 	// CompressorFailure is why the built-in engine took the result in place of the model-backed one.
 	CompressorFailure string `json:"compressor_failure,omitempty"`
+	// Consulted is set if that one was asked at all.
+	Consulted bool `json:"consulted,omitempty"`
 	// AlreadySeen is set if the model had the result whole before Everest came to decide.
 	AlreadySeen bool `json:"already_seen,omitempty"`
 	// OriginalBytes is the size of the file that it names. The first release wrote none.
@@ -245,9 +247,16 @@ func encodeParts(parts []string) (encoded []byte) {
 	return encoded
 }
 
-// Recent gives the newest decisions, but for those on results that the model had already seen.
-func (s *Store) Recent(limit int) ([]*Decision, error) {
-	return selectAll(s, scanDecision, selectDecisions+`WHERE `+detail("already_seen")+` IS NULL ORDER BY rowid DESC LIMIT ?`, limit)
+// Recent gives the newest decisions of the chosen runs, but for those on results that the model had already seen.
+// What belongs to no project, as the work of "everest compress" does, counts as any project's.
+func (s *Store) Recent(pick Pick, limit int) ([]*Decision, error) {
+	projects, err := s.projectsOf(pick)
+	if err != nil {
+		return nil, err
+	}
+	return selectAll(s, scanDecision, selectDecisions+`WHERE (?1 = '' OR run = ?1) AND `+detail("already_seen")+` IS NULL
+		AND (?2 = '' OR run NOT IN (SELECT id FROM runs WHERE project != '' AND project NOT IN (SELECT value FROM json_each(nullif(?2, '')))))
+		ORDER BY rowid DESC LIMIT ?3`, pick.Run, projects, limit)
 }
 
 // DecisionsOfRun gives a run's newest decisions, oldest first and without their Parts.
@@ -262,9 +271,14 @@ func (s *Store) DecisionsOfRun(run string, limit int) ([]*Decision, error) {
 // LastFailure gives the newest recent decision that a failure forced, or nil.
 func (s *Store) LastFailure(since time.Time) (*Decision, error) { return s.lastWith("failed", since) }
 
-// LastCompressorFailure gives the newest recent decision that the built-in engine made because the model-backed one failed, or nil.
+// LastCompressorFailure gives the newest recent decision that the built-in engine made
+// because the model-backed one failed. It is nil if there is none, or if that has worked since.
 func (s *Store) LastCompressorFailure(since time.Time) (*Decision, error) {
-	return s.lastWith("compressor_failure", since)
+	last, err := s.lastWith("consulted", since)
+	if last == nil || last.CompressorFailure == "" {
+		return nil, err
+	}
+	return last, err
 }
 
 func (s *Store) lastWith(field string, since time.Time) (*Decision, error) {

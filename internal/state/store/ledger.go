@@ -32,6 +32,8 @@ type Entry struct {
 	Run string
 	// Conversation is optional. It is used for writing alone, and stored only as a hash.
 	Conversation string
+	// Lot is the id of its conversation's, in a trial.
+	Lot          string
 	At           time.Time
 	Model        string
 	LongCache    bool // most of its cache writes last an hour, and so have a price of their own
@@ -85,6 +87,8 @@ type Batch struct {
 	Runs     []Run
 	Entries  []Entry
 	Spending []Spending
+	Deeds    []RunDeeds
+	Readings []LimitReading
 	Counted  []*Decision          // whose token counts are new
 	Seen     map[string]time.Time // conversations, by their id
 	Used     []Key                // decisions that were sent again
@@ -139,7 +143,8 @@ func (s *Store) Write(batch Batch, now time.Time) error {
 			exec(`INSERT OR REPLACE INTO marks VALUES (?, ?)`, seenMark(conversation), at.Unix())
 		}
 		if err == nil {
-			err = errors.Join(writeSpending(db, tx, batch.Spending), writeConversations(db, tx, batch.Entries, now))
+			err = errors.Join(writeSpending(db, tx, batch.Spending), writeConversations(db, tx, batch.Entries, now),
+				writeLots(db, tx, batch.Entries), writeDeeds(db, tx, batch.Deeds), writeReadings(db, tx, batch.Readings))
 		}
 		if err != nil {
 			return err

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
+	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -49,26 +52,69 @@ func (f Filter) Chooses(agent, project string) bool {
 func (f Filter) folder() string { return strings.TrimSuffix(f.Project, "/") + "/" }
 
 // Run gives the run with an id.
-func (s *Store) Run(id string) (Run, error) { return s.oneRun(`WHERE id = ?`, id) }
-
-// LatestRun gives the last run that reached a model, or in which a hook shortened a result. It creates no store.
-func (s *Store) LatestRun() (Run, error) {
-	if !s.Exists() {
-		return Run{}, ErrNotFound
+func (s *Store) Run(id string) (Run, error) {
+	runs, err := selectAll(s, scanRun, selectRuns+`WHERE id = ?`, id)
+	if len(runs) == 0 {
+		return Run{}, cmp.Or(err, ErrNotFound)
 	}
-	return s.oneRun(`WHERE EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN (?, ?, ?)) ORDER BY active DESC LIMIT 1`,
-		LineUsage, LineUnmetered, LineHook)
+	return runs[0], err
 }
 
-func (s *Store) oneRun(condition string, args ...any) (Run, error) {
-	runs, err := selectAll(s, scanRun, selectRuns+condition, args...)
-	if err == nil && len(runs) == 0 {
-		err = ErrNotFound
+// A Pick chooses one run, or else the runs of the project that holds a folder. With none there, or with neither field, it chooses all.
+type Pick struct{ Run, Folder string }
+
+// projectsOf gives the folders of the chosen project's runs as a JSON list, or "" if the Pick names no project that has any.
+func (s *Store) projectsOf(pick Pick) (string, error) {
+	if pick.Run != "" || pick.Folder == "" {
+		return "", nil
 	}
+	folders, err := selectAll(s, scanOne[string], `SELECT DISTINCT project FROM runs WHERE `+hasFigures)
+	root := projectRoot(pick.Folder)
+	folders = slices.DeleteFunc(folders, func(folder string) bool { return projectRoot(folder) != root })
+	if err != nil || len(folders) == 0 {
+		return "", err
+	}
+	list, err := json.Marshal(folders)
+	return string(list), err
+}
+
+// hasFigures is SQL for a run that reached a model, or in which a hook shortened a result.
+const hasFigures = `EXISTS (SELECT 1 FROM ledger WHERE run = id AND line IN ('` + LineUsage + `', '` + LineUnmetered + `', '` + LineHook + `'))`
+
+// LatestRuns gives those of the chosen runs that have figures, the newest first. It creates no store.
+func (s *Store) LatestRuns(pick Pick, limit int) ([]Run, error) {
+	if !s.Exists() {
+		return nil, nil
+	}
+	projects, err := s.projectsOf(pick)
 	if err != nil {
-		return Run{}, err
+		return nil, err
 	}
-	return runs[0], nil
+	if pick.Run != "" {
+		return selectAll(s, scanRun, selectRuns+`WHERE id = ?`, pick.Run)
+	}
+	return selectAll(s, scanRun, selectRuns+`WHERE (?1 = '' OR project IN (SELECT value FROM json_each(nullif(?1, '')))) AND `+hasFigures+`
+		ORDER BY active DESC LIMIT ?2`, projects, limit)
+}
+
+// RunsStartingWith gives a few ids.
+func (s *Store) RunsStartingWith(prefix string) ([]string, error) {
+	if !s.Exists() {
+		return nil, nil
+	}
+	return selectAll(s, scanOne[string], `SELECT id FROM runs WHERE id >= ?1 AND substr(id, 1, length(?1)) = ?1 ORDER BY id LIMIT 3`, prefix)
+}
+
+// FirstUse gives the time of the ledger's first entry, or the zero time.
+func (s *Store) FirstUse() (time.Time, error) {
+	if !s.Exists() {
+		return time.Time{}, nil
+	}
+	slots, err := selectAll(s, scanOne[int64], `SELECT slot FROM ledger ORDER BY slot LIMIT 1`)
+	if len(slots) == 0 {
+		return time.Time{}, err
+	}
+	return time.Unix(slots[0]*slotSeconds, 0), err
 }
 
 // Running lists the launched agents that are still alive.

@@ -124,6 +124,32 @@ CREATE TABLE expired (key BLOB PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE pruned_tokens (conversation TEXT PRIMARY KEY, tokens INTEGER NOT NULL) WITHOUT ROWID;
 
+CREATE TABLE deeds (run TEXT NOT NULL, deed TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (run, deed)) WITHOUT ROWID;
+
+CREATE TABLE limit_rises (
+	run     TEXT NOT NULL,
+	name    TEXT NOT NULL,
+	account TEXT NOT NULL,
+	percent REAL NOT NULL,
+	points  REAL NOT NULL,
+	PRIMARY KEY (run, name, account)
+) WITHOUT ROWID;
+
+CREATE TABLE lots (id TEXT PRIMARY KEY, trial TEXT NOT NULL, held_out INTEGER NOT NULL, agent TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE lot_members (conversation TEXT PRIMARY KEY, lot TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE lot_counts (
+	lot          TEXT NOT NULL,
+	model        TEXT NOT NULL,
+	subscription INTEGER NOT NULL,
+	line         TEXT NOT NULL,
+	count        INTEGER NOT NULL,
+	uncached     INTEGER NOT NULL,
+	cached       INTEGER NOT NULL,
+	cache_write  INTEGER NOT NULL,
+	output       INTEGER NOT NULL,
+	UNIQUE (lot, model, subscription, line)
+);
+
 INSERT INTO marks VALUES ('shelves began', unixepoch());
 `}
 

@@ -123,7 +123,7 @@ func TestKillInTheMiddleOfAWrite(t *testing.T) {
 		_, err := s.Find(id)
 		must(t, err)
 	}
-	decisions, err := s.Recent(10_000)
+	decisions, err := s.Recent(Pick{}, 10_000)
 	must(t, err)
 	for _, d := range decisions {
 		if text, err := s.Original(d.Key.ID()); text != bigOriginal {

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/text/brief"
 )
@@ -19,9 +21,11 @@ type Advice struct {
 	Text string `json:"text"`
 	// Percent is the share of the cost that is at stake. Following the advice saves at most that.
 	Percent float64 `json:"percent"`
-	// Agent and Changes are set if the step is to change that agent's settings.
-	Agent   string           `json:"agent,omitempty"`
-	Changes []dialect.Switch `json:"changes,omitempty"`
+	// The step may be to make Changes in an Agent's settings, to give it an Instruction, or to move to a Level. Otherwise it is a habit.
+	Agent       string           `json:"agent,omitempty"`
+	Changes     []dialect.Switch `json:"changes,omitempty"`
+	Instruction string           `json:"instruction,omitempty"`
+	Level       config.Level     `json:"level,omitempty"`
 }
 
 const (
@@ -48,7 +52,7 @@ func advise(report Report, all stakesByAgent) []Advice {
 	if report.Weight <= 0 {
 		return a.advice
 	}
-	a.onHabits()
+	a.onHabits(all)
 	for _, agent := range slices.Sorted(maps.Keys(all)) {
 		a.onSettings(dialect.Named(agent), all[agent])
 		a.onLostCaches(all[agent])
@@ -64,28 +68,43 @@ func (a *adviser) offer(weight, leastPercent float64, advice Advice, format stri
 		return
 	}
 	figure := fmt.Sprintf("%.1f%%", advice.Percent)
-	if a.report.Total.CostUSD != nil {
-		figure += " (" + savings.Dollars(weight) + ")"
+	if total := a.report.Total.CostUSD; total != nil {
+		figure += " (" + savings.Dollars(*total*advice.Percent/100) + ")"
 	}
 	advice.Text = fmt.Sprintf(format, append([]any{figure}, values...)...) + advice.Text
 	a.advice = append(a.advice, advice)
 }
 
-func (a *adviser) onHabits() {
+func (a *adviser) onHabits(all stakesByAgent) {
 	report := a.report
 	opening := report.Part(Instructions).weight + report.Part(Tools).weight + report.Part(Opening).weight
 	a.offer(opening, largeOpening, Advice{}, "The agent's instructions and tools took %s, since every request carries them. "+
 		"Shorten AGENTS.md or CLAUDE.md, and put small tasks into one conversation.")
 	pauses := report.Part(Rewritten)
-	a.offer(pauses.weight, worthAHabit, Advice{}, "Writing the cache again took %s, after %s. "+
+	a.offer(pauses.weight, worthAHabit, Advice{Level: config.Max}, "Writing the cache again took %s, after %s. "+
 		"After a break, start a new conversation for a new task, or run: everest config set level max", brief.Counted(pauses.Count, "pause"))
 	if commands := report.Commands; len(commands) > 0 && commands[0].weight >= leastDollars {
-		a.offer(commands[0].weight, worthAHabit, Advice{},
+		a.offer(commands[0].weight, worthAHabit, all.instruct("Run `%s` with its quiet flag, and on the narrowest target that will do.", commands[0]),
 			"The output of %[2]q took %[1]s. In AGENTS.md or CLAUDE.md, name a quiet flag or a narrower target for it.", commands[0].Name)
 	}
 	if files := report.Files; len(files) > 0 && files[0].weight >= leastDollars {
-		a.offer(files[0].weight, worthAHabit, Advice{}, "Reading %[2]s took %[1]s. Split the file, or tell the agent which part matters.", files[0].Name)
+		a.offer(files[0].weight, worthAHabit, all.instruct("Search `%s` for the part that you need, and read only that.", files[0]),
+			"Reading %[2]s took %[1]s. Split the file, or tell the agent which part matters.", files[0].Name)
 	}
+}
+
+// A name comes from a model's call. Only one that could say nothing of its own may go into the instructions.
+var plainName = regexp.MustCompile(`^[\w./-]{1,80}( [\w-]{1,20})?$`)
+
+// instruct gives the advice to tell the agent that has spent most on a command or a file.
+func (all stakesByAgent) instruct(format string, subject Item) Advice {
+	if !plainName.MatchString(subject.Name) {
+		return Advice{}
+	}
+	byWeight := func(a, b string) int {
+		return cmp.Compare(all[a].subjects.of(subject.Name, "").weight, all[b].subjects.of(subject.Name, "").weight)
+	}
+	return Advice{Agent: slices.MaxFunc(slices.Sorted(maps.Keys(all)), byWeight), Instruction: fmt.Sprintf(format, subject.Name)}
 }
 
 func (a *adviser) onLostCaches(s *stakes) {
@@ -100,7 +119,7 @@ func (a *adviser) onLostCaches(s *stakes) {
 		a.offer(lost.weight, worthAHabit, Advice{}, "A change of %[2]s emptied the cache %[3]s, which took %[1]s. %[4]s",
 			change, brief.Counted(lost.Count, "time"), steps[Change(change)])
 	}
-	a.offer(s.longPrompt, worthAHabit, Advice{}, "The surcharge for very long prompts was %s. To stay below it, run: everest config set level max")
+	a.offer(s.longPrompt, worthAHabit, Advice{Level: config.Max}, "The surcharge for very long prompts was %s. To stay below it, run: everest config set level max")
 }
 
 func (a *adviser) onSettings(agent *dialect.Dialect, s *stakes) {

@@ -2,12 +2,12 @@ package usage
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
@@ -24,10 +24,11 @@ type Item struct {
 	Tokens tokens.Usage `json:"tokens"`
 	// Percent is its share of the cost, in which a cached token weighs little and one of output much.
 	Percent float64 `json:"percent"`
-	// CostUSD is at list prices. It is null unless every token of the report has a price.
+	// CostUSD is at list prices. It leaves out the models that have none, and is null if that is all of the report's.
 	CostUSD *float64 `json:"cost_usd"`
 
-	weight float64
+	// weight is in dollars, at typical prices for a model that has none.
+	weight, dollars float64
 }
 
 // TokenCount sums the buckets of Tokens.
@@ -47,6 +48,8 @@ type Report struct {
 	Total Item `json:"total"`
 	// Guessed counts those of them for which a transcript recorded no usage, and so neither a model nor any output.
 	Guessed int64 `json:"requests_with_guessed_usage"`
+	// Unpriced counts those whose model has no price.
+	Unpriced int64 `json:"unpriced_requests"`
 	// Weight is the total that the shares are of: dollars, at typical prices for a model that has none.
 	Weight float64 `json:"bill_weight"`
 	// Parts add up to Total.
@@ -56,6 +59,19 @@ type Report struct {
 	Commands []Item   `json:"commands"`
 	Files    []Item   `json:"files"`
 	Advice   []Advice `json:"advice"`
+}
+
+// Extent says how much the report covers.
+func (r Report) Extent() string {
+	text := brief.Counted(r.Total.TokenCount(), "token") + " in " + brief.Counted(r.Total.Count, "request")
+	if r.Total.CostUSD == nil {
+		return text
+	}
+	text += ", worth " + savings.Dollars(*r.Total.CostUSD) + " at list prices"
+	if r.Unpriced > 0 {
+		text += " without the " + brief.Counted(r.Unpriced, "request") + " with no price"
+	}
+	return text
 }
 
 // Part gives one of the parts, which is empty if no token went on it.
@@ -68,14 +84,13 @@ func (r Report) Part(part Part) Item {
 	return Item{Name: string(part), Title: titles[part]}
 }
 
-// Latest reports on the last run that reached a model. With none, the report is empty.
-func Latest(s *store.Store, prices savings.Prices) (Report, error) {
-	run, err := s.LatestRun()
-	if errors.Is(err, store.ErrNotFound) {
-		return Summarise(nil, prices), nil
-	} else if err != nil {
-		return Report{}, err
+// Latest reports on the last of the chosen runs. With none, the report is empty.
+func Latest(s *store.Store, prices savings.Prices, pick store.Pick) (Report, error) {
+	runs, err := s.LatestRuns(pick, 1)
+	if len(runs) == 0 {
+		return Summarise(nil, prices), err
 	}
+	run := runs[0]
 	rows, err := s.SpendingIn(store.Span{Run: run.ID, Since: run.Started})
 	report := Summarise(rows, prices)
 	report.Run = &run
@@ -109,9 +124,8 @@ func Summarise(rows []store.Spending, prices savings.Prices) Report {
 	report := Report{Estimate: true, Total: Item{Name: "total"}}
 	parts, servers, commands, files := items{}, items{}, items{}, items{}
 	stakes := stakesByAgent{}
-	allPriced := true
 	for _, row := range rows {
-		cost, priced := prices.Weigh(row.Entry)
+		cost := costOf(row, prices)
 		stakes.add(row, prices)
 		switch row.Line {
 		case store.LineSkill, store.LineTool, store.LineEffort, store.LineSuggestions: // only the advice tells of these
@@ -121,7 +135,9 @@ func Summarise(rows []store.Spending, prices savings.Prices) Report {
 				report.Guessed += row.Count
 			}
 			report.Subscription = report.Subscription || row.Subscription
-			allPriced = allPriced && priced
+			if !cost.isPriced {
+				report.Unpriced += row.Count
+			}
 		case store.LineCommand:
 			commands.of(row.Name, "").add(row, cost)
 		case store.LineFile:
@@ -137,8 +153,8 @@ func Summarise(rows []store.Spending, prices savings.Prices) Report {
 		if report.Weight > 0 {
 			item.Percent = 100 * item.weight / report.Weight
 		}
-		if allPriced && report.Total.Count > 0 {
-			item.CostUSD = new(item.weight)
+		if report.Total.Count > report.Unpriced {
+			item.CostUSD = new(item.dollars)
 		}
 	}
 	finish(&report.Total)
@@ -153,10 +169,24 @@ func Summarise(rows []store.Spending, prices savings.Prices) Report {
 	return report
 }
 
-func (i *Item) add(row store.Spending, cost float64) {
+// A cost is at typical prices unless it is priced.
+type cost struct {
+	weight   float64
+	isPriced bool
+}
+
+func costOf(row store.Spending, prices savings.Prices) (c cost) {
+	c.weight, c.isPriced = prices.Weigh(row.Entry)
+	return c
+}
+
+func (i *Item) add(row store.Spending, cost cost) {
 	i.Count += row.Count
 	i.Tokens = i.Tokens.Plus(row.Tokens)
-	i.weight += cost
+	i.weight += cost.weight
+	if cost.isPriced {
+		i.dollars += cost.weight
+	}
 }
 
 type items map[itemKey]*Item
@@ -172,7 +202,7 @@ func (all items) of(name, project string) *Item {
 }
 
 // noteServer takes a server's cost from its definitions, and its count from its results.
-func (all items) noteServer(row store.Spending, cost float64) {
+func (all items) noteServer(row store.Spending, cost cost) {
 	switch {
 	case row.Name != "" && (row.Line == string(Tools) || row.Line == string(Instructions)):
 		all.of(row.Name, "").add(row, cost)
@@ -183,10 +213,11 @@ func (all items) noteServer(row store.Spending, cost float64) {
 
 // addUnsplit adds what the whole has beyond the parts.
 func (all items) addUnsplit(whole Item) {
-	rest := Item{Name: string(Unsplit), Tokens: whole.Tokens, weight: whole.weight}
+	rest := Item{Name: string(Unsplit), Tokens: whole.Tokens, weight: whole.weight, dollars: whole.dollars}
 	for _, part := range all {
 		rest.Tokens = rest.Tokens.Minus(part.Tokens)
 		rest.weight -= part.weight
+		rest.dollars -= part.dollars
 	}
 	if rest.TokenCount() > 0 {
 		all[itemKey{name: rest.Name}] = &rest

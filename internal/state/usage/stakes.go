@@ -18,16 +18,18 @@ type stakes struct {
 	servers, skills, tools items
 	// highEffort has the output of each model, and broken the caches that were lost to each Change.
 	highEffort, broken items
+	// subjects are the commands and the files.
+	subjects items
 }
 
 type stakesByAgent map[string]*stakes
 
 func (all stakesByAgent) add(row store.Spending, prices savings.Prices) {
 	if all[row.Agent] == nil {
-		all[row.Agent] = &stakes{servers: items{}, skills: items{}, tools: items{}, highEffort: items{}, broken: items{}}
+		all[row.Agent] = &stakes{servers: items{}, skills: items{}, tools: items{}, highEffort: items{}, broken: items{}, subjects: items{}}
 	}
 	s := all[row.Agent]
-	cost, _ := prices.Weigh(row.Entry)
+	cost := costOf(row, prices)
 	s.servers.noteServer(row, cost)
 	switch row.Line {
 	case store.LineUsage:
@@ -37,10 +39,12 @@ func (all stakesByAgent) add(row store.Spending, prices savings.Prices) {
 		shortPrompt.LongPrompt = false
 		onStandardTier, _ := prices.Weigh(standardTier)
 		withShortPrompt, _ := prices.Weigh(shortPrompt)
-		s.fastTier += cost - onStandardTier
-		s.longPrompt += cost - withShortPrompt
+		s.fastTier += cost.weight - onStandardTier
+		s.longPrompt += cost.weight - withShortPrompt
 	case store.LineSuggestions:
-		s.suggestions += cost
+		s.suggestions += cost.weight
+	case store.LineCommand, store.LineFile:
+		s.subjects.of(row.Name, "").add(row, cost)
 	case store.LineSkill:
 		s.skills.of(row.Name, "").add(row, cost)
 	case store.LineTool:

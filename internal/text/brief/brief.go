@@ -2,6 +2,7 @@
 package brief
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -34,6 +35,19 @@ func OneLine(text string, limit int) string {
 		return string(runes[:limit-1]) + "…"
 	}
 	return string(runes)
+}
+
+// Words is OneLine for a sentence, which it cuts only between words.
+func Words(text string, limit int) string {
+	line := OneLine(text, math.MaxInt)
+	if utf8.RuneCountInString(line) <= limit {
+		return line
+	}
+	end := strings.LastIndexByte(First(line, limit), ' ')
+	if end < 0 {
+		return OneLine(line, limit)
+	}
+	return strings.TrimRight(line[:end], ",;:") + "…"
 }
 
 // Printable makes a text safe for a terminal. Each control code but a tab or a line's end becomes a visible sign, such as ␛.

@@ -23,6 +23,8 @@ export type Stubs = { results: Record<string, string>; arguments: Record<string,
 export type Question =
   | { kind: "hello"; isStart?: boolean }
   | { kind: "status" | "summary" | "end" }
+  // Whether a trial holds this conversation out.
+  | { kind: "trial" }
   // A request is about to go. The helper may want its history first, which comes in parts.
   | { kind: "request"; index: number; messageCount: number }
   | { kind: "history"; opening: OpeningPiece[]; compactsAt?: number; isSent: boolean }
@@ -47,6 +49,7 @@ export type Answer = {
   hearsCompactions?: boolean
   wantsLongCache?: boolean
   prunes?: boolean
+  isHeldOut?: boolean
   isDue?: boolean
   stubs?: Stubs
   wantsHistory?: boolean

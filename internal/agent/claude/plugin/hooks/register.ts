@@ -382,14 +382,24 @@ function orElse<T>(work: Promise<T>, fallback: T): Promise<T> {
   return work.catch(() => fallback)
 }
 
+let wantsLongCache = false
 let hasOurLongCache = false
 let isInteractive = false
+
+/** One Claude Code may go from a conversation that a trial holds out to one that it does not. */
+async function chooseCache($: EngineInterface): Promise<void> {
+  if (!wantsLongCache) return
+  await notePlace($)
+  const isWanted = !(await ask({ kind: "trial" })).isHeldOut
+  if (isWanted === hasOurLongCache) return
+  if (!("deny" in (await $.env.set("CLAUDE_CODE_PROMPT_CACHE_TTL", isWanted ? "1h" : undefined)))) hasOurLongCache = isWanted
+}
 
 async function greet($: EngineInterface): Promise<Answer> {
   await notePlace($)
   ask = connect($)
   const hello = await ask({ kind: "hello", isStart: true })
-  if (hello.wantsLongCache) hasOurLongCache = !("deny" in (await $.env.set("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h")))
+  wantsLongCache = hello.wantsLongCache === true
   // Under any policy Claude Code keeps compactions from plugins, and would tell the model that a hook was skipped.
   const hasPolicy = Object.keys(await $.settings.read({ source: "policy" })).length > 0
   return { ...hello, hearsCompactions: hello.hearsCompactions && !hasPolicy }
@@ -458,6 +468,7 @@ export const register: Register = (on) => {
 
   on("turn.step", async function* ($, e, next) {
     compacted.delete(e.agentId)
+    if (e.index === 0 && !e.agentId) await orElse(chooseCache($), undefined)
     if (forced.delete(e.agentId)) await orElse(restoreThreshold($), undefined)
     // The request does not wait for this. The results do.
     const earlier = loops.get(e.agentId)?.canRead ?? Promise.resolve(false)
