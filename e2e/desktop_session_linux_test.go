@@ -242,7 +242,7 @@ func (s *session) menu() (lines []menuLine) {
 	if name == "" {
 		return nil
 	}
-	layout := s.bus.Object(name, "/StatusNotifierMenu").Call("com.canonical.dbusmenu.GetLayout", 0, int32(0), int32(-1), []string{})
+	layout := s.bus.Object(name, "/StatusNotifierItem/menu").Call("com.canonical.dbusmenu.GetLayout", 0, int32(0), int32(-1), []string{})
 	if layout.Store(new(uint32), &root) != nil {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,12 +17,13 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/state/trial"
 	"everestagi.com/everest/internal/testkit"
 )
 
 var screenshots = flag.String("screenshots", "", "the folder for TestScreenshots' pictures of the menu and every window")
 
-// fillHistory makes up the work of someone who uses two agents on subscriptions.
+// fillHistory makes up the work of someone who uses one agent on a key, and another on a subscription.
 func fillHistory(t testing.TB, u *user, days int) {
 	history := store.New(paths.Under(u.home).State, slog.New(slog.DiscardHandler))
 	defer history.Close()
@@ -30,16 +32,39 @@ func fillHistory(t testing.TB, u *user, days int) {
 		projects = append(projects, filepath.Join(u.home, name))
 	}
 	batch := testkit.History(time.Now(), days, projects...)
+	onPlan := map[string]bool{}
 	for n := 0; n < len(batch.Runs); n += 3 {
 		batch.Runs[n].Agent = "claude"
+		onPlan[batch.Runs[n].ID] = true
 	}
-	for n := range batch.Entries {
-		batch.Entries[n].Subscription = true
+	for n, entry := range batch.Entries {
+		batch.Entries[n].Subscription = onPlan[entry.Run]
 	}
-	for n := range batch.Spending {
-		batch.Spending[n].Subscription = true
+	for n, row := range batch.Spending {
+		batch.Spending[n].Subscription = onPlan[row.Run]
 	}
 	must(t, history.Write(batch, time.Now()))
+}
+
+// fillTrial makes up three weeks of one.
+func fillTrial(t testing.TB, u *user) {
+	history := store.New(paths.Under(u.home).State, slog.New(slog.DiscardHandler))
+	defer history.Close()
+	running, err := trial.Begin(history, trial.UsualPercent, time.Now().AddDate(0, 0, -21))
+	must(t, err)
+	random := rand.New(rand.NewPCG(1, 2))
+	for n := range 160 {
+		lot := store.Lot{ID: fmt.Sprint(n), Trial: running.ID, HeldOut: n%2 == 0, Agent: "codex"}
+		must(t, history.Enrol(lot.ID, lot))
+		requests, extra := 20+random.Int64N(150), int64(1-n%2)
+		used := store.Entry{Run: "trial", Lot: lot.ID, At: running.Started, Model: "gpt-6.1-sol", Line: store.LineUsage, Count: requests}
+		used.Tokens.Cached = requests * (20_000 + 12_000*extra + random.Int64N(200_000))
+		deeds := store.Deeds{
+			store.UserTurn: 1 + random.Int64N(9), store.Poll: random.Int64N(requests * (1 + extra) / 5), store.Edit: requests / 5,
+			store.FailedEdit: random.Int64N(2), store.Command: requests / 2, store.Repeat: random.Int64N(4),
+		}
+		must(t, history.Write(store.Batch{Entries: []store.Entry{used}, Deeds: []store.RunDeeds{{Lot: lot.ID, Deeds: deeds}}}, time.Now()))
+	}
 }
 
 func fillLimits(t testing.TB, u *user) {
@@ -63,7 +88,7 @@ type studio struct {
 }
 
 func (s studio) capture(name string, args ...string) {
-	time.Sleep(1500 * time.Millisecond)
+	time.Sleep(1200 * time.Millisecond)
 	s.notifications()
 	time.Sleep(200 * time.Millisecond)
 	must(s.t, s.daemon("import", append(args, "+repage", "-strip", filepath.Join(*screenshots, name+"-"+s.look+".png"))...).Run())
@@ -104,8 +129,8 @@ func TestScreenshots(t *testing.T) {
 		for scale, screen := range map[int]string{1: "1280x720", 2: "2880x1800"} {
 			look := fmt.Sprintf("%s-%dx", theme, scale)
 			t.Run(look, func(t *testing.T) {
-				env := []string{"FYNE_THEME=" + theme, "GTK_THEME=" + panel, fmt.Sprint("FYNE_SCALE=", scale), fmt.Sprint("GDK_SCALE=", scale)}
-				s := studio{newSessionOn(t, screen, env...).withPanel(), look, scale}
+				s := studio{newSessionOn(t, screen, "GTK_THEME="+panel, fmt.Sprint("GDK_SCALE=", scale)).withPanel(), look, scale}
+				s.setFontDPI(96 * scale)
 				u := strangerOf(newUserIn(t, os.TempDir())) // so that no picture shows where the checkout lies
 				u.env = append(u.env, "COMPRESS_DOWNLOAD_BASE_URL="+serveHalfARelease(t))
 				s.shootFirstRun(u)
@@ -151,12 +176,13 @@ func (s studio) shootFirstRun(u *trayUser) {
 	s.leave(welcome, "Tab", "Return")
 	s.shoot("ready", "Everest is set up")
 	s.leave("Everest is set up", "Return")
-	s.shootTabs("Savings", "Everest savings", "savings-empty", "usage-transcripts", "outputs-empty")
+	s.shootTabs("Savings", "Everest savings", "savings-empty", "usage-transcripts", "outputs-empty", "advice-transcripts", "trial-none")
 }
 
 func (s studio) shootWork(u *trayUser) {
 	fillHistory(s.t, u.user, 3*365)
 	fillLimits(s.t, u.user)
+	u.write(".codex/config.toml", "[mcp_servers.tickets]\ncommand = 'tickets'\n")
 	for n, command := range []string{"make check", "pytest tests/unit", "tox -e py313", "pytest -v tests/test_dates.py"} {
 		u.sendAsCodex(fmt.Sprint("call", n), command, testkit.TestLog(900-200*n))
 	}
@@ -165,7 +191,7 @@ func (s studio) shootWork(u *trayUser) {
 	s.shoot("savings", "Everest savings")
 	s.pressIn("Everest savings", "Tab", "Tab", "Right")
 	s.shoot("savings-year", "Everest savings")
-	s.pressIn("Everest savings", "Right", "Tab", "Left")
+	s.pressIn("Everest savings", "Right")
 	time.Sleep(2 * time.Second)
 	s.shoot("savings-all", "Everest savings")
 	s.pressIn("Everest savings", "ctrl+2")
@@ -175,8 +201,17 @@ func (s studio) shootWork(u *trayUser) {
 	s.pressIn("Everest savings", "ctrl+f", "Tab", "Tab", "Tab", "Tab", "Tab", "Tab", "space")
 	s.shoot("report", "Report an output")
 	s.leave("Report an output", "Escape")
+	s.pressIn("Everest savings", "ctrl+4")
+	s.shoot("advice", "Everest savings")
+	fillTrial(s.t, u.user)
+	s.pressIn("Everest savings", "ctrl+5")
+	s.shoot("trial", "Everest savings")
 	s.leave("Everest savings", "Escape")
-	s.shootTabs("Settings", "Everest settings", "general", "agents", "shortening", "engine", "proxy", "health", "help", "about")
+	u.everest("trial", "stop")
+	s.choose("The last run")
+	s.shoot("receipt", "Receipt for .*")
+	s.leave("Receipt for .*", "Escape")
+	s.shootTabs("Settings", "Everest settings", "general", "agents", "shortening", "proxy", "health")
 	s.startTray(u.user, u.desktop())
 	s.shoot("menu-window", "Everest")
 	s.leave("Everest", "Escape")
@@ -185,12 +220,12 @@ func (s studio) shootWork(u *trayUser) {
 func (s studio) shootTrouble(u *trayUser) {
 	const settings = "Everest settings"
 	s.choose("Settings")
-	s.pressIn(settings, "Tab", "Tab", "Tab", "Tab", "Tab", "x", "Return")
+	s.pressIn(settings, append(tabs(8), "x", "Return")...)
 	s.shoot("refused-edit", settings)
 	s.pressIn(settings, "ctrl+a", "BackSpace", "Tab", "Tab", "space")
 	s.shoot("uninstall", "Uninstall Everest")
 	s.leave("Uninstall Everest", "Escape")
-	s.pressIn(settings, "ctrl+8", "Tab", "Tab", "space")
+	s.pressIn(settings, "ctrl+2", "ctrl+1", "Tab", "Tab", "space")
 	s.shoot("updates", "Everest updates")
 	s.pressIn("Everest updates", "Return")
 	s.shoot("download", "Everest updates")
@@ -222,10 +257,10 @@ func (s studio) shootLogin(u *trayUser) {
 	s.leave("Log in to Everest", "Escape")
 	service.Answer(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 	u.isShortened("refused", 310)
-	s.shootMenu("expired", "Log in again")
+	s.shootMenu("expired", "⚠ Your login")
 	u.configure("oops")
 	s.shootMenu("broken", "⚠ The settings file")
-	s.choose("See how to mend it")
+	s.choose("⚠ The settings file")
 	s.shoot("health-broken", "Everest settings")
 	s.leave("Everest settings", "Escape")
 }

@@ -65,9 +65,8 @@ func checkRecentFailure(env *service.Env) (checks []Check) {
 		detail := fmt.Sprintf("one was not shortened at %s: %s", failure.Created.Format(layout), failure.Reason)
 		checks = append(checks, finding("results", Warning, detail, "see: everest show"))
 	}
-	if fallback, _ := env.Store.LastCompressorFailure(since); fallback != nil && env.Config.Compressor.Endpoint != "" {
-		detail := fmt.Sprintf("the built-in engine took one at %s, since %s", fallback.Created.Format(layout), fallback.CompressorFailure)
-		checks = append(checks, finding("results", Warning, detail, "see: everest show").because(engineFails))
+	if problem, _ := env.CompressorProblem(time.Now()); problem != "" {
+		checks = append(checks, finding("results", Warning, problem, "see: everest show").because(engineFails))
 	}
 	return checks
 }

@@ -3,7 +3,9 @@ package service
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -77,4 +79,18 @@ func (e *Env) EngineName() string {
 		return client.Model + " at " + config.DisplayURL(client.Endpoint)
 	}
 	return "built-in"
+}
+
+// CompressorProblem says why the built-in engine took the last result that the model-backed one was asked about.
+// It is empty if that was over a day ago, or before the last change of the login or the settings, which may have mended it.
+func (e *Env) CompressorProblem(now time.Time) (string, error) {
+	since := []time.Time{now.Add(-24 * time.Hour), auth.Stamp(e.Layout)}
+	if info, err := os.Stat(e.Layout.ConfigFile()); err == nil {
+		since = append(since, info.ModTime())
+	}
+	failure, err := e.Store.LastCompressorFailure(slices.MaxFunc(since, time.Time.Compare))
+	if failure == nil {
+		return "", err
+	}
+	return "the built-in engine took a result at " + failure.Created.Local().Format("Jan 2 15:04") + ", since " + failure.CompressorFailure, nil
 }

@@ -84,7 +84,7 @@ func (s *Status) checkWork(env *service.Env, now time.Time) {
 		s.report(StoreUnreadable, "The history cannot be read", s.StoreProblem, seeDoctor)
 	}
 	if f := s.LastFailure; f != nil && now.Sub(f.Time) < failureTold {
-		detail := fmt.Sprintf("it was sent unchanged at %s, so the agent lost nothing (%s)", f.Time.Local().Format(timeForm), f.Reason)
+		detail := fmt.Sprintf("it was sent unchanged at %s, so the agent lost nothing (%s)", f.Time.Local().Format("15:04"), f.Reason)
 		s.report(OutputFailed, "An output could not be shortened", detail, "see: everest show "+f.ID)
 	}
 	if updater.ReadRecord(env.Layout).Rejected != "" {

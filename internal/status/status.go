@@ -104,25 +104,16 @@ func (s *Status) readStore(env *service.Env, now time.Time) error {
 			s.LastClient = run.Active
 		}
 	}
-	return s.readFailures(env, now.Add(-24*time.Hour))
-}
-
-func (s *Status) readFailures(env *service.Env, since time.Time) error {
-	failure, err := env.Store.LastFailure(since)
-	if failure != nil {
-		s.LastFailure = &outputs.Describe(env.Store, failure)[0]
-	}
-	if err != nil || env.Config.Compressor.Endpoint == "" {
+	failure, err := history.LastFailure(now.Add(-24 * time.Hour))
+	if err != nil {
 		return err
 	}
-	fallback, err := env.Store.LastCompressorFailure(since)
-	if fallback != nil {
-		s.CompressorProblem = "the built-in engine took a result at " + fallback.Created.Local().Format(timeForm) + ", since " + fallback.CompressorFailure
+	if failure != nil {
+		s.LastFailure = &outputs.Describe(history, failure)[0]
 	}
+	s.CompressorProblem, err = env.CompressorProblem(now)
 	return err
 }
-
-const timeForm = "Jan 2 15:04"
 
 func recipients(settings config.Config) (hosts []string) {
 	addresses := []string{settings.Compressor.Endpoint}

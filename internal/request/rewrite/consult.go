@@ -66,7 +66,9 @@ func (d *decider) consult(ctx context.Context, client *remote.Client, results []
 
 // noteIn records whether the model-backed compressor was asked, and why it had no part in a decision if it failed.
 func (c *consultation) noteIn(decision *store.Decision) {
-	decision.Consulted = c.failure != nil || len(c.answers) > 0
+	if c.failure != nil || len(c.answers) > 0 {
+		decision.Consulted = decision.Created
+	}
 	if c.failure != nil {
 		decision.CompressorFailure = c.failure.Error()
 	}

@@ -83,8 +83,8 @@ type Details struct {
 	Failed bool `json:"failed,omitempty"` // it was sent unchanged because something broke
 	// CompressorFailure is why the built-in engine took the result in place of the model-backed one.
 	CompressorFailure string `json:"compressor_failure,omitempty"`
-	// Consulted is set if that one was asked at all.
-	Consulted bool `json:"consulted,omitempty"`
+	// Consulted is when that one was asked, if it was.
+	Consulted time.Time `json:"consulted,omitzero"`
 	// AlreadySeen is set if the model had the result whole before Everest came to decide.
 	AlreadySeen bool `json:"already_seen,omitempty"`
 	// OriginalBytes is the size of the file that it names. The first release wrote none.
@@ -275,7 +275,7 @@ func (s *Store) LastFailure(since time.Time) (*Decision, error) { return s.lastW
 // because the model-backed one failed. It is nil if there is none, or if that has worked since.
 func (s *Store) LastCompressorFailure(since time.Time) (*Decision, error) {
 	last, err := s.lastWith("consulted", since)
-	if last == nil || last.CompressorFailure == "" {
+	if last == nil || last.CompressorFailure == "" || last.Consulted.Before(since) {
 		return nil, err
 	}
 	return last, err
