@@ -112,7 +112,8 @@ func TestAnAgentBehindAnAliasIsNotCalledReady(t *testing.T) {
 	h.item("Codex: ready")
 	h.write(".bashrc", h.read(".bashrc")+"alias codex=mine\n")
 	h.monitor.Poke()
-	if line := h.item("⚠ Codex: starts without Everest"); line.Checked || h.icon != appfiles.Attention || !strings.Contains(h.menu(), "⚠ Codex starts without Everest") {
+	if line := h.item("⚠ Codex: starts without Everest"); line.Checked || h.icon != appfiles.Attention ||
+		!strings.Contains(h.menu(), "⚠ Codex starts without Everest") {
 		t.Errorf("no agent goes through Everest, and yet: %s, icon %d", h.menu(), h.icon)
 	}
 	h.item("Leave Codex out").Action()

@@ -128,7 +128,8 @@ curl -fsS -H 'Originator: codex_exec' -H 'Content-Type: application/json' -d @re
 
 	must(t, s.daemon("dunstctl", "action").Run()) // as a click on the popup does
 	s.leave("Receipt for run "+run, "Escape")
-	if told := s.notifications(); !strings.Contains(told, "Codex finished") || !strings.Contains(told, "Everest saved $") || strings.Contains(told, "pytest") {
+	if told := s.notifications(); !strings.Contains(told, "Codex finished") ||
+		!strings.Contains(told, "Everest saved $") || strings.Contains(told, "pytest") {
 		t.Errorf("dunst showed %s", told)
 	}
 }

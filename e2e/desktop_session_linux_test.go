@@ -253,7 +253,8 @@ func linesOf(children []dbus.Variant) (lines []menuLine) {
 	for _, child := range children {
 		properties, below := child.Value().([]any)[1].(map[string]dbus.Variant), child.Value().([]any)[2].([]dbus.Variant)
 		if label, ok := properties["label"].Value().(string); ok {
-			lines = append(lines, menuLine{label, properties["enabled"].Value() == true, properties["toggle-state"].Value() == int32(1), linesOf(below)})
+			isTicked := properties["toggle-state"].Value() == int32(1)
+			lines = append(lines, menuLine{label, properties["enabled"].Value() == true, isTicked, linesOf(below)})
 		}
 	}
 	return lines

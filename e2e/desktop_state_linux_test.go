@@ -91,7 +91,9 @@ func TestStatusAndTheMenuAgreeInEveryState(t *testing.T) {
 			t.Cleanup(func() { _ = squatter.Close() })
 			u.write(".config/everest/config.toml", fmt.Sprintf("proxy.listen = %q", squatter.Addr()))
 		}},
-		{"Everest is on, and sends long outputs to shortener.example", func() { u.configure("compressor.endpoint = 'https://shortener.example/v1'") }},
+		{"Everest is on, and sends long outputs to shortener.example", func() {
+			u.configure("compressor.endpoint = 'https://shortener.example/v1'")
+		}},
 		{"Log out", func() { u.configure(""); logIn() }},
 		{"⚠ The compressor is failing", answers(http.StatusInternalServerError, "failed")},
 		{"Log in", runs("logout")},

@@ -43,7 +43,8 @@ func TestTheFirstEmptyPollGetsTheHint(t *testing.T) {
 	t.Parallel()
 	u := newCodexUser(t, apiKeyLogin)
 	const poll = `text(await tools.write_stdin({session_id: load("id"), yield_time_ms: 1000}))`
-	u.scripts(`const r = await tools.exec_command({cmd: "sleep 60", yield_time_ms: 250, login: false}); store("id", r.session_id); text(r)`, poll, poll)
+	const start = `const r = await tools.exec_command({cmd: "sleep 60", yield_time_ms: 250, login: false}); store("id", r.session_id); text(r)`
+	u.scripts(start, poll, poll)
 	u.everest("run", "codex", "exec", "-m", codeModeModel, "--sandbox", "workspace-write", "go")
 	for n, result := range outputTexts(u.model.LastTurn(t)) {
 		if strings.Contains(result, notice.PollHint) != (n == 1) {

@@ -209,7 +209,8 @@ func (s Step) revert() error {
 		return err
 	}
 	for _, edit := range slices.Backward(s.Edits) {
-		if text, err = s.editorFor(edit).revert(text, edit); err != nil {
+		text, err = s.editorFor(edit).revert(text, edit)
+		if err != nil {
 			return err
 		}
 	}

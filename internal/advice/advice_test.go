@@ -103,7 +103,8 @@ func TestAStepIsTakenAndUndoneByteForByte(t *testing.T) {
 		{switching(claude, claude.Switches.FastTier, ""), claudeFile, `{"fastMode": true }`, `{"fastMode": false }`},
 		{switching(claude, claude.Switches.FastTier, ""), claudeFile, missing, "{\n  \"fastMode\": false\n}\n"},
 		{
-			switching(openCode, openCode.Switches.Tools["task"], "task"), openCodeFile, "{\n  // mine\n  \"permission\": {\n    \"*\": \"ask\",\n  },\n}",
+			switching(openCode, openCode.Switches.Tools["task"], "task"), openCodeFile,
+			"{\n  // mine\n  \"permission\": {\n    \"*\": \"ask\",\n  },\n}",
 			"{\n  // mine\n  \"permission\": {\n    \"*\": \"ask\",\n    \"task\": \"deny\",\n  },\n}",
 		},
 		{quietTests, ".claude/CLAUDE.md", "# Mine\r\n", "# Mine\r\n- Be quiet.\r\n"},
@@ -184,8 +185,10 @@ func TestNeverShorteningNamesItsPrice(t *testing.T) {
 func TestABetterLevelIsOfferedOnlyWhereItSavesClearlyMore(t *testing.T) {
 	u := newUser(t, ownFile, missing)
 	for most, want := range map[float64]int{14.5: 0, 23.8: 1} {
-		levels := replay.Levels{{Level: config.Standard, Saving: replay.Saving{NetPercent: 14}}, {Level: config.Max, Saving: replay.Saving{NetPercent: most}}}
-		if steps := Steps(u.Env, usage.Report{}, replay.Before{Levels: levels}); len(steps) != want || want > 0 && !strings.Contains(steps[0].Text, "23.8%") {
+		levels := replay.Levels{{Level: config.Standard, Saving: replay.Saving{NetPercent: 14}},
+			{Level: config.Max, Saving: replay.Saving{NetPercent: most}}}
+		if steps := Steps(u.Env, usage.Report{}, replay.Before{Levels: levels}); len(steps) != want ||
+			want > 0 && !strings.Contains(steps[0].Text, "23.8%") {
 			t.Errorf("%+v", steps)
 		}
 	}

@@ -144,7 +144,8 @@ func valueOf(literal string) any {
 }
 
 func (tomlEditor) set(text string, edit *Edit) (changed string, err error) {
-	if edit.Previous, err = tomledit.Literal(text, edit.Key); err != nil {
+	edit.Previous, err = tomledit.Literal(text, edit.Key)
+	if err != nil {
 		return "", err
 	}
 	wanted, current := edit.Value, valueOf(edit.Previous)
@@ -153,7 +154,7 @@ func (tomlEditor) set(text string, edit *Edit) (changed string, err error) {
 		return text, nil
 	}
 	if edit.Adds {
-		wanted = append(list, wanted)
+		wanted = slices.Concat(list, []any{wanted})
 	}
 	literal, err := tomledit.Encode(wanted)
 	if err != nil {

@@ -200,7 +200,8 @@ func replayNotes(report replay.Report) (notes []string) {
 	notes = append(notes, fmt.Sprintf("Net is less the extra requests for evidence that was out of sight: %s at standard, and %s at max, in %s.",
 		brief.Number(standard.Retrievals), brief.Number(most.Retrievals), brief.Counted(report.Pruning.Prunings, "pruning")))
 	if standard.PossiblePercent >= 0.05 {
-		notes = append(notes, fmt.Sprintf("Possible, and in no total: %.1f%% more, if the model takes the hint on how to wait.", standard.PossiblePercent))
+		const possible = "Possible, and in no total: %.1f%% more, if the model takes the hint on how to wait."
+		notes = append(notes, fmt.Sprintf(possible, standard.PossiblePercent))
 	}
 	if report.Subagents > 0 {
 		notes = append(notes, fmt.Sprintf("The figures include %s.", brief.Counted(report.Subagents, "sub-agent")))

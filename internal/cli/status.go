@@ -40,7 +40,9 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			now := time.Now()
-			s := statusReport{Tunings: agents.Tunings(a.env), Proxies: lasting.Running(a.env.Layout), Version: version.Number, Engine: a.env.EngineName()}
+			s := statusReport{
+				Tunings: agents.Tunings(a.env), Proxies: lasting.Running(a.env.Layout), Version: version.Number, Engine: a.env.EngineName(),
+			}
 			s.Status = status.Read(a.env, in.Status(), doctor.StandingFailure(a.env, s.Proxies), now)
 			s.Headline = s.Status.Headline(now)
 			if asJSON {

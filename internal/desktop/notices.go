@@ -78,7 +78,8 @@ func newNotifier(layout paths.Layout, now time.Time) *notifier {
 func (n *notifier) due(env *service.Env, state State, now time.Time) (notices []Notice) {
 	before := n.told
 	for _, notice := range []*Notice{
-		n.problem(state, now), n.limit(state, now), n.reset(state, now), n.newAgent(state), n.panel(), n.update(env, state), n.saving(env, state, now),
+		n.problem(state, now), n.limit(state, now), n.reset(state, now), n.newAgent(state),
+		n.panel(), n.update(env, state), n.saving(env, state, now),
 	} {
 		if notice != nil && env.Config.Desktop.Notifications {
 			notices = append(notices, *notice)
@@ -175,7 +176,8 @@ func (n *notifier) newAgent(state State) *Notice {
 		n.told.Agents = append(n.told.Agents, agent.Name)
 		isProblem := slices.ContainsFunc(state.Problems, func(problem status.Problem) bool { return problem.Agent == agent.Name })
 		if !isFirstLook && agent.IsLeftOut() && !isProblem {
-			return &Notice{agent.Title + " starts without Everest", "It was installed after Everest was set up.", opening(PageAgents, "Choose agents")}
+			title := agent.Title + " starts without Everest"
+			return &Notice{title, "It was installed after Everest was set up.", opening(PageAgents, "Choose agents")}
 		}
 	}
 	return nil

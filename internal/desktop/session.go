@@ -84,7 +84,8 @@ func (b *Bus) Notify(notice Notice) {
 	defer b.mu.Unlock()
 	var popup uint32
 	err := b.conn.Object(notifications, "/org/freedesktop/Notifications").CallWithContext(ctx, notifications+".Notify", 0, "Everest", uint32(0),
-		paths.AppID, notice.Title, markupEscapes.Replace(notice.Body), actions, map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)},
+		paths.AppID, notice.Title, markupEscapes.Replace(notice.Body), actions,
+		map[string]dbus.Variant{"desktop-entry": dbus.MakeVariant(paths.AppID)},
 		defaultExpiry).Store(&popup)
 	if err == nil && actions != nil {
 		const kept = 50

@@ -132,8 +132,8 @@ func checkConfig(env *service.Env) Check {
 	case len(env.Config.Warnings) > 0:
 		return finding("config", Warning, strings.Join(env.Config.Warnings, "; "), "check the spelling; an unknown setting is ignored")
 	case unknownAgent >= 0:
-		return finding("config", Warning, fmt.Sprintf("exclude.agents holds %q, which is no agent's command", env.Config.Exclude.Agents[unknownAgent]),
-			"choose from "+strings.Join(agents.All().Names(), ", "))
+		detail := fmt.Sprintf("exclude.agents holds %q, which is no agent's command", env.Config.Exclude.Agents[unknownAgent])
+		return finding("config", Warning, detail, "choose from "+strings.Join(agents.All().Names(), ", "))
 	case state.PausedUntil != nil:
 		end := limits.Clock(*state.PausedUntil, time.Now())
 		return finding("config", Warning, "Everest is paused until "+end, "to end the pause, run: everest on")

@@ -133,7 +133,8 @@ func TestOnlyAPollThatTodaysCodexWouldMakeIsSpared(t *testing.T) {
 		todaysBill, saved float64
 	}{
 		{"await long()", 30 * time.Second, 2 * request, 0}, {"await long()", 45 * time.Second, 2*request + poll, poll},
-		{"await long()", time.Hour, 2*request + poll, 0}, {"// @exec: {\"yield_time_ms\": 10000}\nawait long()", 45 * time.Second, 2*request + poll, 0},
+		{"await long()", time.Hour, 2*request + poll, 0},
+		{"// @exec: {\"yield_time_ms\": 10000}\nawait long()", 45 * time.Second, 2*request + poll, 0},
 	} {
 		r := newRollout("/shop", "gpt-6.1-sol")
 		respond := func(item object) {

@@ -91,7 +91,8 @@ func (s *Status) readStore(env *service.Env, now time.Time) error {
 		return err
 	}
 	s.Today = today.Totals
-	if s.Running, err = history.Running(); err != nil {
+	s.Running, err = history.Running()
+	if err != nil {
 		return err
 	}
 	recent, err := history.RunsSince(now.Add(-Lately))

@@ -70,7 +70,8 @@ func spendingOf(whole store.Entry, now time.Time) (rows []store.Spending) {
 // OddRequests are four on a plan, whose saving is 43% of their use, and three of a model with no price. They are in the project /odd.
 func OddRequests(now time.Time) store.Batch {
 	entry := func(model, line string, count, size int64) store.Entry {
-		return store.Entry{Run: "odd", At: now, Model: model, Subscription: model != "unheard-of", Line: line, Count: count, Tokens: tokens.Usage{Uncached: size}}
+		return store.Entry{Run: "odd", At: now, Model: model, Subscription: model != "unheard-of",
+			Line: line, Count: count, Tokens: tokens.Usage{Uncached: size}}
 	}
 	return store.Batch{
 		Runs: []store.Run{{ID: "odd", Agent: "codex", Project: "/odd", PID: 1, Started: now, Active: now, Ended: &now}},

@@ -97,7 +97,8 @@ func (v *overview) export() {
 		if err == nil {
 			err = safefile.Write(file, table.Bytes(), safefile.PrivateFile)
 		}
-		notice := desktop.Notice{Title: "The savings were exported", Body: v.Layout.Display(file) + " has a row for each day, agent, project and model."}
+		body := v.Layout.Display(file) + " has a row for each day, agent, project and model."
+		notice := desktop.Notice{Title: "The savings were exported", Body: body}
 		if err != nil {
 			notice = desktop.Notice{Title: "Nothing was exported", Body: desktop.Sentence(err.Error())}
 		}

@@ -44,7 +44,8 @@ func (v *settingsView) general() fyne.CanvasObject {
 }
 
 func (v *settingsView) display() fyne.CanvasObject {
-	themes := choice(v, "desktop.theme", []string{"As the desktop", "Light", "Dark"}, config.Themes, func() string { return v.settings.Desktop.Theme })
+	themeNames := []string{"As the desktop", "Light", "Dark"}
+	themes := choice(v, "desktop.theme", themeNames, config.Themes, func() string { return v.settings.Desktop.Theme })
 	rows := ui.Stacked(0, labelled("Colours", themes))
 	if runtime.GOOS != "darwin" {
 		rows.Add(labelled("Size", choice(v, "desktop.scale", []string{"As the desktop", "100%", "150%", "200%", "300%"}, []float64{0, 1, 1.5, 2, 3},
@@ -135,7 +136,8 @@ func (v *settingsView) proxy() fyne.CanvasObject {
 	standing := v.option("Run the proxy", func() bool { return v.settings.Proxy.Standing }, v.stores("proxy.standing"))
 	failure := ui.Note("")
 	v.followers = append(v.followers, func() { ui.Report(failure, "", v.proxyFailure()) })
-	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Anthropic-compatible", ""), v.baseURL("ChatGPT login", proxy.CodexMount))
+	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Anthropic-compatible", ""),
+		v.baseURL("ChatGPT login", proxy.CodexMount))
 	listen := v.fields(&field{label: "Listen on", key: "proxy.listen"})
 	upstreams := v.fields(
 		&field{label: "OpenAI", key: "proxy.upstreams.openai"},

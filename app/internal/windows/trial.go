@@ -93,7 +93,8 @@ func (v *trialView) present(report trial.Report, terms []string) {
 	standing := ui.Tight(ui.Strong(report.Headline()), ui.Note(report.Trial.Describe()+"."),
 		ui.Note("With Everest: "+report.With.Describe()+". Without: "+report.Without.Describe()+"."))
 	standing.Objects[0].(*widget.Label).Wrapping = fyne.TextWrapWord
-	ui.Replace(v.body, ui.Scrolled(container.NewVBox(ui.Card(standing), ui.Card(ui.Stacked(-6, findingsTable(report), ui.Footnote(trial.Method))), how)))
+	findings := ui.Stacked(-6, findingsTable(report), ui.Footnote(trial.Method))
+	ui.Replace(v.body, ui.Scrolled(container.NewVBox(ui.Card(standing), ui.Card(findings), how)))
 }
 
 func findingsTable(report trial.Report) fyne.CanvasObject {

@@ -63,7 +63,8 @@ func TestEachLeverIsPricedAsTheCacheWouldHaveServedIt(t *testing.T) {
 		"a cold pruning": {billOf(gpt, opening, 9000, Levers{PrunedTokens: 31_000, Pruned: PrunedCold}),
 			saved{store.LinePruning: {CacheWrite: 31_000}}},
 		"a warm one": {
-			billOf(gpt, opening, 9000, Levers{PrunedTokens: 31_000, Pruned: PrunedWarm}), saved{store.LinePruning: {Cached: 40_000, CacheWrite: -9000}},
+			billOf(gpt, opening, 9000, Levers{PrunedTokens: 31_000, Pruned: PrunedWarm}),
+			saved{store.LinePruning: {Cached: 40_000, CacheWrite: -9000}},
 		},
 		"an original read back": {
 			billOf(gpt, 50_000, 900, Levers{Items: append(log(5000, 1000, false), fetch)}),

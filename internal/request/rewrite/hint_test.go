@@ -10,7 +10,8 @@ import (
 )
 
 func TestOnlyAnEmptyPollGetsTheHintAndOnlyOnce(t *testing.T) {
-	const script, running = "Script completed\nWall time 5.0 seconds\nOutput:\n", "Wall time: 5.0 seconds\nProcess running with session ID 7\nOutput:\n"
+	const script = "Script completed\nWall time 5.0 seconds\nOutput:\n"
+	const running = "Wall time: 5.0 seconds\nProcess running with session ID 7\nOutput:\n"
 	const wrapper = `{"chunk_id":"0acf57","wall_time_seconds":5.0,"session_id":7,"original_token_count":0,"output":"`
 	stdin := func(arguments object) object { return testkit.Call("", "write_stdin", arguments) }
 	inScript := testkit.Script("", `text(await tools.write_stdin({session_id: 7, chars: "", yield_time_ms: 1000}))`)
@@ -33,7 +34,8 @@ func TestOnlyAnEmptyPollGetsTheHintAndOnlyOnce(t *testing.T) {
 		hints := func(o *Options) { o.HintsAtPolls, o.Lossless = true, true }
 		c := newChat(t, hints)
 		first := c.answer(maps.Clone(test.call), test.parts...)
-		if strings.HasSuffix(first, "\n"+notice.PollHint) != test.hinted || strings.Contains(first, "ID 7") != strings.Contains(test.parts[0], "ID 7") {
+		isHinted := strings.HasSuffix(first, "\n"+notice.PollHint)
+		if isHinted != test.hinted || strings.Contains(first, "ID 7") != strings.Contains(test.parts[0], "ID 7") {
 			t.Errorf("%s: %q", name, first)
 		}
 		c.restart(hints)

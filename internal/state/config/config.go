@@ -202,7 +202,8 @@ func Load(path string) (Config, error) {
 func parse(text string) (Config, error) {
 	config := Default()
 	if nul := strings.IndexByte(text, 0); nul >= 0 {
-		return config, fmt.Errorf("line %d: a NUL byte; if the file is UTF-16 without a byte order mark, save it as UTF-8", tomledit.LineAt(text, nul))
+		line := tomledit.LineAt(text, nul)
+		return config, fmt.Errorf("line %d: a NUL byte; if the file is UTF-16 without a byte order mark, save it as UTF-8", line)
 	}
 	err := decode(text, &config)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {

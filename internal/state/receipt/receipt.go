@@ -14,7 +14,7 @@ import (
 	"everestagi.com/everest/internal/text/brief"
 )
 
-// A Receipt's Run is nil if there is no run to tell of.
+// A Receipt tells of one run. Its Run is nil if there is none to tell of.
 type Receipt struct {
 	savings.Report
 	Deeds      store.Deeds       `json:"deeds"`
@@ -30,10 +30,12 @@ const listed = 5
 // Read gives the receipt for the last of the chosen runs.
 func Read(s *store.Store, prices savings.Prices, pick store.Pick) (r Receipt, err error) {
 	r = Receipt{Deeds: store.Deeds{}, LimitRises: []store.LimitRise{}, Largest: []outputs.Output{}, ReadBack: []outputs.Output{}}
-	if r.Report, err = savings.Latest(s, prices, pick); err != nil || r.Run == nil {
+	r.Report, err = savings.Latest(s, prices, pick)
+	if err != nil || r.Run == nil {
 		return r, err
 	}
-	if r.Deeds, err = s.DeedsOf(r.Run.ID); err != nil {
+	r.Deeds, err = s.DeedsOf(r.Run.ID)
+	if err != nil {
 		return r, err
 	}
 	rises, err := s.LimitRisesOf(r.Run.ID)
@@ -116,7 +118,8 @@ func (r Receipt) leverLines() (lines []string) {
 
 func (r Receipt) limitLines() (lines []string) {
 	for _, rise := range r.LimitRises {
-		lines = append(lines, fmt.Sprintf("%s: up %s, to %.0f%%", rise.Name, brief.Counted(int(math.Round(rise.Points)), "point"), math.Floor(rise.Percent)))
+		lines = append(lines, fmt.Sprintf("%s: up %s, to %.0f%%", rise.Name,
+			brief.Counted(int(math.Round(rise.Points)), "point"), math.Floor(rise.Percent)))
 	}
 	if len(lines) > 0 {
 		lines = append(lines, "from the first response on, with whatever else drew on the plan")

@@ -36,7 +36,8 @@ func Export(to io.Writer, s *store.Store, prices Prices, since time.Time, filter
 		if sum := Summarise(rows[key], prices).Totals; sum.Responses > 0 {
 			table = append(table, []string{
 				key[0], asText(key[1]), asText(key[2]), asText(key[3]), key[4], fmt.Sprint(sum.Responses), fmt.Sprint(sum.Shortened),
-				fmt.Sprint(sum.Retrievals), fmt.Sprint(sum.TokensUsed()), fmt.Sprint(sum.TokensSaved()), asAmount(sum.CostUSD), asAmount(sum.SavedUSD),
+				fmt.Sprint(sum.Retrievals), fmt.Sprint(sum.TokensUsed()), fmt.Sprint(sum.TokensSaved()),
+				asAmount(sum.CostUSD), asAmount(sum.SavedUSD),
 			})
 		}
 	}

@@ -124,7 +124,7 @@ func (r Report) Notes() []string {
 			brief.Counted(s.BytesSaved, "byte"), brief.Counted(s.Calls, "call")))
 	}
 	if totals.Unmetered > 0 {
-		notes = append(notes, fmt.Sprintf("The server gave no usage for %s, which the figures leave out.", brief.Counted(totals.Unmetered, "request")))
+		notes = append(notes, "The server gave no usage for "+brief.Counted(totals.Unmetered, "request")+", which the figures leave out.")
 	}
 	return notes
 }

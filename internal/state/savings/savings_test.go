@@ -104,7 +104,8 @@ func TestAnExportHoldsNoFormula(t *testing.T) {
 	batch := store.Batch{Runs: []store.Run{{ID: "r", Agent: "codex", Project: `/a, "b"`}}}
 	for _, model := range []string{"gpt-6.1-sol", "=cmd()"} {
 		for line, count := range map[string]int64{store.LineUsage: 3e6, "test": 1e6} {
-			batch.Entries = append(batch.Entries, store.Entry{Run: "r", At: now, Model: model, Line: line, Count: 2, Tokens: tokens.Usage{Uncached: count}})
+			entry := store.Entry{Run: "r", At: now, Model: model, Line: line, Count: 2, Tokens: tokens.Usage{Uncached: count}}
+			batch.Entries = append(batch.Entries, entry)
 		}
 	}
 	var table strings.Builder

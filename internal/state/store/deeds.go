@@ -47,7 +47,8 @@ type LimitRise struct {
 func writeDeeds(db *database, tx *sql.Tx, all []RunDeeds) error {
 	for _, each := range all {
 		for deed, count := range each.Deeds {
-			err := execIn(db, tx, `INSERT INTO deeds VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count`, each.Run, deed, count)
+			const add = `INSERT INTO deeds VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count`
+			err := execIn(db, tx, add, each.Run, deed, count)
 			if err != nil {
 				return err
 			}

@@ -79,7 +79,8 @@ func TestATrueDifferenceIsFound(t *testing.T) {
 		verdict Verdict
 		most    int
 	}{
-		{effect{1, 1, 3}, "failed_edits", Higher, 500}, {effect{1, 0.5, 1}, "polls", Lower, 1000}, {effect{0.85, 1, 1}, "cost_per_request", Lower, 3000},
+		{effect{1, 1, 3}, "failed_edits", Higher, 500}, {effect{1, 0.5, 1}, "polls", Lower, 1000},
+		{effect{0.85, 1, 1}, "cost_per_request", Lower, 3000},
 	} {
 		random := rand.New(rand.NewPCG(3, 4))
 		place := slices.IndexFunc(measures, func(m measure) bool { return m.name == c.name })

@@ -97,9 +97,9 @@ func estimateOf(samples []sample, strata, heldOutPercent int) estimate {
 
 // lotsToNarrow gives about how many lots make an interval reach no further than some distance, if one lot's figure has some spread.
 func lotsToNarrow(reach, spreadOfOne float64) float64 {
-	lots := float64(tunedLots)
+	lots, ratio := float64(tunedLots), spreadOfOne/reach
 	for range 5 { // the bound hardly changes with the lots, so this settles at once
-		lots = max(tunedLots, bound(lots)*math.Pow(spreadOfOne/reach, 2))
+		lots = max(tunedLots, bound(lots)*ratio*ratio)
 	}
 	return lots
 }

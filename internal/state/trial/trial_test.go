@@ -74,7 +74,8 @@ func TestTheReportGoesByUsageAndSaysHowLongIsLeft(t *testing.T) {
 	for n := range 20 {
 		lot := store.Lot{ID: fmt.Sprint(n), Trial: running.ID, HeldOut: n%2 == 0, Agent: "codex"}
 		must(t, s.Enrol(lot.ID, lot))
-		used := store.Entry{Lot: lot.ID, At: now, Model: "gpt-6.1-sol", Line: store.LineUsage, Count: 5, Tokens: tokens.Usage{Output: int64(9000 + n/2)}}
+		used := store.Entry{Lot: lot.ID, At: now, Model: "gpt-6.1-sol", Line: store.LineUsage, Count: 5}
+		used.Tokens = tokens.Usage{Output: int64(9000 + n/2)}
 		claimed := used
 		claimed.Line = "log"
 		deeds := store.RunDeeds{Lot: lot.ID, Model: used.Model, Deeds: store.Deeds{store.UserTurn: 1, store.Poll: 2}}
@@ -82,7 +83,8 @@ func TestTheReportGoesByUsageAndSaysHowLongIsLeft(t *testing.T) {
 	}
 	report, err := ReadReport(s, savings.NewPrices(nil), now)
 	must(t, err)
-	if report.With.Lots != 10 || report.Without.Requests != 50 || report.With.Dollars != report.Without.Dollars || report.With.Deeds[store.Poll] != 20 {
+	with, without := report.With, report.Without
+	if with.Lots != 10 || without.Requests != 50 || with.Dollars != without.Dollars || with.Deeds[store.Poll] != 20 {
 		t.Errorf("%+v", report)
 	}
 	// About 440 are needed, and ten come in a day.

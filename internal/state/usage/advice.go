@@ -119,7 +119,8 @@ func (a *adviser) onLostCaches(s *stakes) {
 		a.offer(lost.weight, worthAHabit, Advice{}, "A change of %[2]s emptied the cache %[3]s, which took %[1]s. %[4]s",
 			change, brief.Counted(lost.Count, "time"), steps[Change(change)])
 	}
-	a.offer(s.longPrompt, worthAHabit, Advice{Level: config.Max}, "The surcharge for very long prompts was %s. To stay below it, run: everest config set level max")
+	a.offer(s.longPrompt, worthAHabit, Advice{Level: config.Max},
+		"The surcharge for very long prompts was %s. To stay below it, run: everest config set level max")
 }
 
 func (a *adviser) onSettings(agent *dialect.Dialect, s *stakes) {
