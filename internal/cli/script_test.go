@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -81,6 +82,15 @@ func TestScripts(t *testing.T) {
 				if hooks.Answer(t.Context(), env, claude.Agent, "everest", strings.NewReader(call)) == nil {
 					ts.Fatalf("the hook changed nothing")
 				}
+			},
+			// history DAYS: so many days of work on a key in ~/shop and ~/blog, and then the odd requests.
+			"history": func(ts *testscript.TestScript, _ bool, args []string) {
+				home := ts.Getenv("HOME")
+				env := service.Open(paths.Under(home))
+				defer env.Close()
+				days, _ := strconv.Atoi(args[0])
+				ts.Check(env.Store.Write(testkit.History(time.Now().Add(-time.Minute), days, home+"/shop", home+"/blog"), time.Now()))
+				ts.Check(env.Store.Write(testkit.OddRequests(time.Now()), time.Now()))
 			},
 			// converse MODEL: one request with a test log goes through a proxy.
 			"converse": func(ts *testscript.TestScript, _ bool, args []string) { converse(t, ts, args[0]) },
