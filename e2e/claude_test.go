@@ -210,7 +210,7 @@ func TestTheOriginalIsOnScreenLiveAndResumed(t *testing.T) {
 				}
 				eventually(t, "Claude Code has quit", func() bool {
 					window.press("\x04")
-					return window.hasShown("more: everest savings")
+					return window.hasShown("receipt: everest savings --run ")
 				})
 				must(t, command.Wait())
 			}

@@ -260,7 +260,7 @@ func TestInteractiveRunEndsWithItsSaving(t *testing.T) {
 	wantContains(t, u.everest("status").stdout, "codex in "+u.project)
 	eventually(t, "Codex has quit", func() bool {
 		terminal.press("\x04")
-		return terminal.hasShown("more: everest savings")
+		return terminal.hasShown("receipt: everest savings --run ")
 	})
 	must(t, command.Wait())
 	wantContains(t, terminal.screen.String(), "everest: saved ")

@@ -123,7 +123,8 @@ func TestTheIconIsAGaugeAndAdviceIsTakenAndUndone(t *testing.T) {
 	u.write(codexFile, settings)
 	fillHistory(t, u.user, 1)
 	s.startTray(u.user, u.desktop(), "--background")
-	s.line("Quit")
+	eventually(t, "the tokens saved are told", func() bool { return s.popups() > 0 })
+	s.notifications()
 	const amber = "\xff\xf5\x9e\x0b"
 	icons := []string{s.icon()}
 	for _, percent := range []float64{40, 93} {

@@ -27,12 +27,17 @@ func withHeader(server *http.Server, fields map[string]string) {
 	})
 }
 
-func (u *user) wantLimits(shown []string, count int) {
+// wantLimits takes the percent of each limit, by its name.
+func (u *user) wantLimits(percents map[string]int) {
 	u.t.Helper()
-	for _, command := range []string{"status", "savings"} {
-		text := u.everest(command).stdout
-		wantContains(u.t, text, append(shown, "% more work from your limit, an estimate")...)
-		if strings.Contains(text, "bill") || len(gjson.Get(u.everest(command, "--json").stdout, "limits").Array()) != count {
+	status, receipt := u.everest("status").stdout, u.everest("savings").stdout
+	for name, percent := range percents {
+		wantContains(u.t, status, fmt.Sprintf("%s %d%% used", name, percent), "(read just now)")
+		wantContains(u.t, receipt, fmt.Sprintf("%s: still at %d%%", name, percent))
+	}
+	for command, text := range map[string]string{"status": status, "savings": receipt} {
+		wantContains(u.t, text, "% more work from your limit", ", an estimate")
+		if strings.Contains(text, "the bill") || len(gjson.Get(u.everest(command, "--json").stdout, "limits").Array()) != len(percents) {
 			u.t.Errorf("%s:\n%s", command, text)
 		}
 	}
@@ -47,23 +52,23 @@ func (u *user) wantUsage() {
 
 func TestCodexsPlanLimits(t *testing.T) {
 	reset := time.Now().Add(time.Hour).Unix()
-	const fiveHours = "ChatGPT 5-hour limit 42% used, resets "
-	for name, arrange := range map[string]func(*testkit.Model) (shown []string){
-		"http": func(model *testkit.Model) []string {
+	const fiveHours = "ChatGPT 5-hour limit"
+	for name, arrange := range map[string]func(*testkit.Model) (percents map[string]int){
+		"http": func(model *testkit.Model) map[string]int {
 			model.RefuseUpgrade = func() bool { return true }
 			withHeader(model.Config, map[string]string{
 				"x-codex-primary-used-percent": "42.5", "x-codex-primary-window-minutes": "300", "x-codex-primary-reset-at": fmt.Sprint(reset),
 				"x-codex-secondary-used-percent": "7", "x-codex-secondary-window-minutes": "10080",
 			})
-			return []string{fiveHours, "ChatGPT weekly limit 7% used\n"}
+			return map[string]int{fiveHours: 42, "ChatGPT weekly limit": 7}
 		},
-		"websocket": func(model *testkit.Model) []string {
+		"websocket": func(model *testkit.Model) map[string]int {
 			model.AfterResponse = testkit.Object{"type": "codex.rate_limits", "plan_type": "pro", "rate_limits": testkit.Object{
 				"primary": testkit.Object{"used_percent": 42, "window_minutes": 300, "reset_at": reset}, "secondary": nil,
 			}}
-			return []string{fiveHours}
+			return map[string]int{fiveHours: 42}
 		},
-		"null": func(model *testkit.Model) []string {
+		"null": func(model *testkit.Model) map[string]int {
 			withHeader(model.Config, map[string]string{"x-codex-primary-used-percent": "null"})
 			model.AfterResponse = testkit.Object{"type": "codex.rate_limits", "plan_type": nil, "rate_limits": nil}
 			return nil
@@ -72,13 +77,13 @@ func TestCodexsPlanLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newCodexUser(t, chatGPTLogin)
-			shown := arrange(u.model)
+			percents := arrange(u.model)
 			u.runs(inTurn("pytest -v"))
 			u.everest("run", "codex", "exec", "-m", codeModeModel, "fix the tests")
 			if last := u.model.LastTurn(t); last.WebSocket == (name == "http") {
 				t.Errorf("WebSocket: %v", last.WebSocket)
 			}
-			u.wantLimits(shown, len(shown))
+			u.wantLimits(percents)
 			u.wantUsage()
 		})
 	}
@@ -94,7 +99,8 @@ func TestClaudeCodesPlanLimitsAndStatusLine(t *testing.T) {
 	})
 	u.plays(bash("pytest -v"))
 	u.claude()
-	u.wantLimits([]string{"Claude 5-hour limit 42% used, resets ", "Claude weekly limit 7% used, resets "}, 2)
+	u.wantLimits(map[string]int{"Claude 5-hour limit": 42, "Claude weekly limit": 7})
+	wantContains(t, u.everest("status").stdout, "42% used, resets ")
 	u.wantUsage()
 
 	u.skipClaudesQuestions()

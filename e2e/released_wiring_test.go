@@ -58,7 +58,7 @@ func TestAStoreOfFormat2GoesOn(t *testing.T) {
 	proxy.stop()
 	u.everest("sweep")
 	wantContains(t, u.everest("retrieve", "1d560d21b11b").stdout, "130 passed") // a command hook's only copy
-	wantContains(t, u.everest("savings", "--all").stdout, "hooks    1 of those")
+	wantContains(t, u.everest("savings", "--all").stdout, "Hooks saved about 1,316 tokens")
 	u.wantUninstallRestoresFormat2()
 }
 

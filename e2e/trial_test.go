@@ -159,7 +159,7 @@ func TestEachConversationOfOneClaudeCodeHasItsOwnDraw(t *testing.T) {
 	u.everest("trial", "start")
 	u.drawsFromNow(false)
 	u.plays(bash("pytest -v"))
-	window := u.inTerminal(u.command(everest, "run", "claude", "--allowedTools=Bash", "first"))
+	window := u.inTerminal(u.command(everest, "run", "claude", "--permission-mode", "default", "--allowedTools=Bash", "first"))
 	defer window.close()
 	awaitResult := func(prompt string) string {
 		isIt := func(p testkit.Prompt) bool {

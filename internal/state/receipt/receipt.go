@@ -118,8 +118,11 @@ func (r Receipt) leverLines() (lines []string) {
 
 func (r Receipt) limitLines() (lines []string) {
 	for _, rise := range r.LimitRises {
-		lines = append(lines, fmt.Sprintf("%s: up %s, to %.0f%%", rise.Name,
-			brief.Counted(int(math.Round(rise.Points)), "point"), math.Floor(rise.Percent)))
+		change := "still at"
+		if points := int(math.Round(rise.Points)); points > 0 {
+			change = "up " + brief.Counted(points, "point") + ", to"
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s %.0f%%", rise.Name, change, math.Floor(rise.Percent)))
 	}
 	if len(lines) > 0 {
 		lines = append(lines, "from the first response on, with whatever else drew on the plan")
