@@ -82,7 +82,8 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	done.Left = in.adviceOn(record.Program)
 	if purge {
 		// The login goes before the folders, which hold the name of its keyring entry.
-		err = errors.Join(err, account.Revoke(context.Background(), service.Open(in.layout)))
+		env := service.Open(in.layout)
+		err = errors.Join(err, account.Revoke(context.Background(), env), env.Store.RemoveCopies())
 		remove(in.layout.State, os.RemoveAll)
 		remove(in.layout.Config, os.RemoveAll)
 	} else {

@@ -31,7 +31,7 @@ func switching(agent *dialect.Dialect, with *dialect.Switch, names ...string) us
 }
 
 var (
-	codex, claude, openCode = dialect.Codex, dialect.Claude, dialect.OpenCode
+	codex, claude, openCode = dialect.Named("codex"), dialect.Named("claude"), dialect.Named("opencode")
 
 	lessEffort = switching(codex, codex.Switches.Effort, "")
 	noServer   = switching(codex, codex.Switches.Server, "tickets")

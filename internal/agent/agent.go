@@ -35,6 +35,7 @@ type Agent struct {
 	// ReadStatus reads what the agent gives the command behind its status line.
 	ReadStatus func(input []byte, now time.Time) (status Status, ok bool)
 	Extension  *Extension
+	Adapter    *Adapter
 	// Addresses are those to give the agent by hand, where Everest does not start it.
 	Addresses []Address
 	// TestedVersion is the version that the end-to-end tests drive.

@@ -10,6 +10,16 @@ type Extension struct {
 	Bundled string
 }
 
+// An Adapter runs an agent for an editor that speaks the Agent Client Protocol. It brings a copy of the agent.
+type Adapter struct {
+	// ID is its name in the protocol's registry.
+	ID string
+	// Variable names a program to start in that copy's place. An agent that has a Plugin needs none.
+	Variable string
+	// Bundled is the folder of that copy, as a pattern below the adapter's folder.
+	Bundled string
+}
+
 // An Address tells how one kind of client reaches a proxy on a fixed port.
 type Address struct {
 	Client  string `json:"client"`

@@ -30,12 +30,20 @@ type Hooks interface {
 	Answer(call []byte, host HookHost) ([]byte, error)
 }
 
-// A Plugin is hooks that keep one helper process for a whole session, and so do all that a proxy does.
+// A Plugin takes the place of a proxy. The agent starts its helper, "everest hooks serve AGENT", for a whole session or for one call.
 type Plugin struct {
 	// Serve is the helper's whole life.
 	Serve func(ctx context.Context, env *service.Env, in io.Reader, out io.Writer) error
-	// Obstacle says why the agent does not load the plugin, if it does not. isWired tells the wired plugin from a launch's.
+	// Obstacle is optional. It says why the agent does not load the plugin, if it does not. isWired tells the wired plugin from a launch's.
 	Obstacle func(env *service.Env, isWired bool) error
+}
+
+// ObstacleOf says why an agent does not load its plugin, if it has one and does not.
+func ObstacleOf(a *Agent, env *service.Env, isWired bool) error {
+	if a.Plugin == nil || a.Plugin.Obstacle == nil {
+		return nil
+	}
+	return a.Plugin.Obstacle(env, isWired)
 }
 
 // HookSeconds is how long an agent waits for a hook before it goes on without it.
@@ -88,6 +96,10 @@ type HookResult struct {
 	Call     command.Call
 	Output   string
 	ExitCode *int // if it is known
+	// MayLackReader is set if the model may have no tool that could read an original.
+	MayLackReader bool
+	// Run is set for a launch's own hook, if that launch tallies the requests.
+	Run string
 	// PreviewBytes is set if the agent would send only so much of Output. Savings are counted against that.
 	PreviewBytes int
 }

@@ -7,6 +7,7 @@ import (
 
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 )
 
 // A Launcher works out how to start one agent with Everest in its path. It edits none of the agent's files.
@@ -41,8 +42,8 @@ type Plan struct {
 
 	// The rest is optional.
 
-	// Network holds the proxy and CA variables from the agent's own settings, which Everest's proxy must follow too.
-	Network map[string]string
+	// ProxyVariables are those that Everest's proxy must have too, such as the outbound proxy in the agent's own settings.
+	ProxyVariables map[string]string
 	// WantsServer asks for Everest's MCP server. ServerCost is what that adds to each request.
 	WantsServer bool
 	ServerCost  ServerCost
@@ -58,6 +59,8 @@ type Plan struct {
 type Site struct {
 	// Origin is the proxy's, such as "http://127.0.0.1:40123".
 	Origin string
+	// Run is the launch's. It is set only for an agent that has a plugin.
+	Run store.Run
 	// Program is Everest's own.
 	Program string
 	// Server is the command line of the MCP server, if there is one to register.
@@ -70,6 +73,9 @@ type Site struct {
 type Start struct {
 	Args      []string
 	Variables map[string]string
+	// Tally is optional, for a plugin that is told of no request. It books those that the agent
+	// has recorded since its last call: now and then, and once more when the agent has ended.
+	Tally func(hasEnded bool)
 }
 
 // LoopbackBypass gives the variables that keep an agent from sending its calls to Everest

@@ -18,7 +18,7 @@ func (a *app) editorsCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "editors",
-		Short: "Cover the agents' extensions in VS Code and its forks, and list addresses for other clients",
+		Short: "Cover the agents' extensions in VS Code, its forks and Zed, and list addresses for other clients",
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(*cobra.Command, []string) error {
 			report := editorsReport{editors.Find(a.env.Layout), editors.Addresses(a.env.Config.Proxy.Listen)}
@@ -72,7 +72,7 @@ func (a *app) printEditors(report editorsReport) {
 		}
 	}
 	if len(report.Editors) == 0 {
-		a.printf("Neither VS Code nor a fork of it was found.\n")
+		a.printf("Neither VS Code, nor a fork of it, nor Zed was found.\n")
 	} else {
 		a.printTable("lll", rows)
 	}

@@ -101,10 +101,10 @@ func (a *app) wireHooks(_ *cobra.Command, names []string) error {
 		default:
 			a.say("%s is wired already, in %s", each.Name(), file)
 		}
-		if err != nil || each.Plugin == nil {
+		if err != nil {
 			continue
 		}
-		if obstacle := each.Plugin.Obstacle(a.env, true); obstacle != nil {
+		if obstacle := agent.ObstacleOf(each, a.env, true); obstacle != nil {
 			a.say("as things stand %s will not load it: %v", each.Title, obstacle)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"everestagi.com/everest/installer"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/host/paths"
-	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/updater"
 )
@@ -45,7 +44,6 @@ type Monitor struct {
 	started time.Time
 
 	state         State
-	settingsStamp safefile.Stamp
 	updateAskedAt time.Time
 	hasWorked     bool // since the last rest
 
@@ -146,10 +144,9 @@ func (m *Monitor) patience() time.Duration {
 
 func (m *Monitor) look(ctx context.Context) {
 	now := time.Now().Round(0) // by the wall clock, which runs on while the machine sleeps
-	if current := safefile.StampOf(m.Layout.ConfigFile()); current != m.settingsStamp {
-		m.env.Close()
+	if latest := m.env.Latest(); latest != m.env {
+		m.env.Close() // a purge takes the database along with the settings
 		m.env = service.Open(m.Layout)
-		m.settingsStamp = current
 	}
 	m.proxy.tend(m.env, now)
 	state := m.read(now)

@@ -35,8 +35,9 @@ type State struct {
 func (m *Monitor) read(now time.Time) State {
 	wiring := m.Installer.Status()
 	state := State{
-		Status: status.Read(m.env, wiring, m.proxy.failure, now), Desktop: m.env.Config.Desktop, SettingsStamp: m.settingsStamp,
-		ProxyAddress: m.proxy.address(), Programs: InstalledPrograms(wiring, m.Programs),
+		Status: status.Read(m.env, wiring, m.proxy.failure, now), Desktop: m.env.Config.Desktop,
+		SettingsStamp: safefile.StampOf(m.Layout.ConfigFile()),
+		ProxyAddress:  m.proxy.address(), Programs: InstalledPrograms(wiring, m.Programs),
 	}
 	if len(state.Limits) > 0 {
 		state.Minute = now.Truncate(time.Minute)

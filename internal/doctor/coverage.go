@@ -27,7 +27,7 @@ type Way string
 const (
 	Terminal Way = "terminal" // its name is typed in a shell
 	Hooks    Way = "hooks"    // any at all, with Everest's hooks in the agent's settings
-	Editor   Way = "editor"   // by its extension of VS Code or a fork
+	Editor   Way = "editor"   // by an editor's extension or adapter
 )
 
 // A Place is one way of running one agent, and whether that goes through Everest.
@@ -183,8 +183,8 @@ const switchHooksOn = "run: everest config set hooks.post_tool true"
 func hooksPlace(env *service.Env, a *agent.Agent) Place {
 	place := Place{Agent: a.Name(), Way: Hooks, Title: a.Title + "'s hooks", Detail: "wired in " + env.Layout.Display(hooks.File(env.Layout, a))}
 	obstacle := env.ConfigError
-	if obstacle == nil && a.Plugin != nil {
-		obstacle = a.Plugin.Obstacle(env, true)
+	if obstacle == nil {
+		obstacle = agent.ObstacleOf(a, env, true)
 	}
 	switch missing := hooks.MissingProgram(env.Layout, a); {
 	case obstacle != nil:

@@ -6,6 +6,7 @@ import (
 
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/savings"
 	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/tokens"
@@ -48,7 +49,7 @@ func (th *thread) bill(asModel string) {
 			r.bill.Cache.NewTokens = r.bill.Usage.Input()
 		}
 		// Claude Code did not always compact by itself. Where another agent did, the transcript shows it.
-		if th.Format.PluginShortens != nil {
+		if th.Format.Way == rewrite.ByPlugin {
 			r.bill.CompactsAt = savings.ClaudeCompactsAt
 		}
 		seen = r.answer

@@ -47,13 +47,14 @@ type pass struct {
 func (s *study) measure(ctx context.Context, level config.Level, twins []*conversation.Result) (Totals, []*conversation.Result) {
 	options := s.options.Rewrite
 	options.Lossless = level == config.Lossless
-	isPlugin := s.Format.PluginShortens != nil
-	if level != config.Max || isPlugin && !s.options.Claude.Prune || !isPlugin && s.BoundThinking {
+	way := s.Format.Way
+	mayPrune := way == rewrite.ByPlugin && s.options.Claude.Prune || way == rewrite.InRequests && !s.BoundThinking
+	if level != config.Max || !mayPrune {
 		options.Pruning = nil
 	}
 	p := pass{
 		study: s, twins: twins, calls: map[string]int{},
-		rehearsal: rewrite.NewRehearsal(options, rewrite.Origin{Agent: s.Format.Agent, Project: s.Project}, isPlugin),
+		rehearsal: rewrite.NewRehearsal(options, rewrite.Origin{Agent: s.Format.Agent, Project: s.Project}, way),
 		sight: sight{
 			thread: s.thread, results: make([]*conversation.Result, len(s.items)),
 			notes: map[int]*rewrite.Note{}, fetched: map[int]*conversation.Result{}, searchables: s.searchables,
@@ -72,7 +73,7 @@ func (p *pass) send(ctx context.Context, n int) {
 	}
 	past := ledger.Past{IsOutdated: p.polls[n].isOutdated, IsSpared: p.polls[n].isSpared}
 	life := r.bill.Cache.Life
-	isClaudeCode := p.Format.PluginShortens != nil && savings.IsClaude(r.bill.Model)
+	isClaudeCode := p.Format.Way == rewrite.ByPlugin && savings.IsClaude(r.bill.Model)
 	if isClaudeCode && p.options.OnAPIKey {
 		life = savings.ShortCacheLife
 		past.CacheLife = life

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/state/auth"
 	"everestagi.com/everest/internal/state/config"
@@ -55,19 +54,20 @@ func (e *Env) userPath(path string) string {
 // logout reaches running agents. It costs two stat calls.
 func (e *Env) followCompressor() func() *remote.Client {
 	type stamp struct {
-		config safefile.Stamp
+		config *config.Reading
 		login  time.Time
 	}
 	var mu sync.Mutex
 	var seen *stamp
 	var client *remote.Client
 	return func() *remote.Client {
-		now := stamp{config: safefile.StampOf(e.Layout.ConfigFile()), login: auth.Stamp(e.Layout)}
+		latest := e.Latest()
+		now := stamp{config: latest.reading, login: auth.Stamp(e.Layout)}
 		mu.Lock()
 		defer mu.Unlock()
 		if seen == nil || *seen != now {
 			seen = &now
-			client = Open(e.Layout).Compressor()
+			client = latest.Compressor()
 		}
 		return client
 	}

@@ -2,12 +2,9 @@ package service
 
 import (
 	"context"
-	"net/http"
 	"sync"
-	"time"
 
 	"everestagi.com/everest/internal/host/outbound"
-	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
@@ -43,23 +40,17 @@ func (f *Follower) Freeze() {
 	f.isFrozen = true
 }
 
-const savingTime = 250 * time.Millisecond
-
 // Current costs one stat call. It gives the same Env until the file changes.
 func (f *Follower) Current() (*Env, *outbound.Transport) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	stamp := safefile.StampOf(f.env.Layout.ConfigFile())
-	if stamp == f.env.stamp || f.isFrozen {
+	if f.isFrozen {
 		return f.env, f.transport
 	}
-	// An editor empties or moves the file before it writes it, and the default upstreams must not apply in between.
-	if stamp.Size == 0 {
-		time.Sleep(savingTime)
+	next := f.env.Latest()
+	if next == f.env {
+		return f.env, f.transport
 	}
-	next := Open(f.env.Layout)
-	next.Store = f.env.Store
-	next.Log = f.env.Log
 	f.isBroken = next.ConfigError != nil
 	if f.isBroken {
 		next.Log.Warn("the earlier settings stay in force", "cause", next.ConfigError)
@@ -83,25 +74,30 @@ func (f *Follower) Upstreams(routes func(*Env) proxy.Routes) func() proxy.Upstre
 type FollowingRewriter struct {
 	*rewrite.Rewriter
 	follower *Follower
+	adjust   func(*rewrite.Options)
 
 	mu  sync.Mutex
 	env *Env // whose options are in force
 }
 
-// NewRewriter starts a rewriter. The first options, which alone set up the ledger, pass through adjust.
+// NewRewriter starts a rewriter, whose options always pass through adjust.
 func (f *Follower) NewRewriter(adjust func(*rewrite.Options)) *FollowingRewriter {
-	r := &FollowingRewriter{follower: f}
+	r := &FollowingRewriter{follower: f, adjust: adjust}
 	r.env, _ = f.Current()
-	options := r.env.RewriteOptions()
-	adjust(&options)
-	r.Rewriter = rewrite.New(options)
+	r.Rewriter = rewrite.New(r.options())
 	return r
 }
 
+func (r *FollowingRewriter) options() rewrite.Options {
+	options := r.env.RewriteOptions()
+	r.adjust(&options)
+	return options
+}
+
 // Rewrite implements proxy.Rewriter.
-func (r *FollowingRewriter) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome {
+func (r *FollowingRewriter) Rewrite(ctx context.Context, api wire.API, head wire.Head, body []byte) wire.Outcome {
 	r.TakeUpSettings()
-	return r.Rewriter.Rewrite(ctx, api, header, body)
+	return r.Rewriter.Rewrite(ctx, api, head, body)
 }
 
 // TakeUpSettings is for a caller that uses the Rewriter in another way than by Rewrite.
@@ -110,6 +106,6 @@ func (r *FollowingRewriter) TakeUpSettings() {
 	defer r.mu.Unlock()
 	if env, _ := r.follower.Current(); env != r.env {
 		r.env = env
-		r.Reconfigure(env.RewriteOptions())
+		r.Reconfigure(r.options())
 	}
 }

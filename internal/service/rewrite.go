@@ -3,7 +3,6 @@ package service
 import (
 	"time"
 
-	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
@@ -19,18 +18,16 @@ func (e *Env) RewriteOptions() rewrite.Options {
 	if e.Config.Prunes() {
 		options.Pruning = e.Pruning(e.Scorer())
 	}
-	options.Ledger.Limits = e.StoreLimits
+	options.Backlog.Limits = e.StoreLimits
 	return options
 }
 
 // StoreLimits gives the limits as the config file has them now: a process may outlive many changes of it.
 func (e *Env) StoreLimits() store.Limits {
-	settings, err := e.Config, e.ConfigError
-	if safefile.StampOf(e.Layout.ConfigFile()) != e.stamp {
-		settings, err = config.Load(e.Layout.ConfigFile())
-	}
+	latest := e.Latest()
+	settings := latest.Config
 	// The defaults must not delete what a config that is broken for now would keep.
-	if err != nil {
+	if latest.ConfigError != nil {
 		return store.Limits{}
 	}
 	return store.Limits{

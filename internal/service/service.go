@@ -12,7 +12,6 @@ import (
 
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/paths"
-	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/state/config"
@@ -31,17 +30,27 @@ type Env struct {
 	Store       *store.Store
 
 	logLevel *slog.LevelVar
-	stamp    safefile.Stamp // of the file that Config was read from
+	watch    *config.Watch
+	reading  *config.Reading // that Config came from
 }
 
 // Open reads a user's settings.
 func Open(layout paths.Layout) *Env {
-	env := &Env{Layout: layout, logLevel: new(slog.LevelVar), stamp: safefile.StampOf(layout.ConfigFile())}
+	env := &Env{Layout: layout, logLevel: new(slog.LevelVar), watch: &config.Watch{File: layout.ConfigFile()}}
 	env.Log = newLog(layout.LogFile(), env.logLevel)
-	env.Config, env.ConfigError = config.Load(layout.ConfigFile())
-	env.Config.ApplyEnvironment()
 	env.Store = store.New(layout.State, env.Log)
-	return env
+	return env.Latest()
+}
+
+// Latest gives e itself until the config file changes, and then an Env with the new settings and the same store.
+func (e *Env) Latest() *Env {
+	reading := e.watch.Current()
+	if reading == e.reading {
+		return e
+	}
+	next := *e
+	next.reading, next.Config, next.ConfigError = reading, reading.Config, reading.Err
+	return &next
 }
 
 // Close releases the store.

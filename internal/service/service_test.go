@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/host/paths"
+	"everestagi.com/everest/internal/request/rewrite"
+	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/store"
 )
@@ -50,8 +52,8 @@ func TestOpeningWritesNothing(t *testing.T) {
 
 func TestSettingsReachTheRewriter(t *testing.T) {
 	options := openWith(t, "[store]\nretention_days = 3\nmax_megabytes = 200\n[history]\nprune = true\n").RewriteOptions()
-	if want := (store.Limits{Retention: 72 * time.Hour, MaxBytes: 200 << 20}); options.Ledger.Limits() != want {
-		t.Errorf("limits %+v, want %+v", options.Ledger.Limits(), want)
+	if want := (store.Limits{Retention: 72 * time.Hour, MaxBytes: 200 << 20}); options.Backlog.Limits() != want {
+		t.Errorf("limits %+v, want %+v", options.Backlog.Limits(), want)
 	}
 	if options.Pruning == nil {
 		t.Error("pruning is off")
@@ -60,7 +62,7 @@ func TestSettingsReachTheRewriter(t *testing.T) {
 
 func TestABrokenConfigExpiresNothing(t *testing.T) {
 	env := openWith(t, "[store\n")
-	if limits := env.RewriteOptions().Ledger.Limits(); env.ConfigError == nil || limits != (store.Limits{}) {
+	if limits := env.RewriteOptions().Backlog.Limits(); env.ConfigError == nil || limits != (store.Limits{}) {
 		t.Errorf("error %v, limits %+v", env.ConfigError, limits)
 	}
 }
@@ -68,7 +70,7 @@ func TestABrokenConfigExpiresNothing(t *testing.T) {
 func TestAnthropicsUpstreamGetsItsVersionOnce(t *testing.T) {
 	for _, address := range []string{"https://gateway.test/claude", "https://gateway.test/claude/v1"} {
 		routes := openWith(t, "[proxy.upstreams]\nanthropic = '"+address+"'\n").Routes()
-		if got := routes.Anthropic.String(); got != "https://gateway.test/claude/v1" {
+		if got := routes.Upstreams[wire.Anthropic].String(); got != "https://gateway.test/claude/v1" {
 			t.Errorf("%s became %s", address, got)
 		}
 	}
@@ -117,11 +119,22 @@ func TestTheLogIsRotatedWhenItIsFull(t *testing.T) {
 
 func TestTheStoresLimitsFollowTheFile(t *testing.T) {
 	layout := paths.Under(t.TempDir())
-	limits := Open(layout).RewriteOptions().Ledger.Limits
+	limits := Open(layout).RewriteOptions().Backlog.Limits
 	if err := config.Set(layout.ConfigFile(), config.Change{Key: "store.retention_days", Value: 365}); err != nil {
 		t.Fatal(err)
 	}
 	if got := limits().Retention; got != 365*24*time.Hour {
 		t.Errorf("a running process would keep originals for %v", got)
+	}
+}
+
+func TestARewritersAdjustmentsOutlastAChangeOfTheSettings(t *testing.T) {
+	env, adjusted := openWith(t, ""), 0
+	rewriter := env.Follow().NewRewriter(func(*rewrite.Options) { adjusted++ })
+	defer rewriter.Close(0)
+	writeConfig(t, env.Layout, "level = 'max'")
+	rewriter.TakeUpSettings()
+	if adjusted != 2 {
+		t.Errorf("its options were adjusted %d times", adjusted)
 	}
 }

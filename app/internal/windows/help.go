@@ -19,7 +19,7 @@ import (
 
 var questions = [][2]string{
 	{"What does Everest change?", "The output of tools, before the model first sees it. The agent can read whatever was left out " +
-		"from a plain file. It also passes a few settings that spare requests, which \"everest status\" lists."},
+		"from a plain file. It also passes a few settings that spare requests."},
 	{"The agent seems to miss something", "Find the output under Recent outputs. There you can have its command left alone, " +
 		"or write a report. The Lossless level hides nothing at all."},
 	{"Nothing is being saved", "Everest reaches only terminals that were opened after it was set up. The checks above cover the rest."},

@@ -136,13 +136,14 @@ func (v *settingsView) proxy() fyne.CanvasObject {
 	standing := v.option("Run the proxy", func() bool { return v.settings.Proxy.Standing }, v.stores("proxy.standing"))
 	failure := ui.Note("")
 	v.followers = append(v.followers, func() { ui.Report(failure, "", v.proxyFailure()) })
-	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Anthropic-compatible", ""),
+	addresses := ui.Stacked(-6, v.baseURL("OpenAI-compatible", "/v1"), v.baseURL("Anthropic or Gemini", ""),
 		v.baseURL("ChatGPT login", proxy.CodexMount))
 	listen := v.fields(&field{label: "Listen on", key: "proxy.listen"})
 	upstreams := v.fields(
 		&field{label: "OpenAI", key: "proxy.upstreams.openai"},
 		&field{label: "ChatGPT login", key: "proxy.upstreams.chatgpt"},
 		&field{label: "Anthropic", key: "proxy.upstreams.anthropic"},
+		&field{label: "Google", key: "proxy.upstreams.google"},
 		&field{label: "Outbound proxy", key: "proxy.outbound_proxy", placeholder: "none"},
 		&field{label: "Extra CA files", key: "proxy.extra_ca_files", placeholder: "none; one PEM file a line", check: v.authorities})
 	return container.NewVBox(

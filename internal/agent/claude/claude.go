@@ -9,12 +9,11 @@ import (
 	"path/filepath"
 
 	"everestagi.com/everest/internal/agent"
-	"everestagi.com/everest/internal/engine/dialect"
 )
 
 // Agent is Claude Code.
 var Agent = &agent.Agent{
-	Dialect:     dialect.Claude,
+	Dialect:     ownDialect,
 	Title:       "Claude Code",
 	Install:     "npm install -g @anthropic-ai/claude-code",
 	Syntax:      syntax,
@@ -26,6 +25,7 @@ var Agent = &agent.Agent{
 	ReadStatus:  readStatus,
 	Tunings:     tuningsNow,
 	Offer:       offer,
+	Adapter:     &agent.Adapter{ID: "claude-acp"},
 	Extension:   &agent.Extension{ID: "anthropic.claude-code", Setting: "claudeCode.claudeProcessWrapper"},
 
 	TestedVersion: "2.1.358",

@@ -1,27 +1,21 @@
 package claude
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"everestagi.com/everest/internal/agent"
-	"everestagi.com/everest/internal/agent/settings"
+	"everestagi.com/everest/internal/agent/helper"
 	"everestagi.com/everest/internal/agent/statusline"
-	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/host/outbound"
 	"everestagi.com/everest/internal/host/process"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/rewrite"
-	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/service"
 	everest "everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/limits"
@@ -30,8 +24,8 @@ import (
 	"everestagi.com/everest/internal/text/redact"
 )
 
-// The plugin keeps one helper for as long as Claude Code runs. It writes a question on each line, and the helper
-// answers each in turn. plugin/hooks/protocol.ts describes them. A plugin may be older than its helper, so both only gain fields.
+// The plugin keeps one helper for as long as Claude Code runs. plugin/hooks/protocol.ts describes its questions.
+// A plugin may be older than its helper, so both only gain fields.
 
 type question struct {
 	Kind string
@@ -70,8 +64,8 @@ type answer struct {
 	Text           string          `json:"text,omitempty"`
 }
 
-// A helper serves one Claude Code. Only one goroutine uses it.
-type helper struct {
+// A server is the helper of one Claude Code. Only one goroutine uses it.
+type server struct {
 	settings *service.Follower
 	login    login
 	// isWired tells the plugin that is installed for good from a launch's.
@@ -80,51 +74,24 @@ type helper struct {
 	hasOutputHooks bool
 	// These two are as the config has them.
 	choosesItsWindow, suggestsPrompts bool
-	// rewriter starts with the first request. If isLaunched, its run is the launcher's to end.
-	rewriter   *service.FollowingRewriter
-	isLaunched bool
-	loops      map[string]*loop
-	limits     []limits.Window
+	// rewriter starts with the first request.
+	rewriter *helper.Run
+	loops    map[string]*loop
+	limits   []limits.Window
 }
 
 func serve(ctx context.Context, env *service.Env, in io.Reader, out io.Writer) error {
-	lines := make(chan []byte)
-	go func() {
-		defer close(lines)
-		scanner := bufio.NewScanner(in)
-		scanner.Buffer(nil, wire.MaxRequest)
-		for scanner.Scan() {
-			lines <- slices.Clone(scanner.Bytes())
-		}
-	}()
-	h := &helper{settings: env.Follow(), loops: map[string]*loop{}}
+	h := &server{settings: env.Follow(), loops: map[string]*loop{}}
 	defer h.end()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case line, more := <-lines:
-			if !more {
-				return nil
-			}
-			reply, err := h.answerLine(ctx, line)
-			if err != nil {
-				env.Log.Warn("the plugin's question went unanswered", "cause", err)
-				reply = answer{}
-			}
-			if _, err := fmt.Fprintln(out, settings.EncodeJSON(reply)); err != nil {
-				return err
-			}
-		}
-	}
+	return helper.Serve(ctx, env.Log, in, out, func(line []byte) (answer, error) { return h.answerLine(ctx, line) })
 }
 
-func (h *helper) env() *service.Env {
+func (h *server) env() *service.Env {
 	env, _ := h.settings.Current()
 	return env
 }
 
-func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err error) {
+func (h *server) answerLine(ctx context.Context, line []byte) (reply answer, err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
 			clear(h.loops) // they may no longer say what the model has
@@ -151,7 +118,7 @@ func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err
 		return answer{}, nil
 	}
 	// With a broken config file, nobody knows what the user has excluded.
-	if h.settings.IsBroken() || agent.Skips(dialect.Claude.Name) {
+	if h.settings.IsBroken() || agent.Skips(ownDialect.Name) {
 		clear(h.loops)
 		return answer{}, nil
 	}
@@ -167,7 +134,7 @@ func (h *helper) answerLine(ctx context.Context, line []byte) (reply answer, err
 	return h.follow(ctx, q)
 }
 
-func (h *helper) greet(q question) answer {
+func (h *server) greet(q question) answer {
 	env := h.env()
 	_ = os.Remove(awaitedFile(env.Layout)) // as a rule a launch has left it
 	folder, _ := os.Getwd()                // its plugin's
@@ -192,7 +159,7 @@ func (h *helper) greet(q question) answer {
 	h.login = readLogin(env.Layout.Home)
 	h.choosesItsWindow = config.choosesItsWindow()
 	h.suggestsPrompts = config.suggestsPrompts()
-	isSkipped := agent.Skips(dialect.Claude.Name)
+	isSkipped := agent.Skips(ownDialect.Name)
 	return answer{
 		ShowsStatus: reread.Config.StatusLine, HearsCompactions: config.hearsCompactions(h.login),
 		WantsLongCache: q.IsStart && !isSkipped && config.wantsLongCache(reread, h.login, q.Project), Prunes: prunes(reread) && !isSkipped,
@@ -200,7 +167,7 @@ func (h *helper) greet(q question) answer {
 }
 
 // isHeldOut is asked before a turn's first request, and so also before a new conversation has been enrolled.
-func (h *helper) isHeldOut(q question) bool {
+func (h *server) isHeldOut(q question) bool {
 	s := h.env().Store
 	running := trial.Read(s)
 	if !running.IsRunning() {
@@ -210,11 +177,11 @@ func (h *helper) isHeldOut(q question) bool {
 		return lot.HeldOut
 	}
 	isNew := lastResponseIn(q.Transcript).Model == ""
-	return isNew && running.Draw(q.Session, dialect.Claude.Name).HeldOut
+	return isNew && running.Draw(q.Session, ownDialect.Name).HeldOut
 }
 
 // isOpen reports whether a path is that of an original which the project's agents may read.
-func (h *helper) isOpen(path, project string) bool {
+func (h *server) isOpen(path, project string) bool {
 	s := h.env().Store
 	id, isID := store.ParseID(path)
 	if !isID {
@@ -226,47 +193,18 @@ func (h *helper) isOpen(path, project string) bool {
 	return err == nil && os.SameFile(named, stored) && s.IsOpenTo(project, id)
 }
 
-func (h *helper) statusLine(session string) string {
+func (h *server) statusLine(session string) string {
 	if h.rewriter != nil {
 		h.rewriter.Flush()
 	}
 	if !h.env().Config.StatusLine {
 		return ""
 	}
-	return statusline.Of(h.env(), dialect.Claude.Name, agent.Status{Conversation: session, Limits: h.limits}, time.Now())
-}
-
-// startRun files the session under the launch that has started it, or else as a run of its own.
-func (h *helper) startRun(project string) {
-	claude := os.Getppid()
-	run := store.Run{Agent: dialect.Claude.Name, Project: project, PID: claude}
-	launches, _ := h.env().Store.Running() // if the store cannot tell, the run is one of its own
-	for _, pid := range process.Lineage(claude) {
-		at := slices.IndexFunc(launches, func(launch store.Run) bool { return launch.PID == pid && pid != claude && launch.Agent == run.Agent })
-		// A daemon's sessions do not belong to the launch that happened to start the daemon.
-		if at >= 0 && sessionOf(pid) == sessionOf(claude) {
-			run = launches[at]
-			h.isLaunched = true
-			break
-		}
-	}
-	h.rewriter = h.settings.NewRewriter(func(options *rewrite.Options) { options.Ledger.Run = &run })
-}
-
-func sessionOf(pid int) int {
-	leader, _ := unix.Getsid(pid) // a process that has ended has none
-	return leader
+	return statusline.Of(h.env(), ownDialect.Name, agent.Status{Conversation: session, Limits: h.limits}, time.Now())
 }
 
 // end writes the ledger. Claude Code may go on with another conversation afterwards.
-func (h *helper) end() {
+func (h *server) end() {
 	clear(h.loops)
-	switch {
-	case h.rewriter == nil:
-	case h.isLaunched:
-		h.rewriter.Flush()
-	default:
-		h.rewriter.Close(0)
-		h.rewriter = nil
-	}
+	h.rewriter = h.rewriter.End()
 }

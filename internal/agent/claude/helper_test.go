@@ -23,7 +23,7 @@ type object = testkit.Object
 // A session plays the plugin.
 type session struct {
 	t       *testing.T
-	helper  *helper
+	helper  *server
 	place   object
 	history []object
 	calls   int
@@ -33,7 +33,7 @@ func newSession(t *testing.T, env *service.Env, project string) *session {
 	transcript := filepath.Join(env.Layout.Home, "transcripts", project, project+".jsonl")
 	testkit.WriteFile(t, transcript, "")
 	s := &session{
-		t: t, helper: &helper{settings: env.Follow(), loops: map[string]*loop{}},
+		t: t, helper: &server{settings: env.Follow(), loops: map[string]*loop{}},
 		place: object{"session": project, "project": filepath.Join(env.Layout.Home, project), "transcript": transcript},
 	}
 	t.Cleanup(s.helper.end)

@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
-
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/host/safefile"
@@ -99,19 +96,20 @@ func (hooks) Unwire(file string, text []byte, before agent.Before) (changed bool
 	lists := filepath.Join(filepath.Dir(file), "plugins")
 	return err == nil, errors.Join(err,
 		unlist(filepath.Join(lists, "known_marketplaces.json"), marketplaceName),
-		unlist(filepath.Join(lists, "installed_plugins.json"), "plugins."+gjson.Escape(pluginID)))
+		unlist(filepath.Join(lists, "installed_plugins.json"), "plugins", pluginID))
 }
 
-func unlist(file, path string) error {
+func unlist(file string, key ...string) error {
 	text, err := settings.ReadText(file)
-	if err != nil || !gjson.Get(text, path).Exists() {
-		return err
-	}
-	text, err = sjson.Delete(text, path)
 	if err != nil {
 		return err
 	}
-	return safefile.Edit(file, []byte(text), safefile.PrivateFile)
+	list, err := jsonedit.Parse([]byte(text))
+	if err != nil || list.At(key...) == nil {
+		return nil //nolint:nilerr // what Claude Code cannot read either lists nothing
+	}
+	list.Remove(key...)
+	return safefile.Edit(file, list.Bytes(), safefile.PrivateFile)
 }
 
 func isLink(file string) bool {

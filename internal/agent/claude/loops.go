@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/agent/helper"
 	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/savings"
@@ -83,7 +82,7 @@ type response struct {
 }
 
 // follow answers the questions that keep a loop's history.
-func (h *helper) follow(ctx context.Context, q question) (reply answer, err error) {
+func (h *server) follow(ctx context.Context, q question) (reply answer, err error) {
 	id := strings.TrimSuffix(q.Session+"/"+q.Loop, "/") // as a request's headers give it
 	l := h.loops[id]
 	if l == nil && slices.Contains([]string{"request", "due", "prune"}, q.Kind) {
@@ -140,22 +139,22 @@ func parseMessages(messages []json.RawMessage) *wire.Request {
 		}
 		body = append(body, message...)
 	}
-	request, err := wire.Messages{}.Parse(http.Header{}, append(body, "]}"...))
+	request, err := wire.Messages{}.Parse(wire.Head{}, append(body, "]}"...))
 	if err != nil {
 		return &wire.Request{}
 	}
 	return request
 }
 
-func (h *helper) addLoop(id string, q question) *loop {
+func (h *server) addLoop(id string, q question) *loop {
 	if h.rewriter == nil {
-		h.startRun(q.Project)
+		h.rewriter = helper.StartRun(h.settings, ownDialect.Name, q.Project, func(*rewrite.Options) {})
 	}
 	if len(h.loops) >= maxLoops {
 		byAge := func(a, b string) int { return h.loops[a].lastUsed.Compare(h.loops[b].lastUsed) }
 		delete(h.loops, slices.MinFunc(slices.Collect(maps.Keys(h.loops)), byAge))
 	}
-	origin := rewrite.Origin{Conversation: id, Agent: dialect.Claude.Name}
+	origin := rewrite.Origin{Conversation: id, Agent: ownDialect.Name}
 	if q.Loop != "" {
 		origin.Parent = q.Session
 	}
@@ -173,7 +172,7 @@ func (l *loop) restore(s step) error {
 	var named float64
 	for _, piece := range s.Opening {
 		// Of Claude Code's own tools, only those that it can do without are told apart.
-		if piece.Tool != "" && dialect.Claude.Switches.Tools[piece.Tool] == nil {
+		if piece.Tool != "" && ownDialect.Switches.Tools[piece.Tool] == nil {
 			continue
 		}
 		if piece.Tool != "" {
@@ -191,7 +190,7 @@ func (l *loop) restore(s step) error {
 }
 
 // shorten gives the content to put in place of the last block's, or nil.
-func (h *helper) shorten(ctx context.Context, l *loop, news *wire.Request, a arrival) json.RawMessage {
+func (h *server) shorten(ctx context.Context, l *loop, news *wire.Request, a arrival) json.RawMessage {
 	if len(news.Items) == 0 || news.Items[len(news.Items)-1].Kind != wire.ToolResult {
 		return nil
 	}
@@ -252,7 +251,7 @@ func savedOutput(file, start string) string {
 	return strings.TrimRight(whole, " \t\n")
 }
 
-func (h *helper) charge(l *loop, r response) {
+func (h *server) charge(l *loop, r response) {
 	if len(r.Limits) > 0 {
 		h.limits = windowsOf(r.Limits, h.login.account, time.Now())
 		l.NoteLimits(h.limits)

@@ -25,7 +25,7 @@ type pruningQuestion struct {
 // A scorer on the network gets this long. The plugin waits a little longer.
 const scoringTime = 6 * time.Second
 
-func (h *helper) answerOnPruning(ctx context.Context, l *loop, q question) (reply answer, err error) {
+func (h *server) answerOnPruning(ctx context.Context, l *loop, q question) (reply answer, err error) {
 	if q.Kind == "note" {
 		stub, err := l.StubNote(q.Note, q.Call)
 		return answer{Text: stub}, err

@@ -13,20 +13,21 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/transcript"
-	"everestagi.com/everest/internal/engine/dialect"
+	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/tokens"
 )
 
 var transcripts = transcript.Format{
-	Agent:     dialect.Claude.Name,
+	Agent:     ownDialect.Name,
 	Folders:   func(home string) []string { return []string{filepath.Join(folder(home), "projects")} },
 	NewReader: newReader,
 	// Corpus files use this name, and users' scripts pass it to "replay --agent".
 	Aliases:         []string{"claude-code"},
 	Relink:          relink,
 	CacheLife:       5 * time.Minute,
+	Way:             rewrite.ByPlugin,
 	PluginShortens:  shortenedTool.MatchString,
 	SuggestsPrompts: func(home string) bool { return loadConfig(home, home, agent.CommandLine{}).suggestsPrompts() },
 	ResponseIn:      responseIn,

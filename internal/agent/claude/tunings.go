@@ -7,7 +7,6 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/transcript"
-	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/savings"
 )
@@ -15,11 +14,11 @@ import (
 // The plugin sets these two in Claude Code's own process, so they reach an editor too, and neither is set where the plugin does not run.
 var (
 	longCache = agent.Tuning{
-		Agent: dialect.Claude.Name, Setting: "CLAUDE_CODE_PROMPT_CACHE_TTL", Value: "1h",
+		Agent: ownDialect.Name, Setting: "CLAUDE_CODE_PROMPT_CACHE_TTL", Value: "1h",
 		Reason: "your pauses of the last 30 days make the one-hour cache cheaper", Switch: "claude.long_cache",
 	}
 	earlyCompaction = agent.Tuning{
-		Agent: dialect.Claude.Name, Setting: "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", Value: "0.1",
+		Agent: ownDialect.Name, Setting: "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", Value: "0.1",
 		Reason: "set for a moment, to start a pruning that is ready", Switch: "claude.prune",
 	}
 )
@@ -33,7 +32,7 @@ func (c config) isChosen(names ...string) bool {
 
 // wantsLongCache is for an API key alone. A plan has that cache already, and not every cloud offers it.
 func (c config) wantsLongCache(env *service.Env, who login, project string) bool {
-	if !env.Config.Claude.LongCache || who.plan != "" || c.userErr != nil || !agent.MayTune(env, dialect.Claude.Name, project) {
+	if !env.Config.Claude.LongCache || who.plan != "" || c.userErr != nil || !agent.MayTune(env, ownDialect.Name, project) {
 		return false
 	}
 	isChosen := c.isChosen(longCache.Setting, "promptCacheTtl", "ENABLE_PROMPT_CACHING_1H", "FORCE_PROMPT_CACHING_5M", "DISABLE_PROMPT_CACHING",
@@ -77,7 +76,7 @@ func (c config) choosesItsWindow() bool {
 func tuningsNow(env *service.Env) (tunings []agent.Tuning) {
 	project, _ := os.Getwd()
 	config, who := loadConfig(env.Layout.Home, project, agent.CommandLine{}), readLogin(env.Layout.Home)
-	if config.checkPluginsLoad(agent.CommandLine{}, env.Layout) != nil || !agent.MayTune(env, dialect.Claude.Name, project) {
+	if config.checkPluginsLoad(agent.CommandLine{}, env.Layout) != nil || !agent.MayTune(env, ownDialect.Name, project) {
 		return nil
 	}
 	if config.wantsLongCache(env, who, project) {

@@ -7,13 +7,12 @@ import (
 	"path/filepath"
 
 	"everestagi.com/everest/internal/agent"
-	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/request/proxy"
 )
 
 // Agent is Codex. It has no hooks.
 var Agent = &agent.Agent{
-	Dialect:       dialect.Codex,
+	Dialect:       ownDialect,
 	Title:         "Codex",
 	Install:       "npm install -g @openai/codex",
 	Syntax:        syntax,
@@ -23,6 +22,7 @@ var Agent = &agent.Agent{
 	Offer:         offer,
 	Tunings:       tuningsNow,
 	Refusal:       refusal,
+	Adapter:       &agent.Adapter{ID: "codex-acp", Variable: "CODEX_PATH", Bundled: "node_modules/@openai/codex-*/vendor/*/bin"},
 	Extension:     &agent.Extension{ID: "openai.chatgpt", Setting: "chatgpt.cliExecutable", Bundled: "bin/*"},
 	Addresses:     []agent.Address{{Client: "Codex, with any login", Setting: "openai_base_url", URL: proxy.CodexMount}},
 	TestedVersion: "0.177.3",

@@ -134,8 +134,8 @@ echo '<dictionary> {
 		t.Fatal(err)
 	}
 	planned, err := plan(env, "")
-	if err != nil || fmt.Sprint(planned.Network) != "map[HTTPS_PROXY:http://corp.test:3128]" {
-		t.Fatalf("%v, %v", planned.Network, err)
+	if err != nil || fmt.Sprint(planned.ProxyVariables) != "map[HTTPS_PROXY:http://corp.test:3128]" {
+		t.Fatalf("%v, %v", planned.ProxyVariables, err)
 	}
 	if start, _ := planned.Prepare(agent.Site{}); start.Variables["NO_PROXY"] != "127.0.0.1" {
 		t.Errorf("Codex would ask that proxy for Everest's: %v", start.Variables)

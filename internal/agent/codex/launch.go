@@ -42,7 +42,7 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 		return agent.Plan{}, err
 	}
 
-	plan := agent.Plan{Routes: new(env.Routes()), Network: variables.network()}
+	plan := agent.Plan{Routes: new(env.Routes()), ProxyVariables: variables.network()}
 	plan.Project, _ = filepath.Abs(line.Value("-C", "--cd"))
 	mount := proxy.CodexMount
 	if base != "" {

@@ -7,7 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/agent/transcript"
-	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/usage"
 	"everestagi.com/everest/internal/text/tokens"
@@ -15,7 +14,7 @@ import (
 
 // Codex calls a transcript a rollout.
 var rollouts = transcript.Format{
-	Agent: dialect.Codex.Name,
+	Agent: ownDialect.Name,
 	Folders: func(home string) []string {
 		return []string{filepath.Join(folder(home), "sessions"), filepath.Join(folder(home), "archived_sessions")}
 	},

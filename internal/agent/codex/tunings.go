@@ -11,7 +11,6 @@ import (
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
-	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/service"
 	everest "everestagi.com/everest/internal/state/config"
@@ -60,7 +59,7 @@ var tunings = []tuning{
 // chooseTunings gives those that Everest is to pass, and the flags for them.
 func chooseTunings(config layers, program, project string, env *service.Env) (chosen []agent.Tuning, flags []string) {
 	config, err := config.withProject(project)
-	if err != nil || !agent.MayTune(env, dialect.Codex.Name, project) {
+	if err != nil || !agent.MayTune(env, ownDialect.Name, project) {
 		return nil, nil
 	}
 	isSet := func(key string) bool {
@@ -85,7 +84,7 @@ func chooseTunings(config layers, program, project string, env *service.Env) (ch
 		// A Codex that does not know a feature's setting refuses to start.
 		probe := agent.Probe{Program: cmp.Or(program, "codex"), Args: append(slices.Clone(own), "features", "list"), HomeVariable: "CODEX_HOME"}
 		if answer, _ := probe.Ask(env.Layout); answer.Succeeded { // a program that is not there has not
-			each.Agent = dialect.Codex.Name
+			each.Agent = ownDialect.Name
 			chosen = append(chosen, each.Tuning)
 			flags = append(flags, own...)
 		}

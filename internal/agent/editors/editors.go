@@ -1,4 +1,4 @@
-// Package editors makes the agents' extensions for VS Code and its forks go through Everest.
+// Package editors makes the agents' extensions for VS Code and its forks, and their adapters in Zed, go through Everest.
 //
 // An agent with a plugin gets that installed for good. Any other's extension has a setting that names a program to start
 // in the agent's place. Wire points that at a small script, the wrapper, which calls "everest run". The wrapper lies in the
@@ -6,10 +6,7 @@
 package editors
 
 import (
-	"cmp"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 
 	"everestagi.com/everest/internal/agent"
@@ -27,9 +24,20 @@ type Editor struct {
 	// Extensions are those that are installed or wired.
 	Extensions []Extension `json:"extensions"`
 
-	folder   string // holds its extensions, and the wrappers
-	data     string // holds its settings, and what it remembers
-	isRemote bool   // it is the server of a window on another machine
+	folder string // holds the wrappers
+	family family
+}
+
+// A family is what differs between VS Code with its forks, and Zed.
+type family interface {
+	// settingFor gives the key that names a program to start in an agent's place, or nil if the editor cannot run the agent.
+	settingFor(a *agent.Agent) []string
+	isInstalled(a *agent.Agent) bool
+	// bundled gives the folders with the editor's own copy of the agent, as a pattern below some folder.
+	bundled(a *agent.Agent) (folder, pattern string)
+	// harmOfWiring says what the setting would break, or gives "". It names a file that only this machine has.
+	harmOfWiring(a *agent.Agent) string
+	ignoresSetting(a *agent.Agent) bool
 }
 
 // An Extension is one agent's, in one editor.
@@ -47,86 +55,31 @@ type Extension struct {
 	agent *agent.Agent
 }
 
-// A product is VS Code or a fork.
-type product struct {
-	name, title string
-	// data names its folder among the user's application settings. A server for remote windows has none.
-	data   string
-	folder string // below the home
-}
-
-var products = []product{
-	{"code", "VS Code", "Code", ".vscode"},
-	{"code-insiders", "VS Code Insiders", "Code - Insiders", ".vscode-insiders"},
-	{"code-oss", "Code - OSS", "Code - OSS", ".vscode-oss"},
-	{"codium", "VSCodium", "VSCodium", ".vscode-oss"},
-	{"cursor", "Cursor", "Cursor", ".cursor"},
-	{"windsurf", "Windsurf", "Windsurf", ".windsurf"},
-	{"kiro", "Kiro", "Kiro", ".kiro"},
-	{"positron", "Positron", "Positron", ".positron"},
-	{"trae", "Trae", "Trae", ".trae"},
-	{"antigravity", "Antigravity", "Antigravity", ".antigravity"},
-	{"code-remote", "VS Code (remote)", "", ".vscode-server"},
-	{"cursor-remote", "Cursor (remote)", "", ".cursor-server"},
-}
-
 // Names lists every editor that Everest knows.
 func Names() (names []string) {
 	for _, p := range products {
 		names = append(names, p.name)
 	}
-	return names
+	return append(names, zedName)
 }
 
 // Find gives the user's editors, with the state of each agent's extension. It writes nothing.
 func Find(layout paths.Layout) []Editor {
-	found := []Editor{}
-	for _, p := range products {
-		data, settings := p.locate(layout.Home)
-		if _, err := os.Stat(data); err != nil {
-			continue
-		}
-		editor := Editor{
-			Name: p.name, Title: p.title, Settings: append([]string{settings}, profileSettings(data)...),
-			Extensions: []Extension{}, folder: filepath.Join(layout.Home, p.folder), data: data, isRemote: p.data == "",
-		}
-		for _, a := range withExtensions() {
-			if extension := editor.examine(layout, a); extension.Wired || len(editor.installed(a)) > 0 {
-				editor.Extensions = append(editor.Extensions, extension)
+	found := append(findVSCodes(layout.Home), findZed(layout.Home)...)
+	for i, editor := range found {
+		found[i].Extensions = []Extension{}
+		for _, a := range editor.agents() {
+			if extension := editor.examine(layout, a); extension.Wired || editor.family.isInstalled(a) {
+				found[i].Extensions = append(found[i].Extensions, extension)
 			}
 		}
-		found = append(found, editor)
 	}
 	return found
 }
 
-func withExtensions() agents.List {
-	return slices.DeleteFunc(agents.All(), func(a *agent.Agent) bool { return a.Extension == nil })
-}
-
-// locate gives the folder that the editor makes when it first runs, and its settings file.
-func (p product) locate(home string) (data, settings string) {
-	if p.data == "" {
-		data = filepath.Join(home, p.folder, "data")
-		return data, filepath.Join(data, "Machine", "settings.json")
-	}
-	applications := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	if runtime.GOOS == "darwin" {
-		applications = filepath.Join(home, "Library", "Application Support")
-	}
-	data = filepath.Join(applications, p.data, "User")
-	return data, filepath.Join(data, "settings.json")
-}
-
-func profileSettings(data string) (files []string) {
-	profiles, _ := os.ReadDir(filepath.Join(data, "profiles")) // most users have none
-	for _, profile := range profiles {
-		file := filepath.Join(data, "profiles", profile.Name(), "settings.json")
-		if _, err := os.Stat(file); err == nil {
-			files = append(files, file)
-		}
-	}
-	return files
+// agents gives those that the editor can run.
+func (e Editor) agents() agents.List {
+	return slices.DeleteFunc(agents.All(), func(a *agent.Agent) bool { return e.family.settingFor(a) == nil })
 }
 
 func (e Editor) examine(layout paths.Layout, a *agent.Agent) Extension {
@@ -137,10 +90,10 @@ func (e Editor) examine(layout paths.Layout, a *agent.Agent) Extension {
 		return extension
 	}
 	program := e.programOfWrapper(a)
-	extension.Wired = program != "" && (!e.isRemote || !e.isSharedByAllWindows(a))
-	extension.Problem = e.harmOfWiring(a)
+	extension.Wired = program != "" && !e.family.ignoresSetting(a)
+	extension.Problem = e.family.harmOfWiring(a)
 	for _, file := range e.Settings {
-		planned, err := planWiring(file, a, e.wrapper(a))
+		planned, err := e.planWiring(file, a)
 		if err != nil && extension.Problem == "" {
 			extension.Problem = err.Error()
 		}

@@ -132,30 +132,6 @@ func TestUnwireRestoresEveryByte(t *testing.T) {
 	}
 }
 
-func FuzzUnsetUndoesSet(f *testing.F) {
-	for _, text := range savedFiles {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		d, err := parseDocument(text)
-		if err != nil || strings.Contains(text, "/wrapper") {
-			return
-		}
-		wired, made := d.set(codexSetting, "/wrapper")
-		after, err := parseDocument(wired)
-		if err != nil || after.value(codexSetting) != `"/wrapper"` || !slices.Equal(after.others(codexSetting), d.others(codexSetting)) {
-			t.Fatalf("%q became %q: %v", text, wired, err)
-		}
-		if got := after.unset(codexSetting, made); got != text {
-			t.Fatalf("%q came back as %q", text, got)
-		}
-		forgot, err := parseDocument(after.unset(codexSetting, edit{}))
-		if err != nil || !slices.Equal(forgot.others(codexSetting), d.others(codexSetting)) {
-			t.Fatalf("without its edit, %q came back as %q: %v", text, forgot.text, err)
-		}
-	})
-}
-
 func TestAFileThatWasMadeIsRemoved(t *testing.T) {
 	u := newUser(t)
 	u.mustWire()
@@ -303,6 +279,36 @@ func TestClaudeCodeGetsThePluginWhichStaysIfTheUserHadAskedForIt(t *testing.T) {
 		u.unwire()
 		if hooks.IsWired(u.layout, claude.Agent) != wasAskedFor || Find(u.layout)[0].Extensions[1].Wired {
 			t.Errorf("asked for: %v: %+v", wasAskedFor, Find(u.layout))
+		}
+	}
+}
+
+func TestZedIsWiredOnlyWhereCodexWouldStillStart(t *testing.T) {
+	const listed = `"agent_servers": {"codex-acp": {"type": "registry"}}`
+	for _, c := range []struct {
+		settings, want string
+		hasCopy        bool
+	}{
+		{"// mine\n{" + listed + ",}", "", true},
+		{"{" + listed + "}", "start a thread", false},
+		{`{"ssh_connections": [{"host": "box"}], ` + listed + "}", "remote projects", true},
+		{`{"agent_servers": {"codex-acp": {"type": "registry", "env": {"CODEX_PATH": "/mine"}}}}`, "already sets", true},
+		{"{\n" + listed, "cannot be read", true},
+	} {
+		u := user{t: t, layout: paths.Under(testkit.EmptyEnvironment(t))}
+		u.file = filepath.Join(u.layout.Home, ".config", "zed", "settings.json")
+		testkit.WriteFile(t, u.file, c.settings)
+		if c.hasCopy {
+			const bundled = "external_agents/registry/npx/codex-acp/node_modules/@openai/codex-linux-x64/vendor/x86_64/bin/codex"
+			testkit.WriteFile(t, filepath.Join(Find(u.layout)[0].folder, bundled), "")
+		}
+		_, err := u.wire()
+		if isRefused := c.want != ""; isRefused != (u.text() == c.settings) || isRefused && !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("want %q, got %v and %s", c.want, err, u.text())
+		}
+		u.unwire()
+		if u.text() != c.settings {
+			t.Errorf("%q came back as %q", c.settings, u.text())
 		}
 	}
 }

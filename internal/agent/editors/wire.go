@@ -16,6 +16,7 @@ import (
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
+	"everestagi.com/everest/internal/text/jsonedit"
 )
 
 // A wiring records one setting that was made, so that it can be undone exactly, and
@@ -24,7 +25,9 @@ type wiring struct {
 	Agent   string `json:"agent"`
 	File    string `json:"file"`
 	Wrapper string `json:"wrapper"`
-	Edit    edit   `json:"edit"`
+	// Key is the setting's. A record without one is of the agent's extension for VS Code.
+	Key  []string        `json:"key,omitempty"`
+	Edit jsonedit.Change `json:"edit"`
 	// Created is set if the file was made for this setting.
 	Created bool `json:"created,omitempty"`
 }
@@ -44,35 +47,47 @@ type plan struct {
 	text string
 }
 
-func (p plan) changes() bool { return p.Edit != edit{} }
+func (p plan) changes() bool { return p.Edit != jsonedit.Change{} }
 
 // isWrapper goes by the name, so that it also knows a setting that has been copied from another machine.
 func isWrapper(value string, a *agent.Agent) bool {
 	return filepath.Base(gjson.Parse(value).Str) == wrapperName(a)
 }
 
-func planWiring(file string, a *agent.Agent, wrapper string) (plan, error) {
-	p := plan{wiring: wiring{Agent: a.Name(), File: file, Wrapper: wrapper}}
+func (e Editor) wiringOf(file string, a *agent.Agent) wiring {
+	return wiring{Agent: a.Name(), File: file, Wrapper: e.wrapper(a), Key: e.family.settingFor(a)}
+}
+
+func (w wiring) isOfSameSetting(other wiring) bool {
+	return w.File == other.File && w.Agent == other.Agent
+}
+
+func (e Editor) planWiring(file string, a *agent.Agent) (plan, error) {
+	p := plan{wiring: e.wiringOf(file, a)}
 	data, err := os.ReadFile(file)
 	p.Created = errors.Is(err, fs.ErrNotExist)
 	if err != nil && !p.Created {
 		return p, err
 	}
-	d, err := parseDocument(string(data))
+	f, err := jsonedit.ParseWithComments(data)
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", file, err)
 	}
-	setting := a.Extension.Setting
-	value := d.value(setting)
-	// The editor also takes a setting as a member of its section.
-	section, key, _ := strings.Cut(setting, ".")
-	isInSection := strings.Contains(d.value(section), `"`+key+`"`)
+	setting := strings.Join(p.Key, ".")
+	value := jsonedit.Literal(f.At(p.Key...))
+	// VS Code also takes a setting as a member of its section.
+	isInSection := len(p.Key) == 1 && f.At(strings.SplitN(setting, ".", 2)...) != nil
 	switch {
 	case isInSection || !slices.Contains([]string{"", `""`, "null"}, value) && !isWrapper(value, a):
 		return p, fmt.Errorf("%s already sets %s; remove that, or have its program call: everest run %s", file, setting, a.Name())
-	case gjson.Parse(value).Str != wrapper:
-		p.text, p.Edit = d.set(setting, wrapper)
+	case gjson.Parse(value).Str == p.Wrapper:
+		return p, nil
 	}
+	if err := f.Set(p.Wrapper, p.Key...); err != nil {
+		return p, fmt.Errorf("%s: %w", file, err)
+	}
+	p.text = string(f.Bytes())
+	p.Edit = jsonedit.Between(string(data), p.text)
 	return p, nil
 }
 
@@ -96,7 +111,7 @@ func Wire(layout paths.Layout, editor Editor, program string) (changed []string,
 			return changed, errors.Join(err, failure)
 		}
 		for _, file := range editor.Settings {
-			edited, failure := wireFile(layout, file, a, editor.wrapper(a))
+			edited, failure := editor.wireFile(layout, file, a)
 			err = errors.Join(err, failure)
 			if edited {
 				changed = appendNew(changed, file)
@@ -150,12 +165,12 @@ func mentionsWrapper(file string, a *agent.Agent) bool {
 	return strings.Contains(string(data), wrapperName(a))
 }
 
-func wireFile(layout paths.Layout, file string, a *agent.Agent, wrapper string) (edited bool, err error) {
-	p, err := planWiring(file, a, wrapper)
+func (e Editor) wireFile(layout paths.Layout, file string, a *agent.Agent) (edited bool, err error) {
+	p, err := e.planWiring(file, a)
 	if err != nil || !p.changes() {
 		return false, err
 	}
-	wirings := slices.DeleteFunc(readRecord(layout), func(w wiring) bool { return w.File == file && w.Agent == a.Name() })
+	wirings := slices.DeleteFunc(readRecord(layout), p.isOfSameSetting)
 	if err := writeRecord(layout, append(wirings, p.wiring)); err != nil {
 		return false, err
 	}
@@ -204,7 +219,7 @@ func unwire(layout paths.Layout, isChosen func(wiring) bool) (changed []string, 
 		if undone {
 			changed = appendNew(changed, w.File)
 		}
-		recorded = slices.DeleteFunc(recorded, func(other wiring) bool { return other == w })
+		recorded = slices.DeleteFunc(recorded, w.isOfSameSetting)
 	}
 	for _, w := range all {
 		if !stillNamed[w.Wrapper] {
@@ -217,11 +232,11 @@ func unwire(layout paths.Layout, isChosen func(wiring) bool) (changed []string, 
 // unrecorded finds the settings that name a wrapper although the record does not say so. It may have been lost, or a profile copied.
 func unrecorded(layout paths.Layout, recorded []wiring) (found []wiring) {
 	for _, editor := range Find(layout) {
-		for _, a := range withExtensions() {
+		for _, a := range editor.agents() {
 			for _, file := range editor.Settings {
-				isRecorded := slices.ContainsFunc(recorded, func(w wiring) bool { return w.File == file && w.Agent == a.Name() })
-				if !isRecorded && mentionsWrapper(file, a) {
-					found = append(found, wiring{Agent: a.Name(), File: file, Wrapper: editor.wrapper(a)})
+				w := editor.wiringOf(file, a)
+				if !slices.ContainsFunc(recorded, w.isOfSameSetting) && mentionsWrapper(file, a) {
+					found = append(found, w)
 				}
 			}
 		}
@@ -238,13 +253,17 @@ func (w wiring) undo() (changed bool, err error) {
 	if err != nil || !strings.Contains(safefile.Text(data), wrapperName(a)) {
 		return false, err
 	}
-	d, err := parseDocument(string(data))
-	if err != nil || !isWrapper(d.value(a.Extension.Setting), a) {
+	key := w.Key
+	if key == nil {
+		key = vsCode{}.settingFor(a)
+	}
+	f, err := jsonedit.ParseWithComments(data)
+	if err != nil || !isWrapper(jsonedit.Literal(f.At(key...)), a) {
 		return false, err
 	}
-	text := d.unset(a.Extension.Setting, w.Edit)
-	if w.Created && text == "" {
+	text := f.Undo(w.Edit, key...)
+	if w.Created && len(text) == 0 {
 		return true, os.Remove(w.File)
 	}
-	return true, safefile.Edit(w.File, []byte(text), 0o644)
+	return true, safefile.Edit(w.File, text, 0o644)
 }

@@ -30,13 +30,13 @@ func (e Editor) programOfWrapper(a *agent.Agent) string {
 
 // wrapperScript gives the text of the wrapper, which calls program.
 func (e Editor) wrapperScript(a *agent.Agent, program string) string {
-	folders := a.Extension.ID + "-[0-9]*/" + a.Extension.Bundled
-	return fmt.Sprintf(wrapperText, a.Name(), shellword.Quote(program), shellword.Quote(e.extensionsFolder()), folders)
+	folder, pattern := e.family.bundled(a)
+	return fmt.Sprintf(wrapperText, a.Name(), shellword.Quote(program), shellword.Quote(folder), pattern)
 }
 
 const wrapperText = `#!/bin/sh
 # Written by "everest editors wire". "everest editors unwire" removes it, and the setting that names it.
-# It starts the extension's own %[1]s through Everest, or directly if Everest is gone.
+# It starts the editor's own %[1]s through Everest, or directly if Everest is gone.
 # shellcheck disable=SC3013 # every sh has -nt
 
 everest=%[2]s

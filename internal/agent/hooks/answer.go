@@ -59,29 +59,40 @@ func (h host) Renew() {
 }
 
 func (h host) Shorten(result agent.HookResult) (text string, shortened bool, err error) {
+	return Shorten(h.ctx, h.env, h.agent.Name(), result)
+}
+
+// Shorten gives the text to put in the place of some agent's result, if there is one.
+func Shorten(ctx context.Context, env *service.Env, name string, result agent.HookResult) (text string, shortened bool, err error) {
+	isLaunched := result.Run != ""
 	// With a broken config file, nobody knows what the user has excluded.
-	isOff := h.env.ConfigError != nil || !h.env.Config.Hooks.PostTool || agent.Skips(h.agent.Name())
-	if isOff || slices.Contains(h.env.Config.Exclude.Agents, h.agent.Name()) || !unwrap.Eligible(result.Output) {
+	isOff := env.ConfigError != nil || !isLaunched && !env.Config.Hooks.PostTool || agent.Skips(name)
+	if isOff || slices.Contains(env.Config.Exclude.Agents, name) || !unwrap.Eligible(result.Output) {
 		return "", false, nil
 	}
-	if trial.HoldsOut(h.env.Store, result.Conversation) {
+	if trial.HoldsOut(env.Store, result.Conversation) {
 		return "", false, nil
 	}
-	// Each call of a hook is a process of its own, so the conversation takes the place of a run.
-	run := shortHash(result.Conversation)
-	options := h.env.RewriteOptions()
-	options.Ledger.Run = &store.Run{ID: run, Agent: h.agent.Name(), Project: result.Project}
-	options.Ledger.SkipCounts = true
+	run, options := result.Run, env.RewriteOptions()
+	// Each call of a wired hook is a process of its own, so the conversation takes the place of a run.
+	if !isLaunched {
+		run = shortHash(result.Conversation)
+		options.Backlog.Run = &store.Run{ID: run, Agent: name, Project: result.Project}
+	}
+	options.Backlog.SkipCounts = true
 	rewriter := rewrite.New(options)
 	defer rewriter.Close(0)
-	decision := rewriter.Shorten(h.ctx, rewrite.Text{
+	decision := rewriter.Shorten(ctx, rewrite.Text{
 		Output: result.Output, Call: result.Call, ExitCode: result.ExitCode, Run: run,
-		Hook: &rewrite.Hook{Conversation: result.Conversation, Shelf: result.Shelf, PreviewBytes: result.PreviewBytes},
+		Hook: &rewrite.Hook{
+			Conversation: result.Conversation, Project: result.Project, Shelf: result.Shelf,
+			MayLackReader: result.MayLackReader, IsTallied: isLaunched, PreviewBytes: result.PreviewBytes,
+		},
 	})
 	if decision.Parts == nil {
 		return "", false, nil
 	}
-	err = h.env.Store.KeepSoleCopies(result.Transcript, store.SoleCopy{ID: decision.Key.ID()})
+	err = env.Store.KeepSoleCopies(result.Transcript, store.SoleCopy{ID: decision.Key.ID()})
 	return decision.Parts[0], err == nil, err
 }
 

@@ -3,7 +3,6 @@ package hooks
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -105,7 +104,7 @@ func TestAProxyFurtherOnPassesAHooksTextWhole(t *testing.T) {
 		"tools":    []testkit.Object{{"name": "bash"}},
 		"messages": []testkit.Object{{"role": "tool", "tool_call_id": "a", "content": text}},
 	})
-	if sent := rewriter.Rewrite(t.Context(), wire.Chat{}, http.Header{}, []byte(body)).Body; string(sent) != body {
+	if sent := rewriter.Rewrite(t.Context(), wire.Chat{}, wire.Head{}, []byte(body)).Body; string(sent) != body {
 		t.Errorf("shortened again: %.400s", sent)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/host/process"
+	"everestagi.com/everest/internal/request/backlog"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/request/rewrite"
@@ -45,7 +46,7 @@ type activeLaunch struct {
 
 func newClients(settings *service.Follower, profile Profile, additions ledger.Additions) *clients {
 	others := settings.NewRewriter(func(options *rewrite.Options) {
-		options.Ledger.Additions = additions
+		options.Backlog.Additions = additions
 		if profile.Agent != "" && !profile.IsPlain {
 			options.LaunchLot = &store.Lot{}
 		}
@@ -93,15 +94,15 @@ func (c *clients) addLaunch(launch Launch) (end func(exitCode int)) {
 func (c *clients) startLedger(launch Launch) (rewriter *service.FollowingRewriter, end func(exitCode int)) {
 	if !launch.ManyProjects {
 		rewriter = c.settings.NewRewriter(func(options *rewrite.Options) {
-			options.Ledger.Additions = c.additions
-			options.Ledger.Run = &launch.Run
+			options.Backlog.Additions = c.additions
+			options.Backlog.Run = &launch.Run
 			options.LaunchLot = launch.Lot
 		})
 		return rewriter, rewriter.Close
 	}
 	// No request is filed under the launch itself, but it is listed as running.
 	env, _ := c.settings.Current()
-	listing := ledger.Start(env.Store, env.Log, time.Now, ledger.Options{Run: &launch.Run})
+	listing := backlog.Start(env.Store, env.Log, time.Now, backlog.Options{Run: &launch.Run})
 	return c.others, func(exitCode int) {
 		c.others.Flush()
 		listing.Close(exitCode)
@@ -139,14 +140,14 @@ func (c *clients) stopRewriting() {
 }
 
 // Rewrite implements proxy.Rewriter.
-func (c *clients) Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome {
+func (c *clients) Rewrite(ctx context.Context, api wire.API, head wire.Head, body []byte) wire.Outcome {
 	outcome := wire.Outcome{Body: body}
 	lineage := proxy.Caller(ctx)
-	sender := dialect.Recognise(header.Get)
+	sender := dialect.Recognise(head.Header.Get)
 	if c.hasInherited(lineage, sender) {
 		return outcome
 	}
-	c.unlessStopped(func() { outcome = c.rewriterFor(lineage).Rewrite(ctx, api, header, body) })
+	c.unlessStopped(func() { outcome = c.rewriterFor(lineage).Rewrite(ctx, api, head, body) })
 	if outcome.Observer != nil {
 		outcome.Observer = stoppableObserver{outcome.Observer, c}
 	}

@@ -25,7 +25,7 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
-	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/backlog"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/store"
@@ -91,7 +91,7 @@ func newMachine(t *testing.T) *machine {
 }
 
 func (m *machine) options() Options {
-	run := store.Run{ID: ledger.NewRunID(), Agent: "test", PID: os.Getpid()}
+	run := store.Run{ID: backlog.NewRunID(), Agent: "test", PID: os.Getpid()}
 	return Options{Env: m.env, Profile: m.profile, Command: m.command, Launch: Launch{Run: run}}
 }
 

@@ -9,12 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/lasting"
-	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/backlog"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/receipt"
 	"everestagi.com/everest/internal/state/savings"
@@ -53,10 +54,10 @@ type run struct {
 // Check says why a launch with no arguments would go without Everest, if it would.
 func Check(a *agent.Agent, env *service.Env) error {
 	_, err := makePlan(a, agent.CommandLine{}, env)
-	if err == nil && a.Plugin != nil {
-		return a.Plugin.Obstacle(env, false)
+	if err != nil {
+		return err
 	}
-	return err
+	return agent.ObstacleOf(a, env, false)
 }
 
 func makePlan(a *agent.Agent, line agent.CommandLine, env *service.Env) (agent.Plan, error) {
@@ -134,7 +135,7 @@ func (r run) replaceProcess(args, environment []string) (Exit, error) {
 // supervised starts the agent as a child of this process, with its proxy if it needs one.
 func (r run) supervised(plan agent.Plan) (Exit, error) {
 	launch := lasting.Launch{
-		Run:          store.Run{ID: ledger.NewRunID(), Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()},
+		Run:          store.Run{ID: backlog.NewRunID(), Agent: r.agent.Name(), Project: plan.Project, PID: os.Getpid()},
 		ManyProjects: plan.ManyProjects,
 	}
 	begin := r.holdProxy
@@ -165,7 +166,9 @@ func (r run) supervised(plan agent.Plan) (Exit, error) {
 	child.Args[0] = r.agent.Name()
 	environment := withReplacements(without(r.environment, agent.SkipHooksVariable), variables)
 	child.Env = slices.Concat(environment, r.trail.entryFor(r.program, start.Args))
+	endTally := keepTallying(start.Tally)
 	exit, err := supervise(child)
+	endTally()
 	end(exit.Code)
 	if err != nil {
 		return Exit{}, fmt.Errorf("cannot start %s: %w", r.program, err)
@@ -177,10 +180,35 @@ func (r run) supervised(plan agent.Plan) (Exit, error) {
 	return exit, nil
 }
 
+const tallyEvery = 20 * time.Second
+
+func keepTallying(tally func(hasEnded bool)) (end func()) {
+	if tally == nil {
+		return func() {}
+	}
+	ended := make(chan struct{})
+	var working sync.WaitGroup
+	working.Go(func() {
+		for {
+			select {
+			case <-time.After(tallyEvery):
+				tally(false)
+			case <-ended:
+				tally(true)
+				return
+			}
+		}
+	})
+	return func() {
+		close(ended)
+		working.Wait()
+	}
+}
+
 func (r run) holdProxy(plan agent.Plan, launch lasting.Launch, site *agent.Site) (end func(exitCode int), err error) {
 	launch.Lot, site.IsPlain = r.drawLot(plan, launch.Run.ID)
 	profile := lasting.Profile{
-		Agent: r.agent.Name(), Routes: plan.Routes, Variables: lasting.Variables(plan.Network),
+		Agent: r.agent.Name(), Routes: plan.Routes, Variables: lasting.Variables(plan.ProxyVariables),
 		HasLongScripts: plan.HasLongScripts && !site.IsPlain, IsPlain: site.IsPlain,
 	}
 	if plan.WantsServer && !site.IsPlain {
@@ -214,9 +242,10 @@ func (r run) drawLot(plan agent.Plan, runID string) (lot *store.Lot, isPlain boo
 }
 
 // listRun puts the run in the store, where the helper of the agent's plugin finds it.
-func (r run) listRun(_ agent.Plan, launch lasting.Launch, _ *agent.Site) (end func(exitCode int), err error) {
+func (r run) listRun(_ agent.Plan, launch lasting.Launch, site *agent.Site) (end func(exitCode int), err error) {
 	listed := launch.Run
 	listed.Started = time.Now()
+	site.Run = listed
 	write := func() {
 		listed.Active = time.Now()
 		if err := r.Env.Store.Write(store.Batch{Runs: []store.Run{listed}}, listed.Active); err != nil {

@@ -11,16 +11,15 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/settings"
-	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/request/proxy"
 	"everestagi.com/everest/internal/service"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/jsonedit"
 )
 
 const (
@@ -92,21 +91,25 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 		plan.Routes.Providers[mounts[id]] = upstreams[id]
 	}
 	plan.Prepare = func(site agent.Site) (agent.Start, error) {
-		content := inlineConfig{text: config.inline}
+		inline, err := jsonedit.ParseWithComments([]byte(config.inline))
+		if err != nil {
+			return agent.Start{}, fmt.Errorf("%s: %w", contentVariable, err)
+		}
+		content := inlineConfig{File: inline}
 		var proxied []string
 		for _, id := range providers {
 			content.set(site.Origin+mounts[id], "provider", id, "options", "baseURL")
-			proxied = append(proxied, agent.ProviderEntry(dialect.OpenCode.Name, id))
+			proxied = append(proxied, agent.ProviderEntry(ownDialect.Name, id))
 		}
 		content.allow(config, env.Store.ShelfOf(project))
 		// A conversation from before there were shelves names originals that only the plugin can lead OpenCode to.
-		if l.Purpose(line).Resumes && env.Store.RanBeforeShelves(dialect.OpenCode.Name, project) {
+		if l.Purpose(line).Resumes && env.Store.RanBeforeShelves(ownDialect.Name, project) {
 			content.addPlugin(env.Layout, site.Program)
 		}
 		if len(site.Server) > 0 {
 			content.set(settings.Object{"type": "local", "command": site.Server}, "mcp", agent.ServerName)
 		}
-		variables := map[string]string{contentVariable: content.text, agent.SkipHooksVariable: strings.Join(proxied, ",")}
+		variables := map[string]string{contentVariable: string(content.Bytes()), agent.SkipHooksVariable: strings.Join(proxied, ",")}
 		return agent.Start{Args: line.Args, Variables: variables}, content.err
 	}
 	return plan, nil
@@ -114,23 +117,12 @@ func (l launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, er
 
 // An inlineConfig is edited as text, since the order of its permissions matters.
 type inlineConfig struct {
-	text string
-	err  error
+	*jsonedit.File
+	err error
 }
 
 func (c *inlineConfig) set(value any, key ...string) {
-	if c.err == nil {
-		// The colon keeps a name made of digits from being taken for an index.
-		c.text, c.err = sjson.SetRaw(c.text, ":"+strings.Join(escapeAll(key), ".:"), settings.EncodeJSON(value))
-	}
-}
-
-func escapeAll(key []string) []string {
-	escaped := make([]string, len(key))
-	for i, name := range key {
-		escaped[i] = gjson.Escape(name)
-	}
-	return escaped
+	c.err = cmp.Or(c.err, c.Set(value, key...))
 }
 
 // allow lets the agent read its project's originals and call Everest's tools without a prompt, and changes no other permission.
@@ -154,7 +146,5 @@ func (c *inlineConfig) allow(users config, shelf store.Shelf) {
 func (c *inlineConfig) addPlugin(layout paths.Layout, program string) {
 	file := filepath.Join(layout.Plugins(), finderName)
 	c.err = cmp.Or(c.err, safefile.WriteUnsynced(file, pluginFor(program, true), safefile.PrivateFile))
-	if c.err == nil {
-		c.text, c.err = sjson.Set(c.text, "plugin.-1", (&url.URL{Scheme: "file", Path: file}).String())
-	}
+	c.err = cmp.Or(c.err, c.Append((&url.URL{Scheme: "file", Path: file}).String(), "plugin"))
 }

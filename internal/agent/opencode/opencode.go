@@ -8,12 +8,11 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/agent"
-	"everestagi.com/everest/internal/engine/dialect"
 )
 
 // Agent is OpenCode. Everest does not read its transcripts.
 var Agent = &agent.Agent{
-	Dialect:  dialect.OpenCode,
+	Dialect:  ownDialect,
 	Title:    "OpenCode",
 	Install:  "npm install -g opencode-ai",
 	Syntax:   syntax,

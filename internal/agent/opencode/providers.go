@@ -13,6 +13,7 @@ import (
 
 	"everestagi.com/everest/internal/agent/settings"
 	"everestagi.com/everest/internal/request/proxy"
+	"everestagi.com/everest/internal/request/wire"
 )
 
 // The provider that OpenCode offers with no key.
@@ -114,9 +115,9 @@ func (c config) defaultAddress(id, library string, entry gjson.Result, defaults 
 	case slices.ContainsFunc(own, func(api gjson.Result) bool { return api.Str != "" && api.Str != address }):
 		return ""
 	case address == "" && library == "@ai-sdk/anthropic":
-		return cmp.Or(os.Getenv("ANTHROPIC_BASE_URL"), defaults.Anthropic.String())
+		return cmp.Or(os.Getenv("ANTHROPIC_BASE_URL"), defaults.Upstreams[wire.Anthropic].String())
 	case address == "" && library == "@ai-sdk/openai":
-		return cmp.Or(os.Getenv("OPENAI_BASE_URL"), defaults.OpenAI.String())
+		return cmp.Or(os.Getenv("OPENAI_BASE_URL"), defaults.Upstreams[wire.OpenAI].String())
 	}
 	return address
 }

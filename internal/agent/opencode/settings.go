@@ -132,3 +132,11 @@ func ownFile(home, variable, fallback, name string) string {
 func (c config) peek(variable, fallback, name string) gjson.Result {
 	return settings.PeekJSON(ownFile(c.home, variable, fallback, name))
 }
+
+func escapeAll(key []string) []string {
+	escaped := make([]string, len(key))
+	for i, name := range key {
+		escaped[i] = gjson.Escape(name)
+	}
+	return escaped
+}

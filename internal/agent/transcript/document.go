@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -57,8 +56,8 @@ func (f Formats) Load(path string) (*Document, error) {
 }
 
 func (d *Document) readBody(data []byte) bool {
-	for _, api := range []wire.API{wire.Responses{}, wire.Messages{}, wire.Chat{}} {
-		request, err := api.Parse(http.Header{}, data)
+	for _, api := range wire.APIs() {
+		request, err := api.Parse(wire.Head{}, data)
 		if err != nil || !slices.ContainsFunc(request.Items, func(item wire.Item) bool { return item.Kind == wire.ToolResult }) {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/request/rewrite"
 	"everestagi.com/everest/internal/text/jsonspan"
 )
 
@@ -31,8 +32,9 @@ type Format struct {
 	Relink func(lines [][]byte, dropped []int)
 	// CacheLife is how long the provider keeps an unused prompt in its cache, if a replay's default is wrong for it.
 	CacheLife time.Duration
-	// PluginShortens is set for an agent that is served by a plugin, and so keeps the short text.
-	// It reports whether a tool's results may be replaced.
+	// Way is how its results would have come to Everest.
+	Way rewrite.Way
+	// PluginShortens reports whether a tool's results may be replaced. Without it, any may.
 	PluginShortens func(tool string) bool
 	// SuggestsPrompts reports whether the agent, with the settings in a home folder, asks the model after each turn what the user might say.
 	SuggestsPrompts func(home string) bool

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net/http"
 	"os"
 	"slices"
 	"time"
@@ -224,7 +223,7 @@ func (t *Transcript) Add(line Line, entry Entry) {
 	value := line.span(entry.Path)
 	prefix := `{"` + entry.List + `":[`
 	body := slices.Concat([]byte(prefix), value.In(line.text), []byte("]}"))
-	request, err := entry.API.Parse(http.Header{}, body)
+	request, err := entry.API.Parse(wire.Head{}, body)
 	if err != nil {
 		return
 	}
@@ -241,6 +240,18 @@ func (t *Transcript) Add(line Line, entry Entry) {
 		}
 		t.add(item)
 	}
+}
+
+// AddItem is for an agent whose lines are in no API's form. The item's texts are the strings at some gjson paths of the line.
+func (t *Transcript) AddItem(line Line, item Item, textPaths ...string) {
+	item.line = line.number
+	for _, path := range textPaths {
+		if text := gjson.GetBytes(line.text, path); text.Type == gjson.String {
+			item.Texts = append(item.Texts, text.Str)
+			item.spans = append(item.spans, jsonspan.Span{Start: text.Index, End: text.Index + len(text.Raw)})
+		}
+	}
+	t.add(item)
 }
 
 func itemOf(found wire.Item, body []byte) Item {

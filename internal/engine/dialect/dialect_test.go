@@ -2,22 +2,48 @@ package dialect
 
 import (
 	"net/http"
+	"regexp"
+	"strings"
 	"testing"
 )
+
+var (
+	elder = &Dialect{
+		Name: "elder", Signs: []Sign{{Header: "Originator", Prefix: "elder"}}, ReminderTag: "system-reminder",
+		Tools: map[string]Role{"exec": RunsScript, "task": Reports},
+	}
+	younger = &Dialect{
+		Name: "younger", Signs: []Sign{{Header: "User-Agent", Prefix: "younger/"}}, ResultFooter: regexp.MustCompile(`(?m)^exit \d+\z`),
+	}
+)
+
+func init() {
+	Add(elder)
+	Add(younger)
+}
 
 func TestRecognise(t *testing.T) {
 	for _, c := range []struct {
 		header http.Header
 		want   *Dialect
 	}{
-		{http.Header{"Originator": {"Codex_exec"}}, Codex},
-		{http.Header{"User-Agent": {"claude-cli/2.1"}}, Claude},
-		// OpenCode poses as Codex when it uses a ChatGPT login.
-		{http.Header{"User-Agent": {"opencode/1.19"}, "Originator": {"codex"}}, OpenCode},
+		{http.Header{"Originator": {"Elder_exec"}}, elder},
+		{http.Header{"User-Agent": {"younger/1.19"}, "Originator": {"elder"}}, younger},
 		{http.Header{"User-Agent": {"curl/8"}}, nil},
 	} {
 		if got := Recognise(c.header.Get); got != c.want {
 			t.Errorf("%v gave %+v", c.header, got)
+		}
+	}
+}
+
+func TestAFooterIsAWholeLastLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"output\nexit 1": "exit 1", "exit 1\noutput": "", "no exit 1": "", strings.Repeat("x", 600) + "\nexit 2": "exit 2",
+		"no exit " + strings.Repeat("1", maxOpening-len("exit ")): "",
+	} {
+		if got := ResultFooter(text); got != want {
+			t.Errorf("%.40q has the footer %.40q", text, got)
 		}
 	}
 }

@@ -52,24 +52,17 @@ func (s Switch) For(name string) Switch {
 	return s
 }
 
-func sets(value any, key ...string) *Switch { return &Switch{Key: key, Value: value} }
+// Sets gives a key a value.
+func Sets(value any, key ...string) *Switch { return &Switch{Key: key, Value: value} }
 
-func adds(value any, key ...string) *Switch { return &Switch{Key: key, Value: value, Adds: true} }
+// Adds puts a value in the list under a key.
+func Adds(value any, key ...string) *Switch { return &Switch{Key: key, Value: value, Adds: true} }
 
-func forEach(each *Switch, tools ...string) map[string]*Switch {
+// ForEach gives some tools the same switch.
+func ForEach(each *Switch, tools ...string) map[string]*Switch {
 	switches := map[string]*Switch{}
 	for _, tool := range tools {
 		switches[tool] = each
 	}
 	return switches
-}
-
-// Named gives the dialect of an agent, or an empty one.
-func Named(name string) *Dialect {
-	for _, d := range table {
-		if d.Name == name {
-			return d
-		}
-	}
-	return &Dialect{Name: name}
 }

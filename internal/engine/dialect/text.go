@@ -14,6 +14,27 @@ func ResultHeader(text string) string {
 	return opening(text, func(d *Dialect) *regexp.Regexp { return d.ResultHeader })
 }
 
+// ResultFooter gives the lines that an agent has put at the end of a result, or "".
+func ResultFooter(text string) string {
+	// Only whole lines are looked at, so that the start of one cannot be mistaken.
+	from := max(0, len(text)-maxOpening)
+	if from > 0 {
+		_, lines, _ := strings.Cut(text[from:], "\n")
+		from = len(text) - len(lines)
+	}
+	return firstMatch(text[from:], func(d *Dialect) *regexp.Regexp { return d.ResultFooter })
+}
+
+// IsShortenedByAgent reports whether an agent has put a short form of its own in an output's place.
+func IsShortenedByAgent(text string) bool {
+	return opening(text, func(d *Dialect) *regexp.Regexp { return d.OwnShortening }) != ""
+}
+
+// IsStump reports whether a text is what an agent has left of an old result.
+func IsStump(text string) bool {
+	return firstMatch(text[max(0, len(text)-maxOpening):], func(d *Dialect) *regexp.Regexp { return d.Stump }) != ""
+}
+
 // Echo gives the repetition of the command with which an agent has started a result, before its header, or "".
 func Echo(text string) string {
 	const maxLines = 200
@@ -69,10 +90,13 @@ func TruncationWarning(output string) string {
 }
 
 func opening(text string, patternOf func(*Dialect) *regexp.Regexp) string {
-	start := text[:min(len(text), maxOpening)]
+	return firstMatch(text[:min(len(text), maxOpening)], patternOf)
+}
+
+func firstMatch(text string, patternOf func(*Dialect) *regexp.Regexp) string {
 	for _, d := range table {
 		if pattern := patternOf(d); pattern != nil {
-			if found := pattern.FindString(start); found != "" {
+			if found := pattern.FindString(text); found != "" {
 				return found
 			}
 		}

@@ -15,6 +15,7 @@ const (
 	RunsScript            // runs JavaScript that calls other tools
 	WaitsForScript        // gives more output of a script that is still running
 	TypesIntoCommand      // writes to a command that is still running, and gives more of its output
+	WaitsForCommand       // gives more output of a command in the background
 	FindsTools            // looks up other tools' definitions
 	Reports               // gives text that a model wrote to be read, such as a subagent's answer
 	Searches
@@ -60,4 +61,6 @@ func CanReadFiles(tool string) bool { return fileTool.MatchString(tool) }
 var waitingTool = regexp.MustCompile(`(?i)(^|_)wait_agent$|^(bash|task)output$`)
 
 // OnlyWaits reports whether a tool waits for a sub-agent, or for a command in the background.
-func OnlyWaits(tool string) bool { return waitingTool.MatchString(tool) }
+func OnlyWaits(tool string) bool {
+	return waitingTool.MatchString(tool) || RoleOf(tool) == WaitsForCommand
+}

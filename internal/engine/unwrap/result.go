@@ -71,8 +71,10 @@ func (u unwrapper) result(parts []string) []compress.Section {
 		if receipt, _ := dialect.Receipt(text); receipt != "" && !u.whole.InShell {
 			framing = min(len(text), len(receipt)+1)
 		}
+		footer := len(text) - len(dialect.ResultFooter(text[framing:]))
 		u.frame(text[:framing])
-		u.output(text[framing:], u.whole, 0)
+		u.output(text[framing:footer], u.whole, 0)
+		u.frame(text[footer:])
 	}
 	return u.sections
 }

@@ -25,6 +25,18 @@ type Cache struct {
 	bytes   int
 }
 
+// IDOf gives the id of the conversation that a response was given in, or "". It is for a client that names only the response.
+func (cache *Cache) IDOf(responseID string) string {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	for id, c := range cache.byID {
+		if c.pending.hasResponse(responseID) {
+			return id
+		}
+	}
+	return ""
+}
+
 // Take gives the conversation with an id, for the caller alone until Release. It has no results if it is new or was evicted.
 //
 // A request may keep its conversation over a call to a compressor or a scorer, and clients that send no id share one. So

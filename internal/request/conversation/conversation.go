@@ -52,7 +52,12 @@ type Conversation struct {
 type Position struct {
 	length int
 	last   *Result
+	// readsFiles was the conversation's at that time. The server holds the tools too.
+	readsFiles bool
 }
+
+// IsStart reports whether the history had no result.
+func (p Position) IsStart() bool { return p.length == 0 }
 
 // A response is the history that the server holds under an id.
 type response struct {
@@ -69,14 +74,16 @@ func New(id string) *Conversation {
 	}
 }
 
-// forgetResults keeps only what the next request may not bring again: the goal, the gauge and the calls that wait for a result.
+// forgetResults keeps only what the next request may not bring again: the goal, the gauge, the tools and the calls that wait for a result.
 func (c *Conversation) forgetResults() {
 	gauge := c.Gauge
 	c.Truncate(0)
 	c.Gauge = gauge
 	// Emptied slices and maps would keep their room.
 	c.Results = nil
-	c.responses = nil
+	for i := range c.responses {
+		c.responses[i].last = nil
+	}
 	c.visibleKeys = map[store.Key]int{}
 	c.keys = map[store.Key]int{}
 	c.Postponed = nil
@@ -135,11 +142,18 @@ func (c *Conversation) Truncate(length int) {
 }
 
 // Position gives the present end of the history.
-func (c *Conversation) Position() Position { return Position{len(c.Results), c.Newest()} }
+func (c *Conversation) Position() Position { return Position{len(c.Results), c.Newest(), c.ReadsFiles} }
 
 // NoteResponse records which history a response was given.
 func (c *Conversation) NoteResponse(id string, at Position) {
+	c.pending.noteResponse(id)
 	c.responses = keepLast(append(c.responses, response{id, at}), maxResponses)
+}
+
+// ReadFilesAt reports whether the model had a tool that could read an original when it gave a response.
+func (c *Conversation) ReadFilesAt(responseID string) bool {
+	at := slices.IndexFunc(c.responses, func(known response) bool { return known.id == responseID })
+	return at >= 0 && c.responses[at].readsFiles
 }
 
 // Resume goes back to the history of a response. If that is not known, it starts

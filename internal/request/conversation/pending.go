@@ -15,6 +15,20 @@ const maxPending = 256
 type pendingCalls struct {
 	mu    sync.Mutex
 	calls []pendingCall // newest last
+	// responseIDs are those of the latest responses, by which such results may name their conversation.
+	responseIDs []string
+}
+
+func (p *pendingCalls) noteResponse(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.responseIDs = keepLast(append(p.responseIDs, id), maxResponses)
+}
+
+func (p *pendingCalls) hasResponse(id string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Contains(p.responseIDs, id)
 }
 
 type pendingCall struct {

@@ -54,23 +54,20 @@ type Carried struct {
 	Stub  *StubSaving // set if the result is pruned
 }
 
-// Counts reports whether the Keeper counts tokens. If not, a Bill need not say what its request carried.
-func (k *Keeper) Counts() bool { return !k.options.SkipCounts }
-
 // addSpending shares a bill's usage out. Every decision has been counted.
-func (k *Keeper) addSpending(bill Bill, entries []store.Entry) {
-	if bill.Usage == nil || !k.Counts() {
+func (b *Book) addSpending(bill Bill, entries []store.Entry) {
+	if bill.Usage == nil || !b.splitsSpending {
 		return
 	}
-	pieces := k.pieces[:0]
+	pieces := b.pieces[:0]
 	for _, carried := range bill.Carried {
 		first := len(pieces)
 		pieces = append(pieces, carried.counted()...)
 		carried.adjust(pieces[first:])
 	}
-	k.pieces = slices.Grow(pieces, 1) // the messages are added in place
+	b.pieces = slices.Grow(pieces, 1) // the messages are added in place
 	response := usage.Response{
-		Entry: entries[0], Pieces: k.pieces, MessageTokens: float64(bill.MessageTokens), Pause: bill.Cache.Pause,
+		Entry: entries[0], Pieces: b.pieces, MessageTokens: float64(bill.MessageTokens), Pause: bill.Cache.Pause,
 		Effort: bill.Effort, PromptsSuggestion: bill.PromptsSuggestion,
 	}
 	if bill.HoldsHistory {
@@ -78,9 +75,9 @@ func (k *Keeper) addSpending(bill Bill, entries []store.Entry) {
 		response.Change = setup.ChangeFrom(bill.Account.setup)
 		bill.Account.setup = setup
 	}
-	k.spending.Add(response)
+	b.spending.Add(response)
 	for _, side := range entries[1 : 1+len(bill.SideUsage)] {
-		k.spending.AddServerWork(side)
+		b.spending.AddServerWork(side)
 	}
 }
 
@@ -96,11 +93,14 @@ func (c Carried) adjust(pieces []usage.Piece) {
 // Each response adds to the sum of every command and file in its history. Those many rows are written only this often.
 const subjectDelay = 5 * time.Second
 
-// takeSpending gives the sums to write now: all of them, or all but the commands and files.
-func (k *Keeper) takeSpending(all bool) []store.Spending {
-	all = all || time.Since(k.subjectsWritten) >= subjectDelay
+// TakeSpending gives the sums to write now: all of them, or all but the commands and files.
+func (b *Book) TakeSpending(all bool) []store.Spending {
+	all = all || time.Since(b.subjectsWritten) >= subjectDelay
 	if all {
-		k.subjectsWritten = time.Now()
+		b.subjectsWritten = time.Now()
 	}
-	return k.spending.Take(func(row store.Spending) bool { return all || !row.IsSubject() })
+	return b.spending.Take(func(row store.Spending) bool { return all || !row.IsSubject() })
 }
+
+// HoldsSpending reports whether some sums are still to be taken.
+func (b *Book) HoldsSpending() bool { return len(b.spending) > 0 }

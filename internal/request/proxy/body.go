@@ -44,7 +44,7 @@ func (h *Handler) rewriteBody(request *http.Request, api wire.API) (*outgoing, e
 		h.Log.Warn("a request went unchanged", "cause", err)
 		return &outgoing{bytes: raw}, nil
 	}
-	outcome := h.Rewriter.Rewrite(request.Context(), api, request.Header, body)
+	outcome := h.Rewriter.Rewrite(request.Context(), api, headOf(request), body)
 	if outcome.NeedsHistory || bytes.Equal(outcome.Body, body) {
 		return &outgoing{bytes: raw, observer: outcome.Observer}, nil
 	}

@@ -26,7 +26,7 @@ import (
 // A Rewriter says what to do with a model request. It must not fail: at worst it gives body back.
 // It keeps no part of either body, since their memory is used again.
 type Rewriter interface {
-	Rewrite(ctx context.Context, api wire.API, header http.Header, body []byte) wire.Outcome
+	Rewrite(ctx context.Context, api wire.API, head wire.Head, body []byte) wire.Outcome
 }
 
 // Upstreams say where requests go, and how they get there.

@@ -31,7 +31,7 @@ type recorder struct {
 	events []string
 }
 
-func (r *recorder) Rewrite(_ context.Context, _ wire.API, _ http.Header, body []byte) wire.Outcome {
+func (r *recorder) Rewrite(_ context.Context, _ wire.API, _ wire.Head, body []byte) wire.Outcome {
 	return wire.Outcome{Body: bytes.ReplaceAll(body, []byte("long"), []byte("short")), Observer: r}
 }
 
@@ -69,7 +69,7 @@ func startTo(t testing.TB, upstream string) (origin string, r *recorder) {
 		t.Fatal(err)
 	}
 	server := Serve(listener, &Handler{
-		Upstreams: always(Routes{OpenAI: openAI, ChatGPT: chatGPT, Mounts: StandardMounts}),
+		Upstreams: always(Routes{Upstreams: map[string]*url.URL{wire.OpenAI: openAI, wire.ChatGPT: chatGPT}, Mounts: StandardMounts}),
 		Rewriter:  r, Log: slog.New(slog.DiscardHandler),
 	})
 	t.Cleanup(func() { server.Close(t.Context()) })

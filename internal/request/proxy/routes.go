@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/request/wire"
+	"everestagi.com/everest/internal/state/config"
 )
 
 // CodexMount is the base path that keeps Codex's first-party behaviour switched on.
@@ -16,9 +17,8 @@ const CodexMount = "/backend-api/codex"
 
 // Routes are the only places that requests go to.
 type Routes struct {
-	OpenAI    *url.URL // for API keys
-	ChatGPT   *url.URL // for ChatGPT logins
-	Anthropic *url.URL // like the others, it includes the version: ".../v1"
+	// Upstreams are by name. Each but Google's includes its API's version, as in ".../v1".
+	Upstreams map[string]*url.URL
 	// Mounts are the base paths under which clients call. A mount is replaced by
 	// the upstream's own path; any other path goes to its origin as it is.
 	Mounts []string
@@ -31,7 +31,6 @@ type Routes struct {
 
 // storedRoutes are Routes in JSON, in which one process hands them to another.
 type storedRoutes struct {
-	// Upstreams holds the three vendors' by name.
 	Upstreams map[string]string `json:"upstreams"`
 	Mounts    []string          `json:"mounts"`
 	Providers map[string]string `json:"providers"`
@@ -39,8 +38,7 @@ type storedRoutes struct {
 
 // MarshalJSON leaves out ChatOff, which is a setting and no part of an address.
 func (r Routes) MarshalJSON() ([]byte, error) {
-	upstreams := map[string]*url.URL{"openai": r.OpenAI, "chatgpt": r.ChatGPT, "anthropic": r.Anthropic}
-	return json.Marshal(storedRoutes{Upstreams: formatAll(upstreams), Mounts: r.Mounts, Providers: formatAll(r.Providers)})
+	return json.Marshal(storedRoutes{Upstreams: formatAll(r.Upstreams), Mounts: r.Mounts, Providers: formatAll(r.Providers)})
 }
 
 // UnmarshalJSON undoes MarshalJSON.
@@ -51,10 +49,7 @@ func (r *Routes) UnmarshalJSON(data []byte) error {
 	}
 	upstreams, upstreamErr := parseAll(stored.Upstreams)
 	providers, providerErr := parseAll(stored.Providers)
-	*r = Routes{
-		OpenAI: upstreams["openai"], ChatGPT: upstreams["chatgpt"], Anthropic: upstreams["anthropic"],
-		Mounts: stored.Mounts, Providers: providers,
-	}
+	*r = Routes{Upstreams: upstreams, Mounts: stored.Mounts, Providers: providers}
 	return errors.Join(upstreamErr, providerErr)
 }
 
@@ -85,14 +80,25 @@ var StandardMounts = []string{"/v1", CodexMount}
 
 // AllTo gives routes that lead to one upstream, whatever the API and the login.
 func (r Routes) AllTo(upstream *url.URL) Routes {
-	r.OpenAI, r.ChatGPT, r.Anthropic = upstream, upstream, upstream
+	r.Upstreams = map[string]*url.URL{}
+	for name := range (config.Upstreams{}).ByName() {
+		r.Upstreams[name] = upstream
+	}
 	return r
 }
 
 // resolve gives a request's target, or nil, and its API if it is one that Everest reads.
 func (r Routes) resolve(request *http.Request) (*url.URL, wire.API) {
-	api, path := r.apiOf(request), request.URL.EscapedPath()
-	upstream, mounts := r.upstreamOf(request, api), r.Mounts
+	api, name := wire.Find(headOf(request))
+	if api == (wire.Chat{}) {
+		api = wire.Chat{NothingNew: r.ChatOff}
+	}
+	path := request.URL.EscapedPath()
+	upstream, mounts := r.Upstreams[name], r.Mounts
+	// Google's clients choose the version themselves, so its base URL has none.
+	if name == wire.Google && upstream != nil && !strings.HasSuffix(upstream.Path, "/v1") {
+		mounts = []string{""}
+	}
 	for mount, provider := range r.Providers {
 		if isUnder(path, mount) {
 			upstream, mounts = provider, []string{mount}
@@ -119,37 +125,6 @@ func (r Routes) resolve(request *http.Request) (*url.URL, wire.API) {
 
 func isUnder(path, mount string) bool { return strings.HasPrefix(path+"/", mount+"/") }
 
-func (r Routes) apiOf(request *http.Request) wire.API {
-	counted := strings.TrimSuffix(strings.TrimSuffix(request.URL.Path, "/count_tokens"), "/input_tokens")
-	api := r.apiAt(counted, request.Header)
-	if api != nil && counted != request.URL.Path {
-		return wire.Counting{API: api}
-	}
-	return api
-}
-
-func (r Routes) apiAt(path string, header http.Header) wire.API {
-	switch {
-	// Older versions of Codex compact through a path of its own, with the whole history.
-	case strings.HasSuffix(path, "/responses") || strings.HasSuffix(path, "/responses/compact"):
-		return wire.Responses{}
-	case strings.HasSuffix(path, "/chat/completions"):
-		return wire.Chat{NothingNew: r.ChatOff}
-	// OpenAI has paths that end in "/messages" too.
-	case strings.HasSuffix(path, "/v1/messages") || strings.HasSuffix(path, "/messages") && wire.IsAnthropicClient(header):
-		return wire.Messages{}
-	}
-	return nil
-}
-
-// upstreamOf goes by the headers where the path does not tell, so that one vendor's key never reaches the other.
-func (r Routes) upstreamOf(request *http.Request, api wire.API) *url.URL {
-	switch {
-	case api == wire.Messages{}, api == wire.Counting{API: wire.Messages{}}, isUnder(request.URL.Path, "/v1/messages"),
-		api == nil && wire.IsAnthropicClient(request.Header):
-		return r.Anthropic
-	case wire.IsChatGPTLogin(request.Header):
-		return r.ChatGPT
-	}
-	return r.OpenAI
+func headOf(request *http.Request) wire.Head {
+	return wire.Head{URL: *request.URL, Header: request.Header}
 }

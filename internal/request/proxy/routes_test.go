@@ -6,11 +6,16 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"testing"
+
+	"everestagi.com/everest/internal/request/wire"
 )
 
 func TestEachAPIGoesToItsOwnUpstream(t *testing.T) {
 	at := func(host string) *url.URL { return &url.URL{Scheme: "https", Host: host, Path: "/base"} }
-	standing := Routes{OpenAI: at("openai.test"), Anthropic: at("anthropic.test"), Mounts: StandardMounts}
+	standing := Routes{Mounts: StandardMounts, Upstreams: map[string]*url.URL{
+		wire.OpenAI: at("openai.test"), wire.Anthropic: at("anthropic.test"), wire.Google: at("google.test"),
+	}}
+	one := standing.AllTo(&url.URL{Scheme: "https", Host: "one.test", Path: "/v1"})
 	providers := Routes{Providers: map[string]*url.URL{"/1": at("one.test"), "/10/v1": at("ten.test")}}
 	for _, c := range []struct {
 		routes             Routes
@@ -24,6 +29,11 @@ func TestEachAPIGoesToItsOwnUpstream(t *testing.T) {
 		{standing, "/v1/models", "", "https://openai.test/base/models <nil>"},
 		{standing, "/v1/threads/t/messages", "", "https://openai.test/base/threads/t/messages <nil>"},
 		{standing, "/v1/chat/completions", "", "https://openai.test/base/chat/completions wire.Chat"},
+		{standing, "/v1/models/m:generateContent", "", "https://google.test/base/v1/models/m:generateContent wire.Gemini"},
+		{standing, "/v1beta/models/m:countTokens", "", "https://google.test/base/v1beta/models/m:countTokens wire.Counting"},
+		{standing, "/v1/models", "X-Goog-Api-Key", "https://google.test/base/v1/models <nil>"},
+		{standing, "/v1beta/files?key=k", "", "https://google.test/base/v1beta/files?key=k <nil>"},
+		{one, "/v1beta/models/m:generateContent", "", "https://one.test/v1beta/models/m:generateContent wire.Gemini"},
 		{providers, "/1/messages", "Anthropic-Version", "https://one.test/base/messages wire.Messages"},
 		{providers, "/10/v1/responses", "", "https://ten.test/base/responses wire.Responses"},
 		{providers, "/v1/responses", "", "<nil> <nil>"},

@@ -21,7 +21,7 @@ import (
 func (h *Handler) relayWebSocket(w http.ResponseWriter, request *http.Request, transport http.RoundTripper, target *url.URL, api wire.API) {
 	ctx, cancel := context.WithCancel(request.Context())
 	defer cancel()
-	link := &link{Handler: h, api: api, header: request.Header}
+	link := &link{Handler: h, api: api, head: headOf(request)}
 
 	handshake := &handshake{transport: transport, client: w}
 	upstream, response, err := websocket.Dial(ctx, target.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial owns it
@@ -106,9 +106,9 @@ func (h *handshake) RoundTrip(request *http.Request) (*http.Response, error) {
 // A link is one relayed connection. The server answers its requests one at a time.
 type link struct {
 	*Handler
-	api    wire.API
-	header http.Header
-	agent  *websocket.Conn
+	api   wire.API
+	head  wire.Head
+	agent *websocket.Conn
 
 	mu        sync.Mutex
 	observer  wire.Observer
@@ -123,7 +123,7 @@ func (l *link) request(ctx context.Context, message []byte) (next []byte, passOn
 	if !wire.StartsResponse(message) {
 		return message, true
 	}
-	outcome := l.Rewriter.Rewrite(ctx, l.api, l.header, message)
+	outcome := l.Rewriter.Rewrite(ctx, l.api, l.head, message)
 	l.setAnswering(!outcome.NeedsHistory)
 	if outcome.NeedsHistory {
 		_ = l.agent.Write(ctx, websocket.MessageText, []byte(wire.HistoryWanted)) // its pump sees any failure

@@ -30,7 +30,7 @@ func (w *walk) bill(pruned ledger.Pruned) ledger.Bill {
 		bill.Cache.TakenForCold = w.outlastsCache(bill.Cache.Pause)
 		bill.Cache.NewTokens = int64(w.request.LastTurnBytes() / bytesPerToken)
 	}
-	if w.decider.ledger.Counts() {
+	if w.decider.backlog.Counts() {
 		bill.Carried = w.history.Carried(w.request, w.firstNew)
 		bill.MessageTokens = w.request.MessageBytes() / bytesPerToken
 	}

@@ -82,7 +82,7 @@ func (d *decider) ask(ctx context.Context, client *remote.Client, section compre
 	}()
 	answer, cost, err := client.Ask(ctx, d.history.Goal, section)
 	if cost.Delay > 0 && d.run != "" {
-		d.ledger.Record(store.Entry{
+		d.backlog.Record(store.Entry{
 			Run: d.run, At: d.options.Now(), Model: client.Model,
 			Line: store.LineCompressor, Count: 1, Tokens: cost.Tokens, Millis: cost.Delay.Milliseconds(),
 		})

@@ -8,10 +8,11 @@ import (
 
 	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/backlog"
 	"everestagi.com/everest/internal/request/conversation"
-	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/wire"
 	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/brief"
@@ -21,7 +22,7 @@ import (
 // A decider chooses what to send for the new results of one request.
 type decider struct {
 	options    *Options
-	ledger     *ledger.Keeper
+	backlog    *backlog.Backlog
 	history    *conversation.Conversation
 	run        string
 	agent      string // empty for a client that is not known
@@ -43,6 +44,8 @@ type decider struct {
 	// exitCode is for a text that does not state its own.
 	exitCode  *int
 	consulted map[store.Key]*consultation
+	// displaced are the shortened results that the conversation held, and that this request has changed.
+	displaced []*conversation.Result
 }
 
 // A shelf is where the model is told to find originals.
@@ -54,17 +57,29 @@ type shelf interface {
 }
 
 func (r *Rewriter) newDecider(options *Options, request *wire.Request, history *conversation.Conversation) *decider {
-	run := r.ledger.RunOf(request)
+	run := r.backlog.RunOf(request)
 	d := &decider{
-		options: options, ledger: r.ledger, history: history, run: run, shelf: options.Store.CommonShelf(),
+		options: options, backlog: r.backlog, history: history, run: run, shelf: options.Store.CommonShelf(),
 		agent: request.Agent, readsFiles: request.ReadsFiles, keepsResults: !request.ClearsResults,
-		runProject: r.ledger.ProjectOf(run),
+		runProject: r.backlog.ProjectOf(run),
 	}
 	d.project = cmp.Or(strings.Clone(request.Project), d.runProject)
-	if request.ReadsByFolder {
-		d.shelf = options.Store.ShelfOf(d.project)
-	}
+	d.chooseShelf(dialect.Named(request.Agent))
 	return d
+}
+
+// chooseShelf finds the folder in which the agent may read an original.
+func (d *decider) chooseShelf(agent *dialect.Dialect) {
+	switch {
+	case agent.ReadsByFolder:
+		d.shelf = d.options.Store.ShelfOf(d.project)
+	case agent.OwnFolder != nil:
+		folder := agent.OwnFolder(d.project)
+		d.readsFiles = d.readsFiles && folder != ""
+		if folder != "" {
+			d.shelf = d.options.Store.ShelfIn(folder)
+		}
+	}
 }
 
 // needsDecision reports whether a result might be changed, or might be a retrieval, which the ledger must know of.

@@ -20,7 +20,7 @@ func TestAnExcludedCommandStaysWholeThroughItsPolls(t *testing.T) {
 func TestAnExcludedProjectStaysWhole(t *testing.T) {
 	exclude := func(o *Options) { o.Exclude.Projects = []string{"/src/shop"} }
 	log := testkit.TestLog(300)
-	launched := newChat(t, exclude, func(o *Options) { o.Ledger.Run = &store.Run{Project: "/src/shop/api"} })
+	launched := newChat(t, exclude, func(o *Options) { o.Backlog.Run = &store.Run{Project: "/src/shop/api"} })
 	wantWhole(t, launched.run("pytest", log), log)
 
 	named := newChat(t, exclude)

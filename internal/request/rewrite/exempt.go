@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/compress"
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/engine/notice"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
@@ -18,6 +19,7 @@ const (
 	reasonOff       = "Everest was off"
 	reasonHeldOut   = "the trial holds its conversation out"
 	reasonOurs      = "already shortened by Everest"
+	reasonAgents    = "the agent has shortened it itself"
 	reasonRaw       = "the command asked for it whole"
 	reasonRetrieval = "the agent read an original"
 	reasonRerun     = "the agent ran the command again"
@@ -91,6 +93,8 @@ func (d *decider) exemptionFor(s subject) (rule exemption, found bool) {
 		return exemption{reason: reasonNoCall}, true
 	case slices.ContainsFunc(s.sections, d.isOurs):
 		return exemption{reason: reasonOurs}, true
+	case slices.ContainsFunc(s.Texts(), dialect.IsShortenedByAgent):
+		return exemption{reason: reasonAgents}, true
 	case d.history.FollowsFailedEdit(script):
 		return exemption{reason: reasonEdit, kind: compress.KindRead}, true
 	case s.digest == "":

@@ -188,7 +188,7 @@ func crowdOut(r *Rewriter) {
 	bulk := testkit.JSON(testkit.Call("bulk", "note", object{"text": strings.Repeat("x", 1<<20)}))
 	for n := range 6 {
 		body := fmt.Sprintf(`{"prompt_cache_key":"crowd%d","input":[%s,%s]}`, n, bulk, testkit.JSON(testkit.Output("bulk", "ok")))
-		r.Rewrite(context.Background(), wire.Responses{}, http.Header{}, []byte(body))
+		r.Rewrite(context.Background(), wire.Responses{}, wire.Head{}, []byte(body))
 	}
 }
 

@@ -59,7 +59,6 @@ func (r *Rewriter) NewFeed(origin Origin) *Feed {
 func (f *Feed) walk(request *wire.Request) *walk {
 	request.Conversation, request.Agent, request.Project = f.Conversation, f.Agent, f.Project
 	request.Parent = f.Parent
-	request.ReadsByFolder = true
 	w := f.rewriter.newWalk(request, f.history)
 	w.decider.savesOriginals = true
 	return w
@@ -83,7 +82,7 @@ func (f *Feed) Restore(request *wire.Request) error {
 		result := w.resultAt(i, turn)
 		if position == len(f.history.Results) || !isSameResult(f.history.Results[position], result) {
 			f.history.Truncate(position)
-			f.recognise(w, result)
+			f.recognise(result)
 			f.history.Push(result)
 			f.sentResults = position + 1
 			restored = append(restored, result)
@@ -104,8 +103,8 @@ func isSameResult(a, b *conversation.Result) bool {
 }
 
 // recognise finds the decision that has made a result of the history, so that its saving goes on counting.
-func (f *Feed) recognise(w *walk, result *conversation.Result) {
-	found, err := w.options.Store.LookUp(result.Key)
+func (f *Feed) recognise(result *conversation.Result) {
+	found, err := f.rewriter.Store().LookUp(result.Key)
 	if err != nil {
 		return // the result then counts as one that was sent whole
 	}
@@ -116,6 +115,25 @@ func (f *Feed) recognise(w *walk, result *conversation.Result) {
 	} else if at := slices.IndexFunc(found.Stored, isWhole); at >= 0 {
 		result.Decision = found.Stored[at]
 	}
+}
+
+// NoteResult takes one as the agent has kept it, after a hook has had it with the same call.
+func (f *Feed) NoteResult(call command.Call, text string, isError bool) {
+	result := conversation.NewPlainResult(Text{Call: call}.call(), text)
+	result.Turn = f.turn
+	result.IsError = isError
+	f.recognise(result)
+	f.history.Push(result)
+	f.newBytes += len(text)
+	decision := result.Decision
+	if decision == nil || !decision.AffectsBill() {
+		return
+	}
+	// A hook cannot wait for the tokenizer. An original that has gone leaves the saving at nothing.
+	if original, err := f.rewriter.Store().Original(decision.Key.ID()); err == nil {
+		text = original
+	}
+	f.rewriter.backlog.Count(decision, []string{text})
 }
 
 // keepOriginalsOf is for a history that has been resumed or forked, perhaps in another project: it has been given those originals too.
@@ -200,7 +218,7 @@ func (f *Feed) Charge(response Response) {
 	}
 	f.awaited = nil
 	// Where the agent does not say what its opening takes, the first request does.
-	if f.Opening == nil && response.Usage != nil && o.position == (conversation.Position{}) {
+	if f.Opening == nil && response.Usage != nil && o.position.IsStart() {
 		f.Opening = []usage.Piece{{Part: usage.Opening, Tokens: float64(response.Usage.Input())}}
 	}
 	o.reply = response.Reply
@@ -282,7 +300,7 @@ func (f *Feed) decide(ctx context.Context, arrival Arrival, newResult func([]str
 		return nil
 	}
 	if decision.AffectsBill() {
-		f.rewriter.ledger.Count(decision, withoutEverest)
+		f.rewriter.backlog.Count(decision, withoutEverest)
 	}
 	result.Adopt(decision)
 	return result

@@ -83,7 +83,7 @@ func TestFailOpenOnUnknownShapes(t *testing.T) {
 		`{"input":[` + result + `],"x":` + strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5) + `}`,
 		`{"input":[null,7,{"type":"function_call_output","output":{"text":7}},{"type":"new_output","output":` + testkit.JSON(testLog) + `}]}`,
 	} {
-		if out := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(body)).Body; string(out) != body {
+		if out := c.Rewrite(t.Context(), wire.Responses{}, wire.Head{Header: c.header}, []byte(body)).Body; string(out) != body {
 			t.Errorf("%.60q was changed", body)
 		}
 	}

@@ -77,7 +77,7 @@ func (c *chat) sendRequest(request object) []string {
 	if _, hasOwn := request["tools"]; !hasOwn && request["previous_response_id"] == nil {
 		request["tools"] = testkit.ShellTools
 	}
-	outcome := c.Rewrite(context.Background(), wire.Responses{}, c.header, []byte(testkit.JSON(request)))
+	outcome := c.Rewrite(context.Background(), wire.Responses{}, wire.Head{Header: c.header}, []byte(testkit.JSON(request)))
 	c.observer = outcome.Observer
 	var results []string
 	for _, item := range (testkit.Request{History: gjson.GetBytes(outcome.Body, "input").Array()}).Outputs() {

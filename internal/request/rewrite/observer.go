@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"path/filepath"
 
+	"everestagi.com/everest/internal/request/backlog"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/wire"
@@ -15,7 +16,7 @@ import (
 // An observer follows the response to one request.
 type observer struct {
 	options  *Options
-	ledger   *ledger.Keeper
+	backlog  *backlog.Backlog
 	api      wire.API
 	account  string
 	history  *conversation.Conversation
@@ -26,7 +27,7 @@ type observer struct {
 
 func (r *Rewriter) newObserver(api wire.API, account string, history *conversation.Conversation, bill ledger.Bill) *observer {
 	return &observer{
-		options: r.options.Load(), ledger: r.ledger, api: api, account: account, history: history, position: history.Position(), bill: bill,
+		options: r.options.Load(), backlog: r.backlog, api: api, account: account, history: history, position: history.Position(), bill: bill,
 	}
 }
 
@@ -38,7 +39,7 @@ func (o *observer) Header(header http.Header) {
 
 func (o *observer) noteLimits(windows []limits.Window) {
 	windows = limits.OfAccount(o.account, windows)
-	o.ledger.NoteLimits(o.bill.Run, windows)
+	o.backlog.NoteLimits(o.bill.Run, windows)
 	if err := limits.Save(filepath.Dir(o.options.Store.Path()), windows); err != nil {
 		o.options.Log.Warn("the plan's limits could not be recorded", "cause", err)
 	}
@@ -73,5 +74,5 @@ func (o *observer) finish() {
 	now := o.options.Now()
 	o.history.NoteResponse(o.reply.ID, o.position)
 	o.completeBill(now)
-	o.ledger.Charge(o.bill)
+	o.backlog.Charge(o.bill)
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"everestagi.com/everest/internal/engine/compress"
-	"everestagi.com/everest/internal/request/ledger"
+	"everestagi.com/everest/internal/request/backlog"
 	"everestagi.com/everest/internal/request/prune"
 	"everestagi.com/everest/internal/request/remote"
 	"everestagi.com/everest/internal/state/config"
@@ -14,9 +14,9 @@ import (
 
 // Options set up a Rewriter. Store and Log are required.
 type Options struct {
-	Store  *store.Store
-	Log    *slog.Logger
-	Ledger ledger.Options
+	Store   *store.Store
+	Log     *slog.Logger
+	Backlog backlog.Options
 	// LaunchLot is set where the launch has decided what the agent gets, so that its conversations cannot be drawn one by one.
 	// They then join this lot, or stay out of a trial that it is not of.
 	LaunchLot *store.Lot

@@ -191,7 +191,7 @@ func TestBoundThinkingIsNeverPruned(t *testing.T) {
 		out := c.Rewrite(
 			t.Context(),
 			wire.Messages{},
-			http.Header{"X-Claude-Code-Session-Id": {"s"}},
+			wire.Head{Header: http.Header{"X-Claude-Code-Session-Id": {"s"}}},
 			[]byte(testkit.JSON(object{"model": "claude-opus-5-5", "tools": []object{{"name": "Read"}}, "messages": messages})),
 		).Body
 		if got := strings.Contains(string(out), "pruned as stale"); got != pruned {
@@ -282,7 +282,8 @@ func TestTheLedgerTellsWhetherClaudesLongCachePays(t *testing.T) {
 				usage = object{"cache_creation_input_tokens": 101_000}
 			}
 			request := object{"model": "claude-opus-5-6", "messages": messages, "cache_control": object{"type": "ephemeral", "ttl": person.ttl}}
-			outcome := c.Rewrite(t.Context(), wire.Messages{}, http.Header{"X-Claude-Code-Session-Id": {"s"}}, []byte(testkit.JSON(request)))
+			outcome := c.Rewrite(t.Context(), wire.Messages{}, wire.Head{Header: http.Header{"X-Claude-Code-Session-Id": {"s"}}},
+				[]byte(testkit.JSON(request)))
 			outcome.Observer.Event([]byte(testkit.JSON(object{"type": "message", "usage": usage})))
 		}
 		c.Flush()
@@ -356,7 +357,8 @@ func TestAnotherModelHasNoCacheToLose(t *testing.T) {
 	c := newLongChat(t, stale{})
 	c.work(10)
 	request := object{"model": "gpt-6.3-astra", "prompt_cache_key": c.thread, "tools": testkit.ShellTools, "input": c.items}
-	if sent := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(testkit.JSON(request))).Body; !strings.Contains(string(sent), "pruned as") {
+	if sent := c.Rewrite(t.Context(), wire.Responses{}, wire.Head{Header: c.header},
+		[]byte(testkit.JSON(request))).Body; !strings.Contains(string(sent), "pruned as") {
 		t.Error("nothing was pruned")
 	}
 }

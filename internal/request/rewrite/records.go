@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"everestagi.com/everest/internal/engine/unwrap"
+	"everestagi.com/everest/internal/request/backlog"
 	"everestagi.com/everest/internal/request/conversation"
-	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/state/store"
 )
 
@@ -13,7 +13,7 @@ import (
 type records struct {
 	options *Options
 	memo    *memo
-	ledger  *ledger.Keeper
+	backlog *backlog.Backlog
 
 	// These spare the request's other results the wait for a store that has just failed.
 	// One that cannot be written is still read.
@@ -62,9 +62,12 @@ func (r *records) decideOnce(decider *decider, result *conversation.Result, isNe
 	var made *store.Decision
 	switch {
 	case !isNew && !wasDecided:
-		made = decider.whole(result, reasonSeen)
-		made.AlreadySeen = true
-		return r.storeLater(made, want.occasion)
+		made = decider.forStump(result)
+		if made == nil || r.storeBroken {
+			made = decider.whole(result, reasonSeen)
+			made.AlreadySeen = true
+			return r.storeLater(made, want.occasion)
+		}
 	case wasDecided && !known.isOurs && (!isNew || r.storeBroken):
 		made = decider.decideAgain(result, isLost)
 		// Whoever meets this result next will come to the same decision, and would not know of any other.
@@ -127,7 +130,7 @@ func (r *records) commit(history *conversation.Conversation) bool {
 		if decision.NamesOriginal() {
 			draft.result.Original = conversation.OriginalCheck{At: decision.Created, Bytes: decision.OriginalBytes}
 		}
-		saveOriginalLater(r.ledger, decision, history.ActionAt(draft.position), draft.texts)
+		saveOriginalLater(r.backlog, decision, history.ActionAt(draft.position), draft.texts)
 		r.take(decision, draft.result, draft.texts)
 	}
 	r.unstored = nil
@@ -204,19 +207,19 @@ func (r *records) storeLater(decision *store.Decision, occasion store.Occasion) 
 func (r *records) take(decision *store.Decision, result *conversation.Result, texts []string) *store.Decision {
 	result.MarkedUsed = decision.Used
 	if decision.AffectsBill() {
-		r.ledger.Count(decision, texts)
+		r.backlog.Count(decision, texts)
 	}
 	return decision
 }
 
 // saveOriginalLater is for a long result that was only reformed. Its original serves
 // "everest show" and "everest search" alone, so the request does not wait for it.
-func saveOriginalLater(keeper *ledger.Keeper, decision *store.Decision, action unwrap.Action, texts []string) {
+func saveOriginalLater(later *backlog.Backlog, decision *store.Decision, action unwrap.Action, texts []string) {
 	if decision.Parts == nil || decision.NamesOriginal() || decision.BytesBefore < unwrap.Threshold {
 		return
 	}
 	decided := &conversation.Result{Key: decision.Key, Decision: decision} // the conversation goes on changing its own
-	keeper.SaveOriginal(decision.Key.ID(), func() string { return original(decided, action, texts) })
+	later.SaveOriginal(decision.Key.ID(), func() string { return original(decided, action, texts) })
 }
 
 // pruningAt finds the pruning that is anchored at a result.

@@ -2,10 +2,12 @@ package rewrite
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/request/conversation"
 	"everestagi.com/everest/internal/request/ledger"
 	"everestagi.com/everest/internal/request/prune"
@@ -37,15 +39,29 @@ type imagined struct{ store.Shelf }
 func (imagined) Save(_, _ string) error { return nil }
 func (imagined) Mend(_, _ string) error { return nil }
 
+// A Way is how an agent's results come to Everest.
+type Way uint8
+
+// The ways.
+const (
+	// InRequests shows Everest each whole request. The agent keeps the originals.
+	InRequests Way = iota
+	// ByPlugin replaces each result as it arrives, with the history in view.
+	ByPlugin
+	// ByHook replaces each long result by itself.
+	ByHook
+)
+
 // NewRehearsal starts with an empty history. The agent is taken to be able to read an original.
-func NewRehearsal(options Options, origin Origin, behindPlugin bool) *Rehearsal {
+func NewRehearsal(options Options, origin Origin, way Way) *Rehearsal {
 	options.Compressor = nil
 	history := conversation.New(origin.Conversation)
 	d := &decider{
 		options: options.withDefaults(), history: history, agent: origin.Agent, project: origin.Project,
-		shelf: imagined{options.Store.CommonShelf()}, readsFiles: true, keepsResults: true, savesOriginals: behindPlugin,
+		shelf: imagined{options.Store.CommonShelf()}, readsFiles: true,
+		keepsResults: way != ByHook, savesOriginals: way != InRequests, alwaysNames: way == ByHook,
 	}
-	if behindPlugin {
+	if way != InRequests {
 		d.shelf = imagined{options.Store.ShelfOf(origin.Project)}
 	}
 	return &Rehearsal{decider: d, history: history}
@@ -91,6 +107,7 @@ func (r *Rehearsal) Add(past PastResult) *conversation.Result {
 	result.Turn = past.Turn
 	switch {
 	case past.StaysWhole || !needsDecision(result):
+	case r.decider.alwaysNames && !slices.ContainsFunc(past.Texts, unwrap.Eligible):
 	case past.Twin != nil && r.fits(past.Twin.Decision):
 		result.Adopt(past.Twin.Decision)
 	default:

@@ -41,7 +41,7 @@ func TestOnlyResultTextIsTouched(t *testing.T) {
 		}
 		frame := jumble(`"model":"m"`, `"tools":[{"name":"shell"}]`, `"input":[`+strings.Join(append(items, results...), ",")+`]`)
 
-		out := c.Rewrite(t.Context(), wire.Responses{}, c.header, []byte(strings.ReplaceAll(frame, hole, testkit.JSON(testLog)))).Body
+		out := c.Rewrite(t.Context(), wire.Responses{}, wire.Head{Header: c.header}, []byte(strings.ReplaceAll(frame, hole, testkit.JSON(testLog)))).Body
 
 		rest := string(out)
 		for n, piece := range strings.Split(frame, hole) {
@@ -73,6 +73,6 @@ func BenchmarkRequestWithNothingNew(b *testing.B) {
 	body := []byte(testkit.JSON(object{"prompt_cache_key": c.thread, "tools": testkit.ShellTools, "input": c.items}))
 	b.SetBytes(int64(len(body)))
 	for b.Loop() {
-		c.Rewrite(b.Context(), wire.Responses{}, c.header, body)
+		c.Rewrite(b.Context(), wire.Responses{}, wire.Head{Header: c.header}, body)
 	}
 }

@@ -243,7 +243,7 @@ func (a *stormAgent) send(thread int, r *Rewriter) {
 	// Half of the threads have no id, and so share their conversation with those of other agents.
 	id := []string{"", fmt.Sprint(a.name, "/", thread)}[thread%2]
 	body := testkit.JSON(object{"model": "m", "tools": []object{{"name": "bash"}}, a.list: items})
-	outcome := r.Rewrite(a.t.Context(), a.api, http.Header{"Session-Id": {id}}, []byte(body))
+	outcome := r.Rewrite(a.t.Context(), a.api, wire.Head{Header: http.Header{"Session-Id": {id}}}, []byte(body))
 	results := gjson.GetBytes(outcome.Body, a.results).Array()
 	if len(results) != len(history) {
 		a.t.Errorf("%T: %d results of %d", a.api, len(results), len(history))

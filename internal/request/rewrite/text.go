@@ -28,7 +28,12 @@ type Text struct {
 // A Hook is one call of an agent's hook, which is a process of its own.
 type Hook struct {
 	Conversation string // the agent's id for it
+	Project      string
 	Shelf        store.Shelf
+	// MayLackReader is set if the model may have no tool that could read an original.
+	MayLackReader bool
+	// IsTallied is set if the requests are booked from the transcript, through Feed.NoteResult.
+	IsTallied bool
 	// PreviewBytes is set if the agent would send only so much of the output.
 	PreviewBytes int
 }
@@ -41,14 +46,15 @@ const recalledDecisions = 200
 func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 	options := r.options.Load()
 	d := &decider{
-		options: options, ledger: r.ledger, history: recall(options, text), run: text.Run, shelf: options.Store.CommonShelf(),
+		options: options, backlog: r.backlog, history: recall(options, text), run: text.Run, shelf: options.Store.CommonShelf(),
 		readsFiles: true, savesOriginals: true, exitCode: text.ExitCode,
 	}
 	if text.Hook != nil {
 		d.shelf = text.Hook.Shelf
 		d.alwaysNames = true
 		d.maxBytes = roomInPlaceOf(text.Hook.PreviewBytes)
-		d.project = r.ledger.ProjectOf(text.Run)
+		d.project = text.Hook.Project
+		d.readsFiles = !text.Hook.MayLackReader
 	}
 	result := conversation.NewPlainResult(text.call(), text.Output)
 	result.Turn = d.history.NextTurn()
@@ -63,11 +69,11 @@ func (r *Rewriter) Shorten(ctx context.Context, text Text) *store.Decision {
 		options.Log.Warn("a decision could not be recorded", "id", decision.Key.ID(), "cause", err)
 		return decision
 	}
-	if text.Hook != nil && decision.AffectsBill() {
-		r.ledger.Record(hookEntry(decision, *text.Hook))
+	if text.Hook != nil && !text.Hook.IsTallied && decision.AffectsBill() {
+		r.backlog.Record(hookEntry(decision, *text.Hook))
 	}
 	if decision.Parts != nil {
-		r.ledger.Count(decision, result.Texts())
+		r.backlog.Count(decision, result.Texts())
 	}
 	return decision
 }

@@ -50,8 +50,8 @@ func TestACountGetsWhatTheModelGets(t *testing.T) {
 	c.run("pytest a", testkit.TestLog(900))
 	c.items = append(c.items, testkit.Exec("new", "pytest b"), testkit.Output("new", testkit.TestLog(900)))
 	body := []byte(testkit.JSON(object{"prompt_cache_key": c.thread, "tools": testkit.ShellTools, "input": c.items}))
-	counted := c.Rewrite(context.Background(), wire.Counting{API: wire.Responses{}}, c.header, body)
-	sent := c.Rewrite(context.Background(), wire.Responses{}, c.header, body)
+	counted := c.Rewrite(context.Background(), wire.Counting{API: wire.Responses{}}, wire.Head{Header: c.header}, body)
+	sent := c.Rewrite(context.Background(), wire.Responses{}, wire.Head{Header: c.header}, body)
 	if string(counted.Body) != string(sent.Body) || len(sent.Body) > len(body)/5 || counted.Observer != nil {
 		t.Errorf("%d bytes were counted, and %d of %d sent", len(counted.Body), len(sent.Body), len(body))
 	}
@@ -63,7 +63,7 @@ func TestAShellCallsOutputIsShortenedAndItsReadsStay(t *testing.T) {
 		body := `{"tools":[{"type":"shell"}],"input":[{"type":"shell_call","call_id":"a","action":{"commands":` + commands + `}},` +
 			`{"type":"shell_call_output","call_id":"a","output":[{"stdout":` + testkit.JSON(testkit.TestLog(900)) +
 			`,"stderr":"","outcome":{"type":"exit","exit_code":1}}]}]}`
-		output := gjson.GetBytes(c.Rewrite(context.Background(), wire.Responses{}, c.header, []byte(body)).Body, "input.1.output.0")
+		output := gjson.GetBytes(c.Rewrite(context.Background(), wire.Responses{}, wire.Head{Header: c.header}, []byte(body)).Body, "input.1.output.0")
 		if got := output.Get("stdout").Str; (got != testkit.TestLog(900)) != isShortened || output.Get("outcome.exit_code").Int() != 1 {
 			t.Errorf("%s: %.400s", commands, output.Raw)
 		}

@@ -50,7 +50,7 @@ func (r *Rewriter) newWalk(request *wire.Request, history *conversation.Conversa
 	return &walk{
 		options: options, request: request, history: history,
 		decider: r.newDecider(options, request, history),
-		records: &records{options: options, memo: r.memo, ledger: r.ledger},
+		records: &records{options: options, memo: r.memo, backlog: r.backlog},
 	}
 }
 
@@ -100,6 +100,7 @@ func (w *walk) addResults(ctx context.Context, turn int) {
 		if position < len(w.history.Results) && w.history.Results[position].Fingerprint.Matches(w.fingerprint(i)) {
 			continue
 		}
+		w.decider.noteDisplaced(w.history.Results[position:])
 		w.history.Truncate(position)
 		if isNew && !w.consulted {
 			w.consultFrom(ctx, i, turn)
@@ -229,6 +230,9 @@ func (w *walk) keepAlive() {
 		if (named || result.Decision != nil) && now.Sub(result.MarkedUsed) > markUsedEvery {
 			result.MarkedUsed = now
 			w.used = append(w.used, result.Key)
+			if result.Decision != nil && result.Decision.Continues != nil {
+				w.used = append(w.used, *result.Decision.Continues)
+			}
 		}
 		if named && w.request.Continues != "" && now.Sub(result.Original.PinnedAt) > markUsedEvery {
 			result.Original.PinnedAt = now

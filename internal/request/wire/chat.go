@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"cmp"
-	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -19,7 +18,8 @@ type Chat struct {
 }
 
 // Parse implements API.
-func (c Chat) Parse(header http.Header, body []byte) (*Request, error) {
+func (c Chat) Parse(head Head, body []byte) (*Request, error) {
+	header := head.Header
 	request := &Request{Body: body, AllSeen: c.NothingNew}
 	var cacheKey string
 	s := jsonspan.NewScanner(body)

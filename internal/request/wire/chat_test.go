@@ -15,7 +15,7 @@ const chatRequest = `{"model":"m","messages":[{"role":"system","content":"rules"
 {"role":"tool","tool_call_id":"a","content":"one"},{"role":"tool","tool_call_id":"b","content":[{"type":"text","text":"two"}]}]}`
 
 func TestChatRequest(t *testing.T) {
-	r, err := Chat{}.Parse(http.Header{"X-Session-Id": {"s"}, "User-Agent": {"opencode/1.18.33"}}, []byte(chatRequest))
+	r, err := Chat{}.Parse(Head{Header: http.Header{"X-Session-Id": {"s"}, "User-Agent": {"opencode/1.18.33"}}}, []byte(chatRequest))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +26,7 @@ func TestChatRequest(t *testing.T) {
 	if got := describe(r); !slices.Equal(got, want) || r.Conversation != "s" || r.Agent != "opencode" || r.ReadsFiles || r.FirstNew() != 7 {
 		t.Errorf("got %q in %+v", got, r)
 	}
-	if r, _ := (Chat{NothingNew: true}).Parse(http.Header{}, []byte(chatRequest)); r.FirstNew() != len(r.Items) {
+	if r, _ := (Chat{NothingNew: true}).Parse(Head{}, []byte(chatRequest)); r.FirstNew() != len(r.Items) {
 		t.Errorf("item %d is new", r.FirstNew())
 	}
 }

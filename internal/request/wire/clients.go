@@ -3,6 +3,8 @@ package wire
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -24,7 +26,6 @@ func (r *Request) identify(header func(name string) string) {
 	}
 	r.IsErrand = r.IsErrand || len(r.Tools) == 0 && r.Continues == ""
 	r.Agent = sender.Name
-	r.ReadsByFolder = sender.ReadsByFolder
 	r.ResendsHistory = sender.ResendsHistory && header("Upgrade") != ""
 	if r.Project == "" {
 		r.Project = workingFolder(r.Body, sender)
@@ -46,11 +47,6 @@ func workingFolder(body []byte, sender *dialect.Dialect) string {
 	return folder
 }
 
-// IsAnthropicClient reports whether a request's headers are meant for Anthropic's API.
-func IsAnthropicClient(header http.Header) bool {
-	return header.Get("Anthropic-Version") != "" || header.Get("Anthropic-Beta") != "" || dialect.Recognise(header.Get) == dialect.Claude
-}
-
 // IsChatGPTLogin reports whether a request is authorised by a ChatGPT plan.
 func IsChatGPTLogin(header http.Header) bool { return header.Get("Chatgpt-Account-Id") != "" }
 
@@ -61,6 +57,21 @@ func isAgentsRole(role jsonspan.Span, body []byte) bool {
 
 func sessionHeader(header http.Header) string {
 	return cmp.Or(header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
+}
+
+// nameByOpening is for a client that sends no id for its conversation. The user's first words stand for one.
+func (r *Request) nameByOpening() {
+	opening := r.Items
+	if first := slices.IndexFunc(r.Items, Item.FromModel); first >= 0 {
+		opening = r.Items[:first]
+	}
+	if r.Conversation != "" || len(opening) == 0 || len(opening[len(opening)-1].Texts) == 0 {
+		return
+	}
+	// What the agent puts before them, such as the date, may change with a resume.
+	texts := opening[len(opening)-1].Texts
+	sum := sha256.Sum256([]byte(r.Project + "\x00" + texts[len(texts)-1].Text(r.Body)))
+	r.Conversation = hex.EncodeToString(sum[:8])
 }
 
 // readTools reads a list of tool definitions.
@@ -86,7 +97,7 @@ func scanTools(s *jsonspan.Scanner, body []byte) (list jsonspan.Span, readsFiles
 				s.Object(member)
 			case "environment":
 				isHosted = strings.HasPrefix(gjson.GetBytes(s.Value().In(body), "type").Str, "container")
-			case "tools":
+			case "tools", "functionDeclarations":
 				_, hasReader = scanTools(s, body)
 			}
 		}

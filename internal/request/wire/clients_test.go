@@ -17,7 +17,7 @@ func TestAProjectIsFoundInTheAgentsOwnWords(t *testing.T) {
 		{claude, `Primary working directory: unknown\n`, ""},
 		{http.Header{}, `<environment_context>\n  <cwd>/src</cwd>`, ""},
 	} {
-		request, err := Responses{}.Parse(c.header, []byte(`{"input":[{"role":"user","content":"`+c.text+`"}]}`))
+		request, err := Responses{}.Parse(Head{Header: c.header}, []byte(`{"input":[{"role":"user","content":"`+c.text+`"}]}`))
 		if err != nil || request.Project != c.want {
 			t.Errorf("%s gave %q: %v", c.text, request.Project, err)
 		}

@@ -2,13 +2,13 @@ package wire
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"everestagi.com/everest/internal/engine/command"
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/text/jsonspan"
 	"everestagi.com/everest/internal/text/tokens"
@@ -18,8 +18,10 @@ import (
 type Messages struct{}
 
 // Parse implements API.
-func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
+func (Messages) Parse(head Head, body []byte) (*Request, error) {
+	header := head.Header
 	request := &Request{Body: body, Conversation: sessionHeader(header)}
+	isThread := false
 	p := messagesParser{Scanner: jsonspan.NewScanner(body), request: request}
 	p.Object(func(key []byte) {
 		switch string(key) {
@@ -35,6 +37,10 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 			}
 		case "context_management":
 			request.ClearsResults = clearsResults(p.Value().In(body))
+		case "thread":
+			thread := gjson.ParseBytes(p.Value().In(body))
+			isThread = thread.IsObject()
+			request.Continues = thread.Get("previous_message_id").Str
 		case "tools":
 			request.readTools(p.Scanner)
 		case "messages":
@@ -53,6 +59,9 @@ func (Messages) Parse(header http.Header, body []byte) (*Request, error) {
 	}
 	request.Subscription = strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), "oauth-")
 	request.identify(header.Get)
+	if isThread && request.Continues == "" {
+		request.nameByOpening()
+	}
 	return request, nil
 }
 
@@ -159,7 +168,18 @@ func withoutReminders(texts []jsonspan.Span, body []byte) []jsonspan.Span {
 	})
 }
 
-// Read implements API. It leaves out the calls, since every request repeats them.
+// A streamedCall gathers the pieces of its arguments.
+type streamedCall struct {
+	command.Call
+	pieces strings.Builder
+}
+
+func callIn(block gjson.Result) (call command.Call, isCall bool) {
+	call = command.Call{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw}
+	return call, block.Get("type").Str == "tool_use"
+}
+
+// Read implements API. It gathers the calls, since a request that continues a thread does not repeat them.
 func (Messages) Read(event []byte, reply *Reply) {
 	switch kind := gjson.GetBytes(event, "type").Str; kind {
 	case "message_start", "message":
@@ -169,6 +189,25 @@ func (Messages) Read(event []byte, reply *Reply) {
 			message = message.Get("message")
 		}
 		ReadMessage(message, reply)
+		for _, block := range message.Get("content").ForEach {
+			if call, isCall := callIn(block); isCall {
+				reply.Calls = append(reply.Calls, call)
+			}
+		}
+	case "content_block_start":
+		if call, isCall := callIn(gjson.GetBytes(event, "content_block")); isCall {
+			reply.streaming = &streamedCall{Call: call}
+		}
+	case "content_block_delta":
+		if reply.streaming != nil {
+			reply.streaming.pieces.WriteString(gjson.GetBytes(event, "delta.partial_json").Str)
+		}
+	case "content_block_stop":
+		if call := reply.streaming; call != nil {
+			call.Arguments = cmp.Or(call.pieces.String(), call.Arguments)
+			reply.Calls = append(reply.Calls, call.Call)
+			reply.streaming = nil
+		}
 	case "message_delta":
 		updateUsage(gjson.GetBytes(event, "usage"), reply)
 	case "message_stop":

@@ -43,9 +43,9 @@ func describe(r *Request) (items []string) {
 }
 
 func TestMessagesRequest(t *testing.T) {
-	r, err := Messages{}.Parse(http.Header{
+	r, err := Messages{}.Parse(Head{Header: http.Header{
 		"X-Claude-Code-Session-Id": {"s"}, "X-Claude-Code-Agent-Id": {"sub"}, "Anthropic-Beta": {"x,oauth-2025-04-20"},
-	}, []byte(messagesRequest))
+	}}, []byte(messagesRequest))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +68,7 @@ func TestAClientReadsFilesOnlyWithATool(t *testing.T) {
 	} {
 		for _, api := range []API{Messages{}, Chat{}} {
 			if r, err := api.Parse(
-				http.Header{},
+				Head{},
 				[]byte(body),
 			); err != nil || r.ReadsFiles != want || r.BoundThinking || r.Subscription ||
 				r.CacheLife != 0 {

@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"cmp"
-	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,7 +15,8 @@ import (
 type Responses struct{}
 
 // Parse implements API.
-func (Responses) Parse(header http.Header, body []byte) (*Request, error) {
+func (Responses) Parse(head Head, body []byte) (*Request, error) {
+	header := head.Header
 	request := &Request{Body: body, Subscription: IsChatGPTLogin(header), Items: make([]Item, 0, min(len(body)/1000, 2000))}
 	var metadata jsonspan.Span
 	var cacheKey string

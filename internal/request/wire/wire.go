@@ -5,6 +5,7 @@ package wire
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -17,10 +18,16 @@ import (
 // one goes upstream as it came.
 const MaxRequest = 64 << 20
 
+// A Head is all of a request but its body. Either part may be empty.
+type Head struct {
+	URL    url.URL
+	Header http.Header
+}
+
 // An API is one model protocol.
 type API interface {
 	// Parse reads a request. It fails on anything that is not valid JSON.
-	Parse(header http.Header, body []byte) (*Request, error)
+	Parse(head Head, body []byte) (*Request, error)
 	// Read adds one streamed event, or a whole unstreamed answer, to a reply.
 	Read(event []byte, reply *Reply)
 }
@@ -29,8 +36,8 @@ type API interface {
 type Counting struct{ API }
 
 // Parse implements API.
-func (c Counting) Parse(header http.Header, body []byte) (*Request, error) {
-	request, err := c.API.Parse(header, body)
+func (c Counting) Parse(head Head, body []byte) (*Request, error) {
+	request, err := c.API.Parse(head, body)
 	if err == nil {
 		request.OnlyCounts = true
 	}
@@ -71,8 +78,6 @@ type Request struct {
 	// CacheLife is how long the request asks for its prompt to be cached; 0 if it does not say.
 	CacheLife  time.Duration
 	ReadsFiles bool // it offers a tool that could read an original
-	// ReadsByFolder is its dialect's.
-	ReadsByFolder bool
 	// Account tells one login's plan from another's. It may be empty.
 	Account string
 	// ResendsHistory is set if the client can be asked, through Outcome.NeedsHistory, for its whole history.
@@ -204,6 +209,9 @@ type Reply struct {
 	SideUsage []SideUsage
 	Tier      string // the tier of service that it was given, if the server says
 	Done      bool
+
+	// streaming is a call whose arguments are still coming.
+	streaming *streamedCall
 }
 
 // SideUsage is what the server spent on work of its own during a response, such as a compaction or an advisor's answer.

@@ -19,7 +19,7 @@ const responsesRequest = `{"model":"m","previous_response_id":"r1","client_metad
 
 func TestResponsesRequest(t *testing.T) {
 	body := []byte(responsesRequest)
-	r, err := Responses{}.Parse(http.Header{"Thread-Id": {"stale"}, "Chatgpt-Account-Id": {"x"}}, body)
+	r, err := Responses{}.Parse(Head{Header: http.Header{"Thread-Id": {"stale"}, "Chatgpt-Account-Id": {"x"}}}, body)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +72,7 @@ func FuzzAPIs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, api := range []API{Responses{}, Messages{}, Chat{}} {
 			api.Read(body, &Reply{})
-			request, err := api.Parse(http.Header{}, body)
+			request, err := api.Parse(Head{}, body)
 			if err != nil {
 				continue
 			}

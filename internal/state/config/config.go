@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -52,6 +53,16 @@ type Upstreams struct {
 	OpenAI    string `toml:"openai"`
 	ChatGPT   string `toml:"chatgpt"`
 	Anthropic string `toml:"anthropic"`
+	Google    string `toml:"google"`
+}
+
+// ByName gives each under its key in the file.
+func (u Upstreams) ByName() map[string]string {
+	addresses := map[string]string{}
+	for field, value := range reflect.ValueOf(u).Fields() {
+		addresses[field.Tag.Get("toml")] = value.String()
+	}
+	return addresses
 }
 
 // Compressor names a model-backed engine. With no Endpoint the built-in one is used.
@@ -162,6 +173,7 @@ func Default() Config {
 				OpenAI:    "https://api.openai.com/v1",
 				ChatGPT:   "https://chatgpt.com/backend-api/codex",
 				Anthropic: "https://api.anthropic.com",
+				Google:    "https://generativelanguage.googleapis.com",
 			},
 		},
 		Compressor: Compressor{TimeoutSeconds: 20, MaxParallel: 4},

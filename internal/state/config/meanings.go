@@ -60,6 +60,7 @@ var meanings = map[string]string{
 	"proxy.upstreams.openai":    "where requests with an OpenAI key go",
 	"proxy.upstreams.chatgpt":   "where requests with a ChatGPT login go",
 	"proxy.upstreams.anthropic": "where requests for Anthropic's API go",
+	"proxy.upstreams.google":    "where requests for Google's Gemini API go",
 
 	"store.retention_days": "how long an original is kept after its last use",
 	"store.max_megabytes":  "how much disk the originals may take",

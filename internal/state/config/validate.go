@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -23,9 +24,10 @@ func (c Config) validate() (key []string, problem error) {
 	check("level", c.Level.check())
 	check(ExcludedCommands, checkCommands(c.Exclude.Commands))
 	check(ExcludedProjects, checkProjects(c.Exclude.Projects))
-	check("proxy.upstreams.openai", address(c.Proxy.Upstreams.OpenAI))
-	check("proxy.upstreams.chatgpt", address(c.Proxy.Upstreams.ChatGPT))
-	check("proxy.upstreams.anthropic", address(c.Proxy.Upstreams.Anthropic))
+	upstreams := c.Proxy.Upstreams.ByName()
+	for _, name := range slices.Sorted(maps.Keys(upstreams)) {
+		check("proxy.upstreams."+name, address(upstreams[name]))
+	}
 	if c.Compressor.Endpoint != "" {
 		check("compressor.endpoint", address(c.Compressor.Endpoint))
 	}

@@ -162,8 +162,11 @@ func (p Prices) ContextTokens(model string) int {
 	if size, listed := p.Context[listedName(model)]; listed {
 		return size
 	}
-	if IsClaude(model) {
+	switch {
+	case IsClaude(model):
 		return 200_000
+	case strings.Contains(model, "gemini-"):
+		return 1 << 20
 	}
 	return 272_000
 }

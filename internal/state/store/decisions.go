@@ -87,6 +87,8 @@ type Details struct {
 	Consulted time.Time `json:"consulted,omitzero"`
 	// AlreadySeen is set if the model had the result whole before Everest came to decide.
 	AlreadySeen bool `json:"already_seen,omitempty"`
+	// Continues is set for the stump of a result, which is sent as that result was. It is the key of the first.
+	Continues *Key `json:"continues,omitempty"`
 	// OriginalBytes is the size of the file that it names. The first release wrote none.
 	OriginalBytes int64 `json:"original_bytes,omitempty"`
 	Occasion

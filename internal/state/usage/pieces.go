@@ -182,7 +182,9 @@ func serverOf(tool string) string {
 // OfTools gives a piece for each server and each other tool in a request's JSON list. One that is deferred is not shown to the model.
 func OfTools(list string) (pieces []Piece) {
 	for _, tool := range gjson.Parse(list).ForEach {
-		if !tool.Get("defer_loading").Bool() {
+		if declarations := tool.Get("functionDeclarations"); declarations.IsArray() { // as Google's API groups them
+			pieces = append(pieces, OfTools(declarations.Raw)...)
+		} else if !tool.Get("defer_loading").Bool() {
 			pieces = withTool(pieces, cmp.Or(tool.Get("name").Str, tool.Get("function.name").Str), jsonspan.Unescape(tool.Raw))
 		}
 	}

@@ -20,6 +20,8 @@ type File struct {
 	mark    []byte // the byte order mark, if it has one
 	newline string // empty for a file on one line
 	indent  string
+	// The parser needs a line feed after a comment. These say what was done to give it one.
+	hasBareCRs, lacksLastNewline bool
 }
 
 // Parse takes plain JSON only. A program that knows no comments would ignore a file with some, and any edit with it.
@@ -36,13 +38,23 @@ func Parse(data []byte) (*File, error) {
 func ParseWithComments(data []byte) (f *File, err error) {
 	text := bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 	f = &File{mark: slices.Clone(data[:len(data)-len(text)])}
-	if safefile.Text(data) != string(text) {
-		return nil, errors.New("it is in UTF-16; save it as UTF-8")
+	if safefile.Text(data) != string(text) || bytes.ContainsRune(text, 0) {
+		return nil, errors.New("it is not in UTF-8, but perhaps in UTF-16; save it as UTF-8")
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		text = []byte("{}\n")
+	f.newline = "\n"
+	if bytes.Contains(text, []byte("\r\n")) {
+		f.newline = "\r\n"
 	}
-	f.root, err = hujson.Parse(slices.Clone(text))
+	f.hasBareCRs = bytes.ContainsRune(text, '\r') && !bytes.ContainsRune(text, '\n')
+	if f.hasBareCRs {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	text = f.withObject(text)
+	f.lacksLastNewline = !bytes.HasSuffix(text, []byte("\n"))
+	if f.lacksLastNewline {
+		text = append(text, '\n')
+	}
+	f.root, err = hujson.Parse(text)
 	if err != nil {
 		place, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":") // the rest may quote a key
 		return nil, fmt.Errorf("it cannot be read at %s; correct that", place)
@@ -51,15 +63,12 @@ func ParseWithComments(data []byte) (f *File, err error) {
 	if !ok {
 		return nil, errors.New("it holds no JSON object")
 	}
-	f.newline = "\n"
 	f.indent = "  "
-	if bytes.Contains(text, []byte("\r\n")) {
-		f.newline = "\r\n"
-	}
 	if len(object.Members) > 0 {
 		space := string(object.Members[0].Name.BeforeExtra)
 		if at := strings.LastIndexByte(space, '\n'); at >= 0 {
-			f.indent = space[at+1:]
+			rest := space[at+1:] // it may hold a comment
+			f.indent = rest[:len(rest)-len(strings.TrimLeft(rest, " \t"))]
 		} else {
 			f.newline = ""
 			f.indent = ""
@@ -68,8 +77,30 @@ func ParseWithComments(data []byte) (f *File, err error) {
 	return f, nil
 }
 
+// withObject gives a copy of a text, with an empty object added if it has only space and comments.
+func (f *File) withObject(text []byte) []byte {
+	empty := []byte("{}" + f.newline)
+	if len(bytes.TrimSpace(text)) == 0 {
+		return empty
+	}
+	longer := slices.Concat(text, []byte(f.newline), empty)
+	if _, err := hujson.Parse(longer); err == nil {
+		return longer
+	}
+	return slices.Clone(text)
+}
+
 // Bytes gives the file as it stands.
-func (f *File) Bytes() []byte { return slices.Concat(f.mark, f.root.Pack()) }
+func (f *File) Bytes() []byte {
+	text := f.root.Pack()
+	if f.lacksLastNewline {
+		text = bytes.TrimSuffix(text, []byte("\n"))
+	}
+	if f.hasBareCRs {
+		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r"))
+	}
+	return slices.Concat(f.mark, text)
+}
 
 // memberAt finds the last member with a name, which is the one that a program reads, or gives -1.
 func memberAt(object *hujson.Object, name string) int {
@@ -171,7 +202,23 @@ func (f *File) addMember(object *hujson.Object, name string, depth int) {
 	case last < 0 && len(object.AfterExtra) == 0:
 		object.AfterExtra = f.lineStart(depth)
 	}
+	// The comments at the object's end stay with what they follow.
+	if comments, closing := splitSpace(object.AfterExtra); len(bytes.TrimSpace(comments)) > 0 && len(closing) > 0 {
+		newline := bytes.TrimRight(closing, " \t")
+		added.Name.BeforeExtra = slices.Concat(comments, newline, []byte(strings.Repeat(f.indent, depth+1)))
+		object.AfterExtra = closing
+	}
 	object.Members = append(object.Members, added)
+}
+
+// splitSpace parts the last line break, and the indentation after it, from the comments before them.
+func splitSpace(space []byte) (comments, lineStart []byte) {
+	comments, endsLine := bytes.CutSuffix(bytes.TrimRight(space, " \t"), []byte("\n"))
+	if !endsLine {
+		return space, nil
+	}
+	comments = bytes.TrimSuffix(comments, []byte("\r"))
+	return comments, space[len(comments):]
 }
 
 // Append adds a value to a list, which it makes if there is none.
@@ -208,6 +255,11 @@ func (f *File) Remove(key ...string) (emptied bool) {
 	object := f.At(key[:len(key)-1]...).(*hujson.Object)
 	hasTrailingComma := object.Members[len(object.Members)-1].Value.AfterExtra != nil
 	at := memberAt(object, key[len(key)-1])
+	following := &object.AfterExtra
+	if at+1 < len(object.Members) {
+		following = &object.Members[at+1].Name.BeforeExtra
+	}
+	*following = joinSpace(object.Members[at].Name.BeforeExtra, *following)
 	object.Members = slices.Delete(object.Members, at, at+1)
 	if len(object.Members) == 0 {
 		object.AfterExtra = withoutBareSpace(object.AfterExtra)
@@ -215,6 +267,18 @@ func (f *File) Remove(key ...string) (emptied bool) {
 	}
 	endWith(&object.Members[len(object.Members)-1].Value, hasTrailingComma)
 	return false
+}
+
+// joinSpace gives what stays of the space on both sides of a member that goes. No comment is lost.
+func joinSpace(before, after hujson.Extra) hujson.Extra {
+	comments, _ := splitSpace(before)
+	switch {
+	case len(bytes.TrimSpace(comments)) == 0:
+		return after
+	case bytes.HasPrefix(after, []byte("\n")), bytes.HasPrefix(after, []byte("\r\n")):
+		return slices.Concat(comments, after)
+	}
+	return slices.Concat(before, after)
 }
 
 // RemoveElements removes what matches from a list, and reports whether that has emptied it.

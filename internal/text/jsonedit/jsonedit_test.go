@@ -1,6 +1,7 @@
 package jsonedit
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -47,5 +48,48 @@ func TestWhatCannotBeEditedIsNamed(t *testing.T) {
 	f, _ := Parse([]byte(`{"env": 3}`))
 	if f.Set("v", "env", "K") == nil || f.Append("v", "env") == nil || string(f.Bytes()) != `{"env": 3}` {
 		t.Errorf("a number was edited: %s", f.Bytes())
+	}
+}
+
+func FuzzUndoUndoesSet(f *testing.F) {
+	for _, text := range []string{
+		"", " \r\n", "// nothing yet", "// mine\r{\r  \"a\": 1\r}\r", "{ /* one\n two */ \"a\": 1 }", "{\n    // \"a\": 1\n}",
+		"{\"a\": 1 // é\n} // end", "{\n  \"env\": {\"K\": null}, // unset\n}", `{"env": {"K": 1, "K": ""}}`,
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		key := []string{"env", "K"}
+		file, err := ParseWithComments([]byte(text))
+		if err != nil || strings.Contains(text, "wrap") {
+			return
+		}
+		others := file.others(key)
+		if file.Set("/wrapper", key...) != nil {
+			return
+		}
+		for _, made := range []Change{Between(text, string(file.Bytes())), {}} {
+			edited, err := ParseWithComments(file.Bytes())
+			if err != nil || Literal(edited.At(key...)) != `"/wrapper"` {
+				t.Fatalf("%q became %q: %v", text, file.Bytes(), err)
+			}
+			undone := edited.Undo(made, key...)
+			restored, err := ParseWithComments(undone)
+			if err != nil || !reflect.DeepEqual(restored.others(key), others) || made.New != "" && string(undone) != text {
+				t.Fatalf("with %q, %q came back as %q: %v", made, text, undone, err)
+			}
+		}
+	})
+}
+
+func TestACommentStaysWithItsMember(t *testing.T) {
+	const before = "{\n  \"a\": 1 // why\n}"
+	f, _ := ParseWithComments([]byte(before))
+	if err := f.Set(2, "b"); err != nil || string(f.Bytes()) != "{\n  \"a\": 1, // why\n  \"b\": 2\n}" {
+		t.Errorf("got %q, %v", f.Bytes(), err)
+	}
+	f.Remove("b")
+	if string(f.Bytes()) != before {
+		t.Errorf("got %q", f.Bytes())
 	}
 }

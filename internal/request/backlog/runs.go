@@ -1,4 +1,4 @@
-package ledger
+package backlog
 
 import (
 	"cmp"

@@ -1,0 +1,3 @@
+package proxy_test
+
+import _ "everestagi.com/everest/internal/testkit/dialects"

@@ -1,0 +1,3 @@
+package rewrite_test
+
+import _ "everestagi.com/everest/internal/testkit/dialects"
