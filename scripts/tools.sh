@@ -9,6 +9,9 @@ PATH=$tools/bin:$PATH
 mkdir -p "$tools/bin"
 
 agents="@openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5"
+agents="$agents @earendil-works/pi-coding-agent@1.11.0 @google/gemini-cli@0.72.0 @github/copilot@1.0.102"
+codex_adapter=@agentclientprotocol/codex-acp@2.13.0
+claude_adapter=@agentclientprotocol/claude-agent-acp@0.117.1
 typescript=typescript@7.1.2
 linter=2.12.2
 nfpm=2.48.0
@@ -61,6 +64,25 @@ pinned() {
   fi
 }
 
+# from_conda PACKAGE PROGRAM SUBJECT is for a program that no system's packages have. The tests of the subject are skipped without it.
+from_conda() {
+  if ! has micromamba; then
+    echo "the tests of $3 will be skipped: put $2 or micromamba on the PATH to run them" >&2
+    return
+  fi
+  micromamba create -q -y -p "$tools/conda-$2" -c conda-forge "$1"
+  ln -sf "$tools/conda-$2/bin/$2" "$tools/bin/$2"
+}
+
+# from_npm FOLDER PACKAGE...
+from_npm() {
+  folder=$1
+  shift
+  [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+  npm install --prefix "$folder" --no-audit --no-fund --no-package-lock --loglevel=error "$@"
+  echo "$*" >"$folder/installed"
+}
+
 for_tests() {
   for_gui
   for_packages
@@ -73,11 +95,14 @@ for_tests() {
   has rg || set -- "$@" ripgrep
   [ $# = 0 ] || install_packages "$@"
 
-  if [ "$(cat "$tools/agents" 2>/dev/null)" != "$agents $typescript" ]; then
-    # shellcheck disable=SC2086 # a list of words
-    npm install --prefix "$tools" --no-audit --no-fund --no-package-lock --loglevel=error $agents "$typescript"
-    echo "$agents $typescript" >"$tools/agents"
-  fi
+  node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(+(major * 100 + minor < 2219))' ||
+    from_conda nodejs=26 node 'Pi and of the adapters for Zed, which need Node.js 22.19'
+  has llama-server || from_conda 'llama.cpp=*=cpu*' llama-server 'llama.cpp'
+  has ollama || from_conda 'ollama=*=cpu*' ollama 'Ollama'
+  # shellcheck disable=SC2086 # a list of words
+  from_npm "$tools" $agents "$typescript"
+  from_npm "$tools/codex-acp" "$codex_adapter"
+  from_npm "$tools/claude-acp" "$claude_adapter"
 }
 
 # The newest agents go beside the pinned ones, which stay as they are.

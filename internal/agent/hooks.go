@@ -26,7 +26,11 @@ type Hooks interface {
 	Wire(text []byte, target HookTarget, before *Before) (wired []byte, err error)
 	// Unwire takes the hooks out of a file whose text IsWired, or removes the file.
 	Unwire(file string, text []byte, before Before) (changed bool, err error)
-	// Answer gives what to print for one call of a hook. An empty answer changes nothing.
+}
+
+// An Answerer is Hooks that start Everest for each call. Those of a Plugin need not.
+type Answerer interface {
+	// Answer gives what to print. An empty answer changes nothing.
 	Answer(call []byte, host HookHost) ([]byte, error)
 }
 

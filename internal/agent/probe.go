@@ -3,10 +3,14 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"time"
+
+	"golang.org/x/mod/semver"
 
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
@@ -73,4 +77,29 @@ func (p Probe) run(program string) Answer {
 	const longest = 500
 	output, err := command.Output()
 	return Answer{Output: string(output[:min(len(output), longest)]), Succeeded: err == nil}
+}
+
+// A Requirement is the oldest version of an agent that Everest's plugin works with.
+type Requirement struct {
+	Title, Version string
+	// Args make the agent print its version, which the first group of Line matches.
+	Args []string
+	Line *regexp.Regexp
+	// Remedy is the command that updates it.
+	Remedy string
+}
+
+// Check gives an Obstacle if a program says that it is older. One that is missing, or does not say, passes.
+func (r Requirement) Check(program string, layout paths.Layout) error {
+	tooOld := func(answer Answer) (version string) {
+		if match := r.Line.FindStringSubmatch(answer.Output); match != nil && semver.Compare("v"+match[1], "v"+r.Version) < 0 {
+			return match[1]
+		}
+		return ""
+	}
+	answer, _ := Probe{Program: program, Args: r.Args, IsBadNews: func(answer Answer) bool { return tooOld(answer) != "" }}.Ask(layout)
+	if version := tooOld(answer); version != "" {
+		return Obstacle(fmt.Sprintf("%s %s is too old for Everest's plugin, which needs %s (run: %s)", r.Title, version, r.Version, r.Remedy))
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +43,7 @@ type Action struct {
 	ReadsAll bool
 }
 
-// An Assistant is a Messages and Chat Completions server that streams. It
+// An Assistant is a Messages, Chat Completions and Gemini server that streams. It
 // compresses with brotli for a client that accepts it.
 type Assistant struct {
 	*httptest.Server
@@ -100,6 +101,8 @@ func (a *Assistant) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	case strings.HasSuffix(r.URL.Path, "/messages"), strings.HasSuffix(r.URL.Path, ":streamRawPredict"): // the second is Vertex's
 		stream = messagesEvents
+	case strings.HasSuffix(strings.ToLower(r.URL.Path), "generatecontent"):
+		stream = geminiEvents
 	case !strings.HasSuffix(r.URL.Path, "/chat/completions"):
 		http.NotFound(w, r)
 		return
@@ -112,6 +115,9 @@ func (a *Assistant) serve(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
+	for _, response := range prompt.Body.Get("contents.#.parts.#.functionResponse.response|@flatten").Array() {
+		prompt.Results = append(prompt.Results, response.Get("output").Str+response.Get("error").Str)
+	}
 	a.mu.Lock()
 	a.prompts = append(a.prompts, prompt)
 	next := a.next
@@ -123,6 +129,9 @@ func (a *Assistant) serve(w http.ResponseWriter, r *http.Request) {
 	}
 
 	w.Header().Set("Content-Type", "text/event-stream")
+	if strings.HasSuffix(r.URL.Path, ":generateContent") {
+		w.Header().Set("Content-Type", "application/json")
+	}
 	out := io.Writer(w)
 	if strings.Contains(r.Header.Get("Accept-Encoding"), "br") {
 		w.Header().Set("Content-Encoding", "br")
@@ -214,4 +223,21 @@ func chatEvents(out io.Writer, id string, prompt Prompt, step Action) {
 		"completion_tokens": 20, "total_tokens": input + 20,
 	})
 	fmt.Fprint(out, "data: [DONE]\n\n")
+}
+
+// geminiEvents answers a request that is not streamed as the one that chooses a model must be answered.
+func geminiEvents(out io.Writer, id string, prompt Prompt, step Action) {
+	model, method, _ := strings.Cut(path.Base(prompt.Path), ":")
+	form, part := "data: %s\r\n\r\n", Object{"text": "done"}
+	switch {
+	case method == "generateContent":
+		form, part = "%s", Object{"text": `{"complexity_reasoning": "scripted", "complexity_score": 90}`}
+	case step.Tool != "":
+		part = Object{"functionCall": Object{"id": "call_" + id, "name": step.Tool, "args": step.Arguments}, "thoughtSignature": "c2lnbmVk"}
+	}
+	fmt.Fprintf(out, form, JSON(Object{
+		"responseId": id, "modelVersion": model,
+		"candidates":    []Object{{"content": Object{"role": "model", "parts": []Object{part}}, "finishReason": "STOP"}},
+		"usageMetadata": Object{"promptTokenCount": UncachedTokens + CachedTokens, "cachedContentTokenCount": CachedTokens, "candidatesTokenCount": 20},
+	}))
 }

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/mod/semver"
 
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/paths"
@@ -88,25 +86,11 @@ func awaitPlugin(layout paths.Layout) {
 	_ = safefile.WriteUnsynced(awaitedFile(layout), record, safefile.PrivateFile) // without it, status only knows less
 }
 
-var versionLine = regexp.MustCompile(`(?m)^(\d+\.\d+\.\d+) \(Claude Code\)`)
-
-// tooOldVersion gives "" for a program that is new enough, or that does not say its version.
-func tooOldVersion(answer agent.Answer) string {
-	if match := versionLine.FindStringSubmatch(answer.Output); match != nil && semver.Compare("v"+match[1], "v"+oldestVersion) < 0 {
-		return match[1]
-	}
-	return ""
+var requirement = agent.Requirement{
+	Title: "Claude Code", Version: oldestVersion, Remedy: "claude update",
+	Args: []string{"--version"}, Line: regexp.MustCompile(`(?m)^(\d+\.\d+\.\d+) \(Claude Code\)`),
 }
 
 func checkVersion(program string, layout paths.Layout) error {
-	probe := agent.Probe{
-		Program: cmp.Or(program, "claude"), Args: []string{"--version"},
-		IsBadNews: func(answer agent.Answer) bool { return tooOldVersion(answer) != "" },
-	}
-	answer, _ := probe.Ask(layout) // an editor's extension brings its own copy
-	if version := tooOldVersion(answer); version != "" {
-		const tooOld = "Claude Code %s is too old for Everest's plugin, which needs %s (run: claude update)"
-		return agent.Obstacle(fmt.Sprintf(tooOld, version, oldestVersion))
-	}
-	return nil
+	return requirement.Check(cmp.Or(program, "claude"), layout)
 }

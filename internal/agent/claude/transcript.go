@@ -45,6 +45,10 @@ func newReader() transcript.LineReader {
 	seen := map[string]bool{} // a file may hold a message more than once
 	return func(t *transcript.Transcript, line transcript.Line) (known bool) {
 		kind, id, session := line.Get("type").Str, line.Get("uuid").Str, line.Get("sessionId").Str
+		// Other agents use some of the same names.
+		if kind == "" || (kind == "user" || kind == "assistant") && !line.Has("message") {
+			return false
+		}
 		if id != "" && seen[id] {
 			return true
 		}

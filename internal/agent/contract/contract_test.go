@@ -297,7 +297,11 @@ func TestAnAgentWithoutHooksIsRefused(t *testing.T) {
 }
 
 func TestAHookShortensALogAndIgnoresGarbage(t *testing.T) {
-	forEach(t, agents.WithHooks(), func(t *testing.T, s *subject) {
+	answering := slices.DeleteFunc(agents.All(), func(a *agent.Agent) bool {
+		_, answers := a.Hooks.(agent.Answerer)
+		return !answers
+	})
+	forEach(t, answering, func(t *testing.T, s *subject) {
 		ask := func(call string) string {
 			return string(hooks.Answer(t.Context(), s.env, s.Agent, program, strings.NewReader(call)))
 		}

@@ -2,6 +2,6 @@
 // their samples from the testdata folder in the agent's own folder:
 //
 //   - contract.json has a "header" of one of its requests, "args" and "variables" for a run that
-//     calls a model and, if it has hooks, a "hook_call" after pytest, with "OUTPUT" for the result.
+//     calls a model and, if its hooks answer calls, a "hook_call" after pytest, with "OUTPUT" for the result.
 //   - transcript.jsonl, if its transcripts are read, has a user's message, a call, and the result "shop.go".
 package contract

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 	"slices"
 
@@ -40,10 +41,11 @@ func (h host) answer(stdin io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := Check(h.agent); err != nil {
-		return nil, err
+	answerer, answers := h.agent.Hooks.(agent.Answerer)
+	if !answers {
+		return nil, errors.New("this agent has no such hook")
 	}
-	return h.agent.Hooks.Answer(call, h)
+	return answerer.Answer(call, h)
 }
 
 func (h host) Env() *service.Env { return h.env }

@@ -22,7 +22,8 @@ func geminiRequest(t *testing.T, context, later string) *Request {
 
 func TestGeminisCallsWithoutIDsArePairedInOrder(t *testing.T) {
 	r := geminiRequest(t, "Monday", `,
-{"parts":[{"text":"hm","thought":true},{"functionCall":{"name":"sh","args":{"command":"a"}}},{"functionCall":{"name":"sh","args":{}}}],"role":"model"},
+{"parts":[{"text":"hm","thought":true},
+{"functionCall":{"name":"sh","args":{"command":"a"}}},{"functionCall":{"name":"sh","args":{}}}],"role":"model"},
 {"role":"user","parts":[{"functionResponse":{"name":"sh","response":{"output":"A","id":"x"}}},{"inlineData":{}},
 {"functionResponse":{"name":"sh","response":{"error":"B"}}}]}`)
 	var got []string
