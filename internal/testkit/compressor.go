@@ -60,10 +60,11 @@ func (c *Compressor) Calls(path string) []CompressorCall {
 
 // Says answers with a model's message.
 func Says(content string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, JSON(Object{
 			"choices": []Object{{"message": Object{"content": content}, "finish_reason": "stop"}},
-			"usage":   Object{"prompt_tokens": 1000, "completion_tokens": 20},
+			// The count is never round, which would look like a prompt that has been cut to fit.
+			"usage": Object{"prompt_tokens": r.ContentLength/8*4 + 2, "completion_tokens": 20},
 		}))
 	}
 }

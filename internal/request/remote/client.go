@@ -132,6 +132,8 @@ type chatRequest struct {
 	Temperature    float64         `json:"temperature,omitempty"`
 	TopP           float64         `json:"top_p,omitempty"`
 	TopK           int             `json:"top_k,omitempty"`
+	MaxTokens      int             `json:"max_tokens,omitempty"`
+	Effort         string          `json:"reasoning_effort,omitempty"`
 	TemplateFlags  map[string]bool `json:"chat_template_kwargs,omitempty"`
 	ResponseFormat json.RawMessage `json:"response_format,omitempty"`
 }
@@ -142,17 +144,34 @@ func (c *Client) dialects(prompt string) []chatRequest {
 	sampled := bare
 	sampled.Temperature = 0.6
 	sampled.TopP = 0.95
+	noThinking := map[string]bool{"enable_thinking": false}
 	if c.Model == HostedModel {
 		// It knows the form of an answer, and its own client sends no schema.
 		tuned := sampled
 		tuned.TopK = 20
-		tuned.TemplateFlags = map[string]bool{"enable_thinking": false}
+		tuned.TemplateFlags = noThinking
 		return []chatRequest{tuned, sampled, bare}
 	}
 	sampled.ResponseFormat = answerSchema
+	// A model that thinks, or never stops, would use up the deadline. Ollama goes by the effort, and llama.cpp and vLLM by the flag.
+	brisk := sampled
+	brisk.MaxTokens, brisk.Effort, brisk.TemplateFlags = maxAnswerTokens, "none", noThinking
 	withSchema := bare
 	withSchema.ResponseFormat = answerSchema
-	return []chatRequest{sampled, withSchema, bare}
+	return []chatRequest{brisk, sampled, withSchema, bare}
+}
+
+const maxAnswerTokens = 2000
+
+// wasCut reports whether a server has dropped the start of a prompt without saying so, as Ollama does with one that is too long.
+// Some versions keep as much as fills the context, whose size is a round number, and others about half of that.
+func wasCut(prompt string, reply gjson.Result) bool {
+	counted := reply.Get("usage.prompt_tokens").Int()
+	const round = 1024
+	fillsContext := counted%round == 0 || (counted+1)%round == 0
+	// No tokenizer that is in use counts a fifth less than ours.
+	isFarTooFew := 5*counted < 4*int64(tokens.Count(prompt))
+	return counted > 0 && (fillsContext || isFarTooFew)
 }
 
 const maxRetries = 2
@@ -175,6 +194,8 @@ func (c *Client) complete(ctx context.Context, task string, section compress.Sec
 		reply, err = c.call(ctx, http.MethodPost, "chat/completions", body)
 		status, _ := errors.AsType[*StatusError](err)
 		switch {
+		case err == nil && wasCut(prompt, reply):
+			return reply, errTooLong
 		case err == nil:
 			c.dialect.Store(dialect)
 			return reply, nil
@@ -271,8 +292,10 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte) (re
 
 var errTooLong = errors.New("the output is too long for its model's context")
 
-// The words of OpenAI and the hosted service, of vLLM and of llama.cpp.
-var tooLongMarks = []string{"context_length_exceeded", "maximum context length", "exceed_context_size"}
+// The words of OpenAI and the hosted service, of vLLM, of llama.cpp and of Ollama.
+var tooLongMarks = []string{
+	"context_length_exceeded", "maximum context length", "maximum model length", "exceed_context_size", "longer than the context length",
+}
 
 // saysTooLong reads the body of a refusal, to tell a long prompt from a parameter that the server does not know.
 func saysTooLong(response *http.Response) bool {

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -191,4 +192,21 @@ func FuzzAnswer(f *testing.F) {
 			t.Fatal(result.Parts[0])
 		}
 	})
+}
+
+func TestAnAnswerToAPromptThatWasCutIsNotUsed(t *testing.T) {
+	for counted, isCut := range map[int]bool{300: true, 2048: true, 4095: true, 1900: false, 0: false} {
+		service, client := start(t)
+		client.Model = "general"
+		service.Answer(func(w http.ResponseWriter, _ *http.Request) {
+			message := testkit.Object{"content": `{"type":"unchanged","content":null}`}
+			fmt.Fprint(w, testkit.JSON(testkit.Object{"choices": []testkit.Object{{"message": message}}, "usage": testkit.Object{"prompt_tokens": counted}}))
+		})
+		if err := ask(client); errors.Is(err, errTooLong) != isCut {
+			t.Errorf("with %d tokens: %v", counted, err)
+		}
+		if body := service.Calls(completions)[0].Body; body.Get("reasoning_effort").Str != "none" {
+			t.Errorf("the model may think: %.200s", body.Get("@keys"))
+		}
+	}
 }
