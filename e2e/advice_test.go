@@ -28,19 +28,23 @@ func switchesOf(name string) dialect.Switches {
 	return agent.Dialect.Switches
 }
 
-// wantAdviceToWork takes each piece as its button does. The agent's request must then lose each mark, and gain the instruction.
+// wantAdviceToWork takes each piece as its button does. The agent's request must then lose each mark, and gain any instruction.
 func wantAdviceToWork(t *testing.T, u *user, agent string, request func() string, marks map[string]dialect.Switch) {
 	before := request()
 	wantContains(t, before, slices.Collect(maps.Keys(marks))...)
 
 	env := service.Open(paths.Under(u.home))
 	defer env.Close()
-	report := usage.Report{Advice: []usage.Advice{{Agent: agent, Instruction: instruction}}}
+	var report usage.Report
+	takesInstructions := agent != "opencode" // which has no file that is safe to add
+	if takesInstructions {
+		report.Advice = []usage.Advice{{Agent: agent, Instruction: instruction}}
+	}
 	for _, change := range marks {
 		report.Advice = append(report.Advice, usage.Advice{Agent: agent, Changes: []dialect.Switch{change}})
 	}
 	for _, step := range advice.Steps(env, report, replay.Before{}) {
-		if !strings.HasPrefix(step.File, u.home) {
+		if step.File != "" && !strings.HasPrefix(step.File, u.home) {
 			t.Skipf("a variable of this machine leads to %s", step.File)
 		}
 		_, err := advice.Take(env.Layout, step, time.Now())
@@ -48,7 +52,9 @@ func wantAdviceToWork(t *testing.T, u *user, agent string, request func() string
 	}
 
 	after := request()
-	wantContains(t, after, instruction)
+	if takesInstructions {
+		wantContains(t, after, instruction)
+	}
 	for mark := range marks {
 		if strings.Contains(after, mark) {
 			t.Errorf("the request still has %s", mark)

@@ -164,7 +164,7 @@ func TestAnEditorWorksWhenEverestHasGoneAndIsRestoredByUninstall(t *testing.T) {
 
 	program := u.installCopy("--shell", "bash")
 	wantContains(t, u.everest("editors").stdout, "not wired; run: everest editors wire code", "http://127.0.0.1:8848/backend-api/codex\n",
-		"ANTHROPIC_BASE_URL  http://127.0.0.1:8848\n")
+		"ANTHROPIC_BASE_URL      http://127.0.0.1:8848\n")
 	u.succeed(u.command(program, "editors", "wire"))
 	codexWrapper := u.editorSetting("chatgpt.cliExecutable")
 	wantContains(t, u.succeed(u.command(codexWrapper, "app-server")).stdout, "openai_base_url")

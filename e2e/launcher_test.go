@@ -156,7 +156,7 @@ func TestOpenCodeKeepsTheUsersPermissions(t *testing.T) {
 		`{"permission":{"*":"deny","external_directory":"deny"}}`: `{"external_directory":{"*":"deny",CTX}}`,
 	} {
 		c := launchCase{args: "-m opencode/m", file: ".config/opencode/opencode.json", text: text}
-		got := gjson.Get(c.run(t, "opencode", `printf %s "$OPENCODE_CONFIG_CONTENT"`), "permission").Raw
+		got := gjson.Get(c.run(t, "opencode", `printf %s "$OPENCODE_CONFIG_CONTENT"`), "permission|@ugly").Raw
 		got = regexp.MustCompile(`("/[^"]*/everest/[^"]*/\*":"allow",?)+}`).ReplaceAllString(got, "CTX}")
 		if got != want {
 			t.Errorf("%s: got %s", text, got)

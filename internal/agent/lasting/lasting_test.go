@@ -121,7 +121,7 @@ func (m *machine) pid() int {
 func (m *machine) signal(signal syscall.Signal) (pid int) {
 	m.t.Helper()
 	pid = m.pid()
-	if pid == 0 {
+	if pid == 0 || pid == os.Getpid() {
 		m.t.Fatalf("running: %+v", Running(m.env.Layout))
 	}
 	must(m.t, syscall.Kill(pid, signal))
@@ -253,6 +253,7 @@ func TestThePortIsNeverFreeWhileItIsHeld(t *testing.T) {
 			t.Fatal("a request was refused")
 		}
 		eventually(t, "the next process is listed", func() bool { return m.pid() != 0 })
+		m.launchAndEnd() // it waits for the holder, which would serve the port itself if its process died before it had the link
 	}
 }
 
