@@ -27,7 +27,7 @@ type portrait map[string]string
 // These differ between any two runs.
 var (
 	changingHeader = regexp.MustCompile(`(?i)-id$|^content-length$|^sec-websocket-key$|metadata$|affinity$|-durations$`)
-	changingFields = []string{"messages", "input", "metadata", "client_metadata", "prompt_cache_key", "previous_response_id", "diagnostics"}
+	changingFields = []string{"messages", "input", "contents", "metadata", "client_metadata", "prompt_cache_key", "previous_response_id", "diagnostics"}
 	changingText   = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f-]{27}|\b(cch|cc_prev_req)=\w+`)
 )
 
@@ -45,7 +45,7 @@ func (p portrait) add(name, host string, header http.Header, body gjson.Result) 
 	for field, value := range body.ForEach {
 		switch {
 		case field.Str == "tools":
-			for _, tool := range value.Array() {
+			for _, tool := range slices.Concat(value.Array(), value.Get("#.functionDeclarations|@flatten").Array()) {
 				p[name+": tool "+tool.Get("name").Str+tool.Get("function.name").Str+tool.Get("type").Str] = tool.Raw
 			}
 		case !slices.Contains(changingFields, field.Str):
@@ -54,6 +54,10 @@ func (p portrait) add(name, host string, header http.Header, body gjson.Result) 
 	}
 	for n, message := range body.Get("messages").Array() {
 		p[fmt.Sprint(name, ": message ", n)] = message.Get("[role,content.#.type,content.#.cache_control]").Raw
+	}
+	// In some APIs the agent's own words are the first message.
+	for _, opening := range []string{`messages.#(role=="system")`, "contents.0.parts.0"} {
+		p[name+": "+opening] = changingText.ReplaceAllString(body.Get(opening).Raw, "ID")
 	}
 }
 

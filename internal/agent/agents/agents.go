@@ -10,6 +10,8 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/agent/claude"
 	"everestagi.com/everest/internal/agent/codex"
+	"everestagi.com/everest/internal/agent/copilot"
+	"everestagi.com/everest/internal/agent/gemini"
 	"everestagi.com/everest/internal/agent/opencode"
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
@@ -21,6 +23,8 @@ func init() {
 	Register(codex.Agent)
 	Register(claude.Agent)
 	Register(opencode.Agent)
+	Register(gemini.Agent)
+	Register(copilot.Agent)
 }
 
 var registered List

@@ -57,13 +57,14 @@ func forEach(t *testing.T, list agents.List, test func(*testing.T, *subject)) {
 			if a == quill.Agent {
 				s.testdata = filepath.Join("quill", "testdata")
 			}
+			s.testdata, _ = filepath.Abs(s.testdata) // a launch leaves this folder
 			data, err := os.ReadFile(filepath.Join(s.testdata, "contract.json"))
 			must(t, err)
 			must(t, json.Unmarshal(data, &s.samples))
 			s.env = service.Open(paths.Under(testkit.EmptyEnvironment(t)))
 			t.Cleanup(s.env.Close)
 			for name, value := range s.samples.Variables {
-				t.Setenv(name, value)
+				t.Setenv(name, strings.ReplaceAll(value, "TESTDATA", s.testdata))
 			}
 			test(t, s)
 		})

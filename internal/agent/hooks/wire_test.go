@@ -11,7 +11,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/agent"
-	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/agent/claude"
 	"everestagi.com/everest/internal/agent/opencode"
 	"everestagi.com/everest/internal/host/paths"
@@ -72,7 +71,7 @@ func TestUnwiringRestoresEveryByte(t *testing.T) {
 			strings.Contains(before, "\r") && strings.Count(wired, "\r\n") != strings.Count(wired, "\n") {
 			t.Errorf("%q became:\n%s", before, wired)
 		}
-		if changed, err := Unwire(layout, agents.WithHooks()); err != nil || !slices.Equal(changed, []string{file}) || read(file) != before {
+		if changed, err := Unwire(layout, hooked); err != nil || !slices.Equal(changed, []string{file}) || read(file) != before {
 			t.Errorf("%v, %v: %q came back as %q", changed, err, before, read(file))
 		}
 	}
@@ -82,12 +81,12 @@ func TestFilesThatWiringMadeGoAgainFromAMovedFolder(t *testing.T) {
 	layout := scratchLayout(t)
 	t.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(layout.Home, "moved"))
 	files := []string{filepath.Join(layout.Home, "moved", "settings.json"), File(layout, opencode.Agent)}
-	for _, a := range agents.WithHooks() {
+	for _, a := range hooked {
 		_, err := wireIn(layout, a)
 		must(t, err)
 	}
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
-	if changed, err := Unwire(layout, agents.WithHooks()); err != nil || !slices.Equal(changed, files) {
+	if changed, err := Unwire(layout, hooked); err != nil || !slices.Equal(changed, files) {
 		t.Errorf("%v, %v", changed, err)
 	}
 	for _, file := range append(files, recordFile(layout)) {
@@ -105,7 +104,7 @@ func TestLaterEditsAndALinkSurviveUnwiring(t *testing.T) {
 	write(t, kept, strings.Replace(read(file), `"enabledPlugins": {`, `"enabledPlugins": {"mine@mine":true ,`, 1))
 	must(t, os.Remove(file))
 	must(t, os.Symlink(kept, file))
-	_, err = Unwire(layout, agents.WithHooks())
+	_, err = Unwire(layout, hooked)
 	must(t, err)
 	const want = `{"enabledPlugins":{"mine@mine":true}}`
 	if got := read(kept); !json.Valid([]byte(got)) || gjson.Get(got, "@ugly").Raw != want {
@@ -128,7 +127,7 @@ func TestAFileThatIsNotUnderstoodIsRefused(t *testing.T) {
 		if _, err := wireIn(layout, c.agent); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: %v", c.text, err)
 		}
-		if changed, err := Unwire(layout, agents.WithHooks()); changed != nil || err != nil || read(file) != c.text {
+		if changed, err := Unwire(layout, hooked); changed != nil || err != nil || read(file) != c.text {
 			t.Errorf("%q became %q: %v, %v", c.text, read(file), changed, err)
 		}
 	}
@@ -146,3 +145,5 @@ func TestARenewalPutsBackNothingThatTheUserSwitchedOff(t *testing.T) {
 		t.Error(read(file))
 	}
 }
+
+var hooked = []*agent.Agent{claude.Agent, opencode.Agent}

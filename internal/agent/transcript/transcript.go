@@ -47,6 +47,8 @@ type Reply struct {
 	// Effort is how hard the model was asked to think, and MissCause the server's reason for not finding the prompt in its cache.
 	// Either may be empty.
 	Effort, MissCause string
+	// IsOnPlan is set if the transcript says that a plan paid for it.
+	IsOnPlan bool
 }
 
 // FromModel reports whether the model wrote the item.
