@@ -1,5 +1,5 @@
 VERSION ?= 0.1.0
-# Where updates come from, and the key that must have signed them; see docs/packaging.md.
+# Where updates come from, and the key that must have signed them; see docs/releasing.md.
 RELEASE_URL ?=
 # Where this version's files stay after the next release.
 VERSION_URL ?= $(RELEASE_URL)
@@ -14,7 +14,7 @@ LDFLAGS = -s -w $(STAMP).Number=$(VERSION) $(STAMP).ReleaseURL=$(RELEASE_URL) $(
 WITH_TOOLS = PATH='$(CURDIR)/.tools/bin':"$$PATH"
 RELEASE = $(WITH_TOOLS) go run ./packaging/release
 
-.PHONY: build cli install uninstall dist pack index test test-latest race lint bench fuzz
+.PHONY: build cli install uninstall dist pack index quick test test-latest race lint bench fuzz
 
 build: cli
 	@missing=$$(scripts/gui-missing.sh); \
@@ -57,6 +57,10 @@ index:
 	$(RELEASE) index -version '$(VERSION)' -out '$(DIST)' -url '$(RELEASE_URL)' -version-url '$(VERSION_URL)' \
 		-key-file '$(KEY_FILE)' -public-key '$(PUBLIC_KEY)'
 
+# The tests that need no agent, no desktop and no download.
+quick:
+	go test ./internal/... ./installer ./shellint ./updater
+
 test:
 	scripts/tools.sh tests
 	EVEREST_TEST_ALL=1 go test -count=1 -timeout 40m ./...
@@ -67,9 +71,9 @@ test-latest:
 	EVEREST_TEST_ALL=1 EVEREST_TEST_AGENTS=latest go test -count=1 -timeout 40m ./e2e
 
 # The end-to-end tests run a separate build, which the detector would not see.
-# Leaving out packages with no tests saves compiling OpenGL a second time.
+# Leaving out app/native, and the programs, which have no tests, saves compiling OpenGL a second time.
 race:
-	go test -race -timeout 40m $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /e2e)
+	go test -race -timeout 40m $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e /e2e -e /app/native)
 
 lint:
 	scripts/tools.sh checks

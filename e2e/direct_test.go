@@ -27,8 +27,10 @@ type portrait map[string]string
 // These differ between any two runs.
 var (
 	changingHeader = regexp.MustCompile(`(?i)-id$|^content-length$|^sec-websocket-key$|metadata$|affinity$|-durations$`)
-	changingFields = []string{"messages", "input", "contents", "metadata", "client_metadata", "prompt_cache_key", "previous_response_id", "diagnostics"}
-	changingText   = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f-]{27}|\b(cch|cc_prev_req)=\w+`)
+	changingFields = []string{
+		"messages", "input", "contents", "metadata", "client_metadata", "prompt_cache_key", "previous_response_id", "diagnostics",
+	}
+	changingText = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f-]{27}|\b(cch|cc_prev_req)=\w+`)
 )
 
 // OpenCode puts these among its own.

@@ -114,7 +114,7 @@ func TestAnAgentFromAWiredShell(t *testing.T) {
 }
 
 func TestEverestChangesNothingElseForTheOtherAgents(t *testing.T) {
-	forEachDriver(t, func(t *testing.T, d driver, u *agentUser) { u.wantOnlyResultsToDiffer(d) })
+	forEachDriver(t, func(_ *testing.T, d driver, u *agentUser) { u.wantOnlyResultsToDiffer(d) })
 }
 
 func (u *agentUser) wantOnlyResultsToDiffer(d driver) portrait {

@@ -19,6 +19,8 @@ jobs:
         with:
           go-version-file: go.mod
           check-latest: true
+      # The tests take Node.js, llama.cpp and Ollama from conda-forge.
+      - uses: mamba-org/setup-micromamba@v2
       # Ubuntu keeps ordinary users from making the namespaces that Codex's sandbox needs.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test-latest

@@ -1,5 +1,5 @@
 # A tag vX.Y.Z builds every system's files and publishes them as one release.
-# docs/packaging.md lists the variables and secrets that sign and notarise it.
+# docs/releasing.md lists the variables and secrets that sign and notarise it.
 name: release
 
 on:

@@ -237,7 +237,9 @@ func geminiEvents(out io.Writer, id string, prompt Prompt, step Action) {
 	}
 	fmt.Fprintf(out, form, JSON(Object{
 		"responseId": id, "modelVersion": model,
-		"candidates":    []Object{{"content": Object{"role": "model", "parts": []Object{part}}, "finishReason": "STOP"}},
-		"usageMetadata": Object{"promptTokenCount": UncachedTokens + CachedTokens, "cachedContentTokenCount": CachedTokens, "candidatesTokenCount": 20},
+		"candidates": []Object{{"content": Object{"role": "model", "parts": []Object{part}}, "finishReason": "STOP"}},
+		"usageMetadata": Object{
+			"promptTokenCount": UncachedTokens + CachedTokens, "cachedContentTokenCount": CachedTokens, "candidatesTokenCount": 20,
+		},
 	}))
 }

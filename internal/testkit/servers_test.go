@@ -32,7 +32,8 @@ func TestTheAssistantFindsTheResultsInEachAPI(t *testing.T) {
 	assistant := NewAssistant(t)
 	assistant.Script(func(Prompt) Action { return Action{Tool: "scripted"} })
 	for path, history := range map[string]string{
-		"/v1/messages":         `"messages": [{"content": [{"type": "tool_result", "content": "a"}, {"type": "tool_result", "content": [{"text": "b"}]}]}]`,
+		"/v1/messages": `"messages": [{"content": [{"type": "tool_result", "content": "a"},
+			{"type": "tool_result", "content": [{"text": "b"}]}]}]`,
 		"/v1/chat/completions": `"messages": [{"role": "user", "content": "x"}, {"role": "tool", "content": "a"}, {"role": "tool", "content": "b"}]`,
 		"/v1beta/models/m:streamGenerateContent": `"contents": [{"parts": [{"functionResponse": {"response": {"output": "a"}}}]},
 			{"parts": [{"text": "x"}, {"functionResponse": {"response": {"error": "b"}}}]}]`,

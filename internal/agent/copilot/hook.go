@@ -67,7 +67,7 @@ func (c hookCall) answer(ctx context.Context, env *service.Env, run string) (rep
 	// Copilot CLI reads this folder without a prompt. Any that was added would be named to the model.
 	sessionFolder := filepath.Join(sessionsFolder(env.Layout.Home), session)
 	if _, err := os.Stat(sessionFolder); err != nil && c.ToolName != "" {
-		return nil, nil //nolint:nilerr // a sub-agent's own sub-agent names no session
+		return nil, nil // a sub-agent's own sub-agent names no session
 	}
 	if err := noteSession(env.Layout, run, session); err != nil {
 		return nil, err

@@ -67,7 +67,8 @@ func (z zed) harmOfWiring(a *agent.Agent) string {
 	copies, _ := fs.Glob(os.DirFS(z.adapterFolder(a)), a.Adapter.Bundled+"/"+a.Name()) // the pattern is valid
 	switch {
 	case z.settings.Get("ssh_connections.0").Exists():
-		return fmt.Sprintf("with %s set, %s cannot start in Zed's remote projects; give it an address from: everest editors", a.Adapter.Variable, a.Title)
+		return fmt.Sprintf("with %s set, %s cannot start in Zed's remote projects; give it an address from: everest editors",
+			a.Adapter.Variable, a.Title)
 	case len(copies) == 0:
 		return fmt.Sprintf("Zed's copy of %s was not found; start a thread with it once", a.Title)
 	}

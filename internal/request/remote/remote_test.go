@@ -200,7 +200,8 @@ func TestAnAnswerToAPromptThatWasCutIsNotUsed(t *testing.T) {
 		client.Model = "general"
 		service.Answer(func(w http.ResponseWriter, _ *http.Request) {
 			message := testkit.Object{"content": `{"type":"unchanged","content":null}`}
-			fmt.Fprint(w, testkit.JSON(testkit.Object{"choices": []testkit.Object{{"message": message}}, "usage": testkit.Object{"prompt_tokens": counted}}))
+			usage := testkit.Object{"prompt_tokens": counted}
+			fmt.Fprint(w, testkit.JSON(testkit.Object{"choices": []testkit.Object{{"message": message}}, "usage": usage}))
 		})
 		if err := ask(client); errors.Is(err, errTooLong) != isCut {
 			t.Errorf("with %d tokens: %v", counted, err)

@@ -41,7 +41,8 @@ func TestOnlyResultTextIsTouched(t *testing.T) {
 		}
 		frame := jumble(`"model":"m"`, `"tools":[{"name":"shell"}]`, `"input":[`+strings.Join(append(items, results...), ",")+`]`)
 
-		out := c.Rewrite(t.Context(), wire.Responses{}, wire.Head{Header: c.header}, []byte(strings.ReplaceAll(frame, hole, testkit.JSON(testLog)))).Body
+		body := strings.ReplaceAll(frame, hole, testkit.JSON(testLog))
+		out := c.Rewrite(t.Context(), wire.Responses{}, wire.Head{Header: c.header}, []byte(body)).Body
 
 		rest := string(out)
 		for n, piece := range strings.Split(frame, hole) {

@@ -63,7 +63,7 @@ func TestAShellCallsOutputIsShortenedAndItsReadsStay(t *testing.T) {
 		body := `{"tools":[{"type":"shell"}],"input":[{"type":"shell_call","call_id":"a","action":{"commands":` + commands + `}},` +
 			`{"type":"shell_call_output","call_id":"a","output":[{"stdout":` + testkit.JSON(testkit.TestLog(900)) +
 			`,"stderr":"","outcome":{"type":"exit","exit_code":1}}]}]}`
-		output := gjson.GetBytes(c.Rewrite(context.Background(), wire.Responses{}, wire.Head{Header: c.header}, []byte(body)).Body, "input.1.output.0")
+		output := gjson.GetBytes(c.Rewrite(t.Context(), wire.Responses{}, wire.Head{Header: c.header}, []byte(body)).Body, "input.1.output.0")
 		if got := output.Get("stdout").Str; (got != testkit.TestLog(900)) != isShortened || output.Get("outcome.exit_code").Int() != 1 {
 			t.Errorf("%s: %.400s", commands, output.Raw)
 		}

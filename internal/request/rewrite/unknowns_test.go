@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"context"
 	"net/http"
 	"testing"
 
@@ -48,7 +47,7 @@ func TestAReadAfterAnEditWithIsErrorPassesWhole(t *testing.T) {
 				object{"role": "assistant", "content": []object{{"type": "tool_use", "id": id, "name": tool, "input": input}}},
 				object{"role": "user", "content": []object{result}})
 			body := testkit.JSON(object{"model": "claude-sonnet-5", "messages": messages})
-			sent := c.Rewrite(context.Background(), wire.Messages{}, wire.Head{Header: http.Header{"X-Claude-Code-Session-Id": {"s"}}}, []byte(body)).Body
+			sent := c.Rewrite(t.Context(), wire.Messages{}, wire.Head{Header: http.Header{"X-Claude-Code-Session-Id": {"s"}}}, []byte(body)).Body
 			return gjson.GetBytes(sent, "messages.@reverse.0.content.0.content").Str
 		}
 		answer("a", "Bash", object{"command": "cat shop.go"}, object{"content": source})
