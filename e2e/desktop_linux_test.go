@@ -58,7 +58,7 @@ func strangerOf(plain *user) *trayUser {
 
 func (u *trayUser) configure(settings string) {
 	u.write(".config/everest/config.toml",
-		fmt.Sprintf("%s\n[proxy]\nlisten = %q\n[proxy.upstreams]\nopenai = %[3]q\nchatgpt = %[3]q\nanthropic = %[3]q\n",
+		fmt.Sprintf("%s\n[proxy]\nlisten = %q\n[proxy.upstreams]\nopenai = %[3]q\nchatgpt = %[3]q\nanthropic = %[3]q\ngoogle = %[3]q\n",
 			settings, u.address, u.model.URL+"/v1"))
 }
 

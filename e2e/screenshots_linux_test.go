@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"everestagi.com/everest/internal/agent/agents"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/state/limits"
 	"everestagi.com/everest/internal/state/store"
@@ -125,6 +126,7 @@ func TestScreenshots(t *testing.T) {
 	if *screenshots == "" {
 		t.Skip("no -screenshots folder")
 	}
+	must(t, os.MkdirAll(*screenshots, 0o700))
 	for theme, panel := range map[string]string{"light": "Adwaita", "dark": "Adwaita:dark"} {
 		for scale, screen := range map[int]string{1: "1280x720", 2: "2880x1800"} {
 			look := fmt.Sprintf("%s-%dx", theme, scale)
@@ -165,6 +167,9 @@ func (s studio) shootFirstRun(u *trayUser) {
 	s.shoot("welcome-sample", welcome)
 	s.leave(welcome, "Escape")
 	s.shootMenu("not-set-up", "Everest is not set up")
+	for _, name := range agents.All().Names()[2:] {
+		u.fake(name, "echo 9.0.0")
+	}
 	u.write(".config/Code/User/settings.json", "{}")
 	u.write(".vscode/extensions/anthropic.claude-code-2.1.0/package.json", "{}")
 	orders, prices := testkit.Source("order", 300), testkit.Source("price", 200)

@@ -15,6 +15,7 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/version"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 // An app is what every command shares.
@@ -62,16 +63,7 @@ func introduction() string {
 	return "Everest shortens a coding agent's tool output before the model sees it.\n" +
 		"The terminal shows the original, and nothing is lost.\n\n" +
 		"Run 'everest install' once, then type '" + agents.Default().Name() + "' as always.\n" +
-		"It also works with " + series(others, "and") + "."
-}
-
-// series joins words as a sentence does: "a, b or c".
-func series(words []string, conjunction string) string {
-	last := len(words) - 1
-	if last < 1 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+		"It also works with " + brief.Series(others, "and") + "."
 }
 
 func (a *app) root() *cobra.Command {

@@ -93,7 +93,7 @@ func (a *app) configSetCommand() *cobra.Command {
 func checkExcludedAgents(names []string) error {
 	for _, name := range names {
 		if !slices.Contains(agentChoices(), name) {
-			return fmt.Errorf("%s takes %s, each as an argument of its own, not %q", config.ExcludedAgents, series(agentChoices(), "or"), name)
+			return fmt.Errorf("%s takes %s, each as an argument of its own, not %q", config.ExcludedAgents, brief.Series(agentChoices(), "or"), name)
 		}
 	}
 	return nil

@@ -15,12 +15,13 @@ import (
 	"everestagi.com/everest/internal/agent/hooks"
 	"everestagi.com/everest/internal/agent/lasting"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 func (a *app) hooksCommand() *cobra.Command {
 	names := agents.WithHooks().Names()
 	choices := strings.Join(names, "|")
-	titles := series(agents.WithHooks().Titles(), "or")
+	titles := brief.Series(agents.WithHooks().Titles(), "or")
 	command := &cobra.Command{
 		Use:   "hooks",
 		Short: "Shorten output inside " + titles + ", with no proxy",
@@ -50,7 +51,7 @@ func agentsWithHooks(names []string) (chosen agents.List, err error) {
 	for _, name := range names {
 		found, ok := agents.Find(name)
 		if !ok {
-			return nil, usagef("%q is not an agent with hooks; choose %s", name, series(agents.WithHooks().Names(), "or"))
+			return nil, usagef("%q is not an agent with hooks; choose %s", name, brief.Series(agents.WithHooks().Names(), "or"))
 		}
 		if err := hooks.Check(found); err != nil {
 			return nil, usageError{err}
@@ -81,7 +82,7 @@ func (a *app) wireHooks(_ *cobra.Command, names []string) error {
 	if len(chosen) == 0 {
 		all := agents.WithHooks()
 		return fmt.Errorf("found neither %s; to wire one anyway, run: everest hooks wire %s",
-			series(all.Titles(), "nor"), strings.Join(all.Names(), "|"))
+			brief.Series(all.Titles(), "nor"), strings.Join(all.Names(), "|"))
 	}
 	program, err := ownPath()
 	if err != nil {

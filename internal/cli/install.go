@@ -17,6 +17,7 @@ import (
 	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/state/savings"
+	"everestagi.com/everest/internal/text/brief"
 	"everestagi.com/everest/shellint"
 	"everestagi.com/everest/updater"
 )
@@ -128,7 +129,7 @@ func (a *app) install(command *cobra.Command, options installer.Options, withDes
 			a.say("%s is not installed yet. Get it with: %s", agent.Title, agent.Install)
 		}
 	}
-	a.say("ready. Open a new terminal and type %s as always.", strings.Join(result.Agents, " or "))
+	a.say("ready. Open a new terminal and type %s as always.", brief.Series(result.Agents, "or"))
 	return nil
 }
 

@@ -21,12 +21,12 @@ import (
 func (a *app) replayCommand() *cobra.Command {
 	var asJSON, onAPIKey bool
 	var agentName, since, asModel string
-	choices := series(agents.WithTranscripts().Names(), "or")
+	choices := brief.Series(agents.WithTranscripts().Names(), "or")
 	command := &cobra.Command{
 		Use:   "replay [PATH...]",
 		Short: "Work out what Everest would have saved on your past transcripts",
 		Long: "Replay transcripts through the built-in engine. With no path it finds those of\n" +
-			series(agents.WithTranscripts().Titles(), "and") + ". It changes nothing and sends nothing.",
+			brief.Series(agents.WithTranscripts().Titles(), "and") + ". It changes nothing and sends nothing.",
 		RunE: a.action(func(command *cobra.Command, args []string) error {
 			format, known := agents.Formats().Find(agentName)
 			if agentName != "" && !known {

@@ -16,6 +16,7 @@ import (
 	"everestagi.com/everest/internal/state/config"
 	"everestagi.com/everest/internal/state/receipt"
 	"everestagi.com/everest/internal/state/store"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 // scopeFlags say which part of the history a report covers.
@@ -30,7 +31,7 @@ func (s *scopeFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&s.all, "all", false, "cover every run, not only this project's latest")
 	flags.StringVar(&s.since, "since", "", "cover every run from `WHEN` on: "+sinceForms)
-	flags.StringVar(&s.agent, "agent", "", "cover this `AGENT`'s runs: "+series(agentChoices(), "or"))
+	flags.StringVar(&s.agent, "agent", "", "cover this `AGENT`'s runs: "+brief.Series(agentChoices(), "or"))
 	flags.StringVar(&s.project, "project", "", "cover the runs in this `FOLDER` and below it")
 	runFlag(command, &s.run)
 	for _, other := range []string{"all", "since", "agent", "project"} {
@@ -71,7 +72,7 @@ func (s scopeFlags) parse(home string) (since time.Time, filter store.Filter, er
 		filter.Agent = format.Agent
 	}
 	if filter.Agent != "" && !slices.Contains(agentChoices(), filter.Agent) {
-		return since, filter, usagef("--agent takes %s, not %q", series(agentChoices(), "or"), s.agent)
+		return since, filter, usagef("--agent takes %s, not %q", brief.Series(agentChoices(), "or"), s.agent)
 	}
 	if s.project == "" {
 		return since, filter, nil

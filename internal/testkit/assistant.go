@@ -39,8 +39,15 @@ type Action struct {
 	Arguments Object
 	// Repeats is how many more times a reply of the Messages API holds the call.
 	Repeats int
-	// ReadsAll makes that reply report a cached token for every 2.3 bytes of its request, as Claude does.
+	// ReadsAll makes that reply, or one of Gemini's, report a cached token for every 2.3 bytes of its request, as Claude does.
 	ReadsAll bool
+}
+
+func (a Action) cached(prompt Prompt) int {
+	if a.ReadsAll {
+		return prompt.Tokens()
+	}
+	return CachedTokens
 }
 
 // An Assistant is a Messages, Chat Completions and Gemini server that streams. It
@@ -170,14 +177,10 @@ func messagesEvents(out io.Writer, id string, prompt Prompt, step Action) {
 		send("content_block_delta", Object{"index": index, "delta": delta})
 		send("content_block_stop", Object{"index": index})
 	}
-	cached := CachedTokens
-	if step.ReadsAll {
-		cached = prompt.Tokens()
-	}
 	send("message_start", Object{"message": Object{
 		"id": "msg_" + id, "type": "message", "role": "assistant", "model": prompt.Body.Get("model").Str, "content": []Object{},
 		"usage": Object{
-			"input_tokens": UncachedTokens, "cache_read_input_tokens": cached, "cache_creation_input_tokens": WrittenTokens,
+			"input_tokens": UncachedTokens, "cache_read_input_tokens": step.cached(prompt), "cache_creation_input_tokens": WrittenTokens,
 			"output_tokens": 1,
 		},
 	}})
@@ -239,7 +242,7 @@ func geminiEvents(out io.Writer, id string, prompt Prompt, step Action) {
 		"responseId": id, "modelVersion": model,
 		"candidates": []Object{{"content": Object{"role": "model", "parts": []Object{part}}, "finishReason": "STOP"}},
 		"usageMetadata": Object{
-			"promptTokenCount": UncachedTokens + CachedTokens, "cachedContentTokenCount": CachedTokens, "candidatesTokenCount": 20,
+			"promptTokenCount": UncachedTokens + step.cached(prompt), "cachedContentTokenCount": step.cached(prompt), "candidatesTokenCount": 20,
 		},
 	}))
 }

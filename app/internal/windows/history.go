@@ -1,13 +1,13 @@
 package windows
 
 import (
-	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
 
 	"everestagi.com/everest/app/internal/ui"
 	"everestagi.com/everest/internal/desktop"
+	"everestagi.com/everest/internal/text/brief"
 )
 
 // A project's name is cut to this many characters, which fit a Breakdown.
@@ -78,7 +78,7 @@ func (s *Set) nothingYet(title, advice string) fyne.CanvasObject {
 }
 
 // commands names what the user types to start an agent with Everest.
-func (s *Set) commands() string { return strings.Join(s.Installer.Status().Agents, " or ") }
+func (s *Set) commands() string { return brief.Series(s.Installer.Status().Agents, "or") }
 
 func (s *Set) unreadable(err error) fyne.CanvasObject {
 	return ui.Empty("The history cannot be read", desktop.Sentence(err.Error()), s.button("See how to mend it…", desktop.Opens(desktop.PageHealth)))

@@ -83,3 +83,12 @@ func Counted[N int | int64](n N, noun string) string {
 	}
 	return Number(n) + " " + noun + "s"
 }
+
+// Series joins words as a sentence does: "a, b or c".
+func Series(words []string, conjunction string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}
