@@ -80,3 +80,8 @@ func TestGeminiReadsNoOtherProjectsOriginals(t *testing.T) {
 	u.starts(d, true)("go")
 	wantContains(t, u.results(1)[0], "not in workspace")
 }
+
+func TestGeminiIsPrunedAtMax(t *testing.T) {
+	t.Parallel()
+	geminiDriver.newUser(t).wantPruning(geminiDriver)
+}

@@ -158,3 +158,22 @@ func TestATrialWithTheOtherAgents(t *testing.T) {
 		}, d.mayDiffer...)
 	})
 }
+
+// wantPruning has an agent read more than its context may hold.
+func (u *agentUser) wantPruning(d driver) {
+	u.write(".config/everest/config.toml", "level = 'max'\n[history]\ncontext_tokens = 100000\ncompact_at_percent = 1\n")
+	var moves []move
+	for n := range 8 {
+		file := filepath.Join(u.project, fmt.Sprint("part", n, ".go"))
+		u.write(file, testkit.Source(fmt.Sprint("part", n, "x"), 100))
+		read := d.reads(file)(nil)
+		read.ReadsAll = true
+		moves = append(moves, func([]string) testkit.Action { return read })
+	}
+	u.plays(moves...)
+	u.starts(d, true)("go")
+	results := u.results(len(moves))
+	wantContains(u.t, results[0], "[everest: pruned as stale")
+	wantContains(u.t, u.read(testkit.OriginalPath(results[0])), "func part0x99")
+	wantContains(u.t, results[len(moves)-1], "func part7x99")
+}
