@@ -29,7 +29,7 @@ type driver struct {
 	mayDiffer []string
 }
 
-var drivers = []driver{geminiDriver, copilotDriver}
+var drivers = []driver{geminiDriver, copilotDriver, piDriver}
 
 // needNewNode skips a test on a machine that had no way to get one.
 func needNewNode(t testing.TB) string {

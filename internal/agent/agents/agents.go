@@ -13,6 +13,7 @@ import (
 	"everestagi.com/everest/internal/agent/copilot"
 	"everestagi.com/everest/internal/agent/gemini"
 	"everestagi.com/everest/internal/agent/opencode"
+	"everestagi.com/everest/internal/agent/pi"
 	"everestagi.com/everest/internal/agent/transcript"
 	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/service"
@@ -25,6 +26,7 @@ func init() {
 	Register(opencode.Agent)
 	Register(gemini.Agent)
 	Register(copilot.Agent)
+	Register(pi.Agent)
 }
 
 var registered List
