@@ -45,10 +45,10 @@ func (in *Installer) Uninstall(purge bool) (done Removal, err error) {
 	}
 	// A hook that outlived the program would fail on every tool call.
 	unwired, failed := hooks.Unwire(in.layout, agents.WithHooks())
-	done.Restored = append(done.Restored, unwired...)
+	done.addUnwired(unwired)
 	err = errors.Join(err, failed)
 	unwired, failed = editors.UnwireAll(in.layout)
-	done.Restored = append(done.Restored, unwired...)
+	done.addUnwired(unwired)
 	err = errors.Join(err, failed)
 	if err != nil {
 		return done, err // the program stays, so that the user can try again
@@ -138,4 +138,15 @@ func removeEmpty(paths []string) (left []string) {
 		}
 	}
 	return left
+}
+
+// addUnwired tells the files that were the user's from those that only Everest had made.
+func (r *Removal) addUnwired(files []string) {
+	for _, file := range files {
+		if _, err := os.Lstat(file); err == nil {
+			r.Restored = append(r.Restored, file)
+		} else {
+			r.Removed = append(r.Removed, file)
+		}
+	}
 }

@@ -46,7 +46,7 @@ func checkAgent(ctx context.Context, env *service.Env, a *agent.Agent) []Check {
 	return checks
 }
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+\S*`)
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+(?:\S*\w)?`)
 
 func checkProgram(ctx context.Context, env *service.Env, a *agent.Agent) Check {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)

@@ -86,6 +86,7 @@ func TestTheAgentsVersionSettingsAndLoginAreReported(t *testing.T) {
 	for _, c := range []struct{ script, file, text, want string }{
 		{script: tested, want: "ok version " + codex.TestedVersion + "  }"},
 		{script: tested, want: "warning no Codex login found"},
+		{script: "echo It is 0.1.2.", want: "ok version 0.1.2 (Everest is tested with"},
 		{script: "echo codex-cli 0.1.2-beta", want: "ok version 0.1.2-beta (Everest is tested with"},
 		{script: "exit 1", want: "failure codex --version did not give a version"},
 		{tested, "config.toml", "model_provider = 'mine'", `runs without Everest: the provider "mine" has no base_url`},

@@ -103,7 +103,7 @@ func (c config) baseURL(usual string) (variable, address string, err error) {
 	case login == "vertex-ai" && hasVertexKey:
 		variable, usual = "GOOGLE_VERTEX_BASE_URL", "https://aiplatform.googleapis.com"
 	case login == "":
-		return "", "", agent.Obstacle("no one login is chosen in its settings (choose one with /auth), and a base URL would change which it takes")
+		return "", "", agent.Obstacle("its settings choose no login, or two (choose one with /auth), and a base URL would change which it takes")
 	default:
 		return "", "", agent.Obstacle(fmt.Sprintf("Everest covers only its logins with an API key, and not %q", login))
 	}
