@@ -23,9 +23,11 @@ type entry struct {
 	upstream string
 	// generates and counts match the paths that ask for a response, and for a count of tokens.
 	generates, counts *regexp.Regexp
-	// Any of the headers marks a request for the upstream, whatever its path. So does a path that others matches.
-	headers []string
-	others  *regexp.Regexp
+	// own matches the paths that only this upstream has, in whichever API.
+	own *regexp.Regexp
+	// Where the path tells nothing, any of the headers marks a request for the upstream. So does a query that holds its key.
+	headers    []string
+	keyInQuery *regexp.Regexp
 	// bare matches further paths that ask for a response, but only with one of the headers.
 	bare *regexp.Regexp
 }
@@ -41,13 +43,14 @@ var table = []entry{
 	{
 		api: Messages{}, upstream: Anthropic,
 		generates: regexp.MustCompile(`/v1/messages$`), counts: regexp.MustCompile(`/messages/count_tokens$`),
-		headers: []string{"Anthropic-Version", "Anthropic-Beta"}, others: regexp.MustCompile(`^/v1/messages/`),
+		headers: []string{"Anthropic-Version", "Anthropic-Beta"}, own: regexp.MustCompile(`^/v1/messages/`),
 		bare: regexp.MustCompile(`/messages$`), // OpenAI has such paths too
 	},
 	{
 		api: Gemini{}, upstream: Google,
 		generates: regexp.MustCompile(`/models/[^/]+:(generate|streamGenerate)Content$`), counts: regexp.MustCompile(`/models/[^/]+:countTokens$`),
-		headers: []string{"X-Goog-Api-Key"}, others: regexp.MustCompile(`^(/upload)?/v1(alpha|beta)/`),
+		headers: []string{"X-Goog-Api-Key"}, own: regexp.MustCompile(`^(/upload)?/v1(alpha|beta)/`),
+		keyInQuery: regexp.MustCompile(`(^|&)key=(AIza|AQ\.)`),
 	},
 }
 
@@ -62,25 +65,33 @@ func APIs() (apis []API) {
 // Find gives a request's API, or nil for one that is only relayed, and the name of its upstream.
 // Where the path does not tell the upstream the headers do, so that one vendor's key never reaches another.
 func Find(head Head) (api API, upstream string) {
-	matches := func(pattern *regexp.Regexp) bool { return pattern != nil && pattern.MatchString(head.URL.Path) }
+	var byPath, byAPI, byMark string
 	for _, e := range table {
-		switch {
-		case matches(e.generates), matches(e.bare) && e.isFor(head.Header):
-			return e.api, byLogin(e.upstream, head.Header)
-		case matches(e.counts):
-			return Counting{e.api}, byLogin(e.upstream, head.Header)
-		case matches(e.others), e.isFor(head.Header):
-			upstream = cmp.Or(upstream, e.upstream)
+		switch path := head.URL.Path; {
+		case matches(e.generates, path), matches(e.bare, path) && e.isFor(head):
+			api, byAPI = e.api, e.upstream
+		case matches(e.counts, path):
+			api, byAPI = Counting{e.api}, e.upstream
+		}
+		if matches(e.own, head.URL.Path) {
+			byPath = e.upstream
+		}
+		if e.isFor(head) {
+			byMark = cmp.Or(byMark, e.upstream)
 		}
 	}
-	return nil, byLogin(cmp.Or(upstream, OpenAI), head.Header)
+	return api, byLogin(cmp.Or(byPath, byAPI, byMark, OpenAI), head.Header)
 }
 
-func (e entry) isFor(header http.Header) bool {
-	if sender := dialect.Recognise(header.Get); sender != nil && sender.Upstream == e.upstream {
+func matches(pattern *regexp.Regexp, text string) bool {
+	return pattern != nil && pattern.MatchString(text)
+}
+
+func (e entry) isFor(head Head) bool {
+	if sender := dialect.Recognise(head.Header.Get); sender != nil && sender.Upstream == e.upstream {
 		return true
 	}
-	return slices.ContainsFunc(e.headers, func(name string) bool { return header.Get(name) != "" })
+	return matches(e.keyInQuery, head.URL.RawQuery) || slices.ContainsFunc(e.headers, func(name string) bool { return head.Header.Get(name) != "" })
 }
 
 func byLogin(upstream string, header http.Header) string {
