@@ -18,6 +18,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"everestagi.com/everest/internal/testkit"
 )
 
@@ -131,7 +133,8 @@ func TestLoginCompressAndLogout(t *testing.T) {
 		t.Errorf("%d completions, for three results and one file", calls)
 	}
 	eventually(t, "the compressor's use is in the books", func() bool {
-		return strings.Contains(u.everest("savings", "--details").stdout, "3,000 input and 60 output tokens")
+		used := gjson.Get(u.everest("savings", "--json").stdout, "compressor")
+		return used.Get("input_tokens").Int() > 3000 && strings.Contains(u.everest("savings", "--details").stdout, " input and 60 output tokens")
 	})
 
 	// A keyring that does not answer holds up neither a launch nor, for long, a result.

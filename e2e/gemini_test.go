@@ -15,6 +15,8 @@ func (u *agentUser) choosesGeminiLogin(login string) {
 		"general":   testkit.Object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
 		"privacy":   testkit.Object{"usageStatisticsEnabled": false},
 		"telemetry": testkit.Object{"enabled": false},
+		// It lists its two built-in skills in either order.
+		"skills": testkit.Object{"disabled": []string{"antigravity-support"}},
 	}))
 }
 

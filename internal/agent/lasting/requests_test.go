@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -107,4 +108,13 @@ func TestAfterAnUninstallItOnlyRelaysToTheSameUpstream(t *testing.T) {
 	if _, err := os.Stat(m.env.Layout.State); err == nil || relays(session.Address()) {
 		t.Error("files are back, or the address is still served")
 	}
+}
+
+func TestAProxyThatIsEndingDoesNotFailAnUninstall(t *testing.T) {
+	ending := exec.Command("/bin/sleep", "0.2")
+	must(t, ending.Start())
+	if !endsSoon(ending.Process.Pid) {
+		t.Error("it is taken to run on until it has been waited for")
+	}
+	must(t, ending.Wait())
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"everestagi.com/everest/internal/host/instance"
 	"everestagi.com/everest/internal/host/paths"
@@ -72,7 +73,8 @@ func Helpers(layout paths.Layout) instance.Group {
 func Uninstall(layout paths.Layout) (relaying []Proxy, err error) {
 	relaying = Running(layout)
 	for _, running := range relaying {
-		if running.ask(request{Uninstall: true}) != nil && process.IsAlive(running.PID) {
+		// A proxy that nothing uses may end before it has answered.
+		if running.ask(request{Uninstall: true}) != nil && !endsSoon(running.PID) {
 			err = errors.Join(err, errors.New("the proxy at "+running.Address+" does not answer; end its agents, and try again"))
 		}
 	}
@@ -86,4 +88,14 @@ func Uninstall(layout paths.Layout) (relaying []Proxy, err error) {
 		return relaying, err
 	}
 	return relaying, os.RemoveAll(folder(layout))
+}
+
+func endsSoon(pid int) bool {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		// A process that has ended still exists until its parent has noticed, but it has no arguments.
+		if _, err := process.Arguments(pid); err != nil {
+			return pid > 0
+		}
+	}
+	return false
 }

@@ -50,6 +50,9 @@ func Parent(pid int) (ppid int, err error) {
 
 func commandLine(pid int) ([]string, error) {
 	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	if len(data) == 0 {
+		return nil, err
+	}
 	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00"), err
 }
 
