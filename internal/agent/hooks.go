@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,6 +27,15 @@ type Hooks interface {
 	Wire(text []byte, target HookTarget, before *Before) (wired []byte, err error)
 	// Unwire takes the hooks out of a file whose text IsWired, or removes the file.
 	Unwire(file string, text []byte, before Before) (changed bool, err error)
+}
+
+// RemoveOwnFile is Unwire for hooks that have a file to themselves.
+func RemoveOwnFile(file string) (changed bool, err error) {
+	if err := os.Remove(file); err != nil {
+		return false, err
+	}
+	_ = os.Remove(filepath.Dir(file)) // this fails unless the folder is now empty
+	return true, nil
 }
 
 // An Answerer is Hooks that start Everest for each call. Those of a Plugin need not.

@@ -89,8 +89,8 @@ type Requirement struct {
 	Remedy string
 }
 
-// Check gives an Obstacle if a program says that it is older. One that is missing, or does not say, passes.
-func (r Requirement) Check(program string, layout paths.Layout) error {
+// Check gives what a program says of its version, and an Obstacle if that is older. One that is missing, or does not say, passes.
+func (r Requirement) Check(program string, layout paths.Layout) (Answer, error) {
 	tooOld := func(answer Answer) (version string) {
 		if match := r.Line.FindStringSubmatch(answer.Output); match != nil && semver.Compare("v"+match[1], "v"+r.Version) < 0 {
 			return match[1]
@@ -99,7 +99,8 @@ func (r Requirement) Check(program string, layout paths.Layout) error {
 	}
 	answer, _ := Probe{Program: program, Args: r.Args, IsBadNews: func(answer Answer) bool { return tooOld(answer) != "" }}.Ask(layout)
 	if version := tooOld(answer); version != "" {
-		return Obstacle(fmt.Sprintf("%s %s is too old for Everest's plugin, which needs %s (run: %s)", r.Title, version, r.Version, r.Remedy))
+		const reason = "%s %s is too old for Everest's plugin, which needs %s (run: %s)"
+		return answer, Obstacle(fmt.Sprintf(reason, r.Title, version, r.Version, r.Remedy))
 	}
-	return nil
+	return answer, nil
 }

@@ -31,8 +31,11 @@ func (n *notifier) saving(env *service.Env, state State, now time.Time) (notice 
 	}
 	notice = n.milestone(env, state, now)
 	for _, run := range ended {
+		if notice != nil {
+			break
+		}
 		r, err := receipt.Read(env.Store, env.Prices(), store.Pick{Run: run.ID})
-		if notice == nil && err == nil && isWorthTelling(r.Totals) {
+		if err == nil && isWorthTelling(r.Totals) {
 			offer := Line{Label: "Show the receipt", Action: Action{Verb: Open, Page: PageReceipt, Run: run.ID}}
 			notice = &Notice{AgentTitle(run.Agent) + " finished", "Everest " + r.Sentence() + ".", offer}
 		}

@@ -92,5 +92,6 @@ var requirement = agent.Requirement{
 }
 
 func checkVersion(program string, layout paths.Layout) error {
-	return requirement.Check(cmp.Or(program, "claude"), layout)
+	_, err := requirement.Check(cmp.Or(program, "claude"), layout)
+	return err
 }

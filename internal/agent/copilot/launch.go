@@ -2,8 +2,6 @@ package copilot
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"path/filepath"
 	"regexp"
@@ -13,6 +11,7 @@ import (
 	"everestagi.com/everest/internal/host/paths"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 	"everestagi.com/everest/internal/text/shellword"
 )
 
@@ -55,11 +54,10 @@ func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, erro
 		return agent.Plan{}, agent.Obstacle("this session runs on another machine")
 	}
 	file := filepath.Join(folder(env.Layout.Home), "settings.json")
-	text, _ := settings.ReadText(file)
-	if users, _ := settings.ParseJSON(file, text); users.Get("disableAllHooks").Bool() { // Copilot CLI names a broken file itself
+	if users, _ := settings.ReadJSON(file); users.Get("disableAllHooks").Bool() { // Copilot CLI names a broken file itself
 		return agent.Plan{}, agent.Obstacle(env.Layout.Display(file) + " sets disableAllHooks")
 	}
-	if err := requirement.Check(cmp.Or(line.Program, ownDialect.Name), env.Layout); err != nil {
+	if _, err := requirement.Check(cmp.Or(line.Program, ownDialect.Name), env.Layout); err != nil {
 		return agent.Plan{}, err
 	}
 	project, err := filepath.Abs(line.Value("-C"))
@@ -80,8 +78,7 @@ func writePlugin(layout paths.Layout, program string) (plugin string, err error)
 		"type": "command", "timeoutSec": agent.HookSeconds,
 		"bash": shellword.Quote(program) + " hooks serve " + ownDialect.Name + " 2>/dev/null || true",
 	}}
-	sum := sha256.Sum256([]byte(program))
-	plugin = filepath.Join(layout.Plugins(), "copilot", hex.EncodeToString(sum[:6]))
+	plugin = filepath.Join(layout.Plugins(), "copilot", store.KeyOf(program, nil).ID())
 	for name, content := range map[string]settings.Object{
 		"plugin.json": {"name": "everest", "version": "1.0.0", "hooks": "hooks.json"},
 		"hooks.json":  {"version": 1, "hooks": settings.Object{"sessionStart": hook, "postToolUse": hook}},

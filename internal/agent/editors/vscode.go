@@ -162,8 +162,7 @@ func (e vsCode) syncs(setting string) bool {
 	if _, err := os.Stat(filepath.Join(e.data, "sync")); err != nil {
 		return false
 	}
-	text, _ := settings.ReadText(e.settings)
-	values, _ := settings.ParseJSON("", text) // what cannot be read leaves nothing out
+	values, _ := settings.ReadJSON(e.settings) // what cannot be read leaves nothing out
 	ignored := values.Map()["settingsSync.ignoredSettings"].Array()
 	return !slices.ContainsFunc(ignored, func(name gjson.Result) bool { return name.Str == setting })
 }

@@ -33,8 +33,7 @@ func findZed(home string) []Editor {
 		return nil
 	}
 	file := filepath.Join(config, "settings.json")
-	text, _ := settings.ReadText(file)
-	values, _ := settings.ParseJSON(file, text) // wiring names the cause
+	values, _ := settings.ReadJSON(file) // wiring names the cause
 	return []Editor{{Name: zedName, Title: "Zed", Settings: []string{file}, folder: data, family: zed{data, values}}}
 }
 

@@ -41,10 +41,7 @@ func loadConfig(home, project string) (c config, err error) {
 		&c.defaults: defaults, &c.user: userFiles(home).Settings,
 		&c.project: filepath.Join(project, ".gemini", "settings.json"), &c.system: systemSettings(),
 	} {
-		text, err := settings.ReadText(file)
-		if err == nil {
-			*layer, err = settings.ParseJSON(file, text)
-		}
+		*layer, err = settings.ReadJSON(file)
 		if err != nil {
 			return c, err
 		}

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,11 +44,7 @@ func pluginFor(program string, onlyFinds bool) []byte {
 }
 
 func (hooks) Unwire(file string, _ []byte, _ agent.Before) (changed bool, err error) {
-	if err := os.Remove(file); err != nil {
-		return false, err
-	}
-	_ = os.Remove(filepath.Dir(file)) // this fails unless the folder is now empty
-	return true, nil
+	return agent.RemoveOwnFile(file)
 }
 
 // A pluginCall is what plugin.js sends. It is about a result unless one of the first four fields is set.

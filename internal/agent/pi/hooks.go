@@ -4,7 +4,6 @@ import (
 	"bytes"
 	_ "embed"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"everestagi.com/everest/internal/agent"
@@ -43,7 +42,5 @@ func (h hooks) Wire(text []byte, target agent.HookTarget, before *agent.Before) 
 }
 
 func (hooks) Unwire(file string, _ []byte, _ agent.Before) (changed bool, err error) {
-	err = os.Remove(file)
-	_ = os.Remove(filepath.Dir(file)) // this fails unless the folder is now empty
-	return err == nil, err
+	return agent.RemoveOwnFile(file)
 }

@@ -2,8 +2,6 @@ package pi
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +10,7 @@ import (
 	"everestagi.com/everest/internal/agent"
 	"everestagi.com/everest/internal/host/safefile"
 	"everestagi.com/everest/internal/service"
+	"everestagi.com/everest/internal/state/store"
 )
 
 var syntax = agent.Syntax{
@@ -41,20 +40,19 @@ func (launcher) Purpose(line agent.CommandLine) agent.Purpose {
 
 // Plan adds the extension, and changes nothing else.
 func (launcher) Plan(line agent.CommandLine, env *service.Env) (agent.Plan, error) {
-	program := cmp.Or(line.Program, ownDialect.Name)
-	if err := requirement.Check(program, env.Layout); err != nil {
+	version, err := requirement.Check(cmp.Or(line.Program, ownDialect.Name), env.Layout)
+	if err != nil {
 		return agent.Plan{}, err
 	}
 	// Some systems have a package of this name that prints the digits of π.
-	if answer, _ := (agent.Probe{Program: program, Args: requirement.Args}).Ask(env.Layout); strings.HasPrefix(answer.Output, "pi (") {
+	if strings.HasPrefix(version.Output, "pi (") {
 		return agent.Plan{}, agent.Obstacle("this program is not the coding agent")
 	}
 	project, err := os.Getwd()
 	prepare := func(site agent.Site) (agent.Start, error) {
 		// The file is named for its content, and so never changes under a session.
 		text := extensionFor(site.Program, false)
-		sum := sha256.Sum256(text)
-		file := filepath.Join(env.Layout.Plugins(), "pi", hex.EncodeToString(sum[:6]), extensionName)
+		file := filepath.Join(env.Layout.Plugins(), "pi", store.KeyOf(string(text), nil).ID(), extensionName)
 		return agent.Start{Args: append([]string{"--extension", file}, line.Args...)}, safefile.WriteUnsynced(file, text, safefile.PrivateFile)
 	}
 	return agent.Plan{Project: project, Prepare: prepare}, err

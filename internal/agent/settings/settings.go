@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,6 +42,13 @@ func ReadText(file string) (string, error) {
 		return "", nil
 	}
 	return safefile.Text(data), err
+}
+
+// ReadJSON is ParseJSON for a file. A missing one holds an empty object.
+func ReadJSON(file string) (gjson.Result, error) {
+	text, readErr := ReadText(file)
+	values, parseErr := ParseJSON(file, text)
+	return values, cmp.Or(readErr, parseErr)
 }
 
 // ParseJSON reads an object that may have comments. Its error never repeats the text, which may hold a key.

@@ -66,17 +66,19 @@ func APIs() (apis []API) {
 // Where the path does not tell the upstream the headers do, so that one vendor's key never reaches another.
 func Find(head Head) (api API, upstream string) {
 	var byPath, byAPI, byMark string
+	path, sender := head.URL.Path, dialect.Recognise(head.Header.Get)
 	for _, e := range table {
-		switch path := head.URL.Path; {
-		case matches(e.generates, path), matches(e.bare, path) && e.isFor(head):
+		isMarked := sender != nil && sender.Upstream == e.upstream || e.isFor(head)
+		switch {
+		case matches(e.generates, path), matches(e.bare, path) && isMarked:
 			api, byAPI = e.api, e.upstream
 		case matches(e.counts, path):
 			api, byAPI = Counting{e.api}, e.upstream
 		}
-		if matches(e.own, head.URL.Path) {
+		if matches(e.own, path) {
 			byPath = e.upstream
 		}
-		if e.isFor(head) {
+		if isMarked {
 			byMark = cmp.Or(byMark, e.upstream)
 		}
 	}
@@ -88,9 +90,6 @@ func matches(pattern *regexp.Regexp, text string) bool {
 }
 
 func (e entry) isFor(head Head) bool {
-	if sender := dialect.Recognise(head.Header.Get); sender != nil && sender.Upstream == e.upstream {
-		return true
-	}
 	return matches(e.keyInQuery, head.URL.RawQuery) || slices.ContainsFunc(e.headers, func(name string) bool { return head.Header.Get(name) != "" })
 }
 

@@ -11,10 +11,11 @@ import (
 // ProjectNames gives each folder a name of at most some characters, by which it can be told from the others.
 func ProjectNames(folders []string, limit int) map[string]string {
 	whole := wholeNames(folders)
+	others := slices.Sorted(maps.Values(whole))
 	names := map[string]string{}
 	for folder, name := range whole {
 		names[folder] = withoutMiddle(name, limit)
-		for _, other := range slices.Sorted(maps.Values(whole)) {
+		for _, other := range others {
 			if other != name && withoutMiddle(other, limit) == names[folder] {
 				names[folder] = aroundDifference([]rune(name), []rune(other), limit)
 			}
