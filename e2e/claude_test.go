@@ -49,11 +49,25 @@ func (u *agentUser) bareClaude(more ...string) outcome {
 
 // skipClaudesQuestions answers what an interactive Claude Code asks at its first start.
 func (u *agentUser) skipClaudesQuestions() {
+	// The tests' terminal takes a byte of the title's first sign for the title's end, and would draw the rest.
+	u.env = append(u.env, "CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1")
 	u.write(".claude.json", testkit.JSON(testkit.Object{
 		"hasCompletedOnboarding": true, "customApiKeyResponses": testkit.Object{"approved": []string{madeUpKey[len(madeUpKey)-20:]}},
 		"projects": testkit.Object{u.project: testkit.Object{"hasTrustDialogAccepted": true}},
 	}))
 }
+
+// awaitClaudesTurns waits until Claude Code shows so many of the model's last words, and is ready for more.
+func (w *terminal) awaitClaudesTurns(count int) {
+	w.t.Helper()
+	eventually(w.t, fmt.Sprint("Claude Code rests after ", count, " turns"), func() bool {
+		shown := w.text()
+		return len(claudesLastWord.FindAllString(shown, -1)) == count && !strings.Contains(shown, "esc to interrupt")
+	})
+}
+
+// The bullet is another on a Mac.
+var claudesLastWord = regexp.MustCompile(`(?m)^[●⏺] done\b`)
 
 func bash(command string) move { return calls("Bash", testkit.Object{"command": command}) }
 
@@ -189,30 +203,23 @@ func TestTheOriginalIsOnScreenLiveAndResumed(t *testing.T) {
 			u := newClaudeUser(t)
 			u.skipClaudesQuestions()
 			u.write(".claude/settings.json", testkit.JSON(testkit.Object{"tui": layout, "permissions": testkit.Object{"allow": []string{"Bash"}}}))
-			// Claude Code moves the cursor over a space or a letter that is in place, so only single words can be looked for.
 			u.fake("pytest", `sed "s/test_parse\[/test_$1[/" tests.out; [ "$1" = passing ]`)
 			u.plays(bash("pytest passing"), bash("pytest failing"))
 			u.everest("install", "--shell", "bash", "--agents", "claude")
 			for _, args := range []string{"'fix the tests'", "--continue"} {
 				command := u.command(need(t, "bash", false), "-i", "-c", "claude --verbose --permission-mode default "+args)
 				window := u.inTallTerminal(command, 500)
-				eventually(t, "both originals show with "+args, func() bool {
-					return window.hasShown("test_passing[157]") && window.hasShown("test_failing[157]") && window.hasShown("done")
-				})
+				window.awaitClaudesTurns(1)
+				window.await("test_passing[157] PASSED", "test_failing[157] PASSED")
 				for _, result := range u.results(2) {
 					if strings.Contains(result, "[157]") {
 						t.Errorf("the model got %.300q", result)
 					}
 				}
-				if args == "--continue" {
-					window.close()
-					continue
+				window.quitAgent()
+				if args != "--continue" { // a run that sent nothing has no receipt
+					window.await("receipt: everest savings --run ")
 				}
-				eventually(t, "Claude Code has quit", func() bool {
-					window.press("\x04")
-					return window.hasShown("receipt: everest savings --run ")
-				})
-				must(t, command.Wait())
 			}
 		})
 	}
@@ -277,11 +284,11 @@ func TestThePluginsSourceIsWellTyped(t *testing.T) {
 	u.link(need(t, "node", false))
 	u.skipClaudesQuestions()
 	window := u.inTerminal(u.launchOfClaude("say hello"))
-	defer window.close()
+	window.awaitClaudesTurns(1)
 	var projects []string
 	eventually(t, "the types are there", func() bool {
 		projects, _ = filepath.Glob(filepath.Join(u.home, stateDir, "plugins", "*", "*", "tsconfig.json"))
-		return len(projects) == 1 && window.hasShown("done")
+		return len(projects) == 1
 	})
 	checked := u.succeed(u.command(need(t, "tsc", true), "--project", projects[0], "--strict", "--noUnusedLocals", "--listFiles")).stdout
 	wantContains(t, checked, "hooks/register.ts", "claude-code/index.d.ts")

@@ -253,20 +253,13 @@ func TestInteractiveRunEndsWithItsSaving(t *testing.T) {
 	command := u.command(need(t, "bash", false), "-i", "-c", "codex 'fix the tests'")
 	terminal := u.inTerminal(command)
 
-	eventually(t, "the model has a result", func() bool {
-		return slices.ContainsFunc(u.model.Turns(), func(r testkit.Request) bool { return len(r.Outputs()) == 1 }) &&
-			terminal.hasShown("done")
-	})
-	wantContains(t, u.everest("status").stdout, "codex in "+u.project)
-	eventually(t, "Codex has quit", func() bool {
-		terminal.press("\x04")
-		return terminal.hasShown("receipt: everest savings --run ")
-	})
-	must(t, command.Wait())
-	wantContains(t, terminal.screen.String(), "everest: saved ")
-	if terminal.hasShown("background server") {
+	terminal.await("• done")
+	if terminal.shows("background server") {
 		t.Error("Codex warned about its daemon")
 	}
+	wantContains(t, u.everest("status").stdout, "codex in "+u.project)
+	terminal.quitAgent()
+	terminal.await("everest: saved ", "receipt: everest savings --run ")
 }
 
 type lockedText struct {

@@ -36,18 +36,10 @@ func (u *user) onlyProxy(program string) int {
 	return proxies[0]
 }
 
-// say types a message of one word into Claude Code, and sends it once it is on the screen.
-func (t *terminal) say(tb testing.TB, word string) {
-	tb.Helper()
-	t.press(word)
-	eventually(tb, word+" is typed", func() bool { return t.hasShown(word) })
-	t.press("\r")
-}
-
 func TestClaudeCodeGoesOnInTheBackground(t *testing.T) {
-	for name, toBackground := range map[string]func(*testing.T, *terminal){
-		"command":    func(t *testing.T, window *terminal) { window.say(t, "/background") },
-		"left arrow": func(_ *testing.T, window *terminal) { window.press("\x1b[D") },
+	for name, toBackground := range map[string]func(*terminal){
+		"command":    func(window *terminal) { window.say("/background") },
+		"left arrow": func(window *terminal) { window.press("\x1b[D") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -113,36 +105,33 @@ func TestABackgroundTaskRunsUnderADaemonThatWasStartedWithoutEverest(t *testing.
 	}
 }
 
-func goesOnInTheBackground(t *testing.T, toBackground func(*testing.T, *terminal)) {
+func goesOnInTheBackground(t *testing.T, toBackground func(*terminal)) {
 	u := newBackgroundUser(t)
 	claude := u.launchOfClaude
 	moves := []move{bash("pytest -v"), fetches("Read", "file_path", "%s"), bash("pytest -v tests"), bash("pytest -v .")}
-	turn := func(window *terminal, results int) {
-		t.Helper()
-		eventually(t, fmt.Sprint("the model has ", results, " results"), func() bool {
-			answered := slices.ContainsFunc(u.model.Prompts(), func(p testkit.Prompt) bool { return len(p.Results) == results })
-			return answered && window.hasShown("done")
-		})
-	}
 
 	u.plays(moves[0])
 	window := u.inTerminal(claude("--permission-mode", "default", "fix the tests"))
-	turn(window, 1)
+	window.awaitClaudesTurns(1)
 	tools := u.model.LastTurn(t).Body.Get("tools").Raw
-	toBackground(t, window)
+	toBackground(window)
+	// The session is listed seconds before it has a process, which alone gives it a status. A hang-up in between loses it.
 	var session string
-	eventually(t, "the session is in the background", func() bool {
-		session = gjson.Get(u.succeed(claude("agents", "--json")).stdout, `#(kind=="background").id`).Str
-		return session != ""
+	eventually(t, "the session runs in the background", func() bool {
+		listed := gjson.Get(u.succeed(claude("agents", "--json")).stdout, `#(kind=="background")`)
+		session = listed.Get("id").Str
+		return listed.Get("status").Str == "idle"
 	})
 	window.close()
+	turns := 1
 	goOn := func(results int) {
 		u.plays(moves[:results]...)
-		window := u.inTerminal(claude("attach", session))
-		defer window.close()
-		eventually(t, "the session is shown", func() bool { return window.hasShown("done") })
-		window.say(t, fmt.Sprint("again", results))
-		turn(window, results)
+		window := u.inTallTerminal(claude("attach", session), 80)
+		window.awaitClaudesTurns(turns)
+		window.say(fmt.Sprint("go on to result ", results))
+		turns++
+		window.awaitClaudesTurns(turns)
+		window.close()
 	}
 	goOn(3)
 	wantShortenedOnce(t, u.results(3)[0])

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/testkit"
@@ -254,14 +252,10 @@ func TestCtrlCArrivesOnce(t *testing.T) {
 	u := newUser(t)
 	u.fake("codex", `n=0; trap 'n=$((n+1))' INT; [ -t 0 ] && [ -t 1 ] && echo terminal; while [ $n = 0 ]; do sleep 0.05; done; sleep 0.3; exit $n`)
 	command := u.command(everest, "run", "codex")
-	terminal, err := pty.Start(command)
-	must(t, err)
-	defer terminal.Close()
-	var screen lockedText
-	go func() { _, _ = io.Copy(&screen, terminal) }()
-	eventually(t, "the agent has the terminal", func() bool { return strings.Contains(screen.String(), "terminal") })
-	_, _ = terminal.WriteString("\x03")
-	_ = command.Wait()
+	window := u.inTerminal(command)
+	window.await("terminal")
+	window.press("\x03")
+	<-window.ended
 	if got := command.ProcessState.ExitCode(); got != 1 {
 		t.Errorf("the agent counted %d interrupts", got)
 	}

@@ -109,11 +109,7 @@ func TestClaudeCodesPlanLimitsAndStatusLine(t *testing.T) {
 	}}))
 	u.everest("config", "set", "status_line", "true")
 	screen := u.inTerminal(u.command(everest, "run", "claude", "--permission-mode", "default", "--allowedTools=Bash(pytest:*)", "fix the tests"))
-	defer screen.close()
-	// Claude Code moves the cursor over a space or a letter that is in place, so only single words can be looked for.
-	eventually(t, "both status lines show", func() bool {
-		return screen.hasShown("myOwnLine") && screen.hasShown("5-hour") && screen.hasShown("more")
-	})
+	screen.await("myOwnLine", "5-hour", "more")
 }
 
 // BenchmarkStatusLine times the whole process, with a year of history.

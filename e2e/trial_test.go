@@ -160,7 +160,6 @@ func TestEachConversationOfOneClaudeCodeHasItsOwnDraw(t *testing.T) {
 	u.drawsFromNow(false)
 	u.plays(bash("pytest -v"))
 	window := u.inTerminal(u.command(everest, "run", "claude", "--permission-mode", "default", "--allowedTools=Bash", "first"))
-	defer window.close()
 	awaitResult := func(prompt string) string {
 		isIt := func(p testkit.Prompt) bool {
 			return len(p.Results) > 0 && strings.Contains(p.Body.Get("messages.0").Raw, prompt)
@@ -171,11 +170,11 @@ func TestEachConversationOfOneClaudeCodeHasItsOwnDraw(t *testing.T) {
 	if body := awaitResult("first"); strings.Contains(body, routineLine) || !strings.Contains(body, `"ttl":"1h"`) {
 		t.Error("the first conversation lacks Everest")
 	}
-	eventually(t, "the turn ends", func() bool { return window.hasShown("done") })
+	window.awaitClaudesTurns(1)
 	u.drawsFromNow(true)
-	window.press("\x1b[200~/clear\x1b[201~\r")
-	eventually(t, "the screen is cleared", func() bool { return window.hasShown("/clear") })
-	window.press("\x1b[200~the second task\x1b[201~\r")
+	window.say("/clear")
+	window.awaitClaudesTurns(0)
+	window.say("the second task")
 	if body := awaitResult("the second task"); !strings.Contains(body, routineLine) || strings.Contains(body, `"ttl":"1h"`) {
 		t.Error("the second conversation is not held out")
 	}
