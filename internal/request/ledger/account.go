@@ -155,6 +155,9 @@ func (e exchange) levers() (levers []lever) {
 		decision := item.Decision
 		if decision.Retrieves != "" {
 			retrieval.add(-e.scaled(decision.TokensAfter), item.IsNew)
+			if item.IsNew {
+				retrieval.count++
+			}
 			continue
 		}
 		at := slices.IndexFunc(levers, func(each lever) bool { return each.line == decision.Kind })
@@ -163,6 +166,10 @@ func (e exchange) levers() (levers []lever) {
 			levers = append(levers, lever{line: decision.Kind})
 		}
 		levers[at].add(e.scaled(decision.TokensBefore-decision.TokensAfter), item.IsNew)
+		// A result that has only gained a hint is paid for, and was not shortened.
+		if item.IsNew && decision.TokensAfter <= decision.TokensBefore {
+			levers[at].count++
+		}
 	}
 	pruning := lever{line: store.LinePruning, removes: e.PrunedTokens, change: func(r *request) { r.isRewritten = e.Pruned != NotPruned }}
 	for _, stub := range e.Stubs {
@@ -181,7 +188,6 @@ func (l *lever) add(removed int64, isNew bool) {
 	l.removes += removed
 	if isNew {
 		l.removesNew += removed
-		l.count++
 	}
 }
 

@@ -77,6 +77,16 @@ func TestEachLeverIsPricedAsTheCacheWouldHaveServedIt(t *testing.T) {
 	}
 }
 
+func TestAResultThatGrewIsChargedAndNotCountedAsShortened(t *testing.T) {
+	const model = "gpt-6.1-sol"
+	items := append(log(5000, 1000, true), log(20, 60, true)...)
+	entries := after(model, 50_000).Book(billOf(model, 50_000, 1060, Levers{Items: items}))
+	at := slices.IndexFunc(entries, func(entry store.Entry) bool { return entry.Line == "log" })
+	if got := entries[at]; got.Count != 1 || got.Tokens != (tokens.Usage{CacheWrite: 3960}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func dollarsSaved(entries []store.Entry) (sum float64) {
 	for _, entry := range entries[1:] {
 		if dollars, _ := savings.NewPrices(nil).Weigh(entry); entry.Line != store.LineCacheChoice {
