@@ -46,7 +46,7 @@ type Place struct {
 	cause string
 }
 
-// Coverage lists the places of each agent that is installed. It reads files, and starts no program.
+// Coverage lists the places of each agent that is installed. It starts no program, other than for an agent.Probe.
 func Coverage(env *service.Env) []Place {
 	var wiring installer.Status
 	if in, err := installer.New(); err == nil {

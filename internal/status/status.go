@@ -24,7 +24,7 @@ import (
 // Lately is how long a client of the standing proxy counts as present.
 const Lately = 30 * time.Minute
 
-// A Status is read from files alone: it starts no program, and asks no server.
+// A Status is read from files, and asks no server. It may put an agent.Probe to an agent, whose answer is remembered.
 type Status struct {
 	config.Switch
 	// Installed is set when new terminals go through Everest.
