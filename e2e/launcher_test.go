@@ -224,6 +224,9 @@ func TestInputAndExitCodePassThrough(t *testing.T) {
 	}
 }
 
+// Before a launch Everest asks Codex for its features, and would wait for a script that waits for a signal.
+const hasNoFeatures = `case "$*" in *"features list") exit ;; esac; `
+
 func TestSignalsPassThrough(t *testing.T) {
 	// Under nohup, or in the background, children inherit that a signal is ignored. One that is caught here has its default in them.
 	caught := make(chan os.Signal, 1)
@@ -233,7 +236,7 @@ func TestSignalsPassThrough(t *testing.T) {
 		syscall.SIGTERM: "trap 'exit 7' TERM", syscall.SIGINT: "trap 'exit 7' INT", syscall.SIGHUP: ":",
 	} {
 		u := newUser(t)
-		u.fake("codex", script+"; echo ready; while :; do sleep 0.05; done")
+		u.fake("codex", hasNoFeatures+script+"; echo ready; while :; do sleep 0.05; done")
 		command := u.command(everest, "run", "codex", "exec")
 		command.SysProcAttr = ownSession()
 		stdout, err := command.StdoutPipe()
@@ -250,7 +253,8 @@ func TestSignalsPassThrough(t *testing.T) {
 
 func TestCtrlCArrivesOnce(t *testing.T) {
 	u := newUser(t)
-	u.fake("codex", `n=0; trap 'n=$((n+1))' INT; [ -t 0 ] && [ -t 1 ] && echo terminal; while [ $n = 0 ]; do sleep 0.05; done; sleep 0.3; exit $n`)
+	u.fake("codex", hasNoFeatures+`n=0; trap 'n=$((n+1))' INT; [ -t 0 ] && [ -t 1 ] && echo terminal
+		while [ $n = 0 ]; do sleep 0.05; done; sleep 0.3; exit $n`)
 	command := u.command(everest, "run", "codex")
 	window := u.inTerminal(command)
 	window.await("terminal")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -30,7 +31,14 @@ func TestCodexIsPrunedOnceAfterAnIdleGap(t *testing.T) {
 			u.fake("report", `echo "day $1"; cat forecast; echo "end of day $1"`)
 
 			const gapAfter = 9
-			var idle atomic.Int64
+			// This command takes two hours, by the proxy's clock. Codex starts it a moment before the response has ended.
+			u.fake("slow", "sleep 1; touch later")
+			clock := func() time.Time {
+				if _, err := os.Stat(filepath.Join(u.project, "later")); err == nil {
+					return time.Now().Add(2 * time.Hour)
+				}
+				return time.Now()
+			}
 			var wanted atomic.Int32
 			u.runs(func(results []string) string {
 				switch n := len(results); {
@@ -39,12 +47,6 @@ func TestCodexIsPrunedOnceAfterAnIdleGap(t *testing.T) {
 				case n == 0:
 					return "pytest -v"
 				case n == gapAfter:
-					// The command takes two hours, by the proxy's clock.
-					u.fake("slow", fmt.Sprintf("while [ ! -e %s/go ]; do sleep 0.05; done", u.project))
-					time.AfterFunc(500*time.Millisecond, func() {
-						idle.Store(int64(2 * time.Hour))
-						u.write(filepath.Join(u.project, "go"), "")
-					})
 					return "slow"
 				case n == gapAfter+2:
 					return "cat " + testkit.OriginalPath(results[1])
@@ -58,14 +60,15 @@ func TestCodexIsPrunedOnceAfterAnIdleGap(t *testing.T) {
 				defer env.Close()
 				upstream, _ := config.ParseBaseURL(u.base)
 				options := env.RewriteOptions()
-				options.Now = func() time.Time { return time.Now().Add(time.Duration(idle.Load())) }
+				options.Now = clock
 				options.Pruning.WritePremium = func(string, time.Duration) float64 { return 1000 } // a warm cache never pays
 				running, err := env.StartProxy("127.0.0.1:0", env.Routes().AllTo(upstream), options)
 				must(t, err)
 				defer running.Stop(t.Context(), 0)
 				wanted.Store(results)
 				u.succeed(u.command(u.binPath("codex"),
-					slices.Concat([]string{"-c", "openai_base_url=http://" + running.Address() + "/v1", "exec", "-m", functionModel}, args)...))
+					slices.Concat([]string{"-c", "openai_base_url=http://" + running.Address() + "/v1", "exec",
+						"-m", functionModel, "--sandbox", "workspace-write"}, args)...))
 			}
 			codex(gapAfter+3, "start")
 			codex(gapAfter+4, "resume", "--last", "more")
