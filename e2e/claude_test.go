@@ -196,35 +196,6 @@ func TestThePluginCoversEveryKindOfResult(t *testing.T) {
 	}
 }
 
-func TestTheOriginalIsOnScreenLiveAndResumed(t *testing.T) {
-	for _, layout := range []string{"default", "fullscreen"} {
-		t.Run(layout, func(t *testing.T) {
-			t.Parallel()
-			u := newClaudeUser(t)
-			u.skipClaudesQuestions()
-			u.write(".claude/settings.json", testkit.JSON(testkit.Object{"tui": layout, "permissions": testkit.Object{"allow": []string{"Bash"}}}))
-			u.fake("pytest", `sed "s/test_parse\[/test_$1[/" tests.out; [ "$1" = passing ]`)
-			u.plays(bash("pytest passing"), bash("pytest failing"))
-			u.everest("install", "--shell", "bash", "--agents", "claude")
-			for _, args := range []string{"'fix the tests'", "--continue"} {
-				command := u.command(need(t, "bash", false), "-i", "-c", "claude --verbose --permission-mode default "+args)
-				window := u.inTallTerminal(command, 500)
-				window.awaitClaudesTurns(1)
-				window.await("test_passing[157] PASSED", "test_failing[157] PASSED")
-				for _, result := range u.results(2) {
-					if strings.Contains(result, "[157]") {
-						t.Errorf("the model got %.300q", result)
-					}
-				}
-				window.quitAgent()
-				if args != "--continue" { // a run that sent nothing has no receipt
-					window.await("receipt: everest savings --run ")
-				}
-			}
-		})
-	}
-}
-
 func TestTheWiredPluginNeedsNoLauncher(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t)

@@ -7,6 +7,7 @@ import type { SessionCompactInput, SessionCompactResult } from "claude-code"
 import { installation } from "./installation"
 import type { Answer, OpeningPiece, Place, Question, Stubs } from "./protocol"
 import { copiesStub, noteIn, withCallStubs, withResultStub } from "./stubs"
+import { serveUninterrupted, uninterrupted } from "./uninterrupted"
 
 /** The tools whose results may be replaced. An edit's is not: Claude Code would drop its diff from the transcript. */
 const SHORTENED_TOOLS = /^(Bash|Read|Grep|Glob|mcp__.*)$/
@@ -79,8 +80,8 @@ function connect($: EngineInterface): Ask {
     return started
   }
 
-  return (question, loop, patience = PATIENCE_MS) =>
-    new Promise<Answer>((resolve) => {
+  function send(line: string, patience: number): Promise<Answer> {
+    return new Promise<Answer>((resolve) => {
       // After a question that went unanswered, the helper no longer knows what the model has.
       const timer = $.clock.after(patience, () => {
         resolve({})
@@ -90,7 +91,6 @@ function connect($: EngineInterface): Ask {
         timer.cancel()
         resolve(answer)
       }
-      const line = lineOf(question, loop)
       lastSend = lastSend
         .then(async () => {
           child ??= await start()
@@ -100,7 +100,11 @@ function connect($: EngineInterface): Ask {
           settle({})
           drop(child)
         })
-    }).catch(() => ({}))
+    })
+  }
+
+  // A write that was cut short would look like the helper's end, and cost all other questions their answers.
+  return (question, loop, patience = PATIENCE_MS) => orElse(uninterrupted(() => send(lineOf(question, loop), patience)), {})
 }
 
 function lineOf(question: Question, loop?: string): string {
@@ -228,7 +232,7 @@ async function shorten(block: ApiContentBlock, agentId: string | undefined, pati
 
 /** Keeps Claude Code from waiting for some work, and the loop's questions in their order. */
 function inBackground(loop: Loop, work: () => Promise<unknown>): void {
-  loop.canRead = loop.canRead.then((canRead) => orElse(work(), undefined).then(() => canRead))
+  loop.canRead = loop.canRead.then((canRead) => orElse(uninterrupted(work), undefined).then(() => canRead))
 }
 
 // Pruning. A plugin can change the history only in the place of a compaction.
@@ -256,12 +260,14 @@ async function compactIfDue($: EngineInterface, agentId: string | undefined): Pr
   noteBytes.delete(agentId)
   if (!(await askOfHistory($, { kind: "due", noteBytes: bytes }, agentId)).isDue) return
   forced.add(agentId)
-  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "0.1")
-  $.clock.after(LOWERED_MS, () => void orElse(restoreThreshold($), undefined))
+  await uninterrupted(async () => {
+    await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "0.1")
+    $.clock.after(LOWERED_MS, () => void orElse(restoreThreshold($), undefined))
+  })
 }
 
 async function restoreThreshold($: EngineInterface): Promise<void> {
-  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", undefined)
+  await uninterrupted(() => $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", undefined))
 }
 
 function hasAllResults(loop: Loop | undefined): boolean {
@@ -337,9 +343,14 @@ const drawn = new Map<string, Promise<unknown>>()
 const failedInGroup = new Set<string | undefined>()
 let statusText = ""
 
+async function fetchOriginal($: EngineInterface, call: string): Promise<unknown> {
+  await notePlace($)
+  return (await ask({ kind: "original", call })).content
+}
+
 /** Gives a row's output with the original in the short text's place, or undefined if its result was not replaced. */
 async function originalOutput($: EngineInterface, row: Row): Promise<unknown> {
-  const fetched = drawn.get(row.tool_use_id) ?? notePlace($).then(async () => (await ask({ kind: "original", call: row.tool_use_id })).content)
+  const fetched = drawn.get(row.tool_use_id) ?? uninterrupted(() => fetchOriginal($, row.tool_use_id))
   drawn.delete(row.tool_use_id)
   drawn.set(row.tool_use_id, fetched)
   for (const oldest of drawn.keys()) {
@@ -406,6 +417,8 @@ async function greet($: EngineInterface): Promise<Answer> {
 }
 
 export const register: Register = (on) => {
+  void serveUninterrupted()
+
   on("session.start", async ($, e, next) => {
     const hello = await orElse(greet($), {})
     isInteractive = e.isInteractive
