@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -228,10 +227,6 @@ func TestInputAndExitCodePassThrough(t *testing.T) {
 const hasNoFeatures = `case "$*" in *"features list") exit ;; esac; `
 
 func TestSignalsPassThrough(t *testing.T) {
-	// Under nohup, or in the background, children inherit that a signal is ignored. One that is caught here has its default in them.
-	caught := make(chan os.Signal, 1)
-	signal.Notify(caught, syscall.SIGHUP, syscall.SIGINT)
-	defer signal.Stop(caught)
 	for sent, script := range map[syscall.Signal]string{
 		syscall.SIGTERM: "trap 'exit 7' TERM", syscall.SIGINT: "trap 'exit 7' INT", syscall.SIGHUP: ":",
 	} {

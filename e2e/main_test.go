@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -46,7 +47,7 @@ func runAll(m *testing.M) (code int, err error) {
 		if err := enableLoopback(); err != nil {
 			return 0, err
 		}
-		return m.Run(), nil
+		return runTests(m), nil
 	}
 	dir, err := os.MkdirTemp("", "everest-e2e")
 	if err != nil {
@@ -60,7 +61,17 @@ func runAll(m *testing.M) (code int, err error) {
 	if code, ok := rerunWithoutNetwork(builtVariable + "=" + everest); ok {
 		return code, nil
 	}
-	return m.Run(), nil
+	return runTests(m), nil
+}
+
+func runTests(m *testing.M) int {
+	// Under nohup, or in the background, children inherit that a signal is ignored. One that is caught here has its default in them.
+	for _, each := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(each) {
+			signal.Notify(make(chan os.Signal, 1), each)
+		}
+	}
+	return m.Run()
 }
 
 // need finds a program among the test tools or on PATH. Under "make test" a missing one is a failure.
