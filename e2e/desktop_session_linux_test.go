@@ -363,18 +363,15 @@ func (s *session) walk(past []menuLine, key string) {
 }
 
 // A trayProcess is everest-desktop, started by a test.
-type trayProcess struct {
-	*exec.Cmd
-	ended chan struct{}
-}
+type trayProcess struct{ watchedProgram }
 
 func (s *session) startTray(u *user, program string, args ...string) *trayProcess {
-	tray := &trayProcess{exec.Command(program, args...), make(chan struct{})}
+	command := exec.Command(program, args...)
 	var stderr lockedText
-	tray.Env, tray.Stderr, tray.WaitDelay = slices.Concat(u.env, s.env), &stderr, time.Second
-	tray.SysProcAttr = ownSession()
-	must(s.t, tray.Start())
-	go func() { _ = tray.Wait(); close(tray.ended) }()
+	command.Env, command.Stderr, command.WaitDelay = slices.Concat(u.env, s.env), &stderr, time.Second
+	command.SysProcAttr = ownSession()
+	must(s.t, command.Start())
+	tray := &trayProcess{watch(command)}
 	s.t.Cleanup(func() {
 		_ = syscall.Kill(-tray.Process.Pid, syscall.SIGKILL) // with its watchdog
 		<-tray.ended
@@ -384,15 +381,6 @@ func (s *session) startTray(u *user, program string, args ...string) *trayProces
 		}
 	})
 	return tray
-}
-
-func (p *trayProcess) hasEnded() bool {
-	select {
-	case <-p.ended:
-		return true
-	default:
-		return false
-	}
 }
 
 // children gives the process ids of what the tray has started.

@@ -254,7 +254,7 @@ func TestCtrlCArrivesOnce(t *testing.T) {
 	window := u.inTerminal(command)
 	window.await("terminal")
 	window.press("\x03")
-	<-window.ended
+	<-window.program.ended
 	if got := command.ProcessState.ExitCode(); got != 1 {
 		t.Errorf("the agent counted %d interrupts", got)
 	}

@@ -20,8 +20,7 @@ import (
 type terminal struct {
 	t       testing.TB
 	device  *os.File
-	program *exec.Cmd
-	ended   chan struct{} // closed when the program has its ProcessState
+	program watchedProgram
 
 	mu     sync.Mutex
 	screen *vt.Emulator
@@ -34,10 +33,9 @@ func (u *user) inTerminal(program *exec.Cmd) *terminal { return u.inTallTerminal
 func (u *user) inTallTerminal(program *exec.Cmd, rows uint16) *terminal {
 	device, err := pty.StartWithSize(program, &pty.Winsize{Rows: rows, Cols: terminalColumns})
 	must(u.t, err)
-	window := &terminal{t: u.t, device: device, program: program, ended: make(chan struct{}), screen: vt.NewEmulator(terminalColumns, int(rows))}
+	window := &terminal{t: u.t, device: device, program: watch(program), screen: vt.NewEmulator(terminalColumns, int(rows))}
 	go func() { _, _ = io.Copy(window, device) }()
 	go window.answerQueries()
-	go func() { _ = program.Wait(); close(window.ended) }()
 	u.t.Cleanup(func() {
 		if u.t.Failed() {
 			u.t.Logf("%q showed:\n%s", program.Args, window.text())
@@ -96,21 +94,12 @@ func (w *terminal) say(message string) {
 	w.press("\r")
 }
 
-func (w *terminal) hasEnded() bool {
-	select {
-	case <-w.ended:
-		return true
-	default:
-		return false
-	}
-}
-
 // quitAgent holds Ctrl-D down, since an agent wants it twice in a short time.
 func (w *terminal) quitAgent() {
 	w.t.Helper()
 	eventually(w.t, "the agent has quit", func() bool {
 		w.press("\x04")
-		return w.hasEnded()
+		return w.program.hasEnded()
 	})
 	if !w.program.ProcessState.Success() {
 		w.t.Fatalf("the agent ended with %v", w.program.ProcessState)
@@ -119,9 +108,9 @@ func (w *terminal) quitAgent() {
 
 // close hangs up on the program, as closing a window does, and waits for its end.
 func (w *terminal) close() {
-	if !w.hasEnded() {
+	if !w.program.hasEnded() {
 		_ = syscall.Kill(-w.program.Process.Pid, syscall.SIGHUP)
 	}
 	_ = w.device.Close()
-	<-w.ended
+	<-w.program.ended
 }
