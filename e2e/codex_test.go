@@ -254,12 +254,15 @@ func TestInteractiveRunEndsWithItsSaving(t *testing.T) {
 	terminal := u.inTerminal(command)
 
 	terminal.await("• done")
-	if terminal.shows("background server") {
-		t.Error("Codex warned about its daemon")
+	if !slices.ContainsFunc(u.model.Turns(), func(r testkit.Request) bool { return len(r.Outputs()) == 1 }) {
+		t.Error("the model has no result")
 	}
 	wantContains(t, u.everest("status").stdout, "codex in "+u.project)
 	terminal.quitAgent()
 	terminal.await("everest: saved ", "receipt: everest savings --run ")
+	if strings.Contains(terminal.printed.String(), "background server") {
+		t.Error("Codex warned about its daemon")
+	}
 }
 
 type lockedText struct {

@@ -21,6 +21,7 @@ type terminal struct {
 	t       testing.TB
 	device  *os.File
 	program watchedProgram
+	printed lockedText // all the bytes, for what must not show even for a moment
 
 	mu     sync.Mutex
 	screen *vt.Emulator
@@ -34,7 +35,7 @@ func (u *user) inTallTerminal(program *exec.Cmd, rows uint16) *terminal {
 	device, err := pty.StartWithSize(program, &pty.Winsize{Rows: rows, Cols: terminalColumns})
 	must(u.t, err)
 	window := &terminal{t: u.t, device: device, program: watch(program), screen: vt.NewEmulator(terminalColumns, int(rows))}
-	go func() { _, _ = io.Copy(window, device) }()
+	go func() { _, _ = io.Copy(io.MultiWriter(&window.printed, window), device) }()
 	go window.answerQueries()
 	u.t.Cleanup(func() {
 		if u.t.Failed() {
