@@ -3,6 +3,8 @@ package check
 import (
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -11,7 +13,7 @@ import (
 )
 
 // A Shape is the Pattern of lines that are equal but for some columns. Its note accounts for every column of the lines that are left out:
-// it lists their words with counts, and has a wildcard only for a number or an id. Of a column of figures or times,
+// it lists their words with counts, and has a wildcard only for a number or an id. Of each number or time under a wildcard,
 // the rows with the least and the greatest value, and those on both sides of the largest jump, must be in sight.
 type Shape struct {
 	// Rows are the indexes of all its lines, in order. The first stays in sight, and each other one does or is in a gap of this shape.
@@ -151,31 +153,31 @@ func (p *Shape) tally(s *Sheet, column []Cell) (tallies []notice.Tally) {
 	return tallies
 }
 
-// showsExtremes holds for any column with a value that measures nothing: that is one of names or ids.
+// showsExtremes holds at once for a column whose note lists every value.
 func (p *Shape) showsExtremes(s *Sheet, column []Cell) bool {
-	var all, inSight extremes
-	var before figure.Value
-	for n, row := range p.Rows {
-		value, isMeasure := figure.Read(p.value(s, column, n))
-		if !isMeasure {
-			return true
-		}
-		if n == 0 {
-			all = extremes{least: value.Number, greatest: value.Number}
-			inSight = all
-			before = value
-		}
-		all.add(value.Number, figure.Jump(before, value))
-		switch {
-		case s.replaced[row]:
-		case n > 0 && s.replaced[p.Rows[n-1]]:
-			inSight.add(value.Number, 0)
-		default:
-			inSight.add(value.Number, figure.Jump(before, value))
-		}
-		before = value
+	if !slices.ContainsFunc(column, func(cell Cell) bool { return !cell.Whole }) {
+		return true
 	}
-	return all == inSight
+	isInSight := func(point figure.Point) bool { return !s.replaced[p.Rows[point.Row]] }
+	for _, series := range figure.SeriesOf(len(p.Rows), func(n int) string { return p.value(s, column, n) }) {
+		all := extremes{least: math.Inf(1), greatest: math.Inf(-1)}
+		inSight := all
+		for n, point := range series {
+			before := series[max(0, n-1)]
+			jump := figure.Jump(before.Value, point.Value)
+			all.add(point.Number, jump)
+			switch {
+			case isInSight(point) && isInSight(before):
+				inSight.add(point.Number, jump)
+			case isInSight(point):
+				inSight.add(point.Number, 0)
+			}
+		}
+		if all != inSight {
+			return false
+		}
+	}
+	return true
 }
 
 type extremes struct{ least, greatest, jump float64 }

@@ -41,12 +41,30 @@ const heap = "heap web-10 50MB\nheap web-11 40MB\nheap web-12 30MB\nheap web-11 
 	"heap web-10 84MB\nheap web-10 41MB\nheap web-11 42MB"
 
 func TestAShapesNoteAccountsForEachColumn(t *testing.T) {
-	for listsNames, want := range map[bool]string{
-		true: `[#1, 4 lines in all gaps: "heap {web-11 ×3, db-14} …MB"]`, false: `[#1, 4 lines in all gaps: "heap {web-… ×3, db-…} …MB"]`,
+	for _, c := range []struct {
+		listsNames bool
+		rows       []int
+		want       string
+	}{
+		{true, []int{1, 3, 5, 8}, `[#1, 4 lines in all gaps: "heap {web-11 ×3, db-14} …MB"]`},
+		{false, []int{1, 3, 8}, `[#1, 3 lines in all gaps: "heap web-… …MB"]`},
 	} {
-		if got, err := hide(heap, listsNames, 1, 3, 5, 8); err != nil || !strings.Contains(got, want+"\n[2: 1 like #1]\n") {
+		if got, err := hide(heap, c.listsNames, c.rows...); err != nil || !strings.Contains(got, c.want+"\n[2: 1 like #1]\n") {
 			t.Errorf("%v:\n%s", err, got)
 		}
+	}
+}
+
+func TestEveryNumberUnderAWildcardShowsItsExtremes(t *testing.T) {
+	if got, err := hide(heap, false, 5); err == nil {
+		t.Errorf("the greatest number in a name that is not listed may go:\n%s", got)
+	}
+	const waits = "wait a 1/5/7\nwait a 1/5/7\nwait a 1/5/7\nwait a 1/900/7\nwait a 1/5/7\nwait a 1/5/7"
+	if _, err := hide(waits, true, 1); err != nil {
+		t.Error(err)
+	}
+	if got, err := hide(waits, true, 3); err == nil {
+		t.Errorf("the greatest of a word's second numbers may go:\n%s", got)
 	}
 }
 

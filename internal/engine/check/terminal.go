@@ -32,7 +32,7 @@ func proveDropStamps(s *Sheet, before []Line, reform Reform) bool {
 			return false
 		}
 		lastTime = stamp[len("0000-00-00T"):len("0000-00-00T00:00:00")]
-		now, _ := figure.Read(lastTime)
+		now := figure.Clock(lastTime)
 		if firstTime == "" {
 			firstTime = lastTime
 		} else if figure.Jump(last, now) > MaxSilence {

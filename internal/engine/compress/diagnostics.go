@@ -16,6 +16,8 @@ type diagnostic struct {
 	headed bool
 	// rest are the indexes of the lines that go on with the message.
 	rest []int
+	// labels are the compiler's words under the quoted source. In Rust they are all that tells one "mismatched types" from another.
+	labels string
 }
 
 var (
@@ -131,7 +133,9 @@ func (d diagnostic) withBody(lines []check.Line) diagnostic {
 		case text == "":
 			d.To++
 			return d
-		case quotesSource(text), isPlain(d.To+1) && isUnderline(lines[d.To+1].Text()):
+		case quotesSource(text):
+			d.labels += labelIn(text)
+		case isPlain(d.To+1) && isUnderline(lines[d.To+1].Text()):
 		case text[0] == ' ' && !mayHoldPlace(text):
 			d.rest = append(d.rest, d.To)
 		default:
@@ -162,6 +166,16 @@ func mayHoldPlace(text string) bool {
 func quotesSource(text string) bool {
 	rest := strings.TrimLeft(text, " 0123456789")
 	return strings.HasPrefix(rest, "|") || rest == "..." || isUnderline(text)
+}
+
+// labelIn gives what a line says after the marks that point at the source, as in "  |   ^^^ expected u32". A line of source has a number.
+func labelIn(text string) string {
+	marked, isUnnumbered := strings.CutPrefix(strings.TrimLeft(text, " "), "|")
+	label := strings.TrimLeft(marked, " \t|^~-_+")
+	if !isUnnumbered || label == "" {
+		return ""
+	}
+	return "\n" + label
 }
 
 func isUnderline(text string) bool {
@@ -216,7 +230,7 @@ func chooseListed(p *page, found []diagnostic) (listed []bool, twins map[int]int
 	seen := map[string]int{}
 	inSight := map[string]int{}
 	for i, d := range found {
-		sort := d.Message
+		sort := d.Message + d.labels
 		shown := shownErrors
 		if warning.MatchString(sort) {
 			sort = quoted.ReplaceAllString(sort, "")

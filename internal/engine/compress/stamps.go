@@ -31,7 +31,7 @@ func cutStamp(text string) (line stamped, found bool) {
 		}
 		lead := strings.TrimSuffix(text[:end-length], "\ufeff")
 		line.label = lead
-		line.time, _ = figure.Read(text[end-length+len("2026-07-14T"):][:len("14:33:49")])
+		line.time = figure.Clock(text[end-length+len("2026-07-14T"):][:len("14:33:49")])
 		if n := splitNumber(lead); n.number > 0 && lead[0] != ' ' && (n.separator == ":" || n.separator == "-" || n.separator == "\t") {
 			line.label = n.content
 		}

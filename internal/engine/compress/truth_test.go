@@ -124,7 +124,7 @@ func TestALargeMinorityIsCounted(t *testing.T) {
 	output := lines(2000, "served /items/#N with status 200") + lines(130, "served /carts/#N with status 503") +
 		lines(20, "served /items/#N with status 200")
 	wantAll(t, sent(t, input("docker logs web", output)), "served /carts/50 with status 503\n",
-		`80 lines in all gaps: "served {/carts/51, /carts/52,`)
+		`79 lines in all gaps: "served {/carts/51, /carts/52,`)
 }
 
 func TestAKeptLineKeepsItsHeading(t *testing.T) {
@@ -297,4 +297,13 @@ func TestABarKeepsItsLength(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnErrorThatDiffersOnlyInItsLabelIsNoRepeat(t *testing.T) {
+	mismatch := func(count int, found string) string {
+		return lines(count, "error[E0308]: mismatched types\n  --> src/cart.rs:#N:5\n   |\n#N | fn total_#N() -> u32 {\n"+
+			"#N |     let sum_#N = add(#N);\n#N |     log(sum_#N);\n#N |     sum_#N\n   |     ^^^^^ expected `u32`, found `"+found+"`\n")
+	}
+	got := sent(t, input("cargo build", mismatch(60, "f32")+mismatch(1, "&str")+mismatch(60, "f32")))
+	wantAll(t, got, "expected `u32`, found `&str`", `"error[E0308]: mismatched types" at src/cart.rs:7:5,8:5`)
 }

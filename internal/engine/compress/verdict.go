@@ -81,10 +81,8 @@ func hasCIMarks(p *page) bool {
 // knownStretches finds where a tool's own lines stand close together. What a command prints before or after them may be any report.
 func knownStretches(lines []check.Line) (stretches []Range) {
 	const minKnown, maxBetween = 6, 50 // lines
-	// Ticks that no runner sums up may be any checklist.
-	sumsUp := sync.OnceValue(func() bool {
-		return slices.ContainsFunc(lines, func(line check.Line) bool { return logfold.SumsUp(Plain(line.Text())) })
-	})
+	// A list of ticks or of "ok" may be any script's checklist, unless a tool shows itself somewhere in the output.
+	showsTool := sync.OnceValue(func() bool { return slices.ContainsFunc(lines, isSurelyATools) })
 	listed := syntax.RSpecList(len(lines), func(i int) string { return Plain(lines[i].Text()) })
 	var stretch Range
 	var buffer strings.Builder
@@ -104,7 +102,7 @@ func knownStretches(lines []check.Line) (stretches []Range) {
 		known := syntax.Of(text)
 		proofs := meterStates(text)
 		_, isListed := slices.BinarySearch(listed, i)
-		if known.Form != nil && (!known.IsTick() || sumsUp()) || isListed || syntax.DrawsBar(text) || opensDiagnostic(plain) {
+		if known.Form != nil && (!known.CouldBeAnyScripts(text) || showsTool()) || isListed || syntax.DrawsBar(text) || opensDiagnostic(plain) {
 			proofs++
 		}
 		if proofs == 0 {
@@ -120,6 +118,14 @@ func knownStretches(lines []check.Line) (stretches []Range) {
 	}
 	flush()
 	return stretches
+}
+
+func isSurelyATools(line check.Line) bool {
+	text := strings.TrimSpace(Plain(line.Text()))
+	if known := syntax.Of(text); known.Form != nil {
+		return !known.CouldBeAnyScripts(text)
+	}
+	return logfold.CountsTests(text)
 }
 
 // meterStates counts how often a line writes over itself, if it shows progress. A record that merely ends with a CR does not.

@@ -161,13 +161,21 @@ func joins(text string, at int, first byte) bool {
 	case ',':
 		return isDigit(first) && isDigit(text[at-1]) && len(text[at+1:])-len(strings.TrimLeft(text[at+1:], "0123456789")) == 3
 	case ':':
-		return !last && isDigit(first) && isDigit(text[at-1]) && isDigit(text[at+1])
+		return !last && isDigit(first) && isDigit(text[at-1]) && isDigit(text[at+1]) && !endsWithDotted(text[:at])
 	case '=':
 		return first == '=' || !last && text[at+1] == '='
 	case '>':
 		return first == '='
 	}
 	return false
+}
+
+// endsWithDotted tells the host in "10.0.0.7:22" from the hour in "10:22".
+func endsWithDotted(text string) bool {
+	for text != "" && isDigit(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return strings.HasSuffix(text, ".")
 }
 
 // isTime recognises a date, a time of day or a duration. They differ from line to line, and are no state.

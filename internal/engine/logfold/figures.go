@@ -1,6 +1,7 @@
 package logfold
 
 import (
+	"cmp"
 	"slices"
 
 	"everestagi.com/everest/internal/engine/figure"
@@ -13,32 +14,37 @@ const rareRow = 10
 
 // oddRows gives the rows with a rare name, a figure far from the rest, or two figures that differ though they are equal elsewhere.
 func (l *Log) oddRows(s *shape) (odd []int32) {
-	addIfRare := func(isOdd func(n int) bool) {
+	// addIfRare takes what findOdd gives for each of some candidates: the index of a row, and whether it is odd.
+	addIfRare := func(candidates int, findOdd func(n int) (row int, isOdd bool)) {
 		var found []int32
-		for n := 0; n < len(s.rows) && len(found) <= maxMinority; n++ {
-			if isOdd(n) {
-				found = append(found, s.rows[n])
+		for n := 0; n < candidates && len(found) <= maxMinority; n++ {
+			if row, isOdd := findOdd(n); isOdd {
+				found = append(found, s.rows[row])
 			}
 		}
-		if len(found) <= maxMinority && len(found)*rareRow <= len(s.rows) {
+		if len(found) <= maxMinority && len(found)*rareRow <= candidates {
 			odd = append(odd, found...)
 		}
 	}
-	var before []figure.Value
+	var before figure.Series
 	for _, c := range s.columns {
-		if c.minListed == 1 {
+		if c.listsAll() {
 			const rareName = 5 // times less often than the average one
-			addIfRare(func(n int) bool { return c.counts[l.keyOf(c.tally, s.rows[n])]*rareName*len(c.counts) <= len(s.rows) })
+			addIfRare(len(s.rows), func(n int) (int, bool) {
+				return n, c.counts[l.keyOf(c.tally, s.rows[n])]*rareName*len(c.counts) <= len(s.rows)
+			})
 		}
-		if c.values == nil || c.values[0].IsTime || s.isMeter {
-			continue
+		for _, series := range c.series {
+			if series[0].IsTime || s.isMeter {
+				continue
+			}
+			low, high := usualRange(len(series), func(n int) float64 { return series[n].Number })
+			addIfRare(len(series), func(n int) (int, bool) { return series[n].Row, series[n].Number < low || series[n].Number > high })
+			if len(before) == len(series) {
+				addIfRare(len(series), func(n int) (int, bool) { return series[n].Row, series[n] != before[n] }) // "copied 401 of 431"
+			}
+			before = series
 		}
-		low, high := usualRange(len(c.values), func(n int) float64 { return c.values[n].Number })
-		addIfRare(func(n int) bool { return c.values[n].Number < low || c.values[n].Number > high })
-		if before != nil {
-			addIfRare(func(n int) bool { return c.values[n] != before[n] }) // "copied 401 of 431"
-		}
-		before = c.values
 	}
 	return odd
 }
@@ -55,35 +61,62 @@ func usualRange(count int, number func(n int) float64) (low, high float64) {
 	return low - reach*(high-low), high + reach*(high-low)
 }
 
-// showExtremes shows, for each column of figures or times, the least, the greatest and both sides of the largest jump.
-// It looks only at the rows that no other pass has taken.
-func (l *Log) showExtremes(s *shape, taken []bool) {
+// showExtremes shows, for each number and time in some of a shape's rows, the least, the greatest and both sides of the notable jumps.
+func (l *Log) showExtremes(s *shape, rows []int32) {
 	for _, c := range s.columns {
-		least, greatest, before := -1, -1, -1
-		var jump [2]int
-		largest := 0.0
-		for n, value := range c.values {
-			if taken[s.rows[n]] {
-				continue
-			}
-			if before < 0 {
-				least, greatest, before, jump = n, n, n, [2]int{n, n}
-			}
-			if value.Number < c.values[least].Number {
-				least = n
-			}
-			if value.Number > c.values[greatest].Number {
-				greatest = n
-			}
-			if size := figure.Jump(c.values[before], value); size > largest {
-				largest, jump = size, [2]int{before, n}
-			}
-			before = n
+		if len(rows) < len(s.rows) {
+			c.series = l.seriesOf(rows, c.index)
 		}
-		if before >= 0 {
-			for _, n := range [...]int{least, greatest, jump[0], jump[1]} {
-				l.show(int(s.rows[n]))
+		for _, series := range c.series {
+			l.show(int(rows[slices.MinFunc(series, byNumber).Row]))
+			l.show(int(rows[slices.MaxFunc(series, byNumber).Row]))
+			for _, n := range notableJumps(series, s.isMeter) {
+				l.show(int(rows[series[n].Row]))
+				l.show(int(rows[series[n+1].Row]))
 			}
 		}
 	}
+}
+
+func byNumber(a, b figure.Point) int { return cmp.Compare(a.Number, b.Number) }
+
+// notableJumps gives the points that they start from: the largest, and the odd ones. No jump of a meter is odd.
+func notableJumps(series figure.Series, isMeter bool) (starts []int) {
+	jumps := make([]float64, len(series)-1)
+	for n := range jumps {
+		jumps[n] = figure.Jump(series[n].Value, series[n+1].Value)
+	}
+	if len(jumps) == 0 || slices.Max(jumps) == 0 {
+		return nil
+	}
+	if !isMeter {
+		starts = oddJumps(jumps, series[0].IsTime)
+	}
+	return append(starts, slices.Index(jumps, slices.Max(jumps)))
+}
+
+// oddJumps finds the few that are far from the usual: a second silence, a second restart, a counter that misses a beat.
+func oddJumps(jumps []float64, areTimes bool) (odd []int) {
+	const (
+		rounding = 0.01 // of a jump
+		order    = 10   // the oddest is at most this many times as odd as any other
+		maxOdd   = 10   // more are the column's way, as with a counter that wraps
+	)
+	low, high := usualRange(len(jumps), func(n int) float64 { return jumps[n] })
+	low *= 1 - rounding
+	high *= 1 + rounding
+	if areTimes && high == 0 {
+		high = 1 // a clock without fractions stands still in a busy log, and its ticks are no news
+	}
+	oddness := func(jump float64) float64 { return max(low-jump, jump-high) }
+	oddest := max(oddness(slices.Min(jumps)), oddness(slices.Max(jumps)))
+	for n, jump := range jumps {
+		if oddness(jump) > 0 && oddness(jump)*order >= oddest {
+			odd = append(odd, n)
+		}
+	}
+	if len(odd) > maxOdd {
+		return nil
+	}
+	return odd
 }

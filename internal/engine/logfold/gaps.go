@@ -10,9 +10,9 @@ import (
 // a margin of lines in sight at each end of a run. It takes all the lines that its notes speak of, so that no later pass changes one.
 func (l *Log) Gaps(taken []bool, margin int) (gaps []check.Alike) {
 	for _, s := range l.shapes {
-		if first := slices.IndexFunc(s.rows, func(row int32) bool { return !taken[row] }); first >= 0 && s.folds {
-			l.rows[s.rows[first]].shown = true
-			l.showExtremes(s, taken)
+		if rows := s.rowsLeft(taken); len(rows) > 0 && s.folds {
+			l.rows[rows[0]].shown = true
+			l.showExtremes(s, rows)
 		}
 	}
 	l.showHeadings() // again, for the lines that have been shown since
@@ -33,9 +33,14 @@ func (l *Log) Gaps(taken []bool, margin int) (gaps []check.Alike) {
 	return gaps
 }
 
+// rowsLeft gives those that no other pass has taken.
+func (s *shape) rowsLeft(taken []bool) []int32 {
+	return slices.DeleteFunc(slices.Clone(s.rows), func(row int32) bool { return taken[row] })
+}
+
 // take gives a shape's pattern, and marks its rows as taken.
 func (l *Log) take(s *shape, taken []bool) check.Pattern {
-	rows := slices.DeleteFunc(slices.Clone(s.rows), func(row int32) bool { return taken[row] })
+	rows := s.rowsLeft(taken)
 	for _, row := range rows {
 		taken[row] = true
 	}

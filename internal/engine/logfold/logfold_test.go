@@ -58,6 +58,7 @@ func timeOfDay(seconds int) string {
 var layouts = []string{
 	"%s INFO heap of %s used=%dMB", "Jun 14 %s node7 worker[77]: job %s took %d ms", `time=2026-06-14T%sZ level=info host=%s msg="served" bytes=%d`,
 	"[%s] Знімок %s збережено, розмір %d", `{"at":"%s","msg":"stored","by":"%s","queue":%d}`, "%s sample from %s: load 0.%04d",
+	"%s card of %s charged €%d.50", "%s pause of %s took 0.2+%d.5+0.3 ms", "%s backend %s waited 7/%d/12", "%s first byte from %s at T+%dms",
 }
 
 var namings = []func(n int) string{
@@ -65,6 +66,10 @@ var namings = []func(n int) string{
 	func(n int) string { return fmt.Sprintf("mx.%c%c.example", 'a'+n%26, 'a'+n/26) },
 	func(n int) string { return fmt.Sprint("Gi1/0/", n) },
 	func(n int) string { return fmt.Sprint("10.0.0.", n) },
+	func(n int) string { return fmt.Sprint(n+10, "/0/1") },
+	func(n int) string { return fmt.Sprint(n+1000, "/tcp") },
+	func(n int) string { return fmt.Sprintf("%04d_users", n) },
+	func(n int) string { return fmt.Sprint("02:42:10:11:00:", n+10) },
 }
 
 func TestAnExtremeARareNameAndAOneOffLineAreFound(t *testing.T) {
@@ -133,6 +138,44 @@ func TestEachStateListsItsOwnSubjects(t *testing.T) {
 		return fmt.Sprintf("%s link %d carrier %s", timeOfDay(n), n%24, state)
 	}), false)
 	wantAll(t, got, "link {13 ×40, 14 ×40, 15 ×40, 16 ×40, 17 ×40, 18 ×40, 19 ×40, 20 ×40, 21 ×40, 22 ×39, 23 ×38, 12 ×38} carrier lost")
+}
+
+func TestAHostIsListedWhateverItsPort(t *testing.T) {
+	got := fold(t, repeat(900, func(n int) string {
+		return fmt.Sprintf("%s peer 10.0.0.%d:%d reset the link", timeOfDay(n), n%12+1, 30000+n*7919%20000)
+	}), false)
+	for host := range 12 {
+		wantAll(t, got, fmt.Sprintf("10.0.0.%d ×", host+1))
+	}
+}
+
+func TestEveryOddJumpIsInSight(t *testing.T) {
+	past := func(n, place, amount int) int { return amount * min(1, n/place) }
+	for name, line := range map[string]func(n int) string{
+		"two silences": func(n int) string { return timeOfDay(n+past(n, 200, 1200)+past(n, 600, 300)) + " heartbeat" },
+		"two restarts": func(n int) string { return fmt.Sprintf("uptime is %ds", n-past(n, 200, 200)-past(n, 600, 400)) },
+		"a number that is missed, and one that comes twice": func(n int) string {
+			return fmt.Sprint("applied event ", n+past(n, 200, 1)-past(n, 600, 1))
+		},
+	} {
+		got := fold(t, repeat(900, line), false)
+		wantAll(t, got, line(199)+"\n"+line(200)+"\n", line(599)+"\n"+line(600)+"\n")
+		if strings.Count(got, "\n") > 20 {
+			t.Errorf("%s: too little is folded:\n%s", name, got)
+		}
+	}
+}
+
+func TestNoRegularJumpIsOdd(t *testing.T) {
+	for name, line := range map[string]func(n int) string{
+		"the ticks of a busy log": func(n int) string { return timeOfDay(n/100) + " served a request" },
+		"a counter that wraps":    func(n int) string { return fmt.Sprint("wrote slot ", n%70) },
+		"a step with a fraction":  func(n int) string { return fmt.Sprintf("%.1f heartbeat", 1790000000+float64(n)/10) },
+	} {
+		if got := fold(t, repeat(900, line), false); strings.Count(got, "\n") > 14 {
+			t.Errorf("%s:\n%s", name, got)
+		}
+	}
 }
 
 func TestWhatIsNotFolded(t *testing.T) {

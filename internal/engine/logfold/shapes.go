@@ -126,7 +126,7 @@ func (l *Log) addShape(rows []int32, varying []int) {
 	for _, index := range varying {
 		c := l.readColumn(rows, index)
 		s.columns = append(s.columns, c)
-		hasFigures = hasFigures || c.values != nil && !c.values[0].IsTime
+		hasFigures = hasFigures || c.isMeasure && !c.isTime()
 		hasNames = hasNames || c.isNames
 		hasBar = hasBar || l.fieldAt(middle, index).class == joiners
 	}
@@ -174,58 +174,6 @@ func (l *Log) fixedLetters(s *shape) (letters int) {
 		}
 	}
 	return letters
-}
-
-// A column is one place in which a shape's lines differ.
-type column struct {
-	tally
-	// values has one for each row, or is nil if the column holds no figures or times.
-	values  []figure.Value
-	isNames bool
-	// minListed is how often a value must come for the note to give it whole. Of any other, the note gives the form.
-	minListed int
-}
-
-func (c column) lists(f field) bool { return c.counts[f.hash] >= c.minListed }
-
-func (l *Log) readColumn(rows []int32, index int) column {
-	// Numbered names that never repeat, such as "job-17", count as ids if they are more than this.
-	const maxNames = 200
-	// A bare number or an id is a name if there are few, as of a switch's ports, or some more and they repeat or are addresses.
-	const fewNumbers, maxNumbers, repeats = 16, 64, 3
-	// Among too many to list, one that has this share of the rows is still news.
-	const oneIn = 10
-	c := column{tally: tally{index: index}, values: l.valuesOf(rows, index), minListed: len(rows) + 1}
-	f := l.fieldAt(rows[0], index)
-	isMeasure := c.values != nil && (c.values[0].IsTime || f.class != digits)
-	if isMeasure || f.class == joiners {
-		return c
-	}
-	c.tally = l.tally(rows, index, false)
-	distinct := len(c.counts)
-	c.isNames = c.values == nil && f.form != formOfID
-	isAddress := c.values == nil && strings.Contains(l.valueAt(rows[0], index), ".")
-	isListed := distinct <= fewNumbers || distinct <= maxNumbers && (distinct*repeats <= len(rows) || isAddress)
-	if isListed || c.isNames && (distinct <= maxNames || distinct*2 <= len(rows)) {
-		c.minListed = 1
-	} else {
-		c.minListed = max(minRepeats, len(rows)/oneIn)
-	}
-	return c
-}
-
-func (l *Log) valuesOf(rows []int32, index int) (values []figure.Value) {
-	for _, row := range rows {
-		value, isMeasure := figure.Read(l.valueAt(row, index))
-		if !isMeasure {
-			return nil
-		}
-		if values == nil {
-			values = make([]figure.Value, 0, len(rows))
-		}
-		values = append(values, value)
-	}
-	return values
 }
 
 // patternOf describes some of a shape's rows to the checker.

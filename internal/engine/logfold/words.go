@@ -14,6 +14,7 @@ type signal uint8
 const (
 	saysFailure signal = 1 << iota
 	saysOutcome        // such as "passed": after a number, it makes the line a tool's own summary
+	saysTests          // an outcome that only a test has
 	saysLevel          // of a logger
 	isSummary
 	isFrame // of a stack trace
@@ -42,7 +43,8 @@ var keywords = func() (table [1024]keyword) {
 	}
 	add("error errors err fail fails failed failure failures failing fatal panic panicked exception traceback abort aborted "+
 		"killed crash crashed segfault segmentation critical severe assertion denied refused ✗ ✘ ✕ ✖ × ❌", saysFailure)
-	add("passed passing failed failing failures errors warnings problems skipped pending tests examples assertions", saysOutcome)
+	add("failed failing failures errors warnings problems skipped pending", saysOutcome)
+	add("passed passing tests examples assertions", saysOutcome|saysTests)
 	add("TRACE DEBUG INFO NOTICE WARN WARNING ERROR trace debug info warn", saysLevel)
 	return table
 }()
@@ -156,8 +158,11 @@ func ReportsFailure(output string) bool {
 // MentionsFailure reports whether one line has a word for a failure, or is a tool's own summary.
 func MentionsFailure(line string) bool { return signalsOfLine(line)&(saysFailure|isSummary) != 0 }
 
-// SumsUp reports whether one line is a tool's own summary, such as "12 passed".
-func SumsUp(line string) bool { return signalsOfLine(line)&isSummary != 0 }
+// CountsTests reports whether one line is a runner's summary, such as "12 passed". Any script may count its errors.
+func CountsTests(line string) bool {
+	const both = isSummary | saysTests
+	return signalsOfLine(line)&both == both
+}
 
 // ShowsFailure reports whether one line has a word for a failure, or is a call in a stack trace.
 func ShowsFailure(line string) bool { return signalsOfLine(line)&(saysFailure|isFrame) != 0 }

@@ -42,6 +42,9 @@ type Form struct {
 	unless string
 	// matches, if not nil, describes a line whose few fixed words would not tell it.
 	matches *regexp.Regexp
+	// common is set if people use the same words in their own scripts. A line that holds mark is the tool's all the same.
+	common bool
+	mark   string
 	// example is one real line. The tests check that it has this form and no earlier one.
 	example string
 }
@@ -69,8 +72,13 @@ func OpensStep(text string) bool {
 	return strings.HasPrefix(text, "##[group]Run ") || strings.HasPrefix(text, "travis_time:start:") || strings.HasPrefix(text, "section_start:")
 }
 
-// IsTick reports whether the line is known only by a symbol, which any checklist may have too.
-func (l Line) IsTick() bool { return l.Form != nil && l.starts != "" && l.starts[0] >= utf8.RuneSelf }
+// CouldBeAnyScripts reports whether a line is known only by a word or a symbol that any checklist may have too.
+func (l Line) CouldBeAnyScripts(text string) bool {
+	isMarked := l.Form != nil && l.mark != "" && strings.Contains(text, l.mark)
+	return l.Form != nil && !isMarked && (l.common || l.isTick())
+}
+
+func (f *Form) isTick() bool { return f.starts != "" && f.starts[0] >= utf8.RuneSelf }
 
 // Pattern gives the text that the lines of its form have in common, with wildcards.
 func (l Line) Pattern() string {
@@ -190,7 +198,7 @@ func (f *Form) fits(text string) bool {
 		return false
 	}
 	// A tick may also be the first column of a table.
-	if (Line{Form: f}).IsTick() && hasColumns(rest) {
+	if f.isTick() && hasColumns(rest) {
 		return false
 	}
 	// "✓ 288 PASSED, 12 FAILED" is no passing test.
