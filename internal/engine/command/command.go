@@ -35,6 +35,8 @@ type Step struct {
 	Builds bool
 	// PrintsLog is set if it prints a log file, or its start or end.
 	PrintsLog bool
+	// Repeats is set if it prints how things stand, round after round.
+	Repeats bool
 	// Selects is set if a filter, a range or a sort has chosen its lines.
 	Selects bool
 	// Numbered is set if the step puts a file's own line numbers before its lines.
@@ -54,8 +56,6 @@ type Script struct {
 	Unordered bool
 	// Polls is set when the command waits for something else to change.
 	Polls bool
-	// Rounds is set when it does so in a loop, and prints how things stand each time.
-	Rounds bool
 
 	Question string // from "# compress: QUESTION"
 	Raw      bool   // from "# compress: raw"
@@ -113,7 +113,6 @@ func Merge(scripts ...Script) Script {
 		merged.Steps = append(merged.Steps, script.Steps...)
 		merged.InShell = merged.InShell || script.InShell
 		merged.Polls = merged.Polls || script.Polls
-		merged.Rounds = merged.Rounds || script.Rounds
 		merged.Raw = merged.Raw || script.Raw
 		if script.Question != "" {
 			questions = append(questions, script.Question)
@@ -148,6 +147,13 @@ func (s Script) Only(kinds ...Kind) bool {
 // PrintsOnlyLogs reports whether there is a step that prints a log file, and nothing else but echoes.
 func (s Script) PrintsOnlyLogs() bool {
 	return s.Only(Data, Run) && !slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Kind != Echo && !step.PrintsLog })
+}
+
+// Rounds reports whether there is a step that repeats, and nothing else but echoes.
+func (s Script) Rounds() bool {
+	repeats := func(step Step) bool { return step.Repeats }
+	printsOnce := func(step Step) bool { return !step.Repeats && step.Kind != Echo }
+	return slices.ContainsFunc(s.Steps, repeats) && !slices.ContainsFunc(s.Steps, printsOnce)
 }
 
 // Selects reports whether the command has chosen the very lines that some step prints.

@@ -37,10 +37,15 @@ func (w walker) program(args []string, upstream []Step) []Step {
 	}
 	name, args := programName(args[0]), args[1:]
 	switch {
-	case name == "sleep" || name == "watch":
+	case name == "sleep":
 		w.script.Polls = true
-		w.script.Rounds = w.script.Rounds || name == "watch" || w.inLoop
-		return w.launched(args, nil)
+		return nil
+	case name == "watch":
+		w.script.Polls = true
+		if steps := w.launched(args, nil); steps != nil {
+			return repeated(steps)
+		}
+		return []Step{{Kind: Run, Repeats: true}}
 	case slices.Contains(silent, name):
 		return nil
 	case name == "echo" || name == "printf" || name == "pwd":
@@ -75,11 +80,11 @@ func (w walker) program(args []string, upstream []Step) []Step {
 			return steps
 		}
 	}
+	step := runStep(name, args)
 	if slices.Contains(args, "watch") || slices.Contains(args, "--watch") {
 		w.script.Polls = true
-		w.script.Rounds = true
+		step.Repeats = true
 	}
-	step := runStep(name, args)
 	if upstream == nil {
 		step.Stem = stemOf(name, args)
 	}

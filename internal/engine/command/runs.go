@@ -20,6 +20,7 @@ func runStep(name string, args []string) Step {
 	return Step{
 		Kind: Run, Builds: buildCommand.MatchString(name + " " + strings.Join(opening, " ") + " "),
 		PrintsLog: keepsLogs || name == "journalctl" || name == "dmesg",
+		Selects:   name == "journalctl" && split(args, "g", "grep").has("g", "grep"),
 	}
 }
 

@@ -35,7 +35,6 @@ func guessSteps(text string) []Step {
 type walker struct {
 	script  *Script
 	nesting int
-	inLoop  bool
 }
 
 func (w walker) steps(root syntax.Node) []Step {
@@ -93,10 +92,11 @@ func (w walker) statement(statement *syntax.Stmt, upstream []Step) []Step {
 	case *syntax.Block, *syntax.Subshell, *syntax.TimeClause:
 		steps = w.steps(node)
 	default: // a loop, a branch or a function may print its body any number of times
-		_, isFor := node.(*syntax.ForClause)
-		_, isWhile := node.(*syntax.WhileClause)
-		w.inLoop = w.inLoop || isFor || isWhile
-		steps = unbounded(append(upstream, w.steps(node)...))
+		body := w.steps(node)
+		if isPoll(node) {
+			body = repeated(body)
+		}
+		steps = unbounded(append(upstream, body...))
 	}
 	if statement.Background {
 		w.script.Unordered = true

@@ -21,7 +21,7 @@ const (
 // countReports gives one failure whole, and of its repeats under other names only the lines that change.
 func countReports(p *page) []check.Edit {
 	// The agent's question, the model's answer or a poll may let more go than this would leave to them.
-	if p.answer != nil || p.Script.Question != "" || p.Script.Rounds {
+	if p.answer != nil || p.Script.Question != "" || p.Script.Rounds() {
 		return nil
 	}
 	return findBlocks(p.lines(), func(lines []check.Line, blocks check.Blocks) bool {

@@ -85,7 +85,7 @@ func proposeGaps(p *page) []gap {
 	}
 	var log *logfold.Log
 	if p.isReadAsLog() {
-		log = logfold.Read(p.lines(), p.Script.Rounds, p.job.expired)
+		log = logfold.Read(p.lines(), p.Script.Rounds(), p.job.expired)
 		if log == nil {
 			return nil
 		}

@@ -53,7 +53,7 @@ func judge(p *page) verdict {
 		return verdict{reason: "a log, by a CI service's stamps", logs: whole, ofCI: true}
 	case p.Script.PrintsOnlyLogs():
 		return verdict{reason: "a log, since the command prints a log file", logs: whole}
-	case p.Script.Rounds:
+	case p.Script.Rounds():
 		return verdict{reason: "a log, since the command polls", logs: whole}
 	case isOverlong && logfold.ReportsFailure(Plain(p.Text)):
 		return verdict{reason: "a log, since it reports a failure in more than an agent lets through", logs: whole}

@@ -36,6 +36,8 @@ func TestWhatProvesALog(t *testing.T) {
 		{"./run", rows + "error: gave up\n", "an answer, since nothing proves it a log"},
 		{"./run", rows + rows + rows, "an answer, since nothing proves it a log"},
 		{"./build-and-test logs", rows, "an answer, since nothing proves it a log"},
+		{"until curl -s localhost; do sleep 1; done; ./report", rows, "an answer, since nothing proves it a log"},
+		{"journalctl -u shop --grep locked", rows, "an answer, since the command chose its lines"},
 		{"grep locked app.log", rows, "an answer, since the command chose its lines"},
 		{"cat plan.log", "[dry run]\n" + rows, "an answer, since it is a dry run"},
 	} {

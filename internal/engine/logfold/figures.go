@@ -63,11 +63,12 @@ func usualRange(count int, number func(n int) float64) (low, high float64) {
 
 // showExtremes shows, for each number and time in some of a shape's rows, the least, the greatest and both sides of the notable jumps.
 func (l *Log) showExtremes(s *shape, rows []int32) {
-	for _, c := range s.columns {
+	columns := slices.Clone(s.columns)
+	for at, c := range columns {
 		if len(rows) < len(s.rows) {
-			c.series = l.seriesOf(rows, c.index)
+			columns[at].series = l.seriesOf(rows, c.index)
 		}
-		for _, series := range c.series {
+		for _, series := range columns[at].series {
 			l.show(int(rows[slices.MinFunc(series, byNumber).Row]))
 			l.show(int(rows[slices.MaxFunc(series, byNumber).Row]))
 			for _, n := range notableJumps(series, s.isMeter) {
@@ -75,6 +76,9 @@ func (l *Log) showExtremes(s *shape, rows []int32) {
 				l.show(int(rows[series[n+1].Row]))
 			}
 		}
+	}
+	if !s.isMeter {
+		l.showExtremesByName(rows, columns)
 	}
 }
 

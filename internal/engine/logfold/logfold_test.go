@@ -166,6 +166,38 @@ func TestEveryOddJumpIsInSight(t *testing.T) {
 	}
 }
 
+func TestAFigureThatGoesByNameIsShownForEachName(t *testing.T) {
+	host := func(n int) string { return fmt.Sprintf("db-%c", 'a'+n%12) }
+	isOdd := func(n int) bool { return n%4 == 3 } // three hosts of the twelve
+	for name, c := range map[string]struct {
+		figure func(n int) int
+		opens  string
+	}{
+		"some always fail":   {func(n int) int { return n % 4 / 3 }, "1"},
+		"some fail at times": {func(n int) int { return 1 - n%4/3*(n/12%2) }, "0"},
+		"some are slow":      {func(n int) int { return n%4/3*9000 + 100 + n*37%400 }, "9"},
+	} {
+		got := fold(t, repeat(900, func(n int) string { return fmt.Sprintf("%s probe of %s gave %d", timeOfDay(n), host(n), c.figure(n)) }), false)
+		for n := range 12 {
+			if isOdd(n) && !strings.Contains(got, "probe of "+host(n)+" gave "+c.opens) {
+				t.Errorf("%s: %s is not shown with its figure:\n%s", name, host(n), got)
+			}
+		}
+	}
+}
+
+func TestWhereANameComesAndGoesIsInSight(t *testing.T) {
+	leader := func(n int) string { return fmt.Sprintf("%s the leader is db-%c", timeOfDay(n), 'a'+n/150) }
+	got := fold(t, repeat(900, leader), false)
+	for n := 150; n < 900; n += 150 {
+		wantAll(t, got, leader(n-1)+"\n"+leader(n)+"\n")
+	}
+	evenly := func(n int) string { return fmt.Sprintf("%s probe of db-%c gave %d", timeOfDay(n), 'a'+n%12, n*37%401) }
+	if got := fold(t, repeat(900, evenly), false); strings.Count(got, "\n") > 20 {
+		t.Errorf("names that tell nothing apart are shown each:\n%s", got)
+	}
+}
+
 func TestNoRegularJumpIsOdd(t *testing.T) {
 	for name, line := range map[string]func(n int) string{
 		"the ticks of a busy log": func(n int) string { return timeOfDay(n/100) + " served a request" },
