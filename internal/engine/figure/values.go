@@ -42,7 +42,10 @@ func SeriesOf(rows int, word func(row int) string) (all []Series) {
 	})
 }
 
-const day = 24 * 60 * 60
+const (
+	day     = 24 * 60 * 60
+	largest = 1e300 // of any value, so that a jump is finite
+)
 
 // Jump is how far a value lies from the one before it. A clock that passes midnight has not jumped back.
 func Jump(before, after Value) float64 {
@@ -92,7 +95,7 @@ func appendValues(values []Value, word string) []Value {
 	}
 	// "480/500" is fuller than "600/2000".
 	if pair := values[first:]; len(pair) == 2 && pair[1].Number > 0 && strings.Count(word, "/") == 1 && IsMeasure(word) {
-		values = append(values, Value{Number: pair[0].Number / pair[1].Number})
+		values = append(values, Value{Number: max(-largest, min(pair[0].Number/pair[1].Number, largest))})
 	}
 	return values
 }
@@ -117,7 +120,6 @@ func cutValue(text string) (value Value, rest string) {
 
 // cutNumber reads a decimal number, as in "1,024.5" and "3e-05".
 func cutNumber(text string) (number float64, rest string) {
-	const largest = 1e300 // so that a jump is finite
 	at := 0
 	for ; at < len(text) && (isDigit(text[at]) || text[at] == ',' && lengthOf(text[at+1:], isDigit) == 3); at++ {
 		if text[at] != ',' {

@@ -129,6 +129,27 @@ func TestAnExtremeARareNameAndAOneOffLineAreFound(t *testing.T) {
 	})
 }
 
+// The checker works out the extremes by itself, so any column that the two read differently is refused here.
+func TestAnyColumnsFoldIsProved(t *testing.T) {
+	pieces := []string{
+		"#", "#", "#", "9e3779b#", "0x#", "web", "v#", ".", ",", ":", "/", "-", "+", "e-", "e+", "m", "h", "s", "T", "€", "_", " ",
+		"2026-03-11", "10:0#", "1e+300/1e-300", strings.Repeat("9", 400),
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		layouts := rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 9), 1, 3).Draw(t, "layouts")
+		spread, noise := rapid.Uint32Range(1, 3000).Draw(t, "spread"), rapid.Uint32().Draw(t, "noise")
+		log := repeat(rapid.IntRange(6, 300).Draw(t, "lines"), func(n int) string {
+			line := "seen " + strings.Join(layouts[n%len(layouts)], "") + " again"
+			for strings.Contains(line, "#") {
+				noise = noise*1664525 + 1013904223
+				line = strings.Replace(line, "#", fmt.Sprint(noise>>8%spread), 1)
+			}
+			return line
+		})
+		fold(t, log, false)
+	})
+}
+
 func TestEachStateListsItsOwnSubjects(t *testing.T) {
 	got := fold(t, repeat(960, func(n int) string {
 		state := "found"
