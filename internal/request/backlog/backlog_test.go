@@ -73,6 +73,9 @@ func TestAConversationIsARunUntilItIsIdle(t *testing.T) {
 	if r.touch(&wire.Request{Conversation: "b"}, start) == first {
 		t.Error("two conversations share a run")
 	}
+	if r.touch(&wire.Request{Conversation: "a/helper", Parent: "a"}, start) != first {
+		t.Error("a sub-agent has a run of its own")
+	}
 	if r.touch(&wire.Request{Conversation: "a"}, start.Add(runIdle)) != first {
 		t.Error("a pause began a run")
 	}

@@ -60,7 +60,8 @@ func (r *runs) touch(request *wire.Request, now time.Time) (id string) {
 
 func (r *runs) ofConversation(request *wire.Request, now time.Time) *store.Run {
 	maps.DeleteFunc(r.byConversation, func(_ string, run *store.Run) bool { return now.Sub(run.Active) > projectMemory })
-	last := r.byConversation[request.Conversation]
+	conversation := cmp.Or(request.Parent, request.Conversation) // a sub-agent's work is on its parent's receipt
+	last := r.byConversation[conversation]
 	if last != nil && now.Sub(last.Active) <= runIdle {
 		return last
 	}
@@ -68,7 +69,7 @@ func (r *runs) ofConversation(request *wire.Request, now time.Time) *store.Run {
 	if last != nil && request.Project == "" {
 		next.Project = last.Project
 	}
-	r.byConversation[request.Conversation] = next
+	r.byConversation[conversation] = next
 	return next
 }
 
