@@ -94,7 +94,8 @@ func chatGPTAuth(extraClaims testkit.Object) string {
 // n results so far, in the tool style of the request. With "" it says that it is done.
 func (u *codexUser) runs(next func(results []string) string) {
 	u.model.Reply = func(request testkit.Request) []testkit.Object {
-		if strings.Contains(request.Body.Get("client_metadata").Raw, "thread_title") {
+		// Codex marks its own request for a title. Zed's adapter only gives a schema for the answer.
+		if strings.Contains(request.Body.Get("client_metadata").Raw, "thread_title") || request.Body.Get("text.format.schema.properties.title").Exists() {
 			return []testkit.Object{testkit.Message("assistant", `{"title": "Scripted run"}`)}
 		}
 		results := outputTexts(request)

@@ -88,10 +88,11 @@ func (u *user) promptAsZed(id, adapter string) {
 	_ = command.Wait() // an adapter may take the end of its input for a failure
 }
 
+// wantZedFiledAndRestored looks at all runs: an adapter asks for a title in a conversation of its own, which may end last.
 func (u *user) wantZedFiledAndRestored(agent string) {
 	eventually(u.t, "the run is filed", func() bool {
-		return gjson.Get(u.everest("savings", "--json").stdout, "[run.agent,run.project,totals.results_shortened]").Raw ==
-			testkit.JSON([]any{agent, u.project, 1})
+		return gjson.Get(u.everest("savings", "--all", "--json").stdout, "[by_agent.#.name,by_project.#.name,totals.results_shortened]").Raw ==
+			testkit.JSON([]any{[]string{agent}, []string{u.project}, 1})
 	})
 	u.everest("uninstall")
 	if got := u.read(zedSettingsFile); got != zedSettings {
@@ -109,7 +110,7 @@ func TestCodexInZed(t *testing.T) {
 	wantContains(t, u.everest("status").stdout, "Codex in Zed")
 	u.promptAsZed("codex-acp", adapter)
 	var results []string
-	for _, turn := range u.model.Turns() { // the adapter also asks for a title
+	for _, turn := range u.model.Turns() {
 		results = append(results, outputTexts(turn)...)
 	}
 	wantShortened(t, strings.Join(results, ""))
