@@ -1,14 +1,17 @@
 package compress
 
 import (
+	"slices"
 	"strings"
 
 	"everestagi.com/everest/internal/engine/check"
+	"everestagi.com/everest/internal/engine/logfold"
 )
 
 const escape = "\x1b"
 
-// dropsCodes is true of a log alone, whose colours mostly say what its words say. In an answer they may be all that tells one thing from another.
+// dropsCodes is true only of a page with a log, whose colours mostly say what its words say.
+// In an answer they may be all that tells one thing from another.
 func (p *page) dropsCodes() bool { return p.stamped || p.verdict.isLog() }
 
 // stripCodes drops colours and other terminal codes.
@@ -18,11 +21,13 @@ func stripCodes(p *page) []check.Edit {
 	if !p.dropsCodes() || !spelt && !strings.Contains(p.Text, escape) {
 		return nil
 	}
+	report := p.runnersReport()
 	var buffer strings.Builder
 	buffer.Grow(len(p.Text))
 	return rewriteLines(p.lines(), check.StripCodes, func(line *check.Line) string {
 		text := line.Text()
-		if line.Role != check.Plain || line.KeepsCodes() {
+		isOfLog := p.stamped || p.verdict.covers(line) || report.First <= line.Origin().First && line.Origin().First <= report.Last
+		if line.Role != check.Plain || line.KeepsCodes() || !isOfLog {
 			return text
 		}
 		if spelt {
@@ -30,6 +35,19 @@ func stripCodes(p *page) []check.Edit {
 		}
 		return withoutCodes(text, &buffer)
 	})
+}
+
+// runnersReport gives the lines from a log's start to a test runner's summary. Its failures are no log's lines, but their colours are the runner's.
+func (p *page) runnersReport() Range {
+	for _, line := range slices.Backward(p.lines()) {
+		if !p.verdict.isLog() || p.verdict.covers(&line) {
+			break
+		}
+		if logfold.CountsTests(Plain(line.Text())) {
+			return Range{First: p.verdict.logs[0].First, Last: line.Origin().Last}
+		}
+	}
+	return Range{}
 }
 
 // spellEscapes turns "^[" into the escape character wherever a whole code follows.

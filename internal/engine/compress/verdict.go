@@ -78,21 +78,51 @@ func hasCIMarks(p *page) bool {
 	return marks == minMarks
 }
 
-// knownStretches finds where a tool's own lines stand close together. What a command prints before or after them may be any report.
-func knownStretches(lines []check.Line) (stretches []Range) {
-	const minKnown, maxBetween = 6, 50 // lines
+// A proof is lines that tell of a tool's work, and how much they weigh.
+type proof struct {
+	Range
+	weight int
+}
+
+// A log has proofs of this weight together.
+const minWeight = 6
+
+// knownStretches gives the lines that are a tool's. What a command prints before or after them may be any report.
+// A runner's or builder's lines speak for those between them. A meter or a warning may stand amid any report, and speaks only for itself.
+func knownStretches(lines []check.Line) []Range {
+	const maxBetween = 50 // lines
+	ofRunners, asides := findProofs(lines)
+	stretches := slices.DeleteFunc(joined(ofRunners, maxBetween), func(stretch proof) bool { return stretch.weight < minWeight })
+	if all := joined(asides, math.MaxInt32); len(all) > 0 && all[0].weight >= minWeight {
+		stretches = append(stretches, asides...)
+	}
+	slices.SortFunc(stretches, func(a, b proof) int { return a.First - b.First })
+	var ranges []Range
+	for _, stretch := range joined(stretches, 1) {
+		ranges = append(ranges, stretch.Range)
+	}
+	return ranges
+}
+
+// joined makes one of the proofs that stand close together. They must be in order.
+func joined(proofs []proof, distance int) (stretches []proof) {
+	for _, next := range proofs {
+		if len(stretches) == 0 || next.First-stretches[len(stretches)-1].Last > distance {
+			stretches = append(stretches, next)
+			continue
+		}
+		last := &stretches[len(stretches)-1]
+		last.Last = max(last.Last, next.Last)
+		last.weight += next.weight
+	}
+	return stretches
+}
+
+func findProofs(lines []check.Line) (ofRunners, asides []proof) {
 	// A list of ticks or of "ok" may be any script's checklist, unless a tool shows itself somewhere in the output.
 	showsTool := sync.OnceValue(func() bool { return slices.ContainsFunc(lines, isSurelyATools) })
 	listed := syntax.RSpecList(len(lines), func(i int) string { return Plain(lines[i].Text()) })
-	var stretch Range
 	var buffer strings.Builder
-	count := 0
-	flush := func() {
-		if count >= minKnown {
-			stretches = append(stretches, stretch)
-		}
-		count = 0
-	}
 	for i := range lines {
 		if lines[i].Role != check.Plain {
 			continue
@@ -100,24 +130,21 @@ func knownStretches(lines []check.Line) (stretches []Range) {
 		plain := withoutCodes(lines[i].Text(), &buffer)
 		text := strings.TrimSpace(plain)
 		known := syntax.Of(text)
-		proofs := meterStates(text)
 		_, isListed := slices.BinarySearch(listed, i)
-		if known.Form != nil && (!known.CouldBeAnyScripts(text) || showsTool()) || isListed || syntax.DrawsBar(text) || opensDiagnostic(plain) {
-			proofs++
+		place := lines[i].Origin()
+		followsAside := len(asides) > 0 && asides[len(asides)-1].Last+1 == place.First
+		switch states := meterStates(text); {
+		case isListed || known.Form != nil && (!known.CouldBeAnyScripts(text) || showsTool()):
+			ofRunners = append(ofRunners, proof{place, 1})
+		case states > 0:
+			asides = append(asides, proof{place, states})
+		case syntax.DrawsBar(text) || opensDiagnostic(plain):
+			asides = append(asides, proof{place, 1})
+		case followsAside && (text == "" || quotesSource(plain)):
+			asides[len(asides)-1].Last = place.Last
 		}
-		if proofs == 0 {
-			continue
-		}
-		number := lines[i].Origin().First
-		if count == 0 || number-stretch.Last > maxBetween {
-			flush()
-			stretch.First = number
-		}
-		stretch.Last = number
-		count += proofs
 	}
-	flush()
-	return stretches
+	return ofRunners, asides
 }
 
 func isSurelyATools(line check.Line) bool {

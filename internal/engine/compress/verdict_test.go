@@ -54,6 +54,34 @@ func TestAReportBesideATestRunKeepsItsRows(t *testing.T) {
 	wantAll(t, got, report, `like "… ... ok…"`)
 }
 
+func TestAMeterOrAWarningAmidAReportSpeaksOnlyForItself(t *testing.T) {
+	for name, aside := range map[string]string{
+		"a meter":   "\r 10%|# | 1/9\r 20%|## | 2/9\r 30%|### | 3/9\n",
+		"a bar":     "[=====>          ] 1/9\n",
+		"a warning": "export.py:41: DeprecationWarning: utcnow is deprecated\n",
+	} {
+		var output strings.Builder
+		for batch := range 30 {
+			output.WriteString(aside + linesFrom(batch*20, 20, "customer #N owes #N euros"))
+		}
+		if got := sent(t, input("./export", output.String())); strings.Count(got, " owes ") < 600 {
+			t.Errorf("%s: rows are missing from\n%.900s", name, got)
+		}
+	}
+}
+
+func TestOnlyAToolsOwnLinesLoseTheirColours(t *testing.T) {
+	const red, report = "\x1b[31m", "\x1b[31mrack north is warm\x1b[0m\n\x1b[32mthe south one too\x1b[0m\n"
+	built := lines(20, "\x1b[1m\x1b[92m   Compiling\x1b[0m part#N v1.0.0")
+	if got := sent(t, input("cargo run", built+report)); !strings.HasSuffix(got, report) || strings.Contains(got, "[92m") {
+		t.Errorf("after a build:\n%q", got)
+	}
+	tested := lines(20, "\x1b[32mt.py::test_#N PASSED\x1b[0m") + red + "E   assert 1 == 2\x1b[0m\n" + red + "1 failed, 20 passed\x1b[0m\n"
+	if got := sent(t, input("make ci", tested+report)); !strings.HasSuffix(got, "\nE   assert 1 == 2\n1 failed, 20 passed\n"+report) {
+		t.Errorf("after a test run:\n%q", got)
+	}
+}
+
 func TestADiffByWordsKeepsItsColours(t *testing.T) {
 	diff := "\x1b[36m@@ -1,80 +1,80 @@\x1b[m\n" +
 		lines(40, "rule #N does \x1b[31mnot\x1b[m hold for \x1b[31m30\x1b[m\x1b[32m90\x1b[m days\nand \x1b[31mnot\x1b[m abroad")

@@ -49,7 +49,11 @@ var forms = []Form{
 	{Meaning: Heading, starts: "Running ", holds: "/deps/", ends: ")", example: "     Running unittests src/lib.rs (target/debug/deps/shop-1f2e)"},
 	{Meaning: Heading, starts: "Doc-tests ", example: "   Doc-tests shop"},
 	// Gradle, Maven, Bazel, CMake and Ninja
-	{Meaning: Heading, starts: "> Task :", example: "> Task :shop:compileJava UP-TO-DATE"},
+	{Meaning: Heading, starts: "> Task :", ends: " UP-TO-DATE", example: "> Task :shop:compileJava UP-TO-DATE"},
+	{Meaning: Heading, starts: "> Task :", ends: " FROM-CACHE", example: "> Task :shop:compileJava FROM-CACHE"},
+	{Meaning: Heading, starts: "> Task :", ends: " NO-SOURCE", example: "> Task :shop:compileJava NO-SOURCE"},
+	{Meaning: Heading, starts: "> Task :", ends: " SKIPPED", example: "> Task :shop:test SKIPPED"},
+	{Meaning: Heading, starts: "> Task :", example: "> Task :shop:compileJava"},
 	{Meaning: Heading, starts: "[INFO] Running ", example: "[INFO] Running com.example.CartTest"},
 	{Meaning: Step, starts: "Downloading from ", holds: ": http", example: "Downloading from central: https://packages.test/a.pom"},
 	{Meaning: Step, starts: "Downloaded from ", holds: ": http", example: "Downloaded from central: https://packages.test/a.pom (2 kB at 9 kB/s)"},
