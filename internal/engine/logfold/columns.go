@@ -36,8 +36,6 @@ func (c column) isClock() bool {
 }
 
 func (l *Log) readColumn(rows []int32, index int) column {
-	// Numbered names that never repeat, such as "job-17", count as ids if they are more than this.
-	const maxNames = 200
 	// Numbers and ids are listed if there are few, as of a switch's ports, or some more and they repeat or are addresses.
 	const fewNumbers, maxNumbers, repeats = 16, 64, 3
 	// Among too many to list, one that has this share of the rows is still news.

@@ -104,7 +104,6 @@ func oddJumps(jumps []float64, areTimes bool) (odd []int) {
 	const (
 		rounding = 0.01 // of a jump
 		order    = 10   // the oddest is at most this many times as odd as any other
-		maxOdd   = 10   // more are the column's way, as with a counter that wraps
 	)
 	low, high := usualRange(len(jumps), func(n int) float64 { return jumps[n] })
 	low *= 1 - rounding

@@ -119,7 +119,9 @@ func (l *Log) chooseLines() {
 	for _, s := range l.shapes {
 		l.chooseFrom(s)
 		l.showIncompleteRecords(s)
+		l.showOddIDs(s)
 	}
+	l.showUnfinishedTests()
 	l.showClosingReport()
 	left := closingLines
 	for i := len(l.rows) - 1; i >= 0 && left > 0; i-- {
@@ -168,6 +170,9 @@ func (l *Log) chooseFrom(s *shape) {
 	}
 	// Where one error fills the log, lines that differ only in their ids and numbers are the same error.
 	fillsLog := len(s.rows) > maxMinority && !s.isMinority() && (headsReports || len(s.rows)*4 > l.written())
+	if s.isMinority() || l.rows[s.rows[0]].signals&saysFailure != 0 {
+		l.listIDs(s)
+	}
 	seen := map[uint64]bool{}
 	isNew := func(row int32, ignoreNumbers bool) bool {
 		signature := l.signature(row, ignoreNumbers)

@@ -5,6 +5,7 @@ package logfold
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/syntax"
@@ -19,6 +20,10 @@ const (
 	minMajority = 24
 	// A line with more fields is an entry in its own right.
 	maxRecordFields = 8
+	// Numbered names that never repeat, such as "job-17", count as ids if they are more than this.
+	maxNames = 200
+	// More odd jumps or ids than this are a column's way, as with a counter that wraps.
+	maxOdd = 10
 )
 
 // A Log is the analysis of one section's lines.
@@ -29,6 +34,7 @@ type Log struct {
 	fields   []field
 	shapes   []*shape
 	routines map[syntax.Line]*shape
+	mentions func() map[uint32]int // of each id, counted when first asked for
 	// settled is set once all that must be kept has been marked.
 	settled bool
 	blanks  int
@@ -71,6 +77,7 @@ func (s *shape) isMinority() bool { return s.majority > 0 }
 // polls says that the command prints how things stand, round after round. Read gives up, and gives nil, once expired says so.
 func Read(lines []check.Line, polls bool, expired func() bool) *Log {
 	l := &Log{lines: lines, polls: polls, rows: make([]row, len(lines)), routines: map[syntax.Line]*shape{}}
+	l.mentions = sync.OnceValue(l.countMentions)
 	l.addExamples()
 	for _, group := range l.group() {
 		if expired() {

@@ -231,6 +231,62 @@ func TestNoRegularJumpIsOdd(t *testing.T) {
 	}
 }
 
+func TestAnIDThatComesTooOftenOrTooSeldomIsInSight(t *testing.T) {
+	id := func(n int) string { return fmt.Sprintf("%08x", uint32(n+1)*2654435761) }
+	for name, c := range map[string]struct {
+		line func(n int) string
+		want string
+	}{
+		"never finished": {func(n int) string {
+			if n%2 == 0 || n == 407 {
+				return "job " + id(n/2+n%2*900) + " started"
+			}
+			return "job " + id(n/2-3) + " finished"
+		}, "job " + id(200) + " started"},
+		"charged twice": {func(n int) string {
+			if n == 500 {
+				n = 497
+			}
+			return "charged order " + id(n)
+		}, "order " + id(497) + "\n"},
+		"named by an error": {func(n int) string {
+			if n == 500 {
+				return "error: " + id(460) + " timed out"
+			}
+			return "request " + id(n) + " begins"
+		}, "request " + id(460) + " begins"},
+	} {
+		if got := fold(t, repeat(900, c.line), false); !strings.Contains(got, c.want) || strings.Count(got, "\n") > 90 {
+			t.Errorf("%s:\n%.3000s", name, got)
+		}
+	}
+}
+
+func TestEveryIDOfAMinorityIsGiven(t *testing.T) {
+	got := fold(t, repeat(900, func(n int) string {
+		if n%8 == 0 {
+			return fmt.Sprintf("order %d was held", 70000+n*7)
+		}
+		return fmt.Sprintf("order %d was paid", 70000+n*7)
+	}), false)
+	for n := 0; n < 900; n += 8 {
+		wantAll(t, got, fmt.Sprint(70000+n*7))
+	}
+}
+
+func TestATestWithNoVerdictIsInSight(t *testing.T) {
+	got := fold(t, repeat(900, func(n int) string {
+		switch {
+		case n == 200:
+			return "=== RUN   TestHangs"
+		case n%5 == 1:
+			return fmt.Sprintf("=== RUN   TestA%[1]d\n--- SKIP: TestA%[1]d (0.00s)", n)
+		}
+		return fmt.Sprintf("=== RUN   TestA%[1]d\n--- PASS: TestA%[1]d (0.00s)", n+1000)
+	})+"signal: killed\n", false)
+	wantAll(t, got, "=== RUN   TestHangs\n", `like "--- PASS: …s)"`)
+}
+
 func TestWhatIsNotFolded(t *testing.T) {
 	word := func(n int) string { return fmt.Sprintf("%c%c%cing", 'a'+n%26, 'a'+n/26%26, 'a'+n*7%26) }
 	for name, line := range map[string]func(n int) string{

@@ -64,6 +64,37 @@ func (l *Log) chooseFromPasses(s *shape) {
 	}
 }
 
+// showUnfinishedTests shows the start of the few tests that have no verdict. One of them has hung or crashed.
+func (l *Log) showUnfinishedTests() {
+	finished := 0
+	unfinished := map[string]int{}
+	finish := func(name string) {
+		if _, isRunning := unfinished[name]; isRunning {
+			delete(unfinished, name)
+			finished++
+		}
+	}
+	for i, r := range l.rows {
+		switch {
+		case r.known.Is(syntax.Started):
+			unfinished[r.known.TestName(l.textOf(int32(i)))] = i
+		case len(unfinished) == 0:
+		case r.known.Is(syntax.Passed) || r.known.Is(syntax.Failed):
+			finish(r.known.TestName(l.textOf(int32(i))))
+		case r.known.Form == nil: // such as "--- SKIP: TestTotal"
+			for word := range strings.FieldsSeq(l.lines[i].Text()) {
+				finish(word)
+			}
+		}
+	}
+	// Some runners name a test one way as it starts, and another way as it ends.
+	if len(unfinished) <= maxMinority && len(unfinished)*rareRow <= finished {
+		for _, row := range unfinished {
+			l.rows[row].shown = true
+		}
+	}
+}
+
 // showVerdicts shows, for each line in sight that a test may have printed, how that test started and ended.
 // What a passing test has logged would otherwise read as a failure.
 func (l *Log) showVerdicts(folds []bool) {
