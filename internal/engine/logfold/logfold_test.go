@@ -346,6 +346,8 @@ func TestReportsFailure(t *testing.T) {
 	for output, want := range map[string]bool{
 		"--- FAIL: TestTotal (0.00s)": true, "error: no such file": true, "3 failed, 9 passed": true,
 		"9 passed, 0 failed": false, "test shows_an_error ... ok": false, "the error page was built": false,
+		"10:00:07 | export | FAILED | 431": false, "10:00:07,export,FAILED,431": false, `{"job": 7, "status": "FAILED"}`: false,
+		"10:00:07  export  FAILED  431": false, "10:00:07  ERROR  no such table, giving up": true,
 	} {
 		if got := ReportsFailure(output); got != want {
 			t.Errorf("%q: got %v", output, got)

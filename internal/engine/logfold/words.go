@@ -148,11 +148,19 @@ func ReportsFailure(output string) bool {
 			continue
 		}
 		fields, _, _ = split(text, fields[:0])
-		if signalsOf(text, fields)&saysFailure != 0 && announces(text) {
+		if signalsOf(text, fields)&saysFailure != 0 && announces(text) && !isRecord(text) {
 			return true
 		}
 	}
 	return false
+}
+
+var cellBorder = regexp.MustCompile(`\s*[|\t]\s*|  +|,\S`)
+
+// isRecord recognises a row of a table, or an object. A failure in it is one of its values, and not the command's.
+func isRecord(line string) bool {
+	const minBorders = 3
+	return strings.HasPrefix(line, `{"`) || len(cellBorder.FindAllStringIndex(line, minBorders)) == minBorders
 }
 
 // MentionsFailure reports whether one line has a word for a failure, or is a tool's own summary.
