@@ -264,7 +264,7 @@ func (r run) listRun(_ agent.Plan, launch lasting.Launch, site *agent.Site) (end
 }
 
 func (r run) reportSavings(runID string) {
-	report, err := receipt.Read(r.Env.Store, r.Env.Prices(), store.Pick{Run: runID})
+	report, err := receipt.ReadTotals(r.Env.Store, r.Env.Prices(), store.Pick{Run: runID})
 	if err != nil {
 		r.say("the store could not be used (%v); run: everest doctor", err)
 		return

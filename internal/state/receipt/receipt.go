@@ -27,15 +27,21 @@ type Receipt struct {
 // How many outputs each list has.
 const listed = 5
 
-// Read gives the receipt for the last of the chosen runs.
-func Read(s *store.Store, prices savings.Prices, pick store.Pick) (r Receipt, err error) {
+// ReadTotals gives as much of a receipt as its Sentence needs. A long run has thousands of outputs, and it reads none of them.
+func ReadTotals(s *store.Store, prices savings.Prices, pick store.Pick) (r Receipt, err error) {
 	r = Receipt{Deeds: store.Deeds{}, LimitRises: []store.LimitRise{}, Largest: []outputs.Output{}, ReadBack: []outputs.Output{}}
 	r.Report, err = savings.Latest(s, prices, pick)
 	if err != nil || r.Run == nil {
 		return r, err
 	}
 	r.Deeds, err = s.DeedsOf(r.Run.ID)
-	if err != nil {
+	return r, err
+}
+
+// Read gives the receipt for the last of the chosen runs.
+func Read(s *store.Store, prices savings.Prices, pick store.Pick) (Receipt, error) {
+	r, err := ReadTotals(s, prices, pick)
+	if err != nil || r.Run == nil {
 		return r, err
 	}
 	rises, err := s.LimitRisesOf(r.Run.ID)
