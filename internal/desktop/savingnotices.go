@@ -34,7 +34,7 @@ func (n *notifier) saving(env *service.Env, state State, now time.Time) (notice 
 		if notice != nil {
 			break
 		}
-		r, err := receipt.Read(env.Store, env.Prices(), store.Pick{Run: run.ID})
+		r, err := receipt.ReadTotals(env.Store, env.Prices(), store.Pick{Run: run.ID})
 		if err == nil && isWorthTelling(r.Totals) {
 			offer := Line{Label: "Show the receipt", Action: Action{Verb: Open, Page: PageReceipt, Run: run.ID}}
 			notice = &Notice{AgentTitle(run.Agent) + " finished", "Everest " + r.Sentence() + ".", offer}
