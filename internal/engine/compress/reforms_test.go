@@ -178,7 +178,7 @@ func TestAClipSparesTheAgentsMark(t *testing.T) {
 func TestAReadOfALogKeepsItsOwnNumbers(t *testing.T) {
 	text := withNumbers(lines(600, "2026-03-02T10:00:00.0000001Z 10:00:00 INFO the cart was stored again"), 401, "#N\t")
 	got := sent(t, Input{Parts: []string{text}, Sections: []Section{{Text: text, Script: command.ReadOf("ci.log")}}})
-	wantAll(t, got, "401\t10:00:00 INFO the cart", "[file lines 403-998 left out: ")
+	wantAll(t, got, "401\t10:00:00 INFO the cart", "[file lines 402-998 left out: ")
 }
 
 func TestBlameGivesACommitOnce(t *testing.T) {

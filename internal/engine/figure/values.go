@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // A Value is one number or time in a word.
@@ -76,6 +77,9 @@ func Clock(text string) Value {
 }
 
 func appendValues(values []Value, word string) []Value {
+	if isBar(word) {
+		return append(values, Value{Number: filledLength(word)})
+	}
 	first := len(values)
 	done := 0
 	for part := range varyingParts(word) {
@@ -83,7 +87,7 @@ func appendValues(values []Value, word string) []Value {
 			continue
 		}
 		if part.isID {
-			values = append(values, Value{isID: true})
+			values = append(values, valueOfID(word[part.from:part.to]))
 			continue
 		}
 		value, rest := cutValue(word[part.from:])
@@ -98,6 +102,19 @@ func appendValues(values []Value, word string) []Value {
 		values = append(values, Value{Number: max(-largest, min(pair[0].Number/pair[1].Number, largest))})
 	}
 	return values
+}
+
+// filledLength counts the marks like a bar's first, which leaves out its empty track.
+func filledLength(bar string) float64 {
+	mark, size := utf8.DecodeRuneInString(bar)
+	return float64(len(bar)-len(strings.TrimLeft(bar, string(mark)))) / float64(size)
+}
+
+// valueOfID gives one only to the likes of "0x7fff", which may as well be a size.
+func valueOfID(id string) Value {
+	digits, hasPrefix := strings.CutPrefix(id, "0x")
+	number, err := strconv.ParseUint(digits, 16, 64)
+	return Value{Number: float64(number), isID: !hasPrefix || err != nil}
 }
 
 // cutValue reads the time, the duration or the number at the start of a text, which is a digit.

@@ -1,6 +1,7 @@
 package logfold
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,7 @@ func (c column) isTime() bool {
 
 // isClock is true of times that run forward. An address such as "11:00:13" comes round again.
 func (c column) isClock() bool {
+	byNumber := func(a, b figure.Point) int { return cmp.Compare(a.Number, b.Number) }
 	goesBack := func(series figure.Series) bool { return series[0].IsTime && !slices.IsSortedFunc(series, byNumber) }
 	return c.isTime() && !slices.ContainsFunc(c.series, goesBack)
 }

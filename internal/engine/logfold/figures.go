@@ -1,7 +1,6 @@
 package logfold
 
 import (
-	"cmp"
 	"slices"
 
 	"everestagi.com/everest/internal/engine/figure"
@@ -61,20 +60,32 @@ func usualRange(count int, number func(n int) float64) (low, high float64) {
 	return low - reach*(high-low), high + reach*(high-low)
 }
 
-// showExtremes shows, for each number and time in some of a shape's rows, the least, the greatest and both sides of the notable jumps.
+// showExtremes shows, for each number and time in some of a shape's rows, the least, the greatest, and both sides of the largest jump
+// and of each odd one. No jump of a meter is odd.
 func (l *Log) showExtremes(s *shape, rows []int32) {
 	columns := slices.Clone(s.columns)
+	var all []figure.Series
 	for at, c := range columns {
 		if len(rows) < len(s.rows) {
 			columns[at].series = l.seriesOf(rows, c.index)
 		}
-		for _, series := range columns[at].series {
-			l.show(int(rows[slices.MinFunc(series, byNumber).Row]))
-			l.show(int(rows[slices.MaxFunc(series, byNumber).Row]))
-			for _, n := range notableJumps(series, s.isMeter) {
-				l.show(int(rows[series[n].Row]))
-				l.show(int(rows[series[n+1].Row]))
-			}
+		all = append(all, columns[at].series...)
+	}
+	for _, series := range all {
+		l.showGreatest(rows, series, 1, func(n int) float64 { return -series[n].Number })
+		l.showGreatest(rows, series, 1, func(n int) float64 { return series[n].Number })
+	}
+	for _, series := range all {
+		jumps := jumpsOf(series)
+		if len(jumps) == 0 || slices.Max(jumps) == 0 {
+			continue
+		}
+		l.showGreatest(rows, series, 2, func(n int) float64 { return jumps[n] })
+		if s.isMeter {
+			continue
+		}
+		for _, n := range oddJumps(jumps, series[0].IsTime) {
+			l.showPoints(rows, series[n:n+2])
 		}
 	}
 	if !s.isMeter {
@@ -82,21 +93,38 @@ func (l *Log) showExtremes(s *shape, rows []int32) {
 	}
 }
 
-func byNumber(a, b figure.Point) int { return cmp.Compare(a.Number, b.Number) }
+// showGreatest shows the run of so many points that has the greatest size. Of equal ones it takes that which is most in sight already.
+// The last row counts as in sight, since it is mostly the greatest of some other column.
+func (l *Log) showGreatest(rows []int32, series figure.Series, points int, size func(start int) float64) {
+	inSight := func(start int) (count int) {
+		for _, point := range series[start : start+points] {
+			if l.rows[rows[point.Row]].shown || point.Row == len(rows)-1 {
+				count++
+			}
+		}
+		return count
+	}
+	best := 0
+	for n := 1; n+points <= len(series); n++ {
+		if size(n) > size(best) || size(n) == size(best) && inSight(n) > inSight(best) {
+			best = n
+		}
+	}
+	l.showPoints(rows, series[best:best+points])
+}
 
-// notableJumps gives the points that they start from: the largest, and the odd ones. No jump of a meter is odd.
-func notableJumps(series figure.Series, isMeter bool) (starts []int) {
+func (l *Log) showPoints(rows []int32, points []figure.Point) {
+	for _, point := range points {
+		l.show(int(rows[point.Row]))
+	}
+}
+
+func jumpsOf(series figure.Series) []float64 {
 	jumps := make([]float64, len(series)-1)
 	for n := range jumps {
 		jumps[n] = figure.Jump(series[n].Value, series[n+1].Value)
 	}
-	if len(jumps) == 0 || slices.Max(jumps) == 0 {
-		return nil
-	}
-	if !isMeter {
-		starts = oddJumps(jumps, series[0].IsTime)
-	}
-	return append(starts, slices.Index(jumps, slices.Max(jumps)))
+	return jumps
 }
 
 // oddJumps finds the few that are far from the usual: a second silence, a second restart, a counter that misses a beat.

@@ -85,12 +85,12 @@ func (l *Log) runs(taken []bool, margin int) (runs []check.Span) {
 }
 
 func (l *Log) pays(run check.Span) bool {
-	// Lines of a tool's own syntax are worth a gap sooner, since nobody reads them.
+	// Lines of a tool's own syntax, and a meter's, are worth a gap sooner, since nobody reads them.
 	const minCost, minRoutineCost = 160, 70
 	cost := 0
 	routine := true
 	for i := run.From; i < run.To && (cost < minCost || i < run.From+2); i++ {
-		routine = routine && (l.rows[i].blank || l.rows[i].shape.routine)
+		routine = routine && (l.rows[i].blank || l.rows[i].shape.routine || l.rows[i].shape.isMeter)
 		cost += costOf(l.lines[i].Text())
 	}
 	return run.To-run.From > 1 && cost >= minCost || routine && cost >= minRoutineCost

@@ -29,9 +29,7 @@ func (l *Log) showExtremesByName(rows []int32, columns []column) {
 		nameOf := l.numberNames(rows, names)
 		for _, series := range figures {
 			for _, sign := range [...]float64{1, -1} {
-				for _, point := range tiedExtremes(series, sign, nameOf, len(names.counts)) {
-					l.show(int(rows[point.Row]))
-				}
+				l.showPoints(rows, tiedExtremes(series, sign, nameOf, len(names.counts)))
 			}
 		}
 	}
