@@ -95,7 +95,8 @@ func chatGPTAuth(extraClaims testkit.Object) string {
 func (u *codexUser) runs(next func(results []string) string) {
 	u.model.Reply = func(request testkit.Request) []testkit.Object {
 		// Codex marks its own request for a title. Zed's adapter only gives a schema for the answer.
-		if strings.Contains(request.Body.Get("client_metadata").Raw, "thread_title") || request.Body.Get("text.format.schema.properties.title").Exists() {
+		isMarked := strings.Contains(request.Body.Get("client_metadata").Raw, "thread_title")
+		if isMarked || request.Body.Get("text.format.schema.properties.title").Exists() {
 			return []testkit.Object{testkit.Message("assistant", `{"title": "Scripted run"}`)}
 		}
 		results := outputTexts(request)
