@@ -59,11 +59,15 @@ func varyingParts(word string) iter.Seq[part] {
 // leadingRun measures the UUID, the letters and digits, or else the one byte that a text starts with.
 func leadingRun(text string) (length int, isAnID bool) {
 	const uuidLength = 36
-	length = lengthOf(text, isAlphanumeric)
+	hasDigit, hasLetter := false, false
+	for ; length < len(text) && isAlphanumeric(text[length]); length++ {
+		hasDigit = hasDigit || isDigit(text[length])
+		hasLetter = hasLetter || !isDigit(text[length])
+	}
 	if length == 8 && len(text) >= uuidLength && text[8] == '-' && lengthOf(text[:uuidLength], isOfUUID) == uuidLength {
 		return uuidLength, true
 	}
-	return max(length, 1), isID(text[:length])
+	return max(length, 1), hasDigit && hasLetter && isID(text[:length])
 }
 
 // isID takes a run of letters and digits that a machine has made up: hexadecimal, or changing between the two again and again.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -27,13 +28,16 @@ type Series []Point
 
 // SeriesOf gives every number that the forms of a column's words hide, but for the places that hold ids. An id may be all digits by chance.
 func SeriesOf(rows int, word func(row int) string) (all []Series) {
-	const roomAtFirst = 1024 // points; one long word must not reserve a whole column for each of its numbers
+	const reserved = 4 // series; one long word must not reserve a whole column for each of its numbers
 	var values []Value
 	for row := range rows {
 		values = appendValues(values[:0], word(row))
 		for place, value := range values {
 			if place == len(all) {
-				all = append(all, make(Series, 0, min(rows-row, roomAtFirst)))
+				all = append(all, nil)
+			}
+			if all[place] == nil && place < reserved {
+				all[place] = make(Series, 0, rows-row)
 			}
 			all[place] = append(all[place], Point{value, row})
 		}
@@ -96,6 +100,9 @@ func appendValues(values []Value, word string) []Value {
 		}
 		values = append(values, value)
 		done = len(word) - len(rest)
+		if !strings.ContainsFunc(rest, unicode.IsDigit) { // which spares a time the search for its parts
+			break
+		}
 	}
 	// "480/500" is fuller than "600/2000".
 	if pair := values[first:]; len(pair) == 2 && pair[1].Number > 0 && strings.Count(word, "/") == 1 && IsMeasure(word) {

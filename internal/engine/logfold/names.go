@@ -46,12 +46,15 @@ func placesOf(rows int) figure.Series {
 // numberNames gives each row its name's number, from 0.
 func (l *Log) numberNames(rows []int32, names column) (nameOf []int) {
 	numbers := map[uint32]int{}
-	for _, row := range rows {
+	nameOf = make([]int, len(rows))
+	for n, row := range rows {
 		key := l.keyOf(names.tally, row)
-		if _, seen := numbers[key]; !seen {
-			numbers[key] = len(numbers)
+		number, seen := numbers[key]
+		if !seen {
+			number = len(numbers)
+			numbers[key] = number
 		}
-		nameOf = append(nameOf, numbers[key])
+		nameOf[n] = number
 	}
 	return nameOf
 }
