@@ -55,7 +55,7 @@ func judge(p *page) verdict {
 		return verdict{reason: "a log, since the command prints a log file", logs: whole}
 	case p.Script.Rounds():
 		return verdict{reason: "a log, since the command polls", logs: whole}
-	case isOverlong && logfold.ReportsFailure(Plain(p.Text)):
+	case isOverlong && logfold.ReportsOwnFailure(Plain(p.Text)):
 		return verdict{reason: "a log, since it reports a failure in more than an agent lets through", logs: whole}
 	}
 	if stretches := knownStretches(p.lines()); len(stretches) > 0 {

@@ -346,11 +346,18 @@ func TestReportsFailure(t *testing.T) {
 	for output, want := range map[string]bool{
 		"--- FAIL: TestTotal (0.00s)": true, "error: no such file": true, "3 failed, 9 passed": true,
 		"9 passed, 0 failed": false, "test shows_an_error ... ok": false, "the error page was built": false,
-		"10:00:07 | export | FAILED | 431": false, "10:00:07,export,FAILED,431": false, `{"job": 7, "status": "FAILED"}`: false,
-		"10:00:07  export  FAILED  431": false, "10:00:07  ERROR  no such table, giving up": true,
+		"10:00:07  ERROR  no such table, giving up": true,
 	} {
-		if got := ReportsFailure(output); got != want {
-			t.Errorf("%q: got %v", output, got)
+		if ReportsFailure(output) != want || ReportsOwnFailure(output) != want {
+			t.Errorf("%q: want %v", output, want)
+		}
+	}
+}
+
+func TestAFailureInATablesRowIsNotTheCommandsOwn(t *testing.T) {
+	for _, row := range []string{"10:00 | export | FAILED | 431", "10:00,export,FAILED,431", "10:00  export  FAILED  431", `{"job": "FAILED"}`} {
+		if !ReportsFailure(row) || ReportsOwnFailure(row) {
+			t.Errorf("%q", row)
 		}
 	}
 }

@@ -138,6 +138,15 @@ const announcementReach = 300 // bytes of a line
 
 // ReportsFailure reports whether any line of an output announces a failure, as against merely having such a word.
 func ReportsFailure(output string) bool {
+	return announcesIn(output, func(string) bool { return true })
+}
+
+// ReportsOwnFailure leaves out the rows of a table, whose failures are those of the things that it lists.
+func ReportsOwnFailure(output string) bool {
+	return announcesIn(output, func(line string) bool { return !isRecord(line) })
+}
+
+func announcesIn(output string, counts func(line string) bool) bool {
 	var fields []field
 	for line := range strings.Lines(output) {
 		text := strings.TrimSpace(line[:min(len(line), announcementReach)])
@@ -148,7 +157,7 @@ func ReportsFailure(output string) bool {
 			continue
 		}
 		fields, _, _ = split(text, fields[:0])
-		if signalsOf(text, fields)&saysFailure != 0 && announces(text) && !isRecord(text) {
+		if signalsOf(text, fields)&saysFailure != 0 && announces(text) && counts(text) {
 			return true
 		}
 	}
@@ -157,7 +166,7 @@ func ReportsFailure(output string) bool {
 
 var cellBorder = regexp.MustCompile(`\s*[|\t]\s*|  +|,\S`)
 
-// isRecord recognises a row of a table, or an object. A failure in it is one of its values, and not the command's.
+// isRecord recognises a row of a table, or an object.
 func isRecord(line string) bool {
 	const minBorders = 3
 	return strings.HasPrefix(line, `{"`) || len(cellBorder.FindAllStringIndex(line, minBorders)) == minBorders
