@@ -108,10 +108,17 @@ func (p Pair) hasSideEffects() bool {
 	return !p.Action.Continues() && !script.Only(command.Read, command.Search) && sideEffect.MatchString(script.Text+" ")
 }
 
-// These tools bring the user's answers, an approved plan or a skill's instructions.
-var instructingTool = regexp.MustCompile(`(?i)user|question|plan_?mode|^skill$`)
+var (
+	// These tools bring the user's answers, an approved plan or a skill's instructions.
+	instructingTool = regexp.MustCompile(`(?i)user|question|plan_?mode|(^|_)skill$`)
+	// Such as CLAUDE.local.md, .github/copilot-instructions.md, .cursor/rules/style.mdc, and what the user has attached.
+	instructingFile = regexp.MustCompile(
+		`(?i)(AGENTS?|CLAUDE|GEMINI|SKILL|CONTRIBUTING|instructions)(\.\w+)?\.md$|(^|/)\.\w+(/rules/|rules$)|/attachments/`)
+)
 
-func (p Pair) givesInstructions() bool { return instructingTool.MatchString(p.Call.Name) }
+func (p Pair) givesInstructions() bool {
+	return instructingTool.MatchString(p.Call.Name) || slices.ContainsFunc(p.Action.Script().Files(command.Read), instructingFile.MatchString)
+}
 
 // unfixedFailures marks the failures of each command's last whole run. An earlier run's have been fixed, or are shown again.
 func (h History) unfixedFailures() []bool {

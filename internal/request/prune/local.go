@@ -26,10 +26,7 @@ type later struct {
 	outdated fileLog
 }
 
-var (
-	editedFile    = regexp.MustCompile(`\*\*\* (Update|Add|Delete) File: ([^\s\\"]+)|"file_?[pP]ath": ?"([^"]+)"`)
-	instructional = regexp.MustCompile(`(?i)(AGENTS|CLAUDE|SKILL|CONTRIBUTING)\.md$|/attachments/`)
-)
+var editedFile = regexp.MustCompile(`\*\*\* (Update|Add|Delete) File: ([^\s\\"]+)|"file_?[pP]ath": ?"([^"]+)"`)
 
 // Score implements Scorer.
 func (Local) Score(_ context.Context, history History, open []bool) ([]Score, error) {
@@ -73,8 +70,8 @@ func (l *later) score(p Pair) Score {
 		return Score{call - 0.4, 0.1, "an old version of a file that was read again"}
 	case !script.Has(command.Read) && l.commands[p.Command()]:
 		return Score{call - 0.3, 0.15, "it was run again since"}
-	case slices.ContainsFunc(files, instructional.MatchString) || strings.Contains(p.Call.Arguments, "ALL_TOOLS"):
-		return Score{1, 0.9, "it holds instructions, or the tools' declarations"}
+	case strings.Contains(p.Call.Arguments, "ALL_TOOLS"):
+		return Score{1, 0.9, "it holds the tools' declarations"}
 	case p.recency() < 0.5:
 		return Score{call, p.recency(), "old"}
 	}

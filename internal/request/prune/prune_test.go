@@ -74,6 +74,11 @@ func TestLocalScorerReadsTheResults(t *testing.T) {
 		{shell("cat tax.go", 0, prose("tax")), Replace, "old"},
 		{tool("AskUserQuestion", nil, prose("answer")), Keep, "user's words"},
 		{shell("cat AGENTS.md", 0, prose("rule")), Keep, "instructions"},
+		{shell("cat web/GEMINI.md", 0, prose("custom")), Keep, "instructions"},
+		{shell("cat CLAUDE.local.md", 0, prose("habit")), Keep, "instructions"},
+		{shell("cat .cursor/rules/style.mdc", 0, prose("style")), Keep, "instructions"},
+		{tool("activate_skill", nil, prose("skill")), Keep, "instructions"},
+		{shell("cat shop/rules/tax.md", 0, prose("rate")), Replace, "old"},
 	}
 	var pairs []Pair
 	for _, c := range cases {
