@@ -18,7 +18,7 @@ var ownDialect = &dialect.Dialect{
 	TruncationMark: regexp.MustCompile(`\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\.`),
 	ReminderTag:    "system-reminder",
 	Tools: map[string]dialect.Role{
-		"task": dialect.Reports, "agent": dialect.Reports, "skill": dialect.Reports, "exitplanmode": dialect.Reports,
+		"task": dialect.Reports, "agent": dialect.Reports,
 		"toolsearch": dialect.FindsTools,
 	},
 	ReadsByFolder: true,

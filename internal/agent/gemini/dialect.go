@@ -23,8 +23,7 @@ var ownDialect = &dialect.Dialect{
 	ResultFooter: regexp.MustCompile(`(?m)^(?:(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): [^\n]*\n)*</untrusted_context>\z`),
 	Stump:        regexp.MustCompile(`(?:\[Tool output collapsed from previous turn: [^\n]*\] \.\.\.|\n</tool_output_masked>)\z`),
 	Tools: map[string]dialect.Role{
-		"grep_search": dialect.Searches, "google_web_search": dialect.Fetches, "activate_skill": dialect.Reports,
-		"read_background_output": dialect.WaitsForCommand,
+		"grep_search": dialect.Searches, "google_web_search": dialect.Fetches, "read_background_output": dialect.WaitsForCommand,
 	},
 	WorkingFolder: dialect.Marks{Before: `- **Workspace Directories:**\n  - `, After: `\n`},
 	OwnFolder:     temporaryFolder,

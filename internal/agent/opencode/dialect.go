@@ -11,7 +11,7 @@ var ownDialect = &dialect.Dialect{
 	Signs: []dialect.Sign{{Header: "User-Agent", Prefix: "opencode/"}},
 	// "...120 lines truncated..."
 	TruncationMark: regexp.MustCompile(`\.\.\.\d+ (?:lines|bytes) truncated\.\.\.`),
-	Tools:          map[string]dialect.Role{"task": dialect.Reports, "skill": dialect.Reports},
+	Tools:          map[string]dialect.Role{"task": dialect.Reports},
 	WorkingFolder:  dialect.Marks{Before: `\n  Working directory: `, After: `\n`},
 	ReadsByFolder:  true,
 	Switches: dialect.Switches{

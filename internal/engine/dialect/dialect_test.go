@@ -70,6 +70,7 @@ func TestReminders(t *testing.T) {
 func TestRoleOf(t *testing.T) {
 	for tool, want := range map[string]Role{
 		"exec": RunsScript, "Task": Reports, "Grep": Searches, "mcp__files__read_file": Reads, "WebFetch": Fetches, "Edit": UnknownRole,
+		"activate_skill": Reports, "ExitPlanMode": Reports, "AskUserQuestion": Reports, "ask_user": Reports, "mcp__shop__list_users": UnknownRole,
 	} {
 		if got := RoleOf(tool); got != want {
 			t.Errorf("%s has role %d, want %d", tool, got, want)

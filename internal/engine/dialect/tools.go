@@ -17,7 +17,7 @@ const (
 	TypesIntoCommand      // writes to a command that is still running, and gives more of its output
 	WaitsForCommand       // gives more output of a command in the background
 	FindsTools            // looks up other tools' definitions
-	Reports               // gives text that a model wrote to be read, such as a subagent's answer
+	Reports               // gives text that was written to be read, such as a skill, or a subagent's or the user's answer
 	Searches
 	Lists
 	Fetches
@@ -31,7 +31,7 @@ var conventions = []struct {
 }{
 	{Searches, regexp.MustCompile(`(^|_)(grep|rg)$|search_(code|files)`)},
 	{Lists, regexp.MustCompile(`(^|_)(glob|ls|list|list_(dir|directory|files))$`)},
-	{Reports, regexp.MustCompile(`_agent$`)},
+	{Reports, regexp.MustCompile(`_agent$|(^|_)skill$|plan_?mode$|^ask_?user|user_input$|^question$`)},
 	{Fetches, regexp.MustCompile(`^web|(^|_)fetch(_url)?$`)},
 	{Reads, regexp.MustCompile(`(^|_)(read|view|open|cat)(_|$)|(get|fetch|read)_?(\w+_)?(file|blob|source|contents?)`)},
 }
@@ -57,6 +57,11 @@ var fileTool = regexp.MustCompile(`(?i)^(local_shell|shell|shell_command|bash|ex
 
 // CanReadFiles reports whether a tool's name says that it could read an original from the disk.
 func CanReadFiles(tool string) bool { return fileTool.MatchString(tool) }
+
+var changingTool = regexp.MustCompile(`(?i)edit|patch|^(write|create)(_file)?$|^replace$`)
+
+// ChangesFiles reports whether a tool's name says that it edits or writes a file. Its result may quote the file, but is no read of it.
+func ChangesFiles(tool string) bool { return changingTool.MatchString(tool) }
 
 var waitingTool = regexp.MustCompile(`(?i)(^|_)wait_agent$|^(bash|task)output$`)
 

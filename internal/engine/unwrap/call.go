@@ -125,14 +125,14 @@ func toolScript(name string, argument func(key string) string) command.Script {
 	case role == dialect.Lists:
 		script.Steps = []command.Step{{Kind: command.List}}
 	case role == dialect.Reports:
-		script.Steps = []command.Step{{Kind: command.Read}} // a model wrote it to be read, and it quotes source
+		script.Steps = []command.Step{{Kind: command.Read}} // it was written to be read, and may quote source
 	case role == dialect.Fetches:
 		script.Steps = []command.Step{{Kind: command.Fetch}}
 	case file != "" || role == dialect.Reads:
 		script = command.ReadOf(cmp.Or(file, name))
 		// An editing tool's result may quote the file too, but a person should see it under the tool's own name.
-		if lower := strings.ToLower(name); strings.Contains(lower, "edit") || strings.Contains(lower, "write") {
-			script.Text = lower + " " + file
+		if dialect.ChangesFiles(name) {
+			script.Text = strings.ToLower(name) + " " + file
 		}
 	}
 	return script

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/engine/logfold"
 	"everestagi.com/everest/internal/engine/unwrap"
 )
@@ -65,14 +66,14 @@ func (p Pair) Command() string {
 }
 
 var (
-	exitCode    = regexp.MustCompile(`(?m)^(?:Process exited with code|Exit code:?) (\d+)|"exit_code": ?(\d+)`)
-	toolFailure = regexp.MustCompile(`^(Script failed|Error|<tool_use_error>|apply_patch verification failed|failed to )`)
+	exitCode    = regexp.MustCompile(`(?m)^(?:(?:Process|Command) exited with code|Exit [cC]ode:?) (\d+)|"exit_code": ?(\d+)`)
+	toolFailure = regexp.MustCompile(`^(Script failed|Error|<tool_use_error>|apply_patch verification failed|failed to )|\nSignal: \d`)
 	sideEffect  = regexp.MustCompile(`(?i)\b(git (commit|push|merge|rebase|reset|checkout|switch|stash|cherry-pick|apply|tag -|rm|mv)|` +
 		`gh \w+ (create|merge|close|edit|comment|delete|rerun)|rm|mv|cp|chmod|chown|kill|sed -i|` +
 		`(npm|pnpm|yarn|pip3?|uv|cargo|go|brew|apt(-get)?) (install|add|remove|uninstall|publish|get)|` +
 		`(kubectl|terraform|helm|docker) (apply|delete|destroy|install|upgrade|push|rm)|migrate|deploy)\s|` +
 		`(-X|--method) ?(POST|PUT|PATCH|DELETE)\b|\bmutation\b`)
-	changingTool = regexp.MustCompile(`(?i)patch|edit|^write$|create|update|delete|send|post|merge|resolve|reply`)
+	changingTool = regexp.MustCompile(`(?i)create|update|delete|send|post|merge|resolve|reply`)
 )
 
 // exitStatus gives the last exit code other than 0 that the result states, else "0", or "" if it states none.
@@ -100,7 +101,10 @@ func (p Pair) failed() bool {
 }
 
 func (p Pair) hasSideEffects() bool {
-	if slices.ContainsFunc(p.Action.Tools, func(tool string) bool { return changingTool.MatchString(tool) && tool != "update_plan" }) {
+	changes := func(tool string) bool {
+		return dialect.ChangesFiles(tool) || changingTool.MatchString(tool) && tool != "update_plan"
+	}
+	if slices.ContainsFunc(p.Action.Tools, changes) {
 		return true
 	}
 	// A search for "rm -rf" removes nothing.

@@ -316,3 +316,22 @@ func TestOnlyRealFailuresAndSideEffectsStay(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryAgentsEditsAndFailuresStay(t *testing.T) {
+	file, run := testkit.Object{"file_path": "cart.go"}, testkit.Object{"command": "./check"}
+	for want, pairs := range map[string][]Pair{
+		"side effect": {tool("replace", file, prose("edit")), tool("write_file", file, prose("draft")), tool("write", file, prose("copy"))},
+		"never fixed": {
+			tool("run_shell_command", run, "<untrusted_context>\nOutput: "+prose("fault")+"Exit Code: 3\n</untrusted_context>"),
+			tool("run_shell_command", run, "<untrusted_context>\nOutput: "+prose("fault")+"Signal: 9\n</untrusted_context>"),
+			tool("bash", run, prose("fault")+"\nCommand exited with code 3"),
+		},
+	} {
+		for _, pair := range pairs {
+			got := choose(t, history("", 60, pair, shell("./report", 0, prose("weather"))))[0]
+			if got.Outcome != Keep || !strings.Contains(got.Reason, want) {
+				t.Errorf("%s: %+v", pair.Call.Name, got)
+			}
+		}
+	}
+}

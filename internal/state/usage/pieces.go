@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"everestagi.com/everest/internal/engine/command"
+	"everestagi.com/everest/internal/engine/dialect"
 	"everestagi.com/everest/internal/engine/unwrap"
 	"everestagi.com/everest/internal/text/brief"
 	"everestagi.com/everest/internal/text/jsonspan"
@@ -85,9 +86,6 @@ var stepParts = map[command.Kind]Part{
 	command.Diff: Diffs, command.Fetch: Others,
 }
 
-// The result of such a tool names a file, but is no read of it.
-var changingTool = regexp.MustCompile(`(?i)edit|patch|^write$`)
-
 // OfResult gives the piece of one result. Nothing says how much each command of a compound one printed, so none is named for it.
 func OfResult(action unwrap.Action, count int) Piece {
 	script := action.Script()
@@ -100,7 +98,7 @@ func OfResult(action unwrap.Action, count int) Piece {
 			return Piece{Part: MCPResults, Server: server, Command: label(tool), Tokens: piece.Tokens, IsResult: true}
 		}
 	}
-	if len(steps) == 0 || len(action.Tools) == 1 && changingTool.MatchString(action.Tools[0]) {
+	if len(steps) == 0 || len(action.Tools) == 1 && dialect.ChangesFiles(action.Tools[0]) {
 		return piece
 	}
 	piece.Part = stepParts[steps[0].Kind]
