@@ -17,10 +17,10 @@ func runStep(name string, args []string) Step {
 	opening := args[:min(len(args), reach)]
 	// A service's log is a file too, which "docker logs" or "journalctl" prints.
 	keepsLogs := slices.Contains(toolboxes, name) && (slices.Contains(opening, "logs") || slices.Contains(args, "--log"))
+	printsLog := keepsLogs || name == "journalctl" || name == "dmesg"
 	return Step{
 		Kind: Run, Builds: buildCommand.MatchString(name + " " + strings.Join(opening, " ") + " "),
-		PrintsLog: keepsLogs || name == "journalctl" || name == "dmesg",
-		Selects:   name == "journalctl" && split(args, "g", "grep").has("g", "grep"),
+		PrintsLog: printsLog, Selects: printsLog && split(args, "g").has("g", "grep", "until"),
 	}
 }
 

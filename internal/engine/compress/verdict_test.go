@@ -38,6 +38,7 @@ func TestWhatProvesALog(t *testing.T) {
 		{"./build-and-test logs", rows, "an answer, since nothing proves it a log"},
 		{"until curl -s localhost; do sleep 1; done; ./report", rows, "an answer, since nothing proves it a log"},
 		{"journalctl -u shop --grep locked", rows, "an answer, since the command chose its lines"},
+		{"docker logs --since 10:05 --until 10:13 web", rows, "an answer, since the command chose its lines"},
 		{"grep locked app.log", rows, "an answer, since the command chose its lines"},
 		{"cat plan.log", "[dry run]\n" + rows, "an answer, since it is a dry run"},
 	} {

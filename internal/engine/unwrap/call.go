@@ -103,7 +103,19 @@ func parseArguments(call command.Call) Action {
 		return Action{Sources: []Source{{Script: command.Parse(text.Str)}}, Bare: true}
 	}
 	script := toolScript(call.Name, func(key string) string { return args.Get(key).Str })
+	// The start of a log is still a log, but a range from its middle was chosen, perhaps because a gap named it.
+	if script.Only(command.Data) && firstLineAskedFor(args) > 1 {
+		script.Steps[0].Selects = true
+	}
 	return Action{Sources: []Source{{Script: script}}, Bare: !strings.HasPrefix(call.Name, "mcp__")}
+}
+
+// firstLineAskedFor gives 0 for a read tool's call that names none.
+func firstLineAskedFor(args gjson.Result) (line int64) {
+	for _, key := range []string{"offset", "start_line", "startLine", "view_range.0"} {
+		line = max(line, args.Get(key).Int())
+	}
+	return line
 }
 
 func typedInto(session, typed string) Source {

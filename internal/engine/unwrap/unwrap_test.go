@@ -124,3 +124,17 @@ func FuzzResultLosesNoText(f *testing.F) {
 		}
 	})
 }
+
+func TestARangeFromALogsMiddleWasChosen(t *testing.T) {
+	for arguments, want := range map[string]bool{
+		`{"file_path": "app.log"}`:                            false,
+		`{"file_path": "app.log", "offset": 1, "limit": 500}`: false,
+		`{"file_path": "app.log", "offset": 300}`:             true,
+		`{"file_path": "app.log", "start_line": 300}`:         true,
+		`{"path": "app.log", "view_range": [300, 800]}`:       true,
+	} {
+		if got := ParseCall(command.Call{Name: "read", Arguments: arguments}).Script().Selects(); got != want {
+			t.Errorf("%s: got %v", arguments, got)
+		}
+	}
+}
