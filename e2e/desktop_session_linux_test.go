@@ -216,9 +216,9 @@ func (s *session) secrets() (values []string) {
 }
 
 type menuLine struct {
-	label            string
-	enabled, checked bool
-	lines            []menuLine // of its submenu
+	label                        string
+	enabled, checked, hasSubmenu bool
+	lines                        []menuLine // of its submenu
 }
 
 // trayName gives the tray's name on the bus, which holds its process id, or "".
@@ -231,7 +231,7 @@ func (s *session) trayName() string {
 	return ""
 }
 
-// menu reads the lines as the panel does.
+// menu reads the lines as the panel does. It gives nil until the tray has filled every submenu.
 func (s *session) menu() (lines []menuLine) {
 	var root struct {
 		ID         int32
@@ -246,15 +246,19 @@ func (s *session) menu() (lines []menuLine) {
 	if layout.Store(new(uint32), &root) != nil {
 		return nil
 	}
-	return linesOf(root.Children)
+	lines = linesOf(root.Children)
+	if slices.ContainsFunc(flattened(lines), func(line menuLine) bool { return line.hasSubmenu && line.lines == nil }) {
+		return nil
+	}
+	return lines
 }
 
 func linesOf(children []dbus.Variant) (lines []menuLine) {
 	for _, child := range children {
 		properties, below := child.Value().([]any)[1].(map[string]dbus.Variant), child.Value().([]any)[2].([]dbus.Variant)
-		if label, ok := properties["label"].Value().(string); ok {
+		if label, ok := properties["label"].Value().(string); ok && properties["visible"].Value() != false {
 			isTicked := properties["toggle-state"].Value() == int32(1)
-			lines = append(lines, menuLine{label, properties["enabled"].Value() == true, isTicked, linesOf(below)})
+			lines = append(lines, menuLine{label, properties["enabled"].Value() == true, isTicked, len(below) > 0, linesOf(below)})
 		}
 	}
 	return lines

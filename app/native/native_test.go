@@ -32,19 +32,31 @@ func TestExitCodesWithNoDisplay(t *testing.T) {
 }
 
 func TestOnlyAMenuOfAnotherShapeIsBuiltAnew(t *testing.T) {
-	shown := []*entry{{entries: []*entry{{}}}}
-	menu := func(label string, submenu ...app.Item) []app.Item {
-		items := []app.Item{{Items: submenu}}
-		items[0].Label = label
-		return items
-	}
-	var toggle app.Item
-	toggle.Kind = desktop.Toggle
-	if !haveShapeOf(shown, menu("new words", app.Item{})) {
+	line := func(label string, submenu ...app.Item) app.Item { return app.Item{Label: label, Items: submenu} }
+	shown := line("old words", app.Item{})
+	if !haveOneShape(shown, line("new words", app.Item{})) {
 		t.Error("a new label changes the shape")
 	}
-	if haveShapeOf(shown, menu("")) || haveShapeOf(shown, menu("", toggle)) {
+	if haveOneShape(shown, line("")) || haveOneShape(shown, line("", app.Item{Kind: desktop.Toggle})) {
 		t.Error("another submenu does not change the shape")
+	}
+}
+
+func TestEachLevelOfTheMenuComesByItself(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("a Mac's menu needs a running application")
+	}
+	var menu tray
+	entries := menu.add(nil, []app.Item{{Label: "Agents", Items: []app.Item{{Label: "Codex", Items: []app.Item{{Label: "Leave it out"}}}}}})
+	agents := entries[0]
+	if agents.entries != nil {
+		t.Fatal("a submenu comes with its parent")
+	}
+	if !menu.fillSubmenus(entries) || len(agents.entries) != 1 || agents.entries[0].entries != nil {
+		t.Fatal("the second level does not come alone")
+	}
+	if !menu.fillSubmenus(entries) || len(agents.entries[0].entries) != 1 || menu.fillSubmenus(entries) {
+		t.Error("the third level is not the last to come")
 	}
 }
 

@@ -24,15 +24,15 @@ type tray struct {
 	tooltip string
 	figure  string
 	entries []*entry
-	// reminder is the timer of remindPanel.
-	reminder *time.Timer
+	// settling is the timer of settleSoon.
+	settling *time.Timer
 }
 
 // An entry is an item, with what the library shows for it.
 type entry struct {
 	app.Item
 	shown   *systray.MenuItem // nil for a separator
-	entries []*entry
+	entries []*entry          // nil until its submenu has been filled
 }
 
 func newTray(do func(func())) app.Tray { return &tray{do: do} }
@@ -55,9 +55,9 @@ func (t *tray) Show(icon appfiles.Icon, tooltip string, items []app.Item) {
 		t.tooltip = tooltip
 		systray.SetTooltip(tooltip)
 	}
-	if haveShapeOf(t.entries, items) {
+	if slices.EqualFunc(t.entries, items, func(e *entry, item app.Item) bool { return haveOneShape(e.Item, item) }) {
 		if update(t.entries, items) {
-			t.remindPanel()
+			t.settleSoon()
 		}
 		return
 	}
@@ -65,17 +65,38 @@ func (t *tray) Show(icon appfiles.Icon, tooltip string, items []app.Item) {
 		systray.ResetMenu()
 	}
 	t.entries = t.add(nil, items)
-	t.remindPanel()
+	t.settleSoon()
 }
 
-// remindPanel announces the menu once more when it has stopped changing. The tray library announces each line's change by itself,
-// and libdbusmenu, which Xfce's panel uses, forgets one that comes while it is fetching the menu. It would go on showing half a menu.
-func (t *tray) remindPanel() {
+// settleSoon finishes the menu once it has stopped changing. That is for libdbusmenu, which Xfce's and Cinnamon's panels use.
+// It drops a submenu's lines if it learns of them together with their parent, so each level comes by itself.
+// And it forgets a change that is announced while it is fetching the menu, so the last thing is one more announcement.
+func (t *tray) settleSoon() {
 	const settleTime = 300 * time.Millisecond
-	if t.reminder == nil {
-		t.reminder = time.AfterFunc(settleTime, func() { t.do(func() { t.entries[0].draw() }) })
+	settle := func() {
+		if t.fillSubmenus(t.entries) {
+			t.settleSoon()
+			return
+		}
+		t.entries[0].draw()
 	}
-	t.reminder.Reset(settleTime)
+	if t.settling == nil {
+		t.settling = time.AfterFunc(settleTime, func() { t.do(settle) })
+	}
+	t.settling.Reset(settleTime)
+}
+
+// fillSubmenus adds one more level of lines, and reports whether any was missing.
+func (t *tray) fillSubmenus(entries []*entry) (anyWasEmpty bool) {
+	for _, e := range entries {
+		if len(e.Items) > 0 && e.entries == nil {
+			e.entries = t.add(e.shown, e.Items)
+			anyWasEmpty = true
+		} else if t.fillSubmenus(e.entries) {
+			anyWasEmpty = true
+		}
+	}
+	return anyWasEmpty
 }
 
 // ShowFigure does nothing on Linux, where the title is the tray's name and no panel draws it.
@@ -86,11 +107,11 @@ func (t *tray) ShowFigure(figure string) {
 	}
 }
 
-func haveShapeOf(entries []*entry, items []app.Item) bool {
-	return slices.EqualFunc(entries, items, func(e *entry, item app.Item) bool { return e.Kind == item.Kind && haveShapeOf(e.entries, item.Items) })
+func haveOneShape(a, b app.Item) bool {
+	return a.Kind == b.Kind && slices.EqualFunc(a.Items, b.Items, haveOneShape)
 }
 
-// add appends to a submenu, or with no parent to the menu.
+// add appends to a submenu, or with no parent to the menu. The items' own submenus stay empty.
 func (t *tray) add(parent *systray.MenuItem, items []app.Item) (entries []*entry) {
 	addSeparator, addCommand, addToggle := systray.AddSeparator, systray.AddMenuItem, systray.AddMenuItemCheckbox
 	if parent != nil {
@@ -108,7 +129,10 @@ func (t *tray) add(parent *systray.MenuItem, items []app.Item) (entries []*entry
 		default:
 			added.shown = addCommand(label(item), "")
 		}
-		added.entries = t.add(added.shown, item.Items)
+		if len(item.Items) > 0 {
+			// A panel may never give a submenu to a line that it first saw without one.
+			added.shown.AddSubMenuItem("", "").Hide()
+		}
 		added.draw() // the library tells the panel of a changed item, but not of a new one
 		go t.listen(added)
 	}
