@@ -2,6 +2,8 @@ package compress
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	"everestagi.com/everest/internal/engine/check"
 	"everestagi.com/everest/internal/engine/logfold"
@@ -26,7 +28,7 @@ func countReports(p *page) []check.Edit {
 	}
 	return findBlocks(p.lines(), func(lines []check.Line, blocks check.Blocks) bool {
 		foldsBetter := p.job.mayHide && p.verdict.covers(&lines[blocks.From]) && areEntries(lines, blocks)
-		return !foldsBetter && areReports(lines, blocks)
+		return !foldsBetter && areReports(lines, blocks) && canPlaceChanges(lines, blocks)
 	})
 }
 
@@ -145,6 +147,24 @@ func areReports(lines []check.Line, blocks check.Blocks) bool {
 	constant, _ := linesOfBlock(lines, blocks, 0)
 	showsFailure := func(line check.Line) bool { return logfold.ShowsFailure(line.Text()) }
 	return blocks.To-blocks.From >= minReports*len(blocks.Changing) && slices.ContainsFunc(constant, showsFailure)
+}
+
+// canPlaceChanges reports whether each line that changes is the only one of its like in a block.
+// In a block of several reports, nobody could tell whose line a changed one replaces.
+func canPlaceChanges(lines []check.Line, blocks check.Blocks) bool {
+	wordingAt := func(place int) string {
+		return strings.Join(strings.FieldsFunc(lines[blocks.From+place].Text(), unicode.IsDigit), "")
+	}
+	counts := map[string]int{}
+	for place := range blocks.Changing {
+		counts[wordingAt(place)]++
+	}
+	for place, changes := range blocks.Changing {
+		if changes && counts[wordingAt(place)] > 1 {
+			return false
+		}
+	}
+	return true
 }
 
 // areEntries reports whether only a log's times and ids change. Then there are no names to keep, and a gap saves more.

@@ -74,6 +74,25 @@ func TestEveryNameStaysAmongTracebacksThatDiffer(t *testing.T) {
 	})
 }
 
+func TestSeveralReportsAreNeverOneBlock(t *testing.T) {
+	var output strings.Builder
+	count := 0
+	for i, run := range []int{16, 1, 4, 6, 4, 5, 10} {
+		cause := "the database is not running"
+		if i == 1 || i == 3 || i > 4 {
+			cause = "no such table"
+		}
+		for range run {
+			output.WriteString(report("npx mocha", count, cause))
+			count++
+		}
+	}
+	output.WriteString(report("npx mocha", count, "the disk is full"))
+	if got := sent(t, input("npx mocha", output.String())); expand(t, got, nil) != output.String() {
+		t.Errorf("it expands to something else:\n%s", got)
+	}
+}
+
 func TestTheRoundsOfARetryAreCounted(t *testing.T) {
 	const round = "+ test -S run/db.sock\n+ sleep 1\n"
 	got := sent(t, input("bash -x wait.sh", strings.Repeat(round, 600)+"gave up\n"))
