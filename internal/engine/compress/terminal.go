@@ -39,8 +39,11 @@ func stripCodes(p *page) []check.Edit {
 
 // runnersReport gives the lines from a log's start to a test runner's summary. Its failures are no log's lines, but their colours are the runner's.
 func (p *page) runnersReport() Range {
+	if !p.verdict.isLog() {
+		return Range{}
+	}
 	for _, line := range slices.Backward(p.lines()) {
-		if !p.verdict.isLog() || p.verdict.covers(&line) {
+		if p.verdict.covers(&line) {
 			break
 		}
 		if logfold.CountsTests(Plain(line.Text())) {

@@ -10,7 +10,10 @@ import (
 // a margin of lines in sight at each end of a run. It takes all the lines that its notes speak of, so that no later pass changes one.
 func (l *Log) Gaps(taken []bool, margin int) (gaps []check.Alike) {
 	for _, s := range l.shapes {
-		if rows := s.rowsLeft(taken); len(rows) > 0 && s.folds {
+		if !s.folds {
+			continue
+		}
+		if rows := s.rowsLeft(taken); len(rows) > 0 {
 			l.rows[rows[0]].shown = true
 			l.showExtremes(s, rows)
 		}

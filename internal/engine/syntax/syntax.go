@@ -72,10 +72,10 @@ func OpensStep(text string) bool {
 	return strings.HasPrefix(text, "##[group]Run ") || strings.HasPrefix(text, "travis_time:start:") || strings.HasPrefix(text, "section_start:")
 }
 
-// CouldBeAnyScripts reports whether a line is known only by a word or a symbol that any checklist may have too.
-func (l Line) CouldBeAnyScripts(text string) bool {
-	isMarked := l.Form != nil && l.mark != "" && strings.Contains(text, l.mark)
-	return l.Form != nil && !isMarked && (l.common || l.isTick())
+// CouldBeAnyScripts reports whether a line of this form is known only by a word or a symbol that any checklist may have too.
+func (f *Form) CouldBeAnyScripts(text string) bool {
+	isMarked := f.mark != "" && strings.Contains(text, f.mark)
+	return !isMarked && (f.common || f.isTick())
 }
 
 func (f *Form) isTick() bool { return f.starts != "" && f.starts[0] >= utf8.RuneSelf }

@@ -73,7 +73,7 @@ var (
 		`(npm|pnpm|yarn|pip3?|uv|cargo|go|brew|apt(-get)?) (install|add|remove|uninstall|publish|get)|` +
 		`(kubectl|terraform|helm|docker) (apply|delete|destroy|install|upgrade|push|rm)|migrate|deploy)\s|` +
 		`(-X|--method) ?(POST|PUT|PATCH|DELETE)\b|\bmutation\b`)
-	changingTool = regexp.MustCompile(`(?i)create|update|delete|send|post|merge|resolve|reply`)
+	actingTool = regexp.MustCompile(`(?i)create|update|delete|send|post|merge|resolve|reply`)
 )
 
 // exitStatus gives the last exit code other than 0 that the result states, else "0", or "" if it states none.
@@ -102,7 +102,7 @@ func (p Pair) failed() bool {
 
 func (p Pair) hasSideEffects() bool {
 	changes := func(tool string) bool {
-		return dialect.ChangesFiles(tool) || changingTool.MatchString(tool) && tool != "update_plan"
+		return dialect.ChangesFiles(tool) || actingTool.MatchString(tool) && tool != "update_plan"
 	}
 	if slices.ContainsFunc(p.Action.Tools, changes) {
 		return true
